@@ -1,0 +1,205 @@
+"""GPE-AE's speed, memory and accuracy, beside scikit-learn, gplearn and pyoperon."""
+
+import json
+import tempfile
+import time
+import warnings
+from itertools import islice
+from random import Random
+
+import numpy as np
+from common import fastest, header, in_fresh_process, main, row, timed
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import minmax_scale
+from threadpoolctl import threadpool_limits
+
+from symbed import GPEAE
+from symbed.formula.operators import OPERATORS
+from symbed.kernels.evaluate import Inputs
+from symbed.kernels.genes import BY_CODE, CONSTANT, INPUT
+from symbed.objectives.neural import NeuralReconstruction
+from symbed.search.evolution import Settings, evolve
+from symbed.search.forest import Forest
+from symbed.search.run import Run
+from symbed.search.thesis import FUNCTIONS, thesis_forest
+
+warnings.simplefilter("ignore", ConvergenceWarning)
+SETTINGS = Settings(100, 1000, elite_share=0.1, crossover_share=0.8, tournament_size=7)
+
+
+def embeddings(scaled, count):
+    """Outputs of random encoders, less the wild ones, whose error says nothing of the trainer."""
+    forest, inputs = thesis_forest(scaled.shape[1], 2), Inputs(scaled.T)
+    drawn = (forest.genes(forest.create(Random(slot), slot)) for slot in range(10_000))
+    tame = (z for z in map(inputs.evaluate, drawn) if np.abs(z).max() < 10)
+    return [np.ascontiguousarray(z.T) for z in islice(tame, count)]
+
+
+def peer_rmse(embedding, scaled, seed):
+    peer = MLPRegressor(
+        hidden_layer_sizes=(128,), alpha=0, max_iter=100, n_iter_no_change=100, random_state=seed
+    )
+    with threadpool_limits(1):
+        seconds, output = timed(lambda: peer.fit(embedding, scaled).predict(embedding))
+    return seconds, np.sqrt(np.mean((output - scaled) ** 2))
+
+
+def decoder(load):
+    """One decoder on one core: median times and mean RMSE over 20 encoders."""
+    header("Table", "symbed, ms", "`MLPRegressor`, ms", "Ratio", "RMSE ratio")
+    for name in ("wine", "dermatology", "segmentation", "clean1"):
+        scaled = minmax_scale(load(name)[0])
+        objective = NeuralReconstruction(scaled, [128], np.zeros(1, np.uint8))
+        ours, theirs = [], []
+        for seed, embedding in enumerate(embeddings(scaled, 20)):
+            seconds, score = timed(objective.decode, embedding.astype("f4"), seed)
+            ours.append((seconds, score.loss))
+            theirs.append(peer_rmse(embedding, scaled, seed))
+        our_time, their_time = np.median(ours, axis=0)[0], np.median(theirs, axis=0)[0]
+        errors = np.mean(ours, axis=0)[1] / np.mean(theirs, axis=0)[1]
+        row(name, 1e3 * our_time, 1e3 * their_time, their_time / our_time, f"{errors:.3f}")
+
+
+def generations(scaled, n_threads, count):
+    """Seconds per generation after the first, and the share of threads' time outside training."""
+    training = []
+
+    class Timed(NeuralReconstruction):
+        def decode(self, embedding, seed):
+            seconds, score = timed(super().decode, embedding, seed)
+            training.append(seconds)
+            return score
+
+    with Run(n_threads) as run:
+        forest = thesis_forest(scaled.shape[1], 2)
+        steps = evolve(forest, Timed(scaled, [128], run.stop), SETTINGS, 0, run)
+        next(steps)
+        training.clear()
+        start = time.perf_counter()
+        for _ in islice(steps, count):
+            pass
+        seconds = time.perf_counter() - start
+    return seconds / count, 1 - sum(training) / (seconds * n_threads)
+
+
+def generation(load):
+    """A whole generation (the mean of 40), against 90 `MLPRegressor` fits on one core."""
+    header("Table", "Two cores, ms", "Against 90 fits", "Against one core", "Outside training")
+    for name in ("wine", "dermatology"):
+        scaled = minmax_scale(load(name)[0])
+        peer = sum(peer_rmse(z, scaled, 0)[0] for z in embeddings(scaled, 90))
+        one, (two, outside) = generations(scaled, 1, 40)[0], generations(scaled, 2, 40)
+        row(name, 1e3 * two, peer / two, one / two, f"{outside:.1%}")
+
+
+def rewritten(genes, leaf, apply):
+    stack = []
+    for code, value, _ in genes.tolist():
+        if code in (CONSTANT, INPUT):
+            stack.append(leaf(value if code == CONSTANT else int(value)))
+        else:
+            operator = BY_CODE[int(code)]
+            stack[-operator.arity :] = [apply(operator, stack[-operator.arity :])]
+    return stack[0]
+
+
+def gplearn_runner(trees, table):
+    from gplearn._program import _Program
+    from gplearn.functions import _Function
+
+    functions = {op: _Function(op.compute, op.name, op.arity) for op in OPERATORS.values()}
+    programs = [object.__new__(_Program) for _ in trees]
+    for program, tree in zip(programs, trees, strict=True):
+        program.program = rewritten(
+            tree,
+            lambda value: [value],
+            lambda op, parts: [functions[op], *(node for part in parts for node in part)],
+        )
+    table = np.asfortranarray(table)
+    return lambda: [program.execute(table) for program in programs]
+
+
+def operon_runner(trees, table):
+    import pyoperon
+
+    def spelt(op, parts):
+        return (
+            f"({f' {op.symbol} '.join(parts)})" if op.symbol else f"{op.name}({', '.join(parts)})"
+        )
+
+    data = pyoperon.Dataset(np.asfortranarray(table, dtype="f4"))
+    variables = sorted(data.Variables, key=lambda variable: variable.Index)
+    hashes = {variable.Name: variable.Hash for variable in variables}
+
+    def leaf(value):
+        return variables[value].Name if isinstance(value, int) else f"({value})"
+
+    parsed = [pyoperon.InfixParser.Parse(rewritten(tree, leaf, spelt), hashes) for tree in trees]
+    rows, out = pyoperon.Range(0, len(table)), np.empty(len(trees) * len(table), "f4")
+
+    def run():
+        pyoperon.EvaluateTrees(parsed, data, rows, out, 1)
+        return out.reshape(len(trees), -1)
+
+    return run
+
+
+def evaluator(_):
+    """Node-rows per second on one core, on the same 200 trees. pyoperon works in float32."""
+    header("Operators", "Rows", "symbed, billions", "Against gplearn", "Against pyoperon")
+    shared = ("add", "sub", "mul", "quotient", "max", "min", "abs")
+    for title, operators in (("The thesis's", FUNCTIONS), ("+ - * / max min abs", shared)):
+        forest = Forest(operators, thesis_forest(13, 1).leaf, (2, 8), lambda _: True)
+        trees = [forest.genes(forest.create(Random(slot), slot)) for slot in range(200)]
+        genes = np.concatenate(trees)
+        for n_rows in (200, 2000):
+            table = np.random.default_rng(0).random((n_rows, 13))
+            inputs = Inputs(table.T)
+            ours, ratios = fastest(lambda: inputs.evaluate(genes), 20), []  # noqa: B023
+            for runner in (gplearn_runner, operon_runner)[: 1 + (operators == shared)]:
+                with np.errstate(all="ignore"):
+                    peer = runner(trees, table)
+                    assert np.isclose(peer(), inputs.evaluate(genes), 1e-3, 1e-5).mean() > 0.95
+                    ratios.append(fastest(peer, 20) / ours)
+            row(title, n_rows, len(genes) * n_rows / ours / 1e9, *[*ratios, ""][:2])
+
+
+FULL_RUN = """
+import sys, time, pandas, symbed
+from common import peak_megabytes
+from symbed.search.run import Run
+peaks = []
+Run.show = lambda _, done, *__: done == 100 and peaks.append(peak_megabytes())
+start = time.perf_counter()
+symbed.GPEAE(random_state=0).fit(pandas.read_csv(sys.argv[1]))
+print([time.perf_counter() - start, *peaks])
+"""
+
+
+def full_run(load):
+    """The thesis's 1000 generations on wine, on two cores, in a process of its own."""
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        load("wine")[0].to_csv(file.name, index=False)
+        printed, peak = in_fresh_process(FULL_RUN, file.name)
+    header("Seconds", "Peak MB at generation 100", "Peak MB at the end")
+    row(*json.loads(printed), peak)
+
+
+def accuracy(load):
+    """Ten-fold random-forest accuracy in two dimensions on wine, after 100 generations."""
+    table, labels = load("wine")
+    scores = []
+    for seed in range(5):
+        embedding = GPEAE(n_generations=100, random_state=seed).fit_transform(table)
+        folds = StratifiedKFold(10, shuffle=True, random_state=0)
+        forest = RandomForestClassifier(random_state=0)
+        scores.append(cross_val_score(forest, embedding, labels, cv=folds).mean())
+    header("Mean of five seeds", "Lowest", "Published, after 1000")
+    row(np.mean(scores), min(scores), 0.938)
+
+
+if __name__ == "__main__":
+    main(decoder, generation, evaluator, full_run, accuracy)

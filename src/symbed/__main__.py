@@ -1,0 +1,3 @@
+from symbed.cli.app import main
+
+main()

@@ -1,0 +1,146 @@
+"""What all the estimators share: checking input, running a search, and the fitted interface."""
+
+import importlib
+import logging
+import os
+import time
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from symbed.errors import SymbedError
+from symbed.estimators.parameters import as_plain_data, check_parameters
+from symbed.formula.formula import Formula
+from symbed.formula.operators import Floats
+from symbed.formula.table import Table
+from symbed.model import file
+from symbed.model.model import Fitted, History, Model
+from symbed.tables.training import Training, prepare
+
+if TYPE_CHECKING:
+    from symbed.search.run import Run
+
+MIN_ROWS = 3
+# These change where a search runs and what it shows, never its result, so no file records them.
+_NOT_SAVED = ("n_jobs", "verbose", "scheduler")
+
+
+class Found(NamedTuple):
+    model: Model
+    history: History
+
+
+class FormulaEstimator(TransformerMixin, BaseEstimator):
+    # The module of the estimator's objective. Importing it compiles all that the search needs.
+    _objective: ClassVar[str]
+    random_state: Any
+    n_jobs: int | None
+    max_time: float | None
+    verbose: int
+
+    def _search(self, training: Training, seed: int, run: "Run") -> Found:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Search for formulas in the columns of `X`.
+
+        After Ctrl-C the estimator holds the best model so far, and `KeyboardInterrupt` is raised.
+        """
+        started = time.monotonic()
+        check_parameters(self.get_params())
+        if self.__sklearn_is_fitted__():
+            del self._fitted
+        table = self._table(X, reset=True)
+        if table.n_rows < MIN_ROWS:
+            raise SymbedError(
+                f"Too few rows: at least {MIN_ROWS} are needed (n_samples = {table.n_rows})."
+            )
+        training = prepare(table)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        with self._run(started) as run:
+            found = self._search(training, seed, run)
+        parameters = {
+            name: as_plain_data(value)
+            for name, value in self.get_params().items()
+            if name not in _NOT_SAVED
+        }
+        named = hasattr(self, "feature_names_in_")
+        self._adopt(Fitted(type(self).__name__, parameters, training.columns, named, *found))
+        if run.interrupted:
+            raise KeyboardInterrupt
+        if run.stopped:
+            logging.getLogger("symbed").info("The time limit ended the search.")
+        return self
+
+    def _run(self, started: float) -> "Run":
+        from symbed.kernels.jit import seconds_compiling
+        from symbed.search.run import Run
+
+        started -= seconds_compiling()
+        importlib.import_module(self._objective)
+        spent = time.monotonic() - started - seconds_compiling()
+        seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
+        return Run(joblib.effective_n_jobs(self.n_jobs), seconds, bool(self.verbose))
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        self._fitted = fitted
+        self.n_features_in_ = len(fitted.columns)
+        if fitted.named:
+            self.feature_names_in_ = np.array([c.name for c in fitted.columns], dtype=object)
+        self.formulas_ = [Formula(tree) for tree in fitted.model.features]
+        self.n_connections_ = fitted.model.n_connections
+        self.history_ = fitted.history
+        return self
+
+    def _table(self, X: Any, reset: bool = False) -> Table:
+        if not reset:
+            check_is_fitted(self)
+        if not hasattr(X, "columns"):
+            X = check_array(X, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return Table(X, None if reset else [column.name for column in self._fitted.columns])
+
+    def transform(self, X: Any) -> Floats:
+        """The value of each formula for each row. `X` has the training columns, in their order."""
+        table = self._table(X)
+        return self._fitted.transform(table)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of the outputs: `z1`, `z2`, and so on."""
+        check_is_fitted(self)
+        if input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise SymbedError("input_features should have length equal to n_features_in_.")
+            if self._fitted.named and list(input_features) != list(self.feature_names_in_):
+                raise SymbedError("input_features is not equal to feature_names_in_.")
+        return np.array(self._fitted.model.feature_names, dtype=object)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `symbed.load` and the command line."""
+        check_is_fitted(self)
+        file.save(self._fitted, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class DecodingEstimator(FormulaEstimator):
+    def inverse_transform(self, X: Any) -> Floats:
+        """Estimate the table's columns, in their own units, from the features."""
+        check_is_fitted(self)
+        features, model = check_array(X, dtype=np.float64), self._fitted.model
+        if features.shape[1] != len(model.features):
+            raise SymbedError(f"Expected {len(model.features)} features, not {features.shape[1]}.")
+        if model.decoder is None:
+            raise SymbedError("This model was saved without a decoder.")
+        return model.decoder.decode(features)

@@ -1,0 +1,72 @@
+"""GPE-AE: a genetic-programming encoder, judged by a neural decoder."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symbed.estimators.base import DecodingEstimator, Found
+from symbed.model.decoder import Decoder
+from symbed.model.model import Model
+from symbed.tables.training import Training
+
+if TYPE_CHECKING:
+    from symbed.search.run import Run
+
+
+class GPEAE(DecodingEstimator):
+    """The method of Schofield's thesis, *Genetic Programming Encoder for Autoencoding*.
+
+    Parameters
+    ----------
+    n_components : the number of trees, one for each dimension.
+    hidden_layer_sizes : the decoder's. The thesis uses (128,), (64, 128) and (32, 64, 128).
+    population_size, n_generations : the effort. A decoder is trained for each new individual.
+    crossover : "all" crosses every pair of trees, "single" one pair at the same index, and
+        "random" any two trees.
+    random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
+        seconds, and whether to show a progress bar.
+    """
+
+    _objective = "symbed.objectives.neural"
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        hidden_layer_sizes: Sequence[int] = (128,),
+        population_size: int = 100,
+        n_generations: int = 1000,
+        crossover: str = "all",
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.crossover = crossover
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def _search(self, training: Training, seed: int, run: "Run") -> Found:
+        from symbed.objectives.neural import NeuralReconstruction, layers_of
+        from symbed.search.thesis import Scaling, evolve_encoder
+
+        scaling, hidden = Scaling(training), np.ravel(self.hidden_layer_sizes).tolist()
+        encoder = evolve_encoder(
+            scaling,
+            NeuralReconstruction(scaling.values, hidden, run.stop),
+            seed,
+            run,
+            n_trees=self.n_components,
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+            crossover=self.crossover,
+        )
+        decoder = Decoder(layers_of(*encoder.score.fitted), scaling.low, scaling.span)
+        return Found(Model(encoder.features, encoder.n_connections, decoder), encoder.history)

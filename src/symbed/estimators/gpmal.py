@@ -1,0 +1,59 @@
+"""GP-MaL: GPE-AE's search, judged by the order of each row's neighbours."""
+
+from typing import TYPE_CHECKING, Any
+
+from symbed.estimators.base import FormulaEstimator, Found
+from symbed.model.model import Model
+from symbed.tables.training import Training
+
+if TYPE_CHECKING:
+    from symbed.search.run import Run
+
+
+class GPMaL(FormulaEstimator):
+    """Genetic programming for manifold learning, as Schofield's thesis runs it.
+
+    Parameters
+    ----------
+    n_components : the number of trees, one for each dimension.
+    population_size, n_generations : the effort.
+    random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
+        seconds, and whether to show a progress bar.
+    """
+
+    _objective = "symbed.objectives.ranking"
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        population_size: int = 100,
+        n_generations: int = 1000,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def _search(self, training: Training, seed: int, run: "Run") -> Found:
+        from symbed.objectives.ranking import NeighbourRanking
+        from symbed.search.thesis import Scaling, evolve_encoder
+
+        scaling = Scaling(training)
+        encoder = evolve_encoder(
+            scaling,
+            NeighbourRanking(scaling.values, seed),
+            seed,
+            run,
+            n_trees=self.n_components,
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+        )
+        return Found(Model(encoder.features, encoder.n_connections), encoder.history)

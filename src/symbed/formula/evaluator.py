@@ -1,0 +1,99 @@
+"""The reference evaluator: plain NumPy in float64. Fitted models are computed by this alone."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from symbed.errors import SymbedError
+from symbed.formula.operators import Floats, Operator
+from symbed.formula.statistics import STATISTICS
+from symbed.formula.table import Table
+from symbed.formula.tree import (
+    MEMBER,
+    POSITION,
+    PREVIOUS,
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Statistic,
+    Tree,
+    columns_of,
+    fold,
+)
+
+# Intermediate results for this many rows stay in the processor's cache.
+_BLOCK_ROWS = 8192
+
+
+def evaluate(
+    trees: Sequence[Tree], table: Table, fills: Mapping[str, float] | None = None
+) -> Floats:
+    """One output column per tree. A missing cell is NaN, unless its column has a fill value."""
+    table.require(name for tree in trees for name in columns_of(tree))
+    leaves = dict.fromkeys(node for tree in trees for node in tree)
+    numeric = columns_of(tuple(node for node in leaves if not isinstance(node, Category)))
+    numbers = {name: table.numbers(name) for name in numeric}
+    categories = {
+        node: table.indicator(node.column, node.level)
+        for node in leaves
+        if isinstance(node, Category)
+    }
+    outputs = np.empty((table.n_rows, len(trees)))
+    for start in range(0, table.n_rows, _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        known: dict[Leaf, Any] = {node: values[rows] for node, values in categories.items()}
+        for name, values in numbers.items():
+            known[Column(name)] = _filled(values[rows], name, fills or {}, start)
+        for position, tree in enumerate(trees):
+            outputs[rows, position] = compute(tree, known)
+    return outputs
+
+
+def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
+    """The value of a tree, given arrays for its leaves. Statistics are added to `known`."""
+
+    def leaf(node: Leaf) -> Any:
+        if isinstance(node, Constant):
+            return np.float64(node.value)
+        if isinstance(node, Statistic) and node not in known:
+            members = np.stack([known[Column(name)] for name in node.members], axis=1)
+            known[node] = summarise(node.name, members, node.inner)
+        return known[node]
+
+    with np.errstate(all="ignore"):
+        return fold(tree, leaf, _apply)
+
+
+def summarise(name: str, members: Floats, inner: Tree = ()) -> Floats:
+    """A statistic of each row of `members`, or of an inner expression of its entries."""
+    if inner:
+        skip = int(PREVIOUS in inner)
+        known: dict[Leaf, Any] = {
+            MEMBER: members[:, skip:],
+            POSITION: np.arange(skip + 1.0, members.shape[1] + 1),
+            PREVIOUS: members[:, :-1],
+        }
+        members = np.broadcast_to(compute(inner, known), known[MEMBER].shape)
+    return STATISTICS[name].compute(np.ascontiguousarray(members))
+
+
+def _apply(operator: Operator, arguments: list[Any]) -> Any:
+    return operator.compute(*arguments)
+
+
+def _filled(values: Floats, name: str, fills: Mapping[str, float], start: int) -> Floats:
+    values = np.ascontiguousarray(values)
+    if np.isfinite(values).all():
+        return values
+    refuse_infinity(values, name, start)
+    return np.where(np.isnan(values), fills.get(name, np.nan), values)
+
+
+def refuse_infinity(values: Floats, name: str, start: int = 0) -> None:
+    if (rows := np.flatnonzero(np.isinf(values))).size:
+        raise SymbedError(
+            f"Column {name!r} holds infinity in row {start + rows[0] + 1}. "
+            "Replace it with a number, or leave the cell empty."
+        )

@@ -1,0 +1,48 @@
+"""The formula that users hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from symbed.formula.evaluator import evaluate
+from symbed.formula.operators import Floats
+from symbed.formula.parser import parse_tree
+from symbed.formula.printer import to_text
+from symbed.formula.table import Table
+from symbed.formula.tree import Tree, columns_of, count_nodes
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An immutable expression in a table's columns. `str()` prints it and `parse` reads it."""
+
+    _tree: Tree
+
+    def __str__(self) -> str:
+        return to_text(self._tree)
+
+    def __repr__(self) -> str:
+        return f"Formula({str(self)!r})"
+
+    @property
+    def n_nodes(self) -> int:
+        """How many columns, constants and operators are printed. A range or list counts as one."""
+        return count_nodes(self._tree)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the formula reads, in order of first use."""
+        return columns_of(self._tree)
+
+    def evaluate(self, table: Any) -> Floats:
+        """The formula's value for each row of a data frame, a mapping of columns or an array.
+
+        Columns are matched by name; an array's are `x0`, `x1`, and so on. A missing cell gives
+        NaN, because fill values belong to the model.
+        """
+        return evaluate([self._tree], Table(table))[:, 0]
+
+
+def parse(text: str, columns: Iterable[Any] | None = None) -> Formula:
+    """Read a printed formula. A range such as `a..f` needs the training `columns`, in order."""
+    return Formula(parse_tree(text, None if columns is None else [str(name) for name in columns]))

@@ -1,0 +1,202 @@
+"""Text to trees, by precedence climbing. Nothing in the text is ever run."""
+
+import json
+import math
+from collections.abc import Collection, Sequence
+
+from symbed.errors import suggestion
+from symbed.formula.operators import FUNCTIONS, INFIX, OPERATORS, Binding, Operator
+from symbed.formula.statistics import STATISTICS
+from symbed.formula.tokens import Token, Tokens
+from symbed.formula.tree import (
+    MEMBER,
+    POSITION,
+    PREVIOUS,
+    Category,
+    Column,
+    Constant,
+    Node,
+    Statistic,
+    Tree,
+    Variable,
+    constant,
+)
+
+MAX_NESTING = 200
+_INNER_VARIABLES = {Column(variable.name): variable for variable in (MEMBER, POSITION, PREVIOUS)}
+
+
+def parse_tree(
+    text: str, columns: Sequence[str] | None = None, variables: Collection[str] = ()
+) -> Tree:
+    tokens = Tokens(text)
+    tree = Parser(tokens, columns).tree(variables)
+    if tokens.peek().kind != "end":
+        tokens.unexpected("an operator")
+    return tree
+
+
+class Parser:
+    """Reads formulas from a stream of tokens. With `columns`, it knows every valid name."""
+
+    def __init__(self, tokens: Tokens, columns: Sequence[str] | None) -> None:
+        self._tokens = tokens
+        self._columns = columns
+        self._positions = {name: position for position, name in enumerate(columns or ())}
+        self._variables: Collection[str] = ()
+        self._nodes: list[Node] = []
+        # Whether a bare `x` is a column or a member is known only once `for` is or is not seen.
+        self._names: dict[int, Token] = {}
+
+    def tree(self, variables: Collection[str] = ()) -> Tree:
+        self._variables, self._nodes, self._names = variables, [], {}
+        self._expression(Binding.SUM, 0)
+        for token in self._names.values():
+            self._known(token)
+        return tuple(self._nodes)
+
+    def column(self) -> str:
+        if self._tokens.peek().kind not in ("word", "quoted"):
+            self._tokens.unexpected("a column name")
+        return self._known(self._tokens.take())
+
+    def number(self) -> float:
+        sign = -1 if self._tokens.accept("-") else 1
+        if self._tokens.peek().kind != "number":
+            self._tokens.unexpected("a number")
+        token = self._tokens.take()
+        if not math.isfinite(float(token.text)):
+            self._tokens.fail("This number is too large.", token)
+        return sign * float(token.text)
+
+    def string(self) -> str:
+        if self._tokens.peek().kind != "string":
+            self._tokens.unexpected("text in double quotes")
+        token = self._tokens.take()
+        try:
+            return str(json.loads(token.text, strict=False))
+        except ValueError:
+            self._tokens.fail("A backslash in quoted text must be doubled.", token)
+
+    def _expression(self, loosest: int, nesting: int) -> None:
+        """Append the longest expression whose operators bind at least as tightly as `loosest`."""
+        waiting: list[Operator] = []
+        self._operand(nesting)
+        while (operator := INFIX.get(self._tokens.peek().text)) and operator.binding >= loosest:
+            self._tokens.take()
+            # Powers group from the right, and everything else from the left.
+            while waiting and waiting[-1].binding >= operator.binding != Binding.POWER:
+                self._nodes.append(waiting.pop())
+            waiting.append(operator)
+            self._operand(nesting)
+        self._nodes.extend(reversed(waiting))
+
+    def _operand(self, nesting: int) -> None:
+        tokens = self._tokens
+        token, following = tokens.peek(), tokens.peek(1)
+        if nesting > MAX_NESTING:
+            tokens.fail(f"A formula may be nested at most {MAX_NESTING} deep.", token)
+        if token.kind == "number" or (
+            token.text == "-" and following.kind == "number" and tokens.peek(2).text != "^"
+        ):
+            self._nodes += constant(self.number())
+        elif tokens.accept("-"):
+            self._expression(Binding.POWER, nesting + 1)
+            self._nodes.append(OPERATORS["neg"])
+        elif tokens.accept("("):
+            if tokens.peek(1).text == "==":
+                column = self.column()
+                tokens.take()
+                self._nodes.append(Category(column, self.string()))
+            else:
+                self._expression(Binding.SUM, nesting + 1)
+            tokens.expect(")")
+        elif token.kind == "word" and following.text == "(":
+            self._call(nesting + 1)
+        elif token.kind == "word" and token.text in self._variables:
+            self._nodes.append(Variable(tokens.take().text))
+        elif token.kind in ("word", "quoted"):
+            self._names[len(self._nodes)] = tokens.take()
+            self._nodes.append(Column(_name(token)))
+        else:
+            tokens.unexpected("a number, a column or a function")
+
+    def _call(self, nesting: int) -> None:
+        tokens = self._tokens
+        token = tokens.take()
+        name, start = token.text, len(self._nodes)
+        if name not in FUNCTIONS and name not in STATISTICS:
+            hint = suggestion(name, [*FUNCTIONS, *STATISTICS])
+            tokens.fail(f"There is no function {name!r}.{hint}", token)
+        tokens.expect("(")
+        if name in STATISTICS and (tokens.peek().text == "[" or tokens.peek(1).text == ".."):
+            self._statistic(token, ())
+        else:
+            self._expression(Binding.SUM, nesting)
+            if name in STATISTICS and tokens.accept("for"):
+                tokens.expect("x")
+                tokens.expect("in")
+                self._statistic(token, self._take_inner(start, token))
+            elif name in FUNCTIONS:
+                count = 1
+                while tokens.accept(","):
+                    self._expression(Binding.SUM, nesting)
+                    count += 1
+                if count != FUNCTIONS[name].arity:
+                    tokens.fail(
+                        f"{name} takes {FUNCTIONS[name].arity}, not {count}, values.", token
+                    )
+                self._nodes.append(FUNCTIONS[name])
+            else:
+                tokens.fail(f"Write {name}(first..last) or {name}([a, b, c]).", token)
+        tokens.expect(")")
+
+    def _take_inner(self, start: int, token: Token) -> Tree:
+        """Remove the nodes from `start` on, and return them as a statistic's inner expression."""
+        inner: list[Node] = []
+        for position, node in enumerate(self._nodes[start:], start):
+            if (
+                isinstance(node, Column)
+                and node in _INNER_VARIABLES
+                and self._names.pop(position).kind == "word"
+            ):
+                inner.append(_INNER_VARIABLES[node])
+            elif isinstance(node, Constant | Operator):
+                inner.append(node)
+            else:
+                self._tokens.fail("Inside a statistic, use only x, i, prev and numbers.", token)
+        del self._nodes[start:]
+        return tuple(inner)
+
+    def _statistic(self, token: Token, inner: Tree) -> None:
+        tokens = self._tokens
+        is_range = not tokens.accept("[")
+        members = [self.column()]
+        if is_range:
+            tokens.expect("..")
+            members = self._between(members[0], self.column(), token)
+        else:
+            while tokens.accept(","):
+                members.append(self.column())
+            tokens.expect("]")
+        if PREVIOUS in inner and len(members) < 2:
+            tokens.fail("A statistic that uses prev needs two columns or more.", token)
+        self._nodes.append(Statistic(token.text, tuple(members), is_range, inner))
+
+    def _between(self, first: str, last: str, token: Token) -> list[str]:
+        if self._columns is None:
+            self._tokens.fail("A range needs the training columns: pass columns=.", token)
+        if self._positions[first] > self._positions[last]:
+            self._tokens.fail(f"The range runs backwards: {last!r} is before {first!r}.", token)
+        return list(self._columns[self._positions[first] : self._positions[last] + 1])
+
+    def _known(self, token: Token) -> str:
+        name = _name(token)
+        if self._columns is not None and name not in self._positions:
+            hint = suggestion(name, self._columns)
+            self._tokens.fail(f"There is no column {name!r}.{hint}", token)
+        return name
+
+
+def _name(token: Token) -> str:
+    return token.text[1:-1].replace("``", "`") if token.kind == "quoted" else token.text

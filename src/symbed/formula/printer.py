@@ -1,0 +1,77 @@
+"""Trees to text. The parser reads this text back to the same tree, node for node."""
+
+import json
+import re
+from collections.abc import Callable
+
+from symbed.formula.operators import FUNCTIONS, Binding, Operator
+from symbed.formula.statistics import STATISTICS
+from symbed.formula.tree import Category, Column, Constant, Leaf, Statistic, Tree, Variable, fold
+
+IDENTIFIER = r"[^\W\d]\w*"
+FEATURE_NAME = re.compile(r"z[0-9]+")
+_PLAIN_NAME = re.compile(IDENTIFIER)
+_RESERVED = {*FUNCTIONS, *STATISTICS, "x", "i", "prev", "for", "in", "fill", "prediction"}
+
+Piece = tuple[str, Binding]
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    digits, _, exponent = repr(float(value)).partition("e")
+    return digits.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
+
+
+def name_text(name: str) -> str:
+    if _PLAIN_NAME.fullmatch(name) and name not in _RESERVED and not FEATURE_NAME.fullmatch(name):
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def members_text(node: Statistic) -> str:
+    if node.is_range:
+        return f"{name_text(node.members[0])}..{name_text(node.members[-1])}"
+    return "[" + ", ".join(map(name_text, node.members)) + "]"
+
+
+def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> str:
+    """`members` prints a statistic's columns; the screen passes one that shortens long lists."""
+
+    def leaf(node: Leaf) -> Piece:
+        match node:
+            case Constant(value):
+                return number_text(value), Binding.SIGN if value < 0 else Binding.ATOM
+            case Column(name):
+                text = name_text(name)
+            case Variable(name):
+                text = name
+            case Category(column, level):
+                text = f"({name_text(column)} == {json.dumps(level, ensure_ascii=False)})"
+            case Statistic():
+                each = f"{to_text(node.inner)} for x in " if node.inner else ""
+                text = f"{node.name}({each}{members(node)})"
+        return text, Binding.ATOM
+
+    return fold(tree, leaf, _apply)[0]
+
+
+def _apply(operator: Operator, arguments: list[Piece]) -> Piece:
+    if not operator.symbol:
+        return f"{operator.name}({', '.join(text for text, _ in arguments)})", Binding.ATOM
+    last, last_binding = arguments[-1]
+    # Floating-point sums do not associate, so `a + (b + c)` keeps its brackets.
+    bracket_last = last_binding <= operator.binding or last.startswith("-")
+    if operator.arity == 1:
+        # `-2` would read back as one constant.
+        bracket_last |= last_binding == Binding.ATOM and last[0] in "0123456789"
+        return operator.symbol + _bracket(last, bracket_last), operator.binding
+    first, first_binding = arguments[0]
+    bracket_first = first_binding < operator.binding or (
+        first_binding == operator.binding == Binding.POWER
+    )
+    symbol = f" {operator.symbol} " if operator.binding == Binding.SUM else operator.symbol
+    return _bracket(first, bracket_first) + symbol + _bracket(last, bracket_last), operator.binding
+
+
+def _bracket(text: str, needed: bool) -> str:
+    return f"({text})" if needed else text

@@ -1,0 +1,118 @@
+"""Folds constants and removes dead branches.
+
+Every rule is exact in floating point for all inputs, not only for the training rows, so no finite
+output changes by a bit. That rules out regrouping sums or cancelling factors.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from symbed.formula.operators import Operator
+from symbed.formula.parser import parse_tree
+from symbed.formula.tree import Column, Constant, Leaf, Node, Tree, call, constant, fold, substitute
+
+
+class _Part(NamedTuple):
+    """A simplified subtree, and bounds on every value that it can take."""
+
+    tree: Tree
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def value(self) -> float | None:
+        return self.low if self.low == self.high else None
+
+
+def simplify(tree: Tree) -> Tree:
+    return fold(fold(tree, lambda node: (node,), _write_out), _leaf, _apply).tree
+
+
+def _write_out(operator: Operator, arguments: list[Tree]) -> Tree:
+    if not operator.shorthand_for:
+        return call(operator.name, *arguments)
+    slots: dict[Node, Tree] = {
+        Column(name): argument for name, argument in zip("abcde", arguments, strict=False)
+    }
+    return substitute(parse_tree(operator.shorthand_for), slots)
+
+
+def _number(value: float) -> _Part:
+    return _Part(constant(value), value, value)
+
+
+def _leaf(node: Leaf) -> _Part:
+    return _number(node.value) if isinstance(node, Constant) else _Part((node,))
+
+
+def _apply(operator: Operator, parts: list[_Part]) -> _Part:
+    if all(part.value is not None for part in parts):
+        with np.errstate(all="ignore"):
+            value = float(operator.compute(*(np.float64(part.low) for part in parts)))
+        if math.isfinite(value):
+            return _number(value)
+    if shorter := _shortcut(operator.name, parts):
+        return shorter
+    tree = call(operator.name, *(part.tree for part in parts))
+    low, high = _bounds(operator.name, parts)
+    return _Part(tree, low, high) if low < high else _Part(tree)
+
+
+def _shortcut(name: str, parts: list[_Part]) -> _Part | None:
+    match name, parts:
+        case "add", [a, b] if a.value == 0:
+            return b
+        case "add" | "sub", [a, b] if b.value == 0:
+            return a
+        case "sub", [a, b] if a.tree == b.tree:
+            return _number(0.0)
+        case "add" | "sub", [a, b] if b.value is not None and b.value < 0:
+            opposite = "sub" if name == "add" else "add"
+            return _Part(call(opposite, a.tree, constant(-b.value)), *_bounds(name, parts))
+        case "mul", [a, b] if 0 in (a.value, b.value):
+            return _number(0.0)
+        case "mul", [a, b] if a.value == 1:
+            return b
+        case "mul" | "div" | "quotient", [a, b] if b.value == 1:
+            return a
+        case "div", [a, b] if b.value == 0 or a.tree == b.tree:
+            return _number(1.0)
+        case "div", [a, b] if b.low > 0 or b.high < 0:
+            return _Part(call("quotient", a.tree, b.tree))
+        case "max" | "min", [a, b] if a.tree == b.tree or a.low >= b.high:
+            return a if name == "max" else b
+        case "max" | "min", [a, b] if b.low >= a.high:
+            return b if name == "max" else a
+        case "abs" | "relu", [a] if a.low >= 0:
+            return a
+        case "relu", [a] if a.high <= 0:
+            return _number(0.0)
+        case "if", [test, above, otherwise] if test.low > 0 or above.tree == otherwise.tree:
+            return above
+        case "if", [test, _, otherwise] if test.high <= 0:
+            return otherwise
+    return None
+
+
+def _bounds(name: str, parts: list[_Part]) -> tuple[float, float]:
+    match name, parts:
+        case "add", [a, b]:
+            return a.low + b.low, a.high + b.high
+        case "sub", [a, b]:
+            return a.low - b.high, a.high - b.low
+        case "mul" | "div", [a, b] if a.low >= 0 and b.low >= 0:
+            return 0.0, math.inf
+        case "max", [a, b]:
+            return max(a.low, b.low), max(a.high, b.high)
+        case "min", [a, b]:
+            return min(a.low, b.low), min(a.high, b.high)
+        case "abs" | "relu", [a]:
+            return 0.0, max(-a.low, a.high)
+        case "sigmoid", _:
+            # Zero is reached: the exponential overflows below about -710.
+            return 0.0, 1.0
+        case "if", [_, a, b]:
+            return min(a.low, b.low), max(a.high, b.high)
+    return -math.inf, math.inf

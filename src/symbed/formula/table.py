@@ -1,0 +1,75 @@
+"""Named columns from a data frame, a mapping or a plain array, behind one small interface."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symbed.errors import SymbedError, listing, suggestion
+from symbed.formula.operators import Floats
+
+
+class Table:
+    """A view of the user's data. Columns are converted only when they are asked for.
+
+    An array's columns are named `x0`, `x1`, and so on. `names` renames the columns by position.
+    """
+
+    def __init__(self, data: Any, names: Sequence[str] | None = None) -> None:
+        self._data: Any
+        if isinstance(data, Mapping):
+            self._data = [np.atleast_1d(values) for values in data.values()]
+            own, lengths = list(data), {len(values) for values in self._data}
+            if len(lengths) > 1:
+                raise SymbedError("The table's columns differ in length.")
+            self.n_rows = max(lengths, default=0)
+        elif hasattr(data, "columns"):
+            self._data, own, self.n_rows = data, list(data.columns), len(data)
+        else:
+            array = np.asarray(data)
+            if array.ndim != 2:
+                raise SymbedError(f"A table has two dimensions, but this has {array.ndim}.")
+            self._data, self.n_rows = array.T, len(array)
+            own = [f"x{position}" for position in range(array.shape[1])]
+        self.names = [str(name) for name in (own if names is None else names)]
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
+
+    def require(self, names: Iterable[str]) -> None:
+        wanted = list(dict.fromkeys(names))
+        if absent := [name for name in wanted if name not in self._positions]:
+            unused = set(self.names) - set(wanted)
+            hint = suggestion(absent[0], sorted(unused)) if len(absent) == 1 else ""
+            raise SymbedError(f"The table has no column {listing(absent)}.{hint}")
+        if repeated := [name for name in wanted if name in self._repeated]:
+            raise SymbedError(f"The table has several columns named {listing(repeated)}.")
+
+    def values(self, name: str) -> Any:
+        """The column as it is: a NumPy array or a pandas series."""
+        position = self._positions[name]
+        if isinstance(self._data, pd.DataFrame):
+            return self._data.iloc[:, position]
+        if isinstance(self._data, list | np.ndarray):
+            return self._data[position]
+        return self._data[self._data.columns[position]].to_numpy()
+
+    def numbers(self, name: str) -> Floats:
+        """The column in float64, with NaN for a missing cell."""
+        values = self.values(name)
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+            return np.asarray(values, dtype=np.float64)
+        cells = pd.Series(np.asarray(values, dtype=object), dtype=object)
+        numbers = pd.to_numeric(cells, errors="coerce")
+        if (stray := np.flatnonzero(numbers.isna() & cells.notna())).size:
+            raise SymbedError(
+                f"Column {name!r} must hold numbers, but row {stray[0] + 1} holds "
+                f"{cells[stray[0]]!r}."
+            )
+        # `to_numeric` can be off in the last bit for text; `float` is exact.
+        return cells.where(cells.notna(), np.nan).to_numpy(dtype=np.float64)
+
+    def indicator(self, name: str, level: str) -> Floats:
+        cells = pd.Series(self.values(name)).astype("string")
+        return (cells == level).to_numpy(dtype=np.float64, na_value=0.0)

@@ -1,0 +1,147 @@
+"""Evaluates trees on a stack of row blocks, so that every operator is one vectorised loop."""
+
+from typing import Any
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, INPUT, OUTPUT, VALUE, Genes
+from symbed.kernels.jit import helper, kernel
+from symbed.kernels.primitives import address_of, aligned, doubles_at, exp, keep_alive
+
+_BLOCK = 256
+# Blocks are whole multiples of the widest unrolled vector loop, so none has a scalar tail.
+_STRIDE = 32
+
+_ADD, _SUB, _MUL, _QUOTIENT = CODES["add"], CODES["sub"], CODES["mul"], CODES["quotient"]
+_NEG, _POW, _DIV, _ABS = CODES["neg"], CODES["pow"], CODES["div"], CODES["abs"]
+_MAX, _MIN, _IF, _RELU = CODES["max"], CODES["min"], CODES["if"], CODES["relu"]
+_SIGMOID, _ADD5 = CODES["sigmoid"], CODES["add5"]
+_ABSADD, _ABSSUB = CODES["absadd"], CODES["abssub"]
+
+
+class Inputs:
+    """A table laid out for `evaluate`: one aligned, padded row of memory per input."""
+
+    def __init__(self, by_input: Floats) -> None:
+        count, self.n_rows = by_input.shape
+        width = -(-self.n_rows // _STRIDE) * _STRIDE
+        memory = np.zeros(count * width + 8)
+        skip = -memory.ctypes.data % 64 // 8
+        self.padded = memory[skip : skip + count * width].reshape(count, width)
+        self.padded[:, : self.n_rows] = by_input
+
+    def evaluate(self, genes: Genes) -> Floats:
+        """One row of values for each output node of one tree, or of several placed end to end."""
+        return _evaluate(genes, self.padded, self.n_rows)
+
+
+@helper(exact=True)
+def _operate(code: int, operands: Any, out: Any, n: int) -> None:
+    a, b = doubles_at(operands[0]), doubles_at(operands[1])
+    if code == _ADD:
+        for r in range(n):
+            out[r] = a[r] + b[r]
+    elif code == _SUB:
+        for r in range(n):
+            out[r] = a[r] - b[r]
+    elif code == _MUL:
+        for r in range(n):
+            out[r] = a[r] * b[r]
+    elif code == _QUOTIENT:
+        for r in range(n):
+            out[r] = a[r] / b[r]
+    elif code == _NEG:
+        for r in range(n):
+            out[r] = -a[r]
+    elif code == _POW:
+        for r in range(n):
+            out[r] = a[r] ** b[r]
+    elif code == _DIV:
+        for r in range(n):
+            ratio = a[r] / b[r]
+            out[r] = 1.0 if b[r] == 0 else ratio
+    elif code == _ABS:
+        for r in range(n):
+            out[r] = abs(a[r])
+    elif code == _MAX:
+        for r in range(n):
+            x, y = a[r], b[r]
+            out[r] = x if (x > y) | (x != x) else y
+    elif code == _MIN:
+        for r in range(n):
+            x, y = a[r], b[r]
+            out[r] = x if (x < y) | (x != x) else y
+    elif code == _IF:
+        c = doubles_at(operands[2])
+        for r in range(n):
+            x, y, z = a[r], b[r], c[r]
+            out[r] = y if x > 0 else (z if x <= 0 else x)
+    elif code == _RELU:
+        for r in range(n):
+            out[r] = 0.0 if a[r] < 0 else a[r]
+    elif code == _SIGMOID:
+        for r in range(n):
+            out[r] = 1.0 / (1.0 + exp(-a[r]))
+    elif code == _ADD5:
+        c, d, e = doubles_at(operands[2]), doubles_at(operands[3]), doubles_at(operands[4])
+        for r in range(n):
+            out[r] = a[r] + b[r] + c[r] + d[r] + e[r]
+    elif code == _ABSADD:
+        for r in range(n):
+            out[r] = abs(a[r] + b[r])
+    elif code == _ABSSUB:
+        for r in range(n):
+            out[r] = abs(a[r] - b[r])
+
+
+@kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1], i8)", exact=True)
+def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
+    height = tallest = n_outputs = 0
+    for node in range(len(genes)):
+        height += 1 - ARITY[int(genes[node, CODE])]
+        tallest = max(tallest, height)
+        n_outputs += int(genes[node, OUTPUT])
+    outputs = np.empty((n_outputs, n_rows))
+    # The stack holds addresses, so an input is never copied. Each level has two blocks of its
+    # own, because a loop that writes where it reads falls back to scalar code.
+    stack = np.zeros(tallest + 5, np.int64)
+    scratch = np.empty(2 * tallest * _BLOCK + 8)
+    blocks = aligned(scratch)
+    width = inputs.shape[1]
+    for start in range(0, n_rows, _BLOCK):
+        n = min(_BLOCK, width - start)
+        top = written = 0
+        for node in range(len(genes)):
+            code = int(genes[node, CODE])
+            top -= ARITY[code]
+            if code == INPUT:
+                address = address_of(inputs) + 8 * (int(genes[node, VALUE]) * width + start)
+            else:
+                address = blocks + 16 * _BLOCK * top
+                if address == stack[top]:
+                    address += 8 * _BLOCK
+                out = doubles_at(address)
+                if code == CONSTANT:
+                    value = genes[node, VALUE]
+                    for r in range(n):
+                        out[r] = value
+                else:
+                    operands = (
+                        stack[top],
+                        stack[top + 1],
+                        stack[top + 2],
+                        stack[top + 3],
+                        stack[top + 4],
+                    )
+                    _operate(code, operands, out, n)
+            stack[top] = address
+            top += 1
+            if genes[node, OUTPUT]:
+                source = doubles_at(address)
+                target = doubles_at(address_of(outputs) + 8 * (written * n_rows + start))
+                for r in range(min(n, n_rows - start)):
+                    target[r] = source[r]
+                written += 1
+    keep_alive(scratch)
+    return outputs

@@ -1,0 +1,31 @@
+"""Evolving trees as arrays: one row per node, in postfix order, so a subtree is a slice.
+
+A row holds a code, a value (a constant, or which input), and whether the node is an output.
+"""
+
+import numpy as np
+
+from symbed.formula.operators import OPERATORS, Floats
+from symbed.kernels.jit import kernel
+from symbed.kernels.primitives import Ints
+
+Genes = Floats
+CODE, VALUE, OUTPUT = 0, 1, 2
+
+BY_CODE = list(OPERATORS.values())
+CODES = {name: code for code, name in enumerate(OPERATORS)}
+CONSTANT, INPUT = len(CODES), len(CODES) + 1
+ARITY = np.array([operator.arity for operator in BY_CODE] + [0, 0])
+
+
+@kernel("i8[:, ::1](f8[:, ::1])")
+def anatomy(genes: Genes) -> Ints:
+    """Two rows: where each node's subtree starts, and how many edges deep that subtree is."""
+    shape = np.empty((2, len(genes)), np.int64)
+    for node in range(len(genes)):
+        start, depth = node, 0
+        for _ in range(ARITY[int(genes[node, CODE])]):
+            depth = max(depth, shape[1, start - 1] + 1)
+            start = shape[0, start - 1]
+        shape[0, node], shape[1, node] = start, depth
+    return shape

@@ -1,0 +1,101 @@
+"""How kernels are compiled and cached."""
+
+import contextlib
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba import extending
+from numba.core import event
+
+from symbed.formula import operators
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The flags that let sums vectorise but keep NaN and infinity meaningful.
+_FAST = {"reassoc", "contract", "nsz", "arcp"}
+_lock = threading.Lock()
+
+
+def _cache_folder() -> Path:
+    """Named after all the kernels' source, as numba misses a change to a callee in another file."""
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(operators.__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    root = getattr(numba.config, "CACHE_DIR", "") or platformdirs.user_cache_dir("symbed")
+    return Path(root) / digest
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+class _Stopwatch(event.Listener):
+    """Tells the user why the first run waits, and keeps that wait out of `max_time`."""
+
+    seconds = 0.0
+    announced = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.announced:
+            self.announced = True
+            logging.getLogger("symbed").warning(
+                "Compiling symbed's kernels. This takes up to half a minute, and is done once."
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_stopwatch = _Stopwatch()
+
+
+def seconds_compiling() -> float:
+    return _stopwatch.seconds
+
+
+def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
+    """Compile a function now, for one signature. `exact` keeps the order of its arithmetic."""
+
+    def build(function: F) -> F:
+        compiled = _dispatcher(function, exact)
+        with _lock:
+            # numba reads this setting only while it picks the function's cache folder.
+            previous = getattr(numba.config, "CACHE_DIR", "")
+            vars(numba.config)["CACHE_DIR"] = str(_CACHE_FOLDER)
+            # With no writable folder anywhere, each process compiles for itself.
+            with contextlib.suppress(RuntimeError):
+                compiled.enable_caching()
+            vars(numba.config)["CACHE_DIR"] = previous
+            start = time.monotonic()
+            with event.install_listener("numba:compile", _stopwatch):
+                compiled.compile(signature)
+            if compiled.stats.cache_misses:
+                _stopwatch.seconds += time.monotonic() - start
+        compiled.disable_compile()
+        return cast(F, compiled)
+
+    return build
+
+
+def helper(*, exact: bool = False) -> Callable[[F], F]:
+    """A function that only kernels call. It is compiled, and cached, as part of them."""
+    return lambda function: _dispatcher(function, exact, no_cpython_wrapper=True)
+
+
+def _dispatcher(function: Callable[..., Any], exact: bool, **options: bool) -> Any:
+    jit: Any = numba.njit
+    flags = False if exact else _FAST
+    return jit(nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options)(
+        function
+    )
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that kernels call, written as LLVM instructions."""
+    wrap: Any = extending.intrinsic
+    return cast(Callable[..., Any], wrap(function))

@@ -1,0 +1,99 @@
+"""Small pieces that several kernels share: raw pointers, `exp` and random numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from symbed.kernels.jit import helper, intrinsic
+
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+# One byte that another thread sets to end a long call early.
+StopFlag = NDArray[np.uint8]
+
+
+def _pointer_to(kind: Any) -> Callable[[int], Any]:
+    pointer = types.CPointer(kind)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return intrinsic(lambda _, address: (pointer(address), generate))
+
+
+# Unlike an array view, a pointer costs no reference count and no check for a negative index.
+doubles_at, singles_at = _pointer_to(types.float64), _pointer_to(types.float32)
+
+
+@intrinsic
+def keep_alive(_: Any, array: Any) -> Any:
+    """numba frees an array after its last mention, and its address is not a mention."""
+    return types.void(array), lambda context, *_: context.get_dummy_value()
+
+
+@helper()
+def address_of(array: NDArray[Any]) -> int:
+    # numba's addresses are unsigned, and unsigned plus signed gives a float.
+    return int(np.int64(array.ctypes.data))
+
+
+@helper()
+def aligned(array: NDArray[Any]) -> int:
+    """The first address in `array` at which a cache line starts."""
+    return (address_of(array) + 63) // 64 * 64
+
+
+@intrinsic
+def _double_from_bits(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.float64))
+
+    return types.float64(types.int64), generate
+
+
+@intrinsic
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a*b + c`, fused where the processor can, in code that may not otherwise be rearranged."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        product = builder.fmul(arguments[0], arguments[1], flags=("contract",))
+        return builder.fadd(product, arguments[2], flags=("contract",))
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+_EXP_SERIES = tuple(1 / float(np.prod(np.arange(1, power + 1))) for power in range(13, -1, -1))
+
+
+@helper(exact=True)
+def exp(x: float) -> float:
+    """e^x to the last bit or two, without the library call that stops a loop from vectorising."""
+    bounded = min(x, 710.0) if x > -707.0 else -707.0
+    twos = np.floor(bounded * 1.4426950408889634 + 0.5)
+    # log(2) in two parts, so that the first product is exact.
+    rest = bounded - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10
+    series = 0.0
+    for coefficient in _EXP_SERIES:
+        series = _multiply_add(series, rest, coefficient)
+    value: float = series * _double_from_bits((np.int64(np.int32(twos)) + 1022) << 52) * 2.0
+    return value if x == x else x
+
+
+@helper(exact=True)
+def uniform(state: NDArray[np.uint64]) -> float:
+    """The next number in [0, 1) from a SplitMix64 stream, whose state is `state[0]`."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@helper()
+def random_stream(seed: int) -> NDArray[np.uint64]:
+    state = np.empty(1, np.uint64)
+    state[0] = seed
+    return state

@@ -1,0 +1,5 @@
+"""A fitted model as plain data, with no trace of the search that found it.
+
+`model` holds formulas and what goes with them, `decoder` the network behind `inverse_transform`,
+and `file` the versioned JSON form of both.
+"""

@@ -1,0 +1,27 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a path to write to. It takes the place of `path` only if the block succeeds."""
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or a pipe must be written to, not replaced.
+        yield Path(path)
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        try:
+            draft.touch()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,23 @@
+"""The small network that maps features back to the table's columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """ReLU layers and a linear one, whose outputs are then put back in the columns' own units."""
+
+    # Each is outputs by (inputs + 1); the last column is the bias.
+    layers: tuple[Floats, ...]
+    offset: Floats
+    scale: Floats
+
+    def decode(self, features: Floats) -> Floats:
+        values = features
+        for depth, layer in enumerate(self.layers):
+            values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1].T + layer[:, -1]
+        return values * self.scale + self.offset

@@ -1,0 +1,1 @@
+"""What formulas are judged by, one file for each objective. Lower is always better."""

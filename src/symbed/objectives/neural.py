@@ -1,0 +1,47 @@
+"""GPE-AE's fitness: the error of a decoder trained for one encoder (the thesis's table 4.3)."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+from symbed.kernels.decoder import initial_weights, train
+from symbed.kernels.evaluate import Inputs
+from symbed.kernels.genes import Genes
+from symbed.kernels.primitives import Ints, Singles, StopFlag
+from symbed.search.evolution import WORST, Score
+from symbed.search.forest import fingerprint
+
+EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 200, 0.001
+# Past this, a squared gradient overflows float32.
+_LARGEST_INPUT = 1e9
+
+
+class NeuralReconstruction:
+    def __init__(self, scaled: Floats, hidden: Sequence[int], stop: StopFlag) -> None:
+        self._inputs = Inputs(scaled.T)
+        self._targets = np.array(scaled, dtype=np.float32, order="C")
+        self._hidden, self._stop = hidden, stop
+
+    def __call__(self, genes: Genes) -> Score:
+        embedding = self._inputs.evaluate(genes)
+        if not np.abs(embedding).max() < _LARGEST_INPUT:
+            return WORST
+        return self.decode(np.array(embedding.T, dtype=np.float32, order="C"), fingerprint(genes))
+
+    def decode(self, embedding: Singles, seed: int) -> Score:
+        """Train one decoder. The score holds its RMSE and its layers."""
+        widths = np.array([embedding.shape[1], *self._hidden, self._targets.shape[1]], np.int64)
+        weights = initial_weights(widths, seed)
+        settings = EPOCHS, BATCH_SIZE, LEARNING_RATE, seed, self._stop
+        return Score(train(weights, widths, embedding, self._targets, *settings), (weights, widths))
+
+
+def layers_of(weights: Singles, widths: Ints) -> tuple[Floats, ...]:
+    """The trainer's flat weights as matrices, each weight with only the digits that it has."""
+    flat, layers = weights.astype(str).astype(np.float64), []
+    for n_in, n_out in pairwise(widths):
+        layer, flat = np.split(flat, [n_out * (n_in + 1)])
+        layers.append(layer.reshape(n_out, n_in + 1))
+    return tuple(layers)

@@ -1,0 +1,1 @@
+"""Tables in and out: `read` and `write` handle files, and `training` makes a search's input."""
