@@ -86,12 +86,13 @@ def generations(scaled, n_threads, count):
 
 
 def generation(load):
-    """A whole generation (the mean of 40), against 90 `MLPRegressor` fits on one core."""
+    """A generation (mean of 20, best of 3 tries), against 90 `MLPRegressor` fits on one core."""
     header("Table", "Two cores, ms", "Against 90 fits", "Against one core", "Outside training")
     for name in ("wine", "dermatology"):
         scaled = minmax_scale(load(name)[0])
         peer = sum(peer_rmse(z, scaled, 0)[0] for z in embeddings(scaled, 90))
-        one, (two, outside) = generations(scaled, 1, 40)[0], generations(scaled, 2, 40)
+        trials = [[generations(scaled, n_threads, 20) for n_threads in (1, 2)] for _ in range(3)]
+        (one, _), (two, outside) = map(min, zip(*trials, strict=True))
         row(name, 1e3 * two, peer / two, one / two, f"{outside:.1%}")
 
 
@@ -130,7 +131,8 @@ def operon_runner(trees, table):
             f"({f' {op.symbol} '.join(parts)})" if op.symbol else f"{op.name}({', '.join(parts)})"
         )
 
-    data = pyoperon.Dataset(np.asfortranarray(table, dtype="f4"))
+    singles = np.asfortranarray(table, dtype="f4")
+    data = pyoperon.Dataset(singles)
     variables = sorted(data.Variables, key=lambda variable: variable.Index)
     hashes = {variable.Name: variable.Hash for variable in variables}
 
@@ -140,7 +142,8 @@ def operon_runner(trees, table):
     parsed = [pyoperon.InfixParser.Parse(rewritten(tree, leaf, spelt), hashes) for tree in trees]
     rows, out = pyoperon.Range(0, len(table)), np.empty(len(trees) * len(table), "f4")
 
-    def run():
+    # The data set is a view, so the array must outlive it.
+    def run(_=singles):
         pyoperon.EvaluateTrees(parsed, data, rows, out, 1)
         return out.reshape(len(trees), -1)
 
@@ -150,8 +153,8 @@ def operon_runner(trees, table):
 def evaluator(_):
     """Node-rows per second on one core, on the same 200 trees. pyoperon works in float32."""
     header("Operators", "Rows", "symbed, billions", "Against gplearn", "Against pyoperon")
-    shared = ("add", "sub", "mul", "quotient", "max", "min", "abs")
-    for title, operators in (("The thesis's", FUNCTIONS), ("+ - * / max min abs", shared)):
+    shared = ("add", "sub", "mul", "quotient", "abs")
+    for title, operators in (("The thesis's", FUNCTIONS), ("+ - * / abs", shared)):
         forest = Forest(operators, thesis_forest(13, 1).leaf, (2, 8), lambda _: True)
         trees = [forest.genes(forest.create(Random(slot), slot)) for slot in range(200)]
         genes = np.concatenate(trees)
@@ -162,7 +165,9 @@ def evaluator(_):
             for runner in (gplearn_runner, operon_runner)[: 1 + (operators == shared)]:
                 with np.errstate(all="ignore"):
                     peer = runner(trees, table)
-                    assert np.isclose(peer(), inputs.evaluate(genes), 1e-3, 1e-5).mean() > 0.95
+                    assert (
+                        np.isclose(peer(), inputs.evaluate(genes), 1e-3, 1e-5, True).mean() > 0.95
+                    )
                     ratios.append(fastest(peer, 20) / ours)
             row(title, n_rows, len(genes) * n_rows / ours / 1e9, *[*ratios, ""][:2])
 

@@ -7,7 +7,15 @@ import numpy as np
 from symbed.formula.operators import Floats
 from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, INPUT, OUTPUT, VALUE, Genes
 from symbed.kernels.jit import helper, kernel
-from symbed.kernels.primitives import address_of, aligned, doubles_at, exp, keep_alive
+from symbed.kernels.primitives import (
+    Ints,
+    address_of,
+    aligned,
+    doubles_at,
+    keep_alive,
+    longs_at,
+    sigmoid,
+)
 
 _BLOCK = 256
 # Blocks are whole multiples of the widest unrolled vector loop, so none has a scalar tail.
@@ -36,7 +44,7 @@ class Inputs:
         return _evaluate(genes, self.padded, self.n_rows)
 
 
-@helper(exact=True)
+@helper(exact=True, inline=True)
 def _operate(code: int, operands: Any, out: Any, n: int) -> None:
     a, b = doubles_at(operands[0]), doubles_at(operands[1])
     if code == _ADD:
@@ -82,7 +90,7 @@ def _operate(code: int, operands: Any, out: Any, n: int) -> None:
             out[r] = 0.0 if a[r] < 0 else a[r]
     elif code == _SIGMOID:
         for r in range(n):
-            out[r] = 1.0 / (1.0 + exp(-a[r]))
+            out[r] = sigmoid(a[r])
     elif code == _ADD5:
         c, d, e = doubles_at(operands[2]), doubles_at(operands[3]), doubles_at(operands[4])
         for r in range(n):
@@ -95,29 +103,21 @@ def _operate(code: int, operands: Any, out: Any, n: int) -> None:
             out[r] = abs(a[r] - b[r])
 
 
-@kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1], i8)", exact=True)
-def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
-    height = tallest = n_outputs = 0
-    for node in range(len(genes)):
-        height += 1 - ARITY[int(genes[node, CODE])]
-        tallest = max(tallest, height)
-        n_outputs += int(genes[node, OUTPUT])
-    outputs = np.empty((n_outputs, n_rows))
-    # The stack holds addresses, so an input is never copied. Each level has two blocks of its
-    # own, because a loop that writes where it reads falls back to scalar code.
-    stack = np.zeros(tallest + 5, np.int64)
-    scratch = np.empty(2 * tallest * _BLOCK + 8)
-    blocks = aligned(scratch)
+@helper(exact=True)
+def _evaluate_tree(
+    genes: Genes, inputs: Floats, stack: Ints, blocks: int, outputs: int, n_rows: int
+) -> None:
     width = inputs.shape[1]
     for start in range(0, n_rows, _BLOCK):
         n = min(_BLOCK, width - start)
-        top = written = 0
+        top, target = 0, outputs + 8 * start
         for node in range(len(genes)):
             code = int(genes[node, CODE])
-            top -= ARITY[code]
             if code == INPUT:
                 address = address_of(inputs) + 8 * (int(genes[node, VALUE]) * width + start)
             else:
+                top -= ARITY[code]
+                # Each level has two blocks, as a loop that writes where it reads is not vectorised.
                 address = blocks + 16 * _BLOCK * top
                 if address == stack[top]:
                     address += 8 * _BLOCK
@@ -127,21 +127,34 @@ def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
                     for r in range(n):
                         out[r] = value
                 else:
-                    operands = (
-                        stack[top],
-                        stack[top + 1],
-                        stack[top + 2],
-                        stack[top + 3],
-                        stack[top + 4],
-                    )
-                    _operate(code, operands, out, n)
+                    _operate(code, longs_at(address_of(stack) + 8 * top), out, n)
             stack[top] = address
             top += 1
             if genes[node, OUTPUT]:
-                source = doubles_at(address)
-                target = doubles_at(address_of(outputs) + 8 * (written * n_rows + start))
+                source, copy = doubles_at(address), doubles_at(target)
                 for r in range(min(n, n_rows - start)):
-                    target[r] = source[r]
-                written += 1
+                    copy[r] = source[r]
+                target += 8 * n_rows
+
+
+@kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1], i8)", exact=True)
+def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
+    height = tallest = unwritten = 0
+    for node in range(len(genes)):
+        height += 1 - ARITY[int(genes[node, CODE])]
+        tallest = max(tallest, height)
+        unwritten += int(genes[node, OUTPUT])
+    outputs = np.empty((unwritten, n_rows))
+    # The stack holds addresses, so an input is never copied.
+    stack, scratch = np.zeros(tallest + 1, np.int64), np.empty(2 * tallest * _BLOCK + 8)
+    # Reading backwards shows where each tree starts: when no operand is still owed.
+    end, owed = len(genes), 1
+    for node in range(len(genes) - 1, -1, -1):
+        owed += ARITY[int(genes[node, CODE])] - 1
+        unwritten -= int(genes[node, OUTPUT])
+        if owed == 0:
+            target = address_of(outputs) + 8 * unwritten * n_rows
+            _evaluate_tree(genes[node:end], inputs, stack, aligned(scratch), target, n_rows)
+            end, owed = node, 1
     keep_alive(scratch)
     return outputs

@@ -82,9 +82,11 @@ def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
     return build
 
 
-def helper(*, exact: bool = False) -> Callable[[F], F]:
+def helper(*, exact: bool = False, inline: bool = False) -> Callable[[F], F]:
     """A function that only kernels call. It is compiled, and cached, as part of them."""
-    return lambda function: _dispatcher(function, exact, no_cpython_wrapper=True)
+    return lambda function: _dispatcher(
+        function, exact, no_cpython_wrapper=True, forceinline=inline
+    )
 
 
 def _dispatcher(function: Callable[..., Any], exact: bool, **options: bool) -> Any:

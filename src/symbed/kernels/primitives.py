@@ -26,6 +26,7 @@ def _pointer_to(kind: Any) -> Callable[[int], Any]:
 
 # Unlike an array view, a pointer costs no reference count and no check for a negative index.
 doubles_at, singles_at = _pointer_to(types.float64), _pointer_to(types.float32)
+longs_at = _pointer_to(types.int64)
 
 
 @intrinsic
@@ -47,11 +48,12 @@ def aligned(array: NDArray[Any]) -> int:
 
 
 @intrinsic
-def _double_from_bits(_: Any, bits: Any) -> Any:
+def _low_bits_as_exponent(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(types.float64))
+        bits = builder.bitcast(arguments[0], context.get_value_type(types.int64))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
 
-    return types.float64(types.int64), generate
+    return types.float64(types.float64), generate
 
 
 @intrinsic
@@ -65,21 +67,34 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), generate
 
 
-_EXP_SERIES = tuple(1 / float(np.prod(np.arange(1, power + 1))) for power in range(13, -1, -1))
-
-
-@helper(exact=True)
-def exp(x: float) -> float:
+@helper(exact=True, inline=True)
+def _exp_as_fraction(x: float) -> tuple[float, float]:
     """e^x to the last bit or two, without the library call that stops a loop from vectorising."""
-    bounded = min(x, 710.0) if x > -707.0 else -707.0
-    twos = np.floor(bounded * 1.4426950408889634 + 0.5)
+    bounded = -707.0 if x < -707.0 else (710.0 if x > 710.0 else x)
+    # Adding 1.5 * 2^52 rounds to a whole number, and leaves it in the low bits.
+    shifted = _multiply_add(bounded, 1.4426950408889634, 6755399441055744.0 + 1022)
+    twos = shifted - (6755399441055744.0 + 1022)
     # log(2) in two parts, so that the first product is exact.
-    rest = bounded - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = _multiply_add(series, rest, coefficient)
-    value: float = series * _double_from_bits((np.int64(np.int32(twos)) + 1022) << 52) * 2.0
-    return value if x == x else x
+    rest = _multiply_add(twos, -0.6931471803691238, bounded)
+    rest = _multiply_add(twos, -1.9082149292705877e-10, rest)
+    # The Padé approximant of degree 6.
+    square = rest * rest
+    even = _multiply_add(_multiply_add(square, 1 / 665280, 1 / 792), square, 5 / 44)
+    even = _multiply_add(even, square, 1.0)
+    odd = rest * _multiply_add(_multiply_add(square, 1 / 15840, 1 / 66), square, 0.5)
+    return (even + odd) * _low_bits_as_exponent(shifted), 0.5 * (even - odd)
+
+
+@helper(exact=True, inline=True)
+def exp(x: float) -> float:
+    above, below = _exp_as_fraction(x)
+    return above / below
+
+
+@helper(exact=True, inline=True)
+def sigmoid(x: float) -> float:
+    above, below = _exp_as_fraction(-x)
+    return 0.0 if x < -709.782712893384 else below / (above + below)
 
 
 @helper(exact=True)
