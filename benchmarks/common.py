@@ -20,6 +20,7 @@ def main(*parts):
         table = pd.read_csv(next(arguments.data.glob(f"{name}.csv*")))
         return table.iloc[:, :-1], table.iloc[:, -1]
 
+    load.folder = arguments.data
     for part in parts:
         if part.__name__ in arguments.parts or not arguments.parts:
             print(f"\n{part.__doc__}\n", flush=True)

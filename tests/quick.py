@@ -1,20 +1,31 @@
 """Every estimator, with little enough effort for a test."""
 
+import numpy as np
 from sklearn.base import clone
 
-from symbed import GPEAE, GPMaL
+from symbed import GPEAE, GPMaL, ZSet
 
 _QUICK = {
     "GPEAE": GPEAE(hidden_layer_sizes=(8,), population_size=8, n_generations=2, random_state=0),
     "GPMaL": GPMaL(population_size=10, n_generations=3, random_state=0),
+    "ZSet": ZSet(population_size=10, n_generations=3, max_nodes=40, random_state=0),
 }
 NAMES = list(_QUICK)
-ENDLESS = {"GPEAE": {"n_generations": 10**6}, "GPMaL": {"n_generations": 10**6}}
 
 
 def quick(name, **parameters):
     return clone(_QUICK[name]).set_params(**parameters)
 
 
+def endless(name):
+    return {"n_generations" if "n_generations" in _QUICK[name].get_params() else "max_iter": 10**6}
+
+
+def target_for(name, table):
+    """Something to predict: the ranks of the first column, or their thirds."""
+    ranks = np.asarray(table)[:, 0].astype(float).argsort().argsort()
+    return 3 * ranks // len(ranks) if name == "FormulaClassifier" else ranks / len(ranks)
+
+
 def fitted(name, table, **parameters):
-    return quick(name, **parameters).fit(table)
+    return quick(name, **parameters).fit(table, target_for(name, table))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from quick import ENDLESS, NAMES, fitted, quick
+from quick import NAMES, endless, fitted, quick, target_for
 from sklearn.utils import estimator_checks
 from strategies import AWKWARD_NAMES
 
@@ -65,7 +65,7 @@ def test_a_seed_gives_the_same_file_for_any_threads(name, wine, tmp_path):
 
 @every_estimator
 def test_the_time_limit_ends_an_endless_search(name, wine):
-    model = fitted(name, wine, max_time=0.3, **ENDLESS[name])
+    model = fitted(name, wine, max_time=0.3, **endless(name))
     assert np.isfinite(model.transform(wine)).all()
 
 
@@ -84,9 +84,9 @@ def test_ctrl_c_keeps_the_best_so_far(name, wine, monkeypatch):
             time.sleep(0.01)
 
     monkeypatch.setattr(Run, "show", interrupt_once)
-    threads, model = threading.active_count(), quick(name, **ENDLESS[name])
+    threads, model = threading.active_count(), quick(name, **endless(name))
     with pytest.raises(KeyboardInterrupt):
-        model.fit(wine)
+        model.fit(wine, target_for(name, wine))
     assert np.isfinite(model.transform(wine)).all()
     assert threading.active_count() <= threads
 

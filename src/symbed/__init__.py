@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from symbed.estimators.gpeae import GPEAE as GPEAE
     from symbed.estimators.gpmal import GPMaL as GPMaL
     from symbed.estimators.loading import load as load
+    from symbed.estimators.zset import ZSet as ZSet
     from symbed.formula.formula import Formula as Formula
     from symbed.formula.formula import parse as parse
 
@@ -22,6 +23,7 @@ _HOMES = {
     "GPEAE": "estimators.gpeae",
     "GPMaL": "estimators.gpmal",
     "SymbedError": "errors",
+    "ZSet": "estimators.zset",
     "load": "estimators.loading",
     "parse": "formula.formula",
 }

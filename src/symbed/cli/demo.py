@@ -17,5 +17,5 @@ def demo(
 
     logging.getLogger("symbed").info("Reducing 13 measurements of 178 wines to two formulas.")
     wine = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
-    estimator = build_estimator("gpeae", {"--generations": 50, "--seed": 0})
-    fit_and_write(estimator, *split_columns(wine, "cultivar", []), out)
+    estimator = build_estimator("gpeae", {"--generations": 50, "--seed": 0}, False)
+    fit_and_write(estimator, *split_columns(wine, None, "cultivar", []), out)

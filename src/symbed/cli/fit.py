@@ -11,10 +11,14 @@ class Method(StrEnum):
     AUTO = "auto"
     GPEAE = "gpeae"
     GPMAL = "gpmal"
+    ZSET = "zset"
 
 
 def fit(
     table: Annotated[Path, typer.Argument(help="A CSV file with a header row.")],
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="A column for the formulas to predict.")
+    ] = None,
     label: Annotated[
         str | None,
         typer.Option(metavar="COL", help="A column to carry along. The search never sees it."),
@@ -24,6 +28,9 @@ def fit(
     ] = None,
     dims: Annotated[
         int | None, typer.Option(metavar="N", help="How many formulas.", show_default="2")
+    ] = None,
+    max_nodes: Annotated[
+        int | None, typer.Option(metavar="N", help="The largest size of a formula.")
     ] = None,
     method: Annotated[Method, typer.Option(help="The search.")] = Method.AUTO,
     generations: Annotated[
@@ -42,11 +49,12 @@ def fit(
 
     options = {
         "--dims": dims,
+        "--max-nodes": max_nodes,
         "--generations": generations,
         "--seed": seed,
         "--max-time": max_time,
         "--jobs": jobs,
     }
-    estimator = build_estimator(method, options)
+    estimator = build_estimator(method, options, target is not None)
     frame = read_table(table, as_text=[label] if label else [])
-    fit_and_write(estimator, *split_columns(frame, label, ignore or []), out)
+    fit_and_write(estimator, *split_columns(frame, target, label, ignore or []), out)

@@ -14,13 +14,15 @@ from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
 from symbed.estimators.parameters import RULES
+from symbed.estimators.zset import ZSet
 from symbed.formula.table import Table
 from symbed.model.atomic import replacing
 
 _log = logging.getLogger("symbed")
-_METHODS = {"auto": GPEAE, "gpeae": GPEAE, "gpmal": GPMaL}
+_METHODS = {"auto": GPEAE, "gpeae": GPEAE, "gpmal": GPMaL, "zset": ZSet}
 _PARAMETERS = {
     "--dims": "n_components",
+    "--max-nodes": "max_nodes",
     "--generations": "n_generations",
     "--seed": "random_state",
     "--max-time": "max_time",
@@ -28,12 +30,16 @@ _PARAMETERS = {
 }
 
 
-def build_estimator(method: str, options: dict[str, Any]) -> FormulaEstimator:
+def build_estimator(method: str, options: dict[str, Any], has_target: bool) -> FormulaEstimator:
     estimator: FormulaEstimator = _METHODS[method](verbose=1)
+    if has_target != (method == "zset"):
+        raise SymbedError(f"--method {method} {'takes no' if has_target else 'needs a'} --target.")
     for flag, value in options.items():
         if value is None:
             continue
         name = _PARAMETERS[flag]
+        if name not in estimator.get_params():
+            raise SymbedError(f"{flag} does not apply to --method {method}.")
         if not RULES[name].holds(value):
             raise SymbedError(f"{flag} must be {RULES[name].wanted}, not {value}.")
         estimator.set_params(**{name: value})
@@ -41,24 +47,28 @@ def build_estimator(method: str, options: dict[str, Any]) -> FormulaEstimator:
 
 
 def split_columns(
-    frame: pd.DataFrame, label: str | None, ignore: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The columns to search, and those to carry into the output."""
-    carried = [] if label is None else [label]
+    frame: pd.DataFrame, target: str | None, label: str | None, ignore: list[str]
+) -> tuple[pd.DataFrame, pd.Series | None, pd.DataFrame]:
+    """The columns to search, the target, and the columns to carry into the output."""
+    carried = [name for name in dict.fromkeys([label, target]) if name is not None]
     Table(frame).require([*carried, *ignore])
     inputs = frame.drop(columns=[*carried, *ignore])
     if inputs.columns.empty:
         raise SymbedError("No column is left to search.")
-    return inputs, frame[carried]
+    return inputs, None if target is None else frame[target], frame[carried]
 
 
 def fit_and_write(
-    estimator: FormulaEstimator, inputs: pd.DataFrame, carried: pd.DataFrame, out: Path
+    estimator: FormulaEstimator,
+    inputs: pd.DataFrame,
+    target: pd.Series | None,
+    carried: pd.DataFrame,
+    out: Path,
 ) -> None:
     _check_writable(out)
     interrupted = False
     try:
-        estimator.fit(inputs)
+        estimator.fit(inputs, target)
     except KeyboardInterrupt:
         if not estimator.__sklearn_is_fitted__():
             raise

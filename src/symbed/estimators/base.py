@@ -4,6 +4,8 @@ import importlib
 import logging
 import os
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import joblib
@@ -19,8 +21,8 @@ from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model import file
-from symbed.model.model import Fitted, History, Model
-from symbed.tables.training import Training, prepare
+from symbed.model.model import Fitted, History, Model, TrainingColumn
+from symbed.tables.training import Training
 
 if TYPE_CHECKING:
     from symbed.search.run import Run
@@ -30,12 +32,21 @@ MIN_ROWS = 3
 _NOT_SAVED = ("n_jobs", "verbose", "scheduler")
 
 
-class Found(NamedTuple):
-    model: Model
-    history: History
+class Fitting(NamedTuple):
+    table: Table
+    seed: int
+    run: "Run"
+
+
+def require_rows(count: int, least: int, when: str = "") -> None:
+    if count < least:
+        needed = f"at least {least} are needed {when}".strip()
+        raise SymbedError(f"Too few rows: {needed} (n_samples = {count}).")
 
 
 class FormulaEstimator(TransformerMixin, BaseEstimator):
+    """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
+
     # The module of the estimator's objective. Importing it compiles all that the search needs.
     _objective: ClassVar[str]
     random_state: Any
@@ -43,39 +54,32 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     max_time: float | None
     verbose: int
 
-    def _search(self, training: Training, seed: int, run: "Run") -> Found:
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Search for formulas in the columns of `X`.
-
-        After Ctrl-C the estimator holds the best model so far, and `KeyboardInterrupt` is raised.
-        """
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator["Fitting"]:
+        """What every `fit` does before and after its own search, which runs in the block."""
         started = time.monotonic()
         check_parameters(self.get_params())
         if self.__sklearn_is_fitted__():
             del self._fitted
-        table = self._table(X, reset=True)
-        if table.n_rows < MIN_ROWS:
-            raise SymbedError(
-                f"Too few rows: at least {MIN_ROWS} are needed (n_samples = {table.n_rows})."
-            )
-        training = prepare(table)
+        table = self._table(X, None)
+        require_rows(table.n_rows, MIN_ROWS)
         seed = int(check_random_state(self.random_state).randint(2**31))
         with self._run(started) as run:
-            found = self._search(training, seed, run)
+            yield Fitting(table, seed, run)
+        if run.interrupted:
+            raise KeyboardInterrupt
+        if run.stopped:
+            logging.getLogger("symbed").info("The time limit ended the search.")
+
+    def _keep(self, training: Training, model: Model, history: History) -> Self:
         parameters = {
             name: as_plain_data(value)
             for name, value in self.get_params().items()
             if name not in _NOT_SAVED
         }
         named = hasattr(self, "feature_names_in_")
-        self._adopt(Fitted(type(self).__name__, parameters, training.columns, named, *found))
-        if run.interrupted:
-            raise KeyboardInterrupt
-        if run.stopped:
-            logging.getLogger("symbed").info("The time limit ended the search.")
-        return self
+        name = type(self).__name__
+        return self._adopt(Fitted(name, parameters, training.columns, named, model, history))
 
     def _run(self, started: float) -> "Run":
         from symbed.kernels.jit import seconds_compiling
@@ -97,18 +101,17 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         self.history_ = fitted.history
         return self
 
-    def _table(self, X: Any, reset: bool = False) -> Table:
-        if not reset:
-            check_is_fitted(self)
+    def _table(self, X: Any, columns: Sequence[TrainingColumn] | None) -> Table:
+        """`X`, which must have the training `columns`. Without them, it defines them."""
         if not hasattr(X, "columns"):
             X = check_array(X, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return Table(X, None if reset else [column.name for column in self._fitted.columns])
+        validate_data(self, X, reset=columns is None, skip_check_array=True)
+        return Table(X, None if columns is None else [column.name for column in columns])
 
     def transform(self, X: Any) -> Floats:
         """The value of each formula for each row. `X` has the training columns, in their order."""
-        table = self._table(X)
-        return self._fitted.transform(table)
+        check_is_fitted(self)
+        return self._fitted.transform(self._table(X, self._fitted.columns))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the outputs: `z1`, `z2`, and so on."""

@@ -1,17 +1,14 @@
 """GPE-AE: a genetic-programming encoder, judged by a neural decoder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
-from symbed.estimators.base import DecodingEstimator, Found
+from symbed.estimators.base import DecodingEstimator
 from symbed.model.decoder import Decoder
 from symbed.model.model import Model
-from symbed.tables.training import Training
-
-if TYPE_CHECKING:
-    from symbed.search.run import Run
+from symbed.tables.training import prepare
 
 
 class GPEAE(DecodingEstimator):
@@ -53,20 +50,24 @@ class GPEAE(DecodingEstimator):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _search(self, training: Training, seed: int, run: "Run") -> Found:
-        from symbed.objectives.neural import NeuralReconstruction, layers_of
-        from symbed.search.thesis import Scaling, evolve_encoder
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Evolve an encoder for the columns of `X`. `y` is ignored."""
+        with self._fitting(X) as (table, seed, run):
+            from symbed.objectives.neural import NeuralReconstruction, layers_of
+            from symbed.search.thesis import Scaling, evolve_encoder
 
-        scaling, hidden = Scaling(training), np.ravel(self.hidden_layer_sizes).tolist()
-        encoder = evolve_encoder(
-            scaling,
-            NeuralReconstruction(scaling.values, hidden, run.stop),
-            seed,
-            run,
-            n_trees=self.n_components,
-            population_size=self.population_size,
-            n_generations=self.n_generations,
-            crossover=self.crossover,
-        )
-        decoder = Decoder(layers_of(*encoder.score.fitted), scaling.low, scaling.span)
-        return Found(Model(encoder.features, encoder.n_connections, decoder), encoder.history)
+            training = prepare(table)
+            scaling, hidden = Scaling(training), np.ravel(self.hidden_layer_sizes).tolist()
+            encoder = evolve_encoder(
+                scaling,
+                NeuralReconstruction(scaling.values, hidden, run.stop),
+                seed,
+                run,
+                n_trees=self.n_components,
+                population_size=self.population_size,
+                n_generations=self.n_generations,
+                crossover=self.crossover,
+            )
+            decoder = Decoder(layers_of(*encoder.score.fitted), scaling.low, scaling.span)
+            model = Model(encoder.features, encoder.n_connections, decoder)
+            return self._keep(training, model, encoder.history)

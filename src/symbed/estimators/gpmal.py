@@ -1,13 +1,10 @@
 """GP-MaL: GPE-AE's search, judged by the order of each row's neighbours."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
-from symbed.estimators.base import FormulaEstimator, Found
+from symbed.estimators.base import FormulaEstimator
 from symbed.model.model import Model
-from symbed.tables.training import Training
-
-if TYPE_CHECKING:
-    from symbed.search.run import Run
+from symbed.tables.training import prepare
 
 
 class GPMaL(FormulaEstimator):
@@ -42,18 +39,22 @@ class GPMaL(FormulaEstimator):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _search(self, training: Training, seed: int, run: "Run") -> Found:
-        from symbed.objectives.ranking import NeighbourRanking
-        from symbed.search.thesis import Scaling, evolve_encoder
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Evolve an encoder for the columns of `X`. `y` is ignored."""
+        with self._fitting(X) as (table, seed, run):
+            from symbed.objectives.ranking import NeighbourRanking
+            from symbed.search.thesis import Scaling, evolve_encoder
 
-        scaling = Scaling(training)
-        encoder = evolve_encoder(
-            scaling,
-            NeighbourRanking(scaling.values, seed),
-            seed,
-            run,
-            n_trees=self.n_components,
-            population_size=self.population_size,
-            n_generations=self.n_generations,
-        )
-        return Found(Model(encoder.features, encoder.n_connections), encoder.history)
+            training = prepare(table)
+            scaling = Scaling(training)
+            encoder = evolve_encoder(
+                scaling,
+                NeighbourRanking(scaling.values, seed),
+                seed,
+                run,
+                n_trees=self.n_components,
+                population_size=self.population_size,
+                n_generations=self.n_generations,
+            )
+            model = Model(encoder.features, encoder.n_connections)
+            return self._keep(training, model, encoder.history)

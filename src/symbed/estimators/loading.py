@@ -6,9 +6,10 @@ from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
+from symbed.estimators.zset import ZSet
 from symbed.model import file
 
-_CLASSES = {kind.__name__: kind for kind in (GPEAE, GPMaL)}
+_CLASSES = {kind.__name__: kind for kind in (GPEAE, GPMaL, ZSet)}
 
 
 def load(path: str | os.PathLike[str]) -> FormulaEstimator:

@@ -37,6 +37,10 @@ RULES = {
     "n_components": whole(1, 100),
     "population_size": whole(2, 100_000),
     "n_generations": whole(0, 1_000_000),
+    "max_nodes": whole(1, 1000),
+    "validation_fraction": Rule(
+        "a share between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1
+    ),
     "hidden_layer_sizes": Rule("up to 10 layer sizes from 1 to 4,096", _is_layer_sizes),
     "crossover": one_of("all", "single", "random"),
     "random_state": Rule(

@@ -38,11 +38,6 @@ class Run:
         if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
             self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
-        if self._verbose:
-            columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-            bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=2)
-            self._bar = self._cleanup.enter_context(bar)
-            self._task = bar.add_task("Searching", total=None)
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -61,8 +56,15 @@ class Run:
         return bool(self.stop[0])
 
     def show(self, done: int, total: int, status: str) -> None:
-        if self._bar:
-            self._bar.update(self._task, completed=done, total=total, description=status)
+        if not self._verbose:
+            return
+        # Started late, so that a mistake in the input is the only thing printed.
+        if self._bar is None:
+            columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+            bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=2)
+            self._task = bar.add_task(status, total=total)
+            self._bar = self._cleanup.enter_context(bar)
+        self._bar.update(self._task, completed=done, total=total, description=status)
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """`function` of each item, in order. The main thread only waits, so it sees Ctrl-C."""
