@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/symbed demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

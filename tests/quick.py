@@ -3,9 +3,12 @@
 import numpy as np
 from sklearn.base import clone
 
-from symbed import GPEAE, GPMaL, ZSet
+from symbed import GPEAE, FormulaClassifier, FormulaEmbedding, FormulaRegressor, GPMaL, ZSet
 
 _QUICK = {
+    "FormulaEmbedding": FormulaEmbedding(max_nodes=9, max_iter=20, random_state=0),
+    "FormulaRegressor": FormulaRegressor(max_iter=200, random_state=0),
+    "FormulaClassifier": FormulaClassifier(max_iter=200, random_state=0),
     "GPEAE": GPEAE(hidden_layer_sizes=(8,), population_size=8, n_generations=2, random_state=0),
     "GPMaL": GPMaL(population_size=10, n_generations=3, random_state=0),
     "ZSet": ZSet(population_size=10, n_generations=3, max_nodes=40, random_state=0),

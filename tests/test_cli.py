@@ -9,7 +9,7 @@ import pytest
 
 import symbed
 
-QUICK = ("--method", "gpmal", "--generations", 2)
+QUICK = ("--method", "gpmal", "--generations", 2, "--no-report")
 
 
 def test_fit_prints_what_it_saves_and_transform_repeats_it(cli, wine_csv):

@@ -1,9 +1,13 @@
 """What holds for every estimator."""
 
 import _thread
+import os
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +21,12 @@ import symbed
 every_estimator = pytest.mark.parametrize("name", NAMES)
 
 
-@estimator_checks.parametrize_with_checks([quick(name) for name in NAMES])
+RANDOM = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the random folds"}
+
+
+@estimator_checks.parametrize_with_checks(
+    [quick(name) for name in NAMES], expected_failed_checks=lambda _: RANDOM
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -120,3 +129,19 @@ def test_unusable_tables_get_a_clear_error(name, small, spoil, message):
 def test_impossible_parameters_are_named(small, parameter):
     with pytest.raises(symbed.SymbedError, match=f"{next(iter(parameter))} must be"):
         fitted("GPEAE", small, **parameter)
+
+
+def test_a_seed_gives_the_same_model_whether_or_not_the_kernels_were_cached(tmp_path):
+    code = (
+        "from quick import fitted; from sklearn.datasets import load_wine;"
+        "print(fitted('ZSet', load_wine().data[::2], random_state=2).history_)"
+    )
+    settings = {
+        "cwd": Path(__file__).parent,
+        "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+    }
+    first, second = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, **settings)
+        for _ in range(2)
+    )
+    assert b"Compiling" in first.stderr and not second.stderr and first.stdout == second.stdout

@@ -30,6 +30,8 @@ def test_files_of_every_format_version_still_give_their_outputs(path, wine):
     np.testing.assert_allclose(features, expected.filter(regex=r"^z\d"), rtol=1e-12)
     if hasattr(model, "inverse_transform"):
         np.testing.assert_allclose(model.inverse_transform(features)[:, 0], expected["decoded"])
+    if hasattr(model, "predict"):
+        np.testing.assert_allclose(model.predict(wine[::30]), expected["prediction"], rtol=1e-12)
 
 
 def edited(change):
@@ -51,7 +53,7 @@ def edited(change):
         (edited(lambda file: file.update(estimator="os.system")), "no estimator"),
         (edited(lambda file: file["parameters"].update(fit=1)), "no parameter"),
         (edited(lambda file: file["model"].update(features=["nothing + 1"])), "no column"),
-        (edited(lambda file: file["model"]["decoder"]["layers"][0].pop()), "do not fit"),
+        (edited(lambda file: file["model"]["decoder"][0].pop()), "do not fit"),
         (edited(lambda file: file.pop("columns")), "columns"),
     ],
 )

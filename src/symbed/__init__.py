@@ -7,30 +7,46 @@ starts at once.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from symbed.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from symbed import plot as plot
+    from symbed.assessment.assess import assess as assess
     from symbed.errors import SymbedError as SymbedError
+    from symbed.estimators.embedding import FormulaEmbedding as FormulaEmbedding
     from symbed.estimators.gpeae import GPEAE as GPEAE
     from symbed.estimators.gpmal import GPMaL as GPMaL
     from symbed.estimators.loading import load as load
+    from symbed.estimators.predictors import FormulaClassifier as FormulaClassifier
+    from symbed.estimators.predictors import FormulaRegressor as FormulaRegressor
     from symbed.estimators.zset import ZSet as ZSet
     from symbed.formula.formula import Formula as Formula
     from symbed.formula.formula import parse as parse
+    from symbed.model.text import parse_model as parse_model
+    from symbed.page.page import report as report
 
-__version__ = "0.1.0"
 
 _HOMES = {
     "Formula": "formula.formula",
+    "FormulaClassifier": "estimators.predictors",
+    "FormulaEmbedding": "estimators.embedding",
+    "FormulaRegressor": "estimators.predictors",
     "GPEAE": "estimators.gpeae",
     "GPMaL": "estimators.gpmal",
     "SymbedError": "errors",
     "ZSet": "estimators.zset",
+    "assess": "assessment.assess",
     "load": "estimators.loading",
     "parse": "formula.formula",
+    "parse_model": "model.text",
+    "report": "page.page",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "plot"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return importlib.import_module("symbed.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'symbed' has no attribute {name!r}")
     return getattr(importlib.import_module(f"symbed.{_HOMES[name]}"), name)

@@ -1,7 +1,24 @@
-"""The one exception that symbed raises for input it cannot use."""
+"""How symbed speaks to users: one exception for input it cannot use, and a log for notes."""
 
 import difflib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+notes = logging.getLogger("symbed")
+_is_hushed = ContextVar("is_hushed", default=False)
+notes.addFilter(lambda _: not _is_hushed.get())
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """No notes from this thread: a repeated search would only say them again."""
+    token = _is_hushed.set(True)
+    try:
+        yield
+    finally:
+        _is_hushed.reset(token)
 
 
 class SymbedError(ValueError):
@@ -20,3 +37,7 @@ def listing(names: Iterable[object], most: int = 6) -> str:
     shown = [repr(name) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,5 +1,6 @@
 """The `symbed` program: its commands, and how a user's mistake is reported."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -8,13 +9,17 @@ import typer
 
 import symbed
 from symbed.cli.demo import demo
+from symbed.cli.export import export
 from symbed.cli.fit import fit
+from symbed.cli.options import ARGUMENTS
+from symbed.cli.reproduce import reproduce
 from symbed.cli.transform import transform
-from symbed.errors import SymbedError
+from symbed.errors import SymbedError, notes
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, fit, transform):
+for command in (demo, fit, transform, export):
     app.command()(command)
+app.add_typer(reproduce, name="reproduce")
 
 
 def _print_version(asked: bool) -> None:
@@ -34,10 +39,14 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    notes = logging.getLogger("symbed")
+    for stream in (sys.stdout, sys.stderr):
+        # Any column name can be printed, whatever the locale.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     handler, level = logging.StreamHandler(sys.stderr), notes.level
     notes.addHandler(handler)
     notes.setLevel(logging.INFO)
+    ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
     try:
         app(arguments, prog_name="symbed")
     except (SymbedError, OSError) as error:

@@ -1,21 +1,21 @@
 """`symbed demo`: the main job, on a table that comes with scikit-learn."""
 
-import logging
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from symbed.cli import options as o
+from symbed.errors import notes
 
 
-def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("symbed-demo"),
-) -> None:
+def demo(out: o.Out = Path("symbed-demo")) -> None:
     """Reduce 13 measurements of 178 wines to two formulas."""
     from sklearn.datasets import load_wine
 
-    from symbed.cli.fitting import build_estimator, fit_and_write, split_columns
+    from symbed.cli.fit import fit
+    from symbed.cli.fitting import check_writable
 
-    logging.getLogger("symbed").info("Reducing 13 measurements of 178 wines to two formulas.")
+    check_writable(out)
+    out.mkdir(parents=True, exist_ok=True)
     wine = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
-    estimator = build_estimator("gpeae", {"--generations": 50, "--seed": 0}, False)
-    fit_and_write(estimator, *split_columns(wine, None, "cultivar", []), out)
+    wine.assign(cultivar=wine["cultivar"] + 1).to_csv(out / "wine.csv", index=False)
+    notes.info("Reducing 13 measurements of 178 wines, in %s, to two formulas.", out / "wine.csv")
+    fit(out / "wine.csv", label="cultivar", out=out)

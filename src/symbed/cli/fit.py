@@ -6,6 +6,11 @@ from typing import Annotated
 
 import typer
 
+from symbed.cli import options as o
+from symbed.cli.options import SEARCH, option
+
+_COLUMNS, _REPORT = "Columns", "The report"
+
 
 class Method(StrEnum):
     AUTO = "auto"
@@ -14,47 +19,127 @@ class Method(StrEnum):
     ZSET = "zset"
 
 
+class Task(StrEnum):
+    REGRESSION = "regression"
+    CLASSIFICATION = "classification"
+
+
 def fit(
-    table: Annotated[Path, typer.Argument(help="A CSV file with a header row.")],
-    target: Annotated[
-        str | None, typer.Option(metavar="COL", help="A column for the formulas to predict.")
-    ] = None,
+    table: o.TablePath,
+    target: Annotated[str | None, option("COL", "A column to predict.", _COLUMNS)] = None,
     label: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="A column to carry along. The search never sees it."),
+        option("COL", "Colours and scores the picture. The search never sees it.", _COLUMNS),
     ] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="A column to leave out. Repeatable.")
+        list[str] | None, option("COL", "Leave it out. Repeatable.", _COLUMNS)
+    ] = None,
+    category: Annotated[
+        list[str] | None, option("COL", "Its numbers are codes, not amounts. Repeatable.", _COLUMNS)
     ] = None,
     dims: Annotated[
-        int | None, typer.Option(metavar="N", help="How many formulas.", show_default="2")
+        int | None, option("N", "Without a target: how many formulas.", default="2")
     ] = None,
-    max_nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="The largest size of a formula.")
+    max_nodes: o.MaxNodes = None,
+    max_features: o.MaxFeatures = None,
+    task: Annotated[
+        Task | None, typer.Option(help="What kind of target it is.", show_default="from its values")
     ] = None,
-    method: Annotated[Method, typer.Option(help="The search.")] = Method.AUTO,
-    generations: Annotated[
-        int | None, typer.Option(metavar="N", help="Generations.", show_default="the paper's")
+    formula: Annotated[
+        list[str] | None, option("TEXT", "Assess this formula, and do not search. Repeatable.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the result.")] = 0,
+    out: o.Out = Path("symbed-out"),
+    method: Annotated[
+        Method, typer.Option(help="symbed's own, or a paper's.", rich_help_panel=SEARCH)
+    ] = Method.AUTO,
+    start: Annotated[
+        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", SEARCH)
+    ] = None,
+    operators: Annotated[
+        str | None, option("LIST", "Such as '*,/,log', or linear.", SEARCH, "all")
+    ] = None,
+    objective: Annotated[
+        str | None, option("NAME", "balanced, reconstruction or neighbors.", SEARCH, "balanced")
+    ] = None,
+    mean_of: Annotated[
+        list[str] | None, option("NAME=A,B,C", "Offer this group's mean. Repeatable.", SEARCH)
+    ] = None,
+    no_means: Annotated[
+        bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=SEARCH)
+    ] = False,
+    max_iter: Annotated[
+        int | None, option("N", "The effort of --method auto, in moves.", SEARCH)
+    ] = None,
+    generations: o.Generations = None,
+    layers: Annotated[
+        str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", SEARCH, "128")
+    ] = None,
+    seed: o.Seed = 0,
     max_time: Annotated[
-        float | None, typer.Option(metavar="S", help="End the search after this many seconds.")
+        float | None, option("S", "End each search after S seconds.", SEARCH)
     ] = None,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Threads.", show_default="all cores")] = -1,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("symbed-out"),
+    jobs: o.Jobs = -1,
+    scheduler: o.Scheduler = None,
+    device: o.Device = None,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Go on with a gpeae or gpmal run.", rich_help_panel=SEARCH),
+    ] = False,
+    report: Annotated[
+        bool, typer.Option(help="Score held-out rows and write the page.", rich_help_panel=_REPORT)
+    ] = True,
+    group: Annotated[
+        str | None, option("COL", "Rows that share its value stay on one side of a split.", _REPORT)
+    ] = None,
+    folds: Annotated[
+        int | None,
+        option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' methods"),
+    ] = None,
+    resamples: Annotated[
+        int | None, option("N", "Searches for stability.", _REPORT, "10; 0 for the papers' methods")
+    ] = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    thousands: o.Thousands = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    skip_rows: o.SkipRows = None,
+    header: o.Header = None,
 ) -> None:
-    """Find formulas for a table. Writes model.json and features.csv."""
-    from symbed.cli.fitting import build_estimator, fit_and_write, split_columns
-    from symbed.tables.read import read_table
+    """Find formulas for a table. Writes model.json, features.csv and report.html."""
+    from symbed.cli.choosing import build_estimator
+    from symbed.cli.columns import Roles, load
+    from symbed.cli.fitting import Reporting, check_writable, fit_and_write
+    from symbed.tables.reading import Reading
+    from symbed.tables.source import Source
 
-    options = {
+    check_writable(out)
+    reporting = Reporting(folds, resamples, scheduler) if report else None
+    if scheduler and method != Method.GPEAE:
+        from symbed.search.cluster import Cluster
+
+        # Only the report needs it, but a wrong address should not wait for the search.
+        Cluster(scheduler).close()
+    source = Source(table, Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header))
+    data = load(source, Roles(target, label, group, ignore or [], category or []), seed)
+    flags = {
         "--dims": dims,
         "--max-nodes": max_nodes,
+        "--max-features": max_features,
+        "--formula": formula or None,
+        "--start": start or None,
+        "--operators": operators,
+        "--objective": objective,
+        "--mean-of": mean_of or None,
+        "--no-means": False if no_means else None,
+        "--max-iter": max_iter,
         "--generations": generations,
+        "--layers": layers,
         "--seed": seed,
         "--max-time": max_time,
         "--jobs": jobs,
+        "--scheduler": scheduler if method == Method.GPEAE else None,
+        "--device": device,
     }
-    estimator = build_estimator(method, options, target is not None)
-    frame = read_table(table, as_text=[label] if label else [])
-    fit_and_write(estimator, *split_columns(frame, target, label, ignore or []), out)
+    estimator, data = build_estimator(method, task, flags, data)
+    fit_and_write(estimator, data, out, reporting, resume)

@@ -1,92 +1,112 @@
-"""The work of `fit` and `demo`: from options to an estimator, and from a table to files."""
+"""The work of `fit` and `demo`: from an estimator and a table to the screen and the files."""
 
-import logging
 import os
+import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 import typer
+from sklearn.utils.validation import has_fit_parameter
 
-from symbed.cli.screen import describe
-from symbed.errors import SymbedError
+from symbed.cli.applying import write_outputs
+from symbed.cli.columns import Data
+from symbed.cli.options import ARGUMENTS
+from symbed.cli.screen import describe, score_table
+from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
-from symbed.estimators.gpeae import GPEAE
-from symbed.estimators.gpmal import GPMaL
-from symbed.estimators.parameters import RULES
-from symbed.estimators.zset import ZSet
-from symbed.formula.table import Table
+from symbed.model import file
 from symbed.model.atomic import replacing
 
-_log = logging.getLogger("symbed")
-_METHODS = {"auto": GPEAE, "gpeae": GPEAE, "gpmal": GPMaL, "zset": ZSet}
-_PARAMETERS = {
-    "--dims": "n_components",
-    "--max-nodes": "max_nodes",
-    "--generations": "n_generations",
-    "--seed": "random_state",
-    "--max-time": "max_time",
-    "--jobs": "n_jobs",
-}
+_MOST_SEARCHES = 1000
 
 
-def build_estimator(method: str, options: dict[str, Any], has_target: bool) -> FormulaEstimator:
-    estimator: FormulaEstimator = _METHODS[method](verbose=1)
-    if has_target != (method == "zset"):
-        raise SymbedError(f"--method {method} {'takes no' if has_target else 'needs a'} --target.")
-    for flag, value in options.items():
-        if value is None:
-            continue
-        name = _PARAMETERS[flag]
-        if name not in estimator.get_params():
-            raise SymbedError(f"{flag} does not apply to --method {method}.")
-        if not RULES[name].holds(value):
-            raise SymbedError(f"{flag} must be {RULES[name].wanted}, not {value}.")
-        estimator.set_params(**{name: value})
-    return estimator
+@dataclass(frozen=True)
+class Reporting:
+    folds: int | None = None
+    resamples: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for flag, count in (("--folds", self.folds), ("--resamples", self.resamples)):
+            if not 0 <= (count or 0) <= _MOST_SEARCHES:
+                raise SymbedError(f"{flag} must be from 0 to {_MOST_SEARCHES:,}, not {count}.")
 
 
-def split_columns(
-    frame: pd.DataFrame, target: str | None, label: str | None, ignore: list[str]
-) -> tuple[pd.DataFrame, pd.Series | None, pd.DataFrame]:
-    """The columns to search, the target, and the columns to carry into the output."""
-    carried = [name for name in dict.fromkeys([label, target]) if name is not None]
-    Table(frame).require([*carried, *ignore])
-    inputs = frame.drop(columns=[*carried, *ignore])
-    if inputs.columns.empty:
-        raise SymbedError("No column is left to search.")
-    return inputs, None if target is None else frame[target], frame[carried]
-
-
-def fit_and_write(
-    estimator: FormulaEstimator,
-    inputs: pd.DataFrame,
-    target: pd.Series | None,
-    carried: pd.DataFrame,
-    out: Path,
-) -> None:
-    _check_writable(out)
-    interrupted = False
-    try:
-        estimator.fit(inputs, target)
-    except KeyboardInterrupt:
-        if not estimator.__sklearn_is_fitted__():
-            raise
-        interrupted = True
-        _log.info("Interrupted. Keeping the best model so far.")
-    features = estimator.set_output(transform="pandas").transform(inputs)
-    out.mkdir(parents=True, exist_ok=True)
-    with replacing(out / "features.csv") as draft:
-        pd.concat([carried, features], axis=1).to_csv(draft, index=False)
-        estimator.save(out / "model.json")
-    print(describe(estimator._fitted))
-    _log.info("Wrote model.json and features.csv in %s", out)
-    if interrupted:
-        raise typer.Exit(130)
-
-
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     """Refuse now, not after a long search."""
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise SymbedError(f"Cannot write in {out}: {nearest} is not a folder that you can change.")
+
+
+def fit_and_write(
+    estimator: FormulaEstimator,
+    data: Data,
+    out: Path,
+    reporting: Reporting | None,
+    resume: bool = False,
+) -> None:
+    interrupted, options = False, _checkpointing(estimator, out / "checkpoint.npz", resume)
+    try:
+        estimator.fit(data.inputs, data.target, **options)
+    except KeyboardInterrupt:
+        if not estimator.__sklearn_is_fitted__():
+            raise
+        interrupted = True
+        notes.info("Interrupted. Keeping the best model so far.")
+    print(describe(estimator._fitted), flush=True)
+    out.mkdir(parents=True, exist_ok=True)
+    carried = [
+        column.name for column in (data.group, data.label, data.target) if column is not None
+    ]
+    with replacing(out / "model.json") as draft:
+        draft.write_bytes(file.encode(estimator._fitted))
+        write_outputs(estimator._fitted, data.source, out / "features.csv", carried, is_new=False)
+    # An earlier page would describe another model.
+    (out / "report.html").unlink(missing_ok=True)
+    if interrupted or not reporting:
+        notes.info("Wrote model.json and features.csv in %s", out)
+    if options and options["checkpoint"].exists():
+        notes.info("To go on with this search, repeat the command with --resume.")
+    if interrupted:
+        raise typer.Exit(130)
+    if reporting:
+        _report(estimator, data, out, reporting)
+
+
+def _checkpointing(estimator: FormulaEstimator, path: Path, resume: bool) -> dict[str, Path]:
+    if not has_fit_parameter(estimator, "checkpoint"):
+        if resume:
+            raise SymbedError("--resume is for --method gpeae and gpmal.")
+        return {}
+    if resume:
+        notes.info(
+            "Going on from %s" if path.exists() else "There is no %s, so starting afresh.", path
+        )
+    elif path.exists():
+        # Hours of work must not be lost to a forgotten option.
+        notes.info(
+            "Starting afresh. The earlier checkpoint is now %s",
+            path.replace(path.with_name("checkpoint-earlier.npz")),
+        )
+    return {"checkpoint": path}
+
+
+def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Reporting) -> None:
+    from symbed.assessment.assess import assess
+    from symbed.page.page import write_page
+
+    assessment = assess(
+        estimator,
+        data.inputs,
+        data.target,
+        label=data.label,
+        groups=data.group,
+        folds=reporting.folds,
+        resamples=reporting.resamples,
+        scheduler=reporting.scheduler,
+    )
+    print(f"\n{score_table(assessment)}", flush=True)
+    command = shlex.join(["symbed", *ARGUMENTS])
+    write_page(assessment, out / "report.html", data.source.title, command, data.n_rows)
+    notes.info("Wrote model.json, features.csv and report.html in %s", out)

@@ -1,33 +1,34 @@
 """`symbed transform`: apply a saved model to a table."""
 
-import sys
-from pathlib import Path
 from typing import Annotated
 
-import typer
+from symbed.cli import options as o
 
 
 def transform(
-    model: Annotated[Path, typer.Argument(help="A model.json from symbed fit.")],
-    table: Annotated[Path, typer.Argument(help="A CSV file with the columns that it uses.")],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", show_default="standard output"),
+    model: o.ModelPath,
+    table: o.TablePath,
+    output: o.Output = None,
+    keep: Annotated[
+        list[str] | None, o.option("COL", "A column to copy to the output. Repeatable.")
     ] = None,
+    max_nodes: o.MaxNodes = None,
+    max_features: o.MaxFeatures = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    thousands: o.Thousands = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    skip_rows: o.SkipRows = None,
+    header: o.Header = None,
 ) -> None:
-    """Compute a saved model's formulas for each row of a table."""
-    import pandas as pd
-
-    from symbed.formula.table import Table
+    """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
+    from symbed.cli.applying import write_outputs
     from symbed.model import file
-    from symbed.model.atomic import replacing
-    from symbed.tables.read import read_table
+    from symbed.tables.reading import Reading
+    from symbed.tables.source import Source
 
-    fitted = file.read(model)
-    values = fitted.transform(Table(read_table(table)))
-    features = pd.DataFrame(values, columns=fitted.model.feature_names)
-    if output is None:
-        features.to_csv(sys.stdout, index=False)
-    else:
-        with replacing(output) as draft:
-            features.to_csv(draft, index=False)
+    fitted = file.read(model).choose(max_nodes, max_features)
+    reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header)
+    source = Source(table, reading, expected=fitted.model.columns)
+    write_outputs(fitted, source, output, list(map(source.column, keep or [])))

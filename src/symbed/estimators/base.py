@@ -1,11 +1,11 @@
 """What all the estimators share: checking input, running a search, and the fitted interface."""
 
 import importlib
-import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import joblib
@@ -15,16 +15,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from symbed.errors import SymbedError
+from symbed.errors import SymbedError, notes
 from symbed.estimators.parameters import as_plain_data, check_parameters
+from symbed.export import formats
+from symbed.export.mathml import model_html
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model import file
 from symbed.model.model import Fitted, History, Model, TrainingColumn
+from symbed.model.summary import size_of
 from symbed.tables.training import Training
 
 if TYPE_CHECKING:
+    from symbed.search.checkpoint import Checkpoint
     from symbed.search.run import Run
 
 MIN_ROWS = 3
@@ -69,27 +73,40 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         if run.interrupted:
             raise KeyboardInterrupt
         if run.stopped:
-            logging.getLogger("symbed").info("The time limit ended the search.")
+            notes.info("The time limit ended the search.")
 
-    def _keep(self, training: Training, model: Model, history: History) -> Self:
-        parameters = {
-            name: as_plain_data(value)
-            for name, value in self.get_params().items()
-            if name not in _NOT_SAVED
-        }
+    def _saved_parameters(self) -> dict[str, Any]:
+        parameters = self.get_params().items()
+        return {name: as_plain_data(value) for name, value in parameters if name not in _NOT_SAVED}
+
+    def _checkpoint(self, path: Any, values: Floats, seed: int) -> "Checkpoint | None":
+        from symbed.search.checkpoint import Checkpoint
+
+        settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
+        return None if path is None else Checkpoint(Path(path), values, settings)
+
+    def _keep(
+        self, training: Training, model: Model, history: History, front: Iterable[Model] = ()
+    ) -> Self:
+        parameters = self._saved_parameters()
         named = hasattr(self, "feature_names_in_")
-        name = type(self).__name__
-        return self._adopt(Fitted(name, parameters, training.columns, named, model, history))
+        name, columns = type(self).__name__, training.columns
+        return self._adopt(Fitted(name, parameters, columns, named, model, history, tuple(front)))
+
+    @classmethod
+    def _compile(cls) -> None:
+        importlib.import_module(cls._objective)
 
     def _run(self, started: float) -> "Run":
         from symbed.kernels.jit import seconds_compiling
         from symbed.search.run import Run
 
         started -= seconds_compiling()
-        importlib.import_module(self._objective)
+        self._compile()
         spent = time.monotonic() - started - seconds_compiling()
         seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
-        return Run(joblib.effective_n_jobs(self.n_jobs), seconds, bool(self.verbose))
+        threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
+        return Run(threads, seconds, bool(self.verbose), scheduler)
 
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted = fitted
@@ -99,12 +116,15 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         self.formulas_ = [Formula(tree) for tree in fitted.model.features]
         self.n_connections_ = fitted.model.n_connections
         self.history_ = fitted.history
+        self.n_iter_ = fitted.history[-1].get("step") if fitted.history else 0
         return self
 
     def _table(self, X: Any, columns: Sequence[TrainingColumn] | None) -> Table:
         """`X`, which must have the training `columns`. Without them, it defines them."""
         if not hasattr(X, "columns"):
-            X = check_array(X, ensure_all_finite=False, estimator=self)
+            # An array's booleans are numbers: without names, categories would read no better.
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            X = X.view(np.uint8) if X.dtype == bool else X
         validate_data(self, X, reset=columns is None, skip_check_array=True)
         return Table(X, None if columns is None else [column.name for column in columns])
 
@@ -127,6 +147,27 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """Write the model as JSON, for `symbed.load` and the command line."""
         check_is_fitted(self)
         file.save(self._fitted, path)
+
+    def export(self, format: str, **options: Any) -> str:
+        """The whole model as "text", "python", "sql", "excel", "latex", "sympy" or "dot".
+
+        "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`.
+        """
+        check_is_fitted(self)
+        return formats.export(self._fitted, format, **options)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A fitted estimator shows its formulas in a notebook."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_
+        title = f"<p><b>{type(self).__name__}</b>: {size_of(self._fitted)}</p>"
+        return lambda: title + model_html(self._fitted)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

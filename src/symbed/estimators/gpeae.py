@@ -1,14 +1,19 @@
 """GPE-AE: a genetic-programming encoder, judged by a neural decoder."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
+from symbed.formula.operators import Floats
 from symbed.model.decoder import Decoder
 from symbed.model.model import Model
 from symbed.tables.training import prepare
+
+if TYPE_CHECKING:
+    from symbed.search.run import Run
 
 
 class GPEAE(DecodingEstimator):
@@ -21,6 +26,8 @@ class GPEAE(DecodingEstimator):
     population_size, n_generations : the effort. A decoder is trained for each new individual.
     crossover : "all" crosses every pair of trees, "single" one pair at the same index, and
         "random" any two trees.
+    device : "cuda" trains each generation's decoders on a GPU. It needs the extra `gpu`.
+    scheduler : the address of a Dask scheduler to train them on. It needs the extra `dask`.
     random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
         seconds, and whether to show a progress bar.
     """
@@ -34,6 +41,8 @@ class GPEAE(DecodingEstimator):
         population_size: int = 100,
         n_generations: int = 1000,
         crossover: str = "all",
+        device: str = "cpu",
+        scheduler: str | None = None,
         *,
         random_state: Any = None,
         n_jobs: int | None = -1,
@@ -45,29 +54,51 @@ class GPEAE(DecodingEstimator):
         self.population_size = population_size
         self.n_generations = n_generations
         self.crossover = crossover
+        self.device = device
+        self.scheduler = scheduler
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Evolve an encoder for the columns of `X`. `y` is ignored."""
+    def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
+        """Evolve an encoder for the columns of `X`. `y` is ignored.
+
+        `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
+        goes on from it.
+        """
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.neural import NeuralReconstruction, layers_of
+            from symbed.objectives.neural import layers_of
             from symbed.search.thesis import Scaling, evolve_encoder
 
-            training = prepare(table)
-            scaling, hidden = Scaling(training), np.ravel(self.hidden_layer_sizes).tolist()
+            training = prepare(table, keeps_constants=True)
+            scaling = Scaling(training)
             encoder = evolve_encoder(
                 scaling,
-                NeuralReconstruction(scaling.values, hidden, run.stop),
+                self._fitness(scaling.values, run),
                 seed,
                 run,
                 n_trees=self.n_components,
                 population_size=self.population_size,
                 n_generations=self.n_generations,
                 crossover=self.crossover,
+                checkpoint=self._checkpoint(checkpoint, scaling.values, seed),
             )
             decoder = Decoder(layers_of(*encoder.score.fitted), scaling.low, scaling.span)
             model = Model(encoder.features, encoder.n_connections, decoder)
             return self._keep(training, model, encoder.history)
+
+    def _fitness(self, scaled: Floats, run: "Run") -> Any:
+        from symbed.objectives.accelerated import AcceleratedReconstruction, require_cuda
+        from symbed.objectives.neural import NeuralReconstruction, SharedOut
+
+        hidden = np.ravel(self.hidden_layer_sizes).tolist()
+        if self.device == "cpu":
+            if self.scheduler:
+                return SharedOut(scaled, hidden, run)
+            return NeuralReconstruction(scaled, hidden, run.stop)
+        if self.scheduler:
+            raise SymbedError("Decoders are trained on a GPU or on a cluster, not on both.")
+        require_cuda(self.device)
+        shape = self.population_size, self.n_components
+        return AcceleratedReconstruction(scaled, hidden, run.stop, self.device, shape)

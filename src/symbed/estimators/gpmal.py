@@ -39,13 +39,17 @@ class GPMaL(FormulaEstimator):
         self.max_time = max_time
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Evolve an encoder for the columns of `X`. `y` is ignored."""
+    def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
+        """Evolve an encoder for the columns of `X`. `y` is ignored.
+
+        `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
+        goes on from it.
+        """
         with self._fitting(X) as (table, seed, run):
             from symbed.objectives.ranking import NeighbourRanking
             from symbed.search.thesis import Scaling, evolve_encoder
 
-            training = prepare(table)
+            training = prepare(table, keeps_constants=True)
             scaling = Scaling(training)
             encoder = evolve_encoder(
                 scaling,
@@ -55,6 +59,7 @@ class GPMaL(FormulaEstimator):
                 n_trees=self.n_components,
                 population_size=self.population_size,
                 n_generations=self.n_generations,
+                checkpoint=self._checkpoint(checkpoint, scaling.values, seed),
             )
             model = Model(encoder.features, encoder.n_connections)
             return self._keep(training, model, encoder.history)

@@ -2,14 +2,30 @@
 
 import os
 
+from sklearn.base import is_classifier
+
 from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
+from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
 from symbed.model import file
 
-_CLASSES = {kind.__name__: kind for kind in (GPEAE, GPMaL, ZSet)}
+_CLASSES = {
+    kind.__name__: kind
+    for kind in (
+        FormulaEmbedding,
+        FormulaRegressor,
+        FormulaClassifier,
+        GPEAE,
+        GPMaL,
+        ZSet,
+        *TYPED.values(),
+    )
+}
 
 
 def load(path: str | os.PathLike[str]) -> FormulaEstimator:
@@ -20,7 +36,17 @@ def load(path: str | os.PathLike[str]) -> FormulaEstimator:
     estimator = _CLASSES[fitted.estimator]()
     if unknown := fitted.parameters.keys() - estimator.get_params().keys():
         raise SymbedError(f"{path} is damaged: there is no parameter {min(unknown)!r}.")
+    heads = {
+        bool(m.head) and bool(m.head and m.head.classes) == is_classifier(estimator)
+        for m in (fitted.model, *fitted.front)
+    }
+    if heads != {hasattr(estimator, "predict")}:
+        raise SymbedError(f"{path} is damaged: its prediction does not suit a {fitted.estimator}.")
     for name, value in fitted.parameters.items():
         # JSON has no tuples.
-        setattr(estimator, name, tuple(value) if isinstance(value, list) else value)
+        setattr(
+            estimator,
+            name,
+            tuple(value) if name == "hidden_layer_sizes" and isinstance(value, list) else value,
+        )
     return estimator._adopt(fitted)

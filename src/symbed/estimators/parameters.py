@@ -1,12 +1,15 @@
 """Checks on estimators' parameters, made when `fit` is called."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Mapping, Set
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symbed.errors import SymbedError
+from symbed.formula.formula import Formula
+from symbed.formula.vocabulary import chosen_operators
 
 
 class Rule(NamedTuple):
@@ -33,7 +36,35 @@ def _is_layer_sizes(value: Any) -> bool:
     return len(sizes) <= 10 and all(map(whole(1, 4096).holds, sizes))
 
 
+def _is_groups(value: Any) -> bool:
+    if not isinstance(value, Mapping):
+        return value is None or isinstance(value, bool) or one_of("auto").holds(value)
+    lists = all(
+        isinstance(group, Collection) and not isinstance(group, str) for group in value.values()
+    )
+    return lists and all(map(len, value.values())) and all(isinstance(name, str) for name in value)
+
+
+def _is_operators(value: Any) -> bool:
+    # A name that is not known gets a message of its own.
+    return (value is None or isinstance(value, Collection)) and chosen_operators(value) is not None
+
+
+def _are_formulas(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) and 0 < len(value) <= 100
+    return is_list and all(isinstance(item, str | Formula) for item in value)
+
+
 RULES = {
+    "formulas": Rule("a list of 1 to 100 formulas", _are_formulas),
+    "init": Rule(
+        "a list of 1 to 100 formulas", lambda value: value is None or _are_formulas(value)
+    ),
+    "max_features": whole(1, 100),
+    "max_iter": whole(1, 10**9),
+    "objective": one_of("balanced", "reconstruction", "neighbors"),
+    "groups": Rule("'auto', False, or a mapping of names to lists of columns", _is_groups),
+    "operators": Rule("a list of operators, or 'linear'", _is_operators),
     "n_components": whole(1, 100),
     "population_size": whole(2, 100_000),
     "n_generations": whole(0, 1_000_000),
@@ -42,6 +73,14 @@ RULES = {
         "a share between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1
     ),
     "hidden_layer_sizes": Rule("up to 10 layer sizes from 1 to 4,096", _is_layer_sizes),
+    "device": Rule(
+        "'cpu', 'cuda', or a GPU such as 'cuda:1'",
+        lambda value: isinstance(value, str) and re.fullmatch(r"cpu|cuda(:[0-9]+)?", value),
+    ),
+    "scheduler": Rule(
+        "an address such as 'tcp://host:8786'",
+        lambda value: value is None or isinstance(value, str),
+    ),
     "crossover": one_of("all", "single", "random"),
     "random_state": Rule(
         "None, a RandomState or a whole number from 0 to 4,294,967,295",
@@ -72,6 +111,12 @@ def as_plain_data(value: Any) -> Any:
     """A parameter as JSON can hold it. A random generator has no such form, and becomes None."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
-    if isinstance(value, tuple | list):
+    if isinstance(value, Formula):
+        return str(value)
+    if isinstance(value, Mapping):
+        return {key: as_plain_data(item) for key, item in value.items()}
+    if isinstance(value, Set):
+        return sorted(map(as_plain_data, value), key=str)
+    if isinstance(value, Collection) and not isinstance(value, str):
         return [as_plain_data(item) for item in value]
     return None if isinstance(value, np.random.RandomState) else value

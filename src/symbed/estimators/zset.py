@@ -6,10 +6,9 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator, require_rows
-from symbed.formula.tree import count_connections
 from symbed.model.model import Model
 from symbed.tables.target import numeric_target, refuse_constant
-from symbed.tables.training import prepare
+from symbed.tables.training import inputs_of, prepare
 
 # Each new statistic is computed for every row, so a larger table is judged on a sample.
 MAX_ROWS = 2000
@@ -59,7 +58,7 @@ class ZSet(FormulaEstimator):
 
             target, rng = numeric_target(y, table.n_rows), np.random.default_rng(seed)
             refuse_constant(target)
-            training = prepare(table, target.kept)
+            training = prepare(table, target.kept, keeps_constants=True)
             rows = rng.permutation(len(target.values))[:MAX_ROWS]
             values, wanted = training.values[rows], target.values[rows]
             if X_val is None and y_val is None:
@@ -70,7 +69,9 @@ class ZSet(FormulaEstimator):
                 held_out, n_train = self._table(X_val, training.columns), len(rows)
                 extra = numeric_target(y_val, held_out.n_rows)
                 rows = rng.permutation(len(extra.values))[:MAX_ROWS]
-                values = np.vstack([values, training.inputs_of(held_out)[extra.kept][rows]])
+                values = np.vstack(
+                    [values, inputs_of(training.columns, held_out)[extra.kept][rows]]
+                )
                 wanted = np.concatenate([wanted, extra.values[rows]])
             require_rows(n_train, 4, "after validation rows are set aside")
             leaves = StatisticLeaves(training, values)
@@ -83,8 +84,7 @@ class ZSet(FormulaEstimator):
                 n_generations=self.n_generations,
                 max_nodes=self.max_nodes,
             )
-            model = Model(features, sum(map(count_connections, features)))
-            return self._keep(training, model, history)
+            return self._keep(training, Model.of(features), history)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from symbed.errors import SymbedError
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.table import Table
@@ -45,7 +44,11 @@ def evaluate(
         rows = slice(start, start + _BLOCK_ROWS)
         known: dict[Leaf, Any] = {node: values[rows] for node, values in categories.items()}
         for name, values in numbers.items():
-            known[Column(name)] = _filled(values[rows], name, fills or {}, start)
+            block = np.ascontiguousarray(values[rows])
+            if not np.isfinite(block).all():
+                table.refuse_infinity(block, name, start)
+                block = np.where(np.isnan(block), (fills or {}).get(name, np.nan), block)
+            known[Column(name)] = block
         for position, tree in enumerate(trees):
             outputs[rows, position] = compute(tree, known)
     return outputs
@@ -81,19 +84,3 @@ def summarise(name: str, members: Floats, inner: Tree = ()) -> Floats:
 
 def _apply(operator: Operator, arguments: list[Any]) -> Any:
     return operator.compute(*arguments)
-
-
-def _filled(values: Floats, name: str, fills: Mapping[str, float], start: int) -> Floats:
-    values = np.ascontiguousarray(values)
-    if np.isfinite(values).all():
-        return values
-    refuse_infinity(values, name, start)
-    return np.where(np.isnan(values), fills.get(name, np.nan), values)
-
-
-def refuse_infinity(values: Floats, name: str, start: int = 0) -> None:
-    if (rows := np.flatnonzero(np.isinf(values))).size:
-        raise SymbedError(
-            f"Column {name!r} holds infinity in row {start + rows[0] + 1}. "
-            "Replace it with a number, or leave the cell empty."
-        )

@@ -1,9 +1,9 @@
-"""The operator table. A new operator is an entry here and a case in `kernels/evaluate.py`."""
+"""The operator table. A new operator is an entry here and a case in `kernels/operations.py`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,23 @@ class Binding(IntEnum):
     ATOM = 5
 
 
+class Spelling(NamedTuple):
+    """An operator in each export, with `{0}`, `{1}` and `{2}` for its arguments."""
+
+    numpy: str
+    # In DuckDB's dialect, from which the others are derived. No value may raise an error.
+    sql: str
+    excel: str
+    sympy: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
     name: str
     arity: int
     compute: Callable[..., Any]
+    # Without a spelling, every export writes the symbol.
+    spelling: Spelling | None = None
     # Without a symbol, an operator is printed as `name(arguments)`.
     symbol: str = ""
     binding: Binding = Binding.ATOM
@@ -51,19 +63,157 @@ def _choose(test: Floats, above: Floats, otherwise: Floats) -> Floats:
 OPERATORS = {
     operator.name: operator
     for operator in (
-        Operator("add", 2, np.add, "+", Binding.SUM),
-        Operator("sub", 2, np.subtract, "-", Binding.SUM),
-        Operator("mul", 2, np.multiply, "*", Binding.PRODUCT),
-        Operator("quotient", 2, np.divide, "/", Binding.PRODUCT),
-        Operator("neg", 1, np.negative, "-", Binding.SIGN),
-        Operator("pow", 2, np.power, "^", Binding.POWER),
-        Operator("div", 2, lambda a, b: np.where(b == 0, 1.0, np.divide(a, b))),
-        Operator("abs", 1, np.abs),
-        Operator("max", 2, np.maximum),
-        Operator("min", 2, np.minimum),
-        Operator("if", 3, _choose),
-        Operator("relu", 1, lambda a: np.maximum(a, 0.0)),
-        Operator("sigmoid", 1, lambda a: 1 / (1 + np.exp(-a))),
+        Operator("add", 2, np.add, None, "+", Binding.SUM),
+        Operator("sub", 2, np.subtract, None, "-", Binding.SUM),
+        Operator("mul", 2, np.multiply, None, "*", Binding.PRODUCT),
+        Operator("quotient", 2, np.divide, None, "/", Binding.PRODUCT),
+        Operator("neg", 1, np.negative, None, "-", Binding.SIGN),
+        Operator(
+            "pow",
+            2,
+            np.power,
+            Spelling(
+                "np.power({0}, {1})",
+                "CASE WHEN ({0}) < 0 AND ({1}) <> FLOOR({1}) OR ({0}) = 0 AND ({1}) < 0 THEN NULL "
+                "WHEN LN(NULLIF(ABS({0}), 0)) * ({1}) < -744 THEN 0 "
+                "WHEN LN(NULLIF(ABS({0}), 0)) * ({1}) > 709.78 THEN NULL ELSE POWER({0}, {1}) END",
+                "IF(({1})=0,1,IF(IFERROR(LN(ABS({0}))*({1}),0)<-708,0,POWER({0},{1})))",
+                "Pow({0}, {1})",
+            ),
+            "^",
+            Binding.POWER,
+        ),
+        Operator(
+            "div",
+            2,
+            lambda a, b: np.where(b == 0, 1.0, np.divide(a, b)),
+            Spelling(
+                "div({0}, {1})",
+                "COALESCE(({0}) / NULLIF({1}, 0), 1)",
+                "IFERROR(({0})/({1}),1)",
+                "Div({0}, {1})",
+            ),
+        ),
+        Operator("abs", 1, np.abs, Spelling("np.abs({0})", "ABS({0})", "ABS({0})", "Abs({0})")),
+        Operator(
+            "max",
+            2,
+            np.maximum,
+            Spelling("np.maximum({0}, {1})", "GREATEST({0}, {1})", "MAX({0},{1})", "Max({0}, {1})"),
+        ),
+        Operator(
+            "min",
+            2,
+            np.minimum,
+            Spelling("np.minimum({0}, {1})", "LEAST({0}, {1})", "MIN({0},{1})", "Min({0}, {1})"),
+        ),
+        Operator(
+            "if",
+            3,
+            _choose,
+            Spelling(
+                "np.where({0} > 0, {1}, {2})",
+                "CAST(CASE WHEN {0} > 0 THEN {1} ELSE {2} END AS DOUBLE)",
+                "IF({0}>0,{1},{2})",
+                "Piecewise(({1}, Gt({0}, 0)), ({2}, True))",
+            ),
+        ),
+        Operator(
+            "relu",
+            1,
+            lambda a: np.maximum(a, 0.0),
+            Spelling("np.maximum({0}, 0)", "GREATEST({0}, 0)", "MAX({0},0)", "Max({0}, 0)"),
+        ),
+        Operator(
+            "sigmoid",
+            1,
+            lambda a: 1 / (1 + np.exp(-a)),
+            Spelling(
+                "(1 / (1 + np.exp(-({0}))))",
+                "CASE WHEN {0} < -709.78 THEN 0 ELSE 1 / (1 + EXP(-LEAST({0}, 700))) END",
+                "IFERROR(1/(1+EXP(-MIN({0},700))),0)",
+                "(1 / (1 + exp(-({0}))))",
+            ),
+        ),
+        Operator(
+            "tanh",
+            1,
+            np.tanh,
+            Spelling(
+                "np.tanh({0})",
+                "TANH(GREATEST(LEAST({0}, 40), -40))",
+                "TANH(MAX(MIN({0},40),-40))",
+                "tanh({0})",
+            ),
+        ),
+        Operator("sin", 1, np.sin, Spelling("np.sin({0})", "SIN({0})", "SIN({0})", "sin({0})")),
+        Operator("cos", 1, np.cos, Spelling("np.cos({0})", "COS({0})", "COS({0})", "cos({0})")),
+        Operator(
+            "sqrt",
+            1,
+            np.sqrt,
+            Spelling(
+                "np.sqrt({0})", "CASE WHEN {0} >= 0 THEN SQRT({0}) END", "SQRT({0})", "sqrt({0})"
+            ),
+        ),
+        Operator(
+            "sqrtabs",
+            1,
+            lambda a: np.sqrt(np.abs(a)),
+            Spelling("np.sqrt(np.abs({0}))", "SQRT(ABS({0}))", "SQRT(ABS({0}))", "sqrt(Abs({0}))"),
+        ),
+        Operator(
+            "log",
+            1,
+            np.log,
+            Spelling("np.log({0})", "LN(NULLIF(GREATEST({0}, 0), 0))", "LN({0})", "log({0})"),
+        ),
+        Operator(
+            "logabs",
+            1,
+            lambda a: np.log(np.where(a == 0, 1.0, np.abs(a))),
+            Spelling(
+                "logabs({0})",
+                "LN(COALESCE(NULLIF(ABS({0}), 0), 1))",
+                "IFERROR(LN(ABS({0})),0)",
+                "LogAbs({0})",
+            ),
+        ),
+        Operator(
+            "exp",
+            1,
+            np.exp,
+            Spelling(
+                "np.exp({0})",
+                "CASE WHEN {0} < -745 THEN 0 WHEN {0} <= 709.78 THEN EXP({0}) END",
+                "EXP({0})",
+                "exp({0})",
+            ),
+        ),
+        Operator(
+            "expcap",
+            1,
+            lambda a: np.exp(np.minimum(a, 100.0)),
+            Spelling(
+                "np.exp(np.minimum({0}, 100))",
+                "CASE WHEN {0} < -745 THEN 0 ELSE EXP(LEAST({0}, 100)) END",
+                "EXP(MIN({0},100))",
+                "exp(Min({0}, 100))",
+            ),
+        ),
+        Operator(
+            "clip",
+            3,
+            lambda a, low, high: np.minimum(np.maximum(a, low), high),
+            Spelling(
+                "np.minimum(np.maximum({0}, {1}), {2})",
+                "LEAST(GREATEST({0}, {1}), {2})",
+                "MIN(MAX({0},{1}),{2})",
+                "Min(Max({0}, {1}), {2})",
+            ),
+        ),
+        Operator("square", 1, np.square, shorthand_for="a^2"),
+        Operator("cube", 1, lambda a: np.power(a, 3.0), shorthand_for="a^3"),
         Operator(
             "add5", 5, lambda a, b, c, d, e: a + b + c + d + e, shorthand_for="a + b + c + d + e"
         ),

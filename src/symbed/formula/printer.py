@@ -52,10 +52,10 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
                 text = f"{node.name}({each}{members(node)})"
         return text, Binding.ATOM
 
-    return fold(tree, leaf, _apply)[0]
+    return fold(tree, leaf, printed)[0]
 
 
-def _apply(operator: Operator, arguments: list[Piece]) -> Piece:
+def printed(operator: Operator, arguments: list[Piece]) -> Piece:
     if not operator.symbol:
         return f"{operator.name}({', '.join(text for text, _ in arguments)})", Binding.ATOM
     last, last_binding = arguments[-1]

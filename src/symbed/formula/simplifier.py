@@ -60,6 +60,20 @@ def _apply(operator: Operator, parts: list[_Part]) -> _Part:
     return _Part(tree, low, high) if low < high else _Part(tree)
 
 
+def _without_minus(tree: Tree) -> Tree:
+    """`2*a` for `-2*a`, and nothing for a tree that does not start with a negative factor."""
+    first = tree[0]
+    if not isinstance(first, Constant) or first.value >= 0:
+        return ()
+    height = 1
+    for node in tree[1:]:
+        height += 1 - (node.arity if isinstance(node, Operator) else 0)
+        # At height 1, the node takes in the first constant.
+        if height == 1 and not (isinstance(node, Operator) and node.name in ("mul", "quotient")):
+            return ()
+    return simplify((*constant(-first.value), *tree[1:]))
+
+
 def _shortcut(name: str, parts: list[_Part]) -> _Part | None:
     match name, parts:
         case "add", [a, b] if a.value == 0:
@@ -71,6 +85,8 @@ def _shortcut(name: str, parts: list[_Part]) -> _Part | None:
         case "add" | "sub", [a, b] if b.value is not None and b.value < 0:
             opposite = "sub" if name == "add" else "add"
             return _Part(call(opposite, a.tree, constant(-b.value)), *_bounds(name, parts))
+        case "add" | "sub", [a, b] if positive := _without_minus(b.tree):
+            return _Part(call("sub" if name == "add" else "add", a.tree, positive))
         case "mul", [a, b] if 0 in (a.value, b.value):
             return _number(0.0)
         case "mul", [a, b] if a.value == 1:
@@ -87,6 +103,10 @@ def _shortcut(name: str, parts: list[_Part]) -> _Part | None:
             return b if name == "max" else a
         case "abs" | "relu", [a] if a.low >= 0:
             return a
+        case "sqrtabs", [a] if a.low >= 0:
+            return _Part(call("sqrt", a.tree), 0.0)
+        case "logabs", [a] if a.low > 0:
+            return _Part(call("log", a.tree))
         case "relu", [a] if a.high <= 0:
             return _number(0.0)
         case "if", [test, above, otherwise] if test.low > 0 or above.tree == otherwise.tree:

@@ -12,18 +12,33 @@ from symbed.formula.operators import Floats
 class Summary:
     # Takes rows by members, in C order, so that a row is summed alike in a batch of any size.
     compute: Callable[[Floats], Floats]
+    # The same in a Python export, of an array `v`, and the spreadsheet function, if there is one.
+    numpy: str
+    excel: str
 
 
 def _average_deviation(values: Floats) -> Floats:
     return np.asarray(np.abs(values - values.mean(axis=1, keepdims=True)).mean(axis=1))
 
 
+def _slope(values: Floats) -> Floats:
+    steps = np.arange(values.shape[1]) - (values.shape[1] - 1) / 2
+    return np.asarray((values * steps).sum(axis=1) / ((steps**2).sum() or 1.0))
+
+
 STATISTICS = {
-    "mean": Summary(lambda values: values.mean(axis=1)),
-    "median": Summary(lambda values: np.median(values, axis=1)),
-    "std": Summary(lambda values: values.std(axis=1)),
-    "var": Summary(lambda values: values.var(axis=1)),
-    "avgdev": Summary(_average_deviation),
-    "min": Summary(lambda values: values.min(axis=1)),
-    "max": Summary(lambda values: values.max(axis=1)),
+    "mean": Summary(lambda values: values.mean(axis=1), "v.mean(axis=1)", "AVERAGE"),
+    "median": Summary(lambda values: np.median(values, axis=1), "np.median(v, axis=1)", "MEDIAN"),
+    "std": Summary(lambda values: values.std(axis=1), "v.std(axis=1)", "STDEVP"),
+    "var": Summary(lambda values: values.var(axis=1), "v.var(axis=1)", "VARP"),
+    "avgdev": Summary(
+        _average_deviation, "np.abs(v - v.mean(axis=1, keepdims=True)).mean(axis=1)", "AVEDEV"
+    ),
+    "slope": Summary(
+        _slope,
+        "(v * (t := np.arange(v.shape[1]) - (v.shape[1] - 1) / 2)).sum(axis=1) / (t @ t or 1)",
+        "",
+    ),
+    "min": Summary(lambda values: values.min(axis=1), "v.min(axis=1)", "MIN"),
+    "max": Summary(lambda values: values.max(axis=1), "v.max(axis=1)", "MAX"),
 }

@@ -10,6 +10,11 @@ import pandas as pd
 from symbed.errors import SymbedError, listing, suggestion
 from symbed.formula.operators import Floats
 
+# A boolean reaches a file or a database in many spellings, and these two levels match them all.
+TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
+# A data frame whose index has this name holds the numbers of its rows in a file.
+ROW_INDEX = "row in file"
+
 
 class Table:
     """A view of the user's data. Columns are converted only when they are asked for.
@@ -46,6 +51,11 @@ class Table:
         if repeated := [name for name in wanted if name in self._repeated]:
             raise SymbedError(f"The table has several columns named {listing(repeated)}.")
 
+    def row_number(self, position: int) -> int:
+        """For a message: counted from 1, below the header."""
+        in_file = isinstance(self._data, pd.DataFrame) and self._data.index.name == ROW_INDEX
+        return int(self._data.index[position] if in_file else position + 1)
+
     def values(self, name: str) -> Any:
         """The column as it is: a NumPy array or a pandas series."""
         position = self._positions[name]
@@ -64,12 +74,24 @@ class Table:
         numbers = pd.to_numeric(cells, errors="coerce")
         if (stray := np.flatnonzero(numbers.isna() & cells.notna())).size:
             raise SymbedError(
-                f"Column {name!r} must hold numbers, but row {stray[0] + 1} holds "
+                f"Column {name!r} must hold numbers, but row {self.row_number(stray[0])} holds "
                 f"{cells[stray[0]]!r}."
             )
         # `to_numeric` can be off in the last bit for text; `float` is exact.
         return cells.where(cells.notna(), np.nan).to_numpy(dtype=np.float64)
 
+    def refuse_infinity(self, values: Floats, name: str, start: int = 0) -> None:
+        if (rows := np.flatnonzero(np.isinf(values))).size:
+            raise SymbedError(
+                f"Column {name!r} holds infinity in row {self.row_number(start + rows[0])}. "
+                "Replace it with a number, or leave the cell empty."
+            )
+
+    def texts(self, name: str) -> Any:
+        """The column as a pandas series of text, with missing cells kept missing."""
+        return pd.Series(self.values(name)).astype("string")
+
     def indicator(self, name: str, level: str) -> Floats:
-        cells = pd.Series(self.values(name)).astype("string")
-        return (cells == level).to_numpy(dtype=np.float64, na_value=0.0)
+        cells = self.texts(name)
+        found = cells.str.lower().isin(TRUTHS[level]) if level in TRUTHS else cells == level
+        return found.to_numpy(dtype=bool, na_value=False).astype(np.float64)

@@ -1,12 +1,11 @@
 """Evaluates trees on a stack of row blocks, so that every operator is one vectorised loop."""
 
-from typing import Any
-
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, INPUT, OUTPUT, VALUE, Genes
+from symbed.kernels.genes import ARITY, CODE, CONSTANT, INPUT, OUTPUT, VALUE, Genes
 from symbed.kernels.jit import helper, kernel
+from symbed.kernels.operations import operate
 from symbed.kernels.primitives import (
     Ints,
     address_of,
@@ -14,18 +13,11 @@ from symbed.kernels.primitives import (
     doubles_at,
     keep_alive,
     longs_at,
-    sigmoid,
 )
 
 _BLOCK = 256
 # Blocks are whole multiples of the widest unrolled vector loop, so none has a scalar tail.
 _STRIDE = 32
-
-_ADD, _SUB, _MUL, _QUOTIENT = CODES["add"], CODES["sub"], CODES["mul"], CODES["quotient"]
-_NEG, _POW, _DIV, _ABS = CODES["neg"], CODES["pow"], CODES["div"], CODES["abs"]
-_MAX, _MIN, _IF, _RELU = CODES["max"], CODES["min"], CODES["if"], CODES["relu"]
-_SIGMOID, _ADD5 = CODES["sigmoid"], CODES["add5"]
-_ABSADD, _ABSSUB = CODES["absadd"], CODES["abssub"]
 
 
 class Inputs:
@@ -42,65 +34,6 @@ class Inputs:
     def evaluate(self, genes: Genes) -> Floats:
         """One row of values for each output node of one tree, or of several placed end to end."""
         return _evaluate(genes, self.padded, self.n_rows)
-
-
-@helper(exact=True, inline=True)
-def _operate(code: int, operands: Any, out: Any, n: int) -> None:
-    a, b = doubles_at(operands[0]), doubles_at(operands[1])
-    if code == _ADD:
-        for r in range(n):
-            out[r] = a[r] + b[r]
-    elif code == _SUB:
-        for r in range(n):
-            out[r] = a[r] - b[r]
-    elif code == _MUL:
-        for r in range(n):
-            out[r] = a[r] * b[r]
-    elif code == _QUOTIENT:
-        for r in range(n):
-            out[r] = a[r] / b[r]
-    elif code == _NEG:
-        for r in range(n):
-            out[r] = -a[r]
-    elif code == _POW:
-        for r in range(n):
-            out[r] = a[r] ** b[r]
-    elif code == _DIV:
-        for r in range(n):
-            ratio = a[r] / b[r]
-            out[r] = 1.0 if b[r] == 0 else ratio
-    elif code == _ABS:
-        for r in range(n):
-            out[r] = abs(a[r])
-    elif code == _MAX:
-        for r in range(n):
-            x, y = a[r], b[r]
-            out[r] = x if (x > y) | (x != x) else y
-    elif code == _MIN:
-        for r in range(n):
-            x, y = a[r], b[r]
-            out[r] = x if (x < y) | (x != x) else y
-    elif code == _IF:
-        c = doubles_at(operands[2])
-        for r in range(n):
-            x, y, z = a[r], b[r], c[r]
-            out[r] = y if x > 0 else (z if x <= 0 else x)
-    elif code == _RELU:
-        for r in range(n):
-            out[r] = 0.0 if a[r] < 0 else a[r]
-    elif code == _SIGMOID:
-        for r in range(n):
-            out[r] = sigmoid(a[r])
-    elif code == _ADD5:
-        c, d, e = doubles_at(operands[2]), doubles_at(operands[3]), doubles_at(operands[4])
-        for r in range(n):
-            out[r] = a[r] + b[r] + c[r] + d[r] + e[r]
-    elif code == _ABSADD:
-        for r in range(n):
-            out[r] = abs(a[r] + b[r])
-    elif code == _ABSSUB:
-        for r in range(n):
-            out[r] = abs(a[r] - b[r])
 
 
 @helper(exact=True)
@@ -127,7 +60,7 @@ def _evaluate_tree(
                     for r in range(n):
                         out[r] = value
                 else:
-                    _operate(code, longs_at(address_of(stack) + 8 * top), out, n)
+                    operate(code, longs_at(address_of(stack) + 8 * top), out, n)
             stack[top] = address
             top += 1
             if genes[node, OUTPUT]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -11,10 +10,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba import extending
-from numba.core import event
+from numba import extending, types
+from numba.core import event, sigutils
 
+from symbed.errors import notes
 from symbed.formula import operators
+from symbed.kernels.sealing import SealingCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,7 +44,7 @@ class _Stopwatch(event.Listener):
     def on_start(self, _: Any) -> None:
         if not self.announced:
             self.announced = True
-            logging.getLogger("symbed").warning(
+            notes.warning(
                 "Compiling symbed's kernels. This takes up to half a minute, and is done once."
             )
 
@@ -58,11 +59,11 @@ def seconds_compiling() -> float:
     return _stopwatch.seconds
 
 
-def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
+def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
     """Compile a function now, for one signature. `exact` keeps the order of its arithmetic."""
 
     def build(function: F) -> F:
-        compiled = _dispatcher(function, exact)
+        compiled = _dispatcher(function, exact, pipeline_class=SealingCompiler)
         with _lock:
             # numba reads this setting only while it picks the function's cache folder.
             previous = getattr(numba.config, "CACHE_DIR", "")
@@ -82,6 +83,17 @@ def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
     return build
 
 
+def record(kind: type, *fields: str) -> Any:
+    """The compiled type of a named tuple, for a signature that `arguments` builds."""
+    return types.NamedTuple(arguments(*fields), kind)
+
+
+def arguments(*kinds: Any) -> tuple[Any, ...]:
+    """A signature from records and the names of types."""
+    parse: Any = sigutils.normalize_signature
+    return tuple(parse(f"({kind},)")[0][0] if isinstance(kind, str) else kind for kind in kinds)
+
+
 def helper(*, exact: bool = False, inline: bool = False) -> Callable[[F], F]:
     """A function that only kernels call. It is compiled, and cached, as part of them."""
     return lambda function: _dispatcher(
@@ -89,7 +101,7 @@ def helper(*, exact: bool = False, inline: bool = False) -> Callable[[F], F]:
     )
 
 
-def _dispatcher(function: Callable[..., Any], exact: bool, **options: bool) -> Any:
+def _dispatcher(function: Callable[..., Any], exact: bool, **options: Any) -> Any:
     jit: Any = numba.njit
     flags = False if exact else _FAST
     return jit(nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options)(

@@ -14,6 +14,24 @@ def dot(a: Floats, b: Floats) -> float:
     return total
 
 
+@helper(inline=True)
+def add_multiple(total: Floats, factor: float, vector: Floats) -> None:
+    for k in range(len(total)):
+        total[k] += factor * vector[k]
+
+
+@helper()
+def moments(values: Floats) -> tuple[float, float]:
+    """The mean and the standard deviation."""
+    mean = squares = 0.0
+    for k in range(len(values)):
+        mean += values[k]
+    mean /= len(values)
+    for k in range(len(values)):
+        squares += (values[k] - mean) ** 2
+    return mean, np.sqrt(squares / len(values))
+
+
 @helper()
 def factorise(matrix: Floats) -> None:
     """Replace the lower triangle of a positive definite matrix with its Cholesky factor."""

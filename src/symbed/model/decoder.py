@@ -15,9 +15,13 @@ class Decoder:
     layers: tuple[Floats, ...]
     offset: Floats
     scale: Floats
+    # Columns by outputs, if the last layer gives principal components and not columns.
+    basis: Floats | None = None
 
     def decode(self, features: Floats) -> Floats:
         values = features
         for depth, layer in enumerate(self.layers):
             values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1].T + layer[:, -1]
+        if self.basis is not None:
+            values = values @ self.basis.T
         return values * self.scale + self.offset

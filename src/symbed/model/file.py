@@ -16,23 +16,31 @@ from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
-from symbed.model.model import Fitted, History, Model, TrainingColumn
+from symbed.model.model import Fitted, Head, History, Label, Model, TrainingColumn
 
 VERSION = 1
 MAX_BYTES = 100_000_000
 _NOT_EMPTY = msgspec.Meta(min_length=1)
 
 
-class _Decoder(msgspec.Struct, forbid_unknown_fields=True):
-    layers: Annotated[list[list[list[float]]], _NOT_EMPTY]
+_Matrix = list[list[float]]
+
+
+class _Outputs(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """The last step of every decoder in the file."""
+
     offset: list[float]
     scale: list[float]
+    basis: _Matrix | None = None
 
 
 class _Model(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     features: Annotated[list[str], _NOT_EMPTY]
     n_connections: int
-    decoder: _Decoder | None = None
+    prediction: list[str] = []
+    classes: list[Label] = []
+    score: float | None = None
+    decoder: list[_Matrix] = []
 
 
 class _Header(msgspec.Struct):
@@ -47,6 +55,9 @@ class _File(_Header, forbid_unknown_fields=True):
     columns: Annotated[list[TrainingColumn], _NOT_EMPTY]
     named: bool
     history: History
+    # None stands for `model`.
+    front: list[_Model | None]
+    outputs: _Outputs | None
 
 
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -65,6 +76,8 @@ def encode(fitted: Fitted) -> bytes:
         columns=list(fitted.columns),
         named=fitted.named,
         history=fitted.history,
+        front=[None if model is fitted.model else _pack(model) for model in fitted.front],
+        outputs=_pack_outputs(fitted.model.decoder) if fitted.model.decoder else None,
     )
     # One line for each part: the head stays readable, and weights do not take a line each.
     parts = msgspec.structs.asdict(file).items()
@@ -93,38 +106,59 @@ def read(path: str | os.PathLike[str]) -> Fitted:
 
 
 def _pack(model: Model) -> _Model:
-    packed = _Model([to_text(tree) for tree in model.features], model.n_connections)
-    if decoder := model.decoder:
-        layers = [layer.tolist() for layer in decoder.layers]
-        packed.decoder = _Decoder(layers, decoder.offset.tolist(), decoder.scale.tolist())
+    packed = _Model(list(map(to_text, model.features)), model.n_connections, score=model.score)
+    if model.head:
+        packed.prediction = list(map(to_text, model.head.trees))
+        packed.classes = list(model.head.classes)
+    if model.decoder:
+        packed.decoder = [layer.tolist() for layer in model.decoder.layers]
     return packed
+
+
+def _pack_outputs(decoder: Decoder) -> _Outputs:
+    basis = None if decoder.basis is None else decoder.basis.tolist()
+    return _Outputs(decoder.offset.tolist(), decoder.scale.tolist(), basis)
 
 
 def _restore(file: _File) -> Fitted:
     names = [column.name for column in file.columns]
     if len(set(names)) < len(names):
         raise ValueError("a column is listed twice")
-    model = _unpack(file.model, names)
-    return Fitted(
-        file.estimator, file.parameters, tuple(file.columns), file.named, model, file.history
-    )
+    model = _unpack(file.model, file, names)
+    front = tuple(_unpack(packed, file, names) if packed else model for packed in file.front)
+    columns = tuple(file.columns)
+    return Fitted(file.estimator, file.parameters, columns, file.named, model, file.history, front)
 
 
-def _unpack(packed: _Model, names: list[str]) -> Model:
+def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
     features = tuple(parse_tree(text, names) for text in packed.features)
-    decoder = _unpack_decoder(packed.decoder, len(features), len(names)) if packed.decoder else None
-    return Model(features, packed.n_connections, decoder)
+    decoder = head = None
+    if packed.decoder:
+        n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
+        decoder = _unpack_decoder(packed.decoder, file.outputs, len(features), n_outputs)
+    if packed.prediction:
+        if len(packed.prediction) != (len(packed.classes) or 1):
+            raise ValueError("the classes and their scores do not match")
+        variables = [f"z{number + 1}" for number in range(len(features))]
+        trees = tuple(parse_tree(text, [], variables) for text in packed.prediction)
+        head = Head(trees, tuple(packed.classes))
+    return Model(features, packed.n_connections, decoder, head, packed.score)
 
 
-def _unpack_decoder(packed: _Decoder, n_features: int, n_columns: int) -> Decoder:
-    widths = [n_features, *map(len, packed.layers)]
-    rows_fit = all(
-        len(row) == width + 1
-        for width, layer in zip(widths, packed.layers, strict=False)
-        for row in layer
-    )
-    ends_fit = widths[-1] == len(packed.offset) == len(packed.scale) == n_columns
-    if not (rows_fit and ends_fit and all(widths)):
+def _unpack_decoder(
+    layers: list[_Matrix], outputs: _Outputs | None, n_features: int, n_outputs: int
+) -> Decoder:
+    if outputs is None:
+        raise ValueError("the decoder has no outputs")
+    width, fits = n_features, True
+    for layer in layers:
+        fits &= {len(row) for row in layer} == {width + 1}
+        width = len(layer)
+    if outputs.basis is not None:
+        fits &= {len(row) for row in outputs.basis} == {width}
+        width = len(outputs.basis)
+    if not (fits and width == len(outputs.offset) == len(outputs.scale) == n_outputs):
         raise ValueError("the decoder's layers do not fit together")
-    layers = tuple(np.array(layer) for layer in packed.layers)
-    return Decoder(layers, np.array(packed.offset), np.array(packed.scale))
+    basis = None if outputs.basis is None else np.array(outputs.basis)
+    matrices = tuple(np.array(layer) for layer in layers)
+    return Decoder(matrices, np.array(outputs.offset), np.array(outputs.scale), basis)

@@ -1,24 +1,53 @@
 """What a fit leaves behind."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
-from symbed.formula.evaluator import evaluate
+import numpy as np
+from numpy.typing import NDArray
+
+from symbed.errors import SymbedError
+from symbed.formula.evaluator import compute, evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.formula.tree import Tree, columns_of
+from symbed.formula.tree import Leaf, Tree, Variable, columns_of, count_connections, count_nodes
 from symbed.model.decoder import Decoder
 
 History = list[dict[str, int | float | None]]
+Label = str | bool | int | float
 
 
 @dataclass(frozen=True)
 class TrainingColumn:
     name: str
-    kind: Literal["number"]
-    low: float
-    high: float
-    fill: float
+    # The search sees numbers and categories. Free text and dates are unused.
+    kind: Literal["number", "category", "identifier", "unused"]
+    low: float = 0.0
+    high: float = 0.0
+    fill: float = 0.0
+    levels: tuple[str, ...] = ()
+    n_missing: int = 0
+
+
+@dataclass(frozen=True)
+class Head:
+    """A prediction from the features `z1`, `z2`, …: one tree, or a score for each class.
+
+    The class with the highest score is predicted, and the scores' softmax gives the chances.
+    """
+
+    trees: tuple[Tree, ...]
+    classes: tuple[Label, ...] = ()
+
+    def scores(self, features: Floats) -> Floats:
+        known: dict[Leaf, Any] = {Variable(f"z{n}"): z for n, z in enumerate(features.T, 1)}
+        values = [np.broadcast_to(compute(tree, known), len(features)) for tree in self.trees]
+        return np.column_stack(values)
+
+    def predict(self, features: Floats) -> NDArray[Any]:
+        scores = self.scores(features)
+        return np.array(self.classes)[scores.argmax(axis=1)] if self.classes else scores[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +57,14 @@ class Model:
     features: tuple[Tree, ...]
     n_connections: int
     decoder: Decoder | None = None
+    head: Head | None = None
+    # How good it looked to the search, from the training rows. Higher is better.
+    score: float | None = None
+
+    @classmethod
+    def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
+        trees = tuple(features)
+        return cls(trees, sum(map(count_connections, trees)), **parts)
 
     @property
     def feature_names(self) -> list[str]:
@@ -36,6 +73,19 @@ class Model:
     @property
     def columns(self) -> tuple[str, ...]:
         return columns_of(sum(self.features, ()))
+
+    @property
+    def n_nodes(self) -> int:
+        return sum(map(count_nodes, self.features))
+
+    @property
+    def widest(self) -> int:
+        return max(map(count_nodes, self.features))
+
+    @property
+    def n_features(self) -> int:
+        """A model that found nothing has one constant feature, which does not count."""
+        return len(self.features) if self.columns else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +99,37 @@ class Fitted:
     named: bool
     model: Model
     history: History = field(default_factory=list)
+    # The best model found at each size, the smallest first. `model` is one of them.
+    front: tuple[Model, ...] = ()
 
     @property
     def fills(self) -> dict[str, float]:
-        """The fill value of each column that the formulas use."""
+        """The fill value of each numeric column that the formulas use."""
         used = set(self.model.columns)
-        return {column.name: column.fill for column in self.columns if column.name in used}
+        return {c.name: c.fill for c in self.columns if c.name in used and c.kind == "number"}
 
     def transform(self, table: Table) -> Floats:
         return evaluate(self.model.features, table, self.fills)
+
+    def choose(self, max_nodes: int | None = None, max_features: int | None = None) -> Self:
+        """With the best model of the front that is within the limits."""
+        if max_nodes is None and max_features is None:
+            return self
+        if not self.front:
+            raise SymbedError(f"A {self.estimator} model has one size only.")
+        within = [
+            model
+            for model in self.front
+            if (max_nodes is None or model.widest <= max_nodes)
+            and (max_features is None or model.n_features <= max_features)
+        ]
+        if not within:
+            smallest = min(self.front, key=lambda model: model.n_nodes)
+            raise SymbedError(
+                f"No model on the front is that small. The smallest has {smallest.n_features} "
+                f"formulas of up to {smallest.widest} nodes."
+            )
+        if self.model.head is None:
+            # An embedding's score leaves out the neighbours, which its search also weighed.
+            return replace(self, model=within[-1])
+        return replace(self, model=max(within, key=lambda model: model.score or 0))

@@ -1,5 +1,6 @@
 """GPE-AE's fitness: the error of a decoder trained for one encoder (the thesis's table 4.3)."""
 
+import operator
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from symbed.kernels.genes import Genes
 from symbed.kernels.primitives import Ints, Singles, StopFlag
 from symbed.search.evolution import WORST, Score
 from symbed.search.forest import fingerprint
+from symbed.search.run import Run
 
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 200, 0.001
 # Past this, a squared gradient overflows float32.
@@ -24,11 +26,15 @@ class NeuralReconstruction:
         self._targets = np.array(scaled, dtype=np.float32, order="C")
         self._hidden, self._stop = hidden, stop
 
-    def __call__(self, genes: Genes) -> Score:
+    def embed(self, genes: Genes) -> Singles | None:
+        """Rows by dimensions, unless the encoder overflows."""
         embedding = self._inputs.evaluate(genes)
-        if not np.abs(embedding).max() < _LARGEST_INPUT:
-            return WORST
-        return self.decode(np.array(embedding.T, dtype=np.float32, order="C"), fingerprint(genes))
+        is_tame = np.abs(embedding).max() < _LARGEST_INPUT
+        return np.array(embedding.T, dtype=np.float32, order="C") if is_tame else None
+
+    def __call__(self, genes: Genes) -> Score:
+        embedding = self.embed(genes)
+        return WORST if embedding is None else self.decode(embedding, fingerprint(genes))
 
     def decode(self, embedding: Singles, seed: int) -> Score:
         """Train one decoder. The score holds its RMSE and its layers."""
@@ -36,6 +42,21 @@ class NeuralReconstruction:
         weights = initial_weights(widths, seed)
         settings = EPOCHS, BATCH_SIZE, LEARNING_RATE, seed, self._stop
         return Score(train(weights, widths, embedding, self._targets, *settings), (weights, widths))
+
+
+class SharedOut:
+    """The same fitness, with each generation's decoders trained on the run's cluster."""
+
+    def __init__(self, scaled: Floats, hidden: Sequence[int], run: Run) -> None:
+        self._here, self._run = NeuralReconstruction(scaled, hidden, run.stop), run
+        self._there = NeuralReconstruction(scaled, hidden, np.zeros(1, np.uint8))
+
+    def __call__(self, genes: Genes) -> Score:
+        return self._here(genes)
+
+    def many(self, population: list[Genes]) -> list[Score]:
+        scores = dict(self._run.each(operator.call, self._there, population, is_small=True))
+        return [scores.get(place, WORST) for place in range(len(population))]
 
 
 def layers_of(weights: Singles, widths: Ints) -> tuple[Floats, ...]:

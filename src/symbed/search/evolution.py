@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.kernels.genes import Genes
+from symbed.search.checkpoint import Checkpoint, Snapshot
 from symbed.search.forest import Forest, Individual, fingerprint
 from symbed.search.run import Run
 
@@ -56,14 +57,34 @@ class Generation(NamedTuple):
         }
 
 
+@runtime_checkable
+class Batched(Protocol):
+    """An objective that is better given a whole generation at once."""
+
+    def __call__(self, genes: Genes) -> Score: ...
+
+    def many(self, population: list[Genes]) -> list[Score]: ...
+
+
 def evolve(
-    forest: Forest, objective: Objective, settings: Settings, seed: int, run: Run
+    forest: Forest,
+    objective: Objective,
+    settings: Settings,
+    seed: int,
+    run: Run,
+    checkpoint: Checkpoint | None = None,
 ) -> Iterator[Generation]:
     """Yield each generation with the best individual so far, until the last or an early stop."""
     judge = _Judge(objective, run)
     slots = range(settings.population_size)
-    population = [forest.create(_stream(seed, 0, slot), slot) for slot in slots]
-    for number in range(settings.n_generations + 1):
+    first, population, best = (checkpoint and checkpoint.load()) or Snapshot(
+        0, [forest.create(_stream(seed, 0, slot), slot) for slot in slots], None
+    )
+    if best is not None:
+        judge.losses([best])
+    for number in range(first, settings.n_generations + 1):
+        if checkpoint and not run.stopped:
+            checkpoint.note(Snapshot(number, population, judge.best))
         losses = judge.losses([forest.genes(individual) for individual in population])
         if judge.best is not None:
             yield Generation(number, judge.best, judge.score, losses)
@@ -73,6 +94,8 @@ def evolve(
         if run.stopped or number == settings.n_generations:
             break
         population = _breed(forest, population, losses, settings, seed, number + 1)
+    if checkpoint:
+        checkpoint.close(is_finished=not run.stopped)
     if judge.best is None:
         raise SymbedError("Every formula that was tried overflowed. Try a larger population.")
 
@@ -123,7 +146,7 @@ class _Judge:
             for key, genes in zip(keys, population, strict=True)
             if key not in self._cache
         }
-        for key, score in zip(new, self._run.map(self._score, list(new.values())), strict=True):
+        for key, score in zip(new, self._scores(list(new.values())), strict=True):
             self._cache[key] = score.loss
             if score.loss < self.score.loss:
                 self.best, self.score = new[key], score
@@ -131,6 +154,16 @@ class _Judge:
         if len(self._cache) > _CACHE_SIZE:
             self._cache = dict(zip(keys, losses, strict=True))
         return losses
+
+    def _scores(self, population: list[Genes]) -> list[Score]:
+        if isinstance(self._objective, Batched):
+            scores = [
+                s if math.isfinite(s.loss) else WORST for s in self._objective.many(population)
+            ]
+            self._has_answer |= any(score is not WORST for score in scores)
+            if self._has_answer or not self._run.stopped:
+                return scores
+        return self._run.map(self._score, population)
 
     def _score(self, genes: Genes) -> Score:
         # However early the stop, one individual must be scored for there to be a model.

@@ -2,17 +2,23 @@
 
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from symbed.search.blas import one_blas_thread
+from symbed.search.cluster import Cluster
+
 T = TypeVar("T")
 R = TypeVar("R")
+S = TypeVar("S")
+# The run that a worker thread belongs to, so that a search inside it stops with it.
+_thread = threading.local()
 
 
 class Run:
@@ -21,14 +27,31 @@ class Run:
     Stopping is cooperative: searches poll `stopped`, and long kernel calls poll `stop`.
     """
 
-    def __init__(self, n_threads: int = 1, seconds: float | None = None, verbose: bool = False):
+    def __init__(
+        self,
+        n_threads: int = 1,
+        seconds: float | None = None,
+        verbose: bool = False,
+        scheduler: str | None = None,
+    ) -> None:
         self.stop = np.zeros(1, np.uint8)
-        self.interrupted = False
+        self.interrupted = self._is_abrupt = False
         self._n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
+        self._scheduler = scheduler
+        self._cluster: Cluster | None = None
         self._bar: Progress | None = None
+        self._children: list[Run] = []
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._scheduler:
+            self._cluster = Cluster(self._scheduler)
+            self._cleanup.callback(self._cluster.close)
+        if parent := getattr(_thread, "run", None):
+            parent._children.append(self)
+            self._cleanup.callback(parent._children.remove, self)
+            self.stop[:] = parent.stop
+        self._cleanup.enter_context(one_blas_thread())
         self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self._n_threads))
         if self._seconds is not None:
             timer = threading.Timer(min(self._seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
@@ -42,14 +65,34 @@ class Run:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if error:
-            self.stop.fill(1)
+            self._halt()
         self._cleanup.close()
 
     def _interrupt(self, *_: object) -> None:
-        if self.interrupted:
+        if self.interrupted or self._is_abrupt:
             raise KeyboardInterrupt
         self.interrupted = True
+        self._halt()
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Ctrl-C leaves this block at once. It is for work that does not poll `stopped`."""
+        self._is_abrupt = True
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = True
+        finally:
+            self._is_abrupt = False
+
+    @property
+    def cluster_threads(self) -> int:
+        return self._cluster.count_threads() if self._cluster else 0
+
+    def _halt(self) -> None:
         self.stop.fill(1)
+        for child in list(self._children):
+            child._halt()
 
     @property
     def stopped(self) -> bool:
@@ -73,6 +116,7 @@ class Run:
         pending = iter(range(len(items)))
 
         def work() -> None:
+            _thread.run = self
             for index in pending:
                 results[index] = function(items[index])
 
@@ -82,3 +126,24 @@ class Run:
         for worker in workers:
             worker.result()
         return results
+
+    def each(
+        self, function: Callable[[S, T], R], shared: S, items: Sequence[T], is_small: bool = False
+    ) -> Iterator[tuple[int, R]]:
+        """Each item's place and `function(shared, item)`, as they finish, here or on the cluster.
+
+        After a stop nothing more is given, as work that was cut short is not the same work.
+        """
+        if self._cluster:
+            yield from self._cluster.each(function, shared, items, is_small, lambda: self.stopped)
+            return
+
+        def work(item: T) -> Any:
+            _thread.run = self
+            return None if self.stopped else function(shared, item)
+
+        futures = {self._pool.submit(work, item): place for place, item in enumerate(items)}
+        while futures and not self.stopped:
+            for future in wait(futures, 0.1, FIRST_COMPLETED).done:
+                if not self.stopped:
+                    yield futures.pop(future), future.result()

@@ -9,6 +9,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.genes import CONSTANT, INPUT, Genes
 from symbed.model.model import History
+from symbed.search.checkpoint import Checkpoint
 from symbed.search.evolution import Objective, Score, Settings, evolve
 from symbed.search.forest import Forest, depth_of, formulas_of
 from symbed.search.run import Run
@@ -69,13 +70,15 @@ def evolve_encoder(
     population_size: int,
     n_generations: int,
     crossover: str = "all",
+    checkpoint: Checkpoint | None = None,
 ) -> Encoder:
     forest = thesis_forest(len(scaling.span), n_trees, crossover)
     settings = Settings(
         population_size, n_generations, elite_share=0.1, crossover_share=0.8, tournament_size=7
     )
-    history = []
-    for generation in evolve(forest, objective, settings, seed, run):
-        history.append(generation.summary())
+    steps: History = []
+    for generation in evolve(forest, objective, settings, seed, run, checkpoint):
+        steps = checkpoint.history if checkpoint else steps
+        steps.append(generation.summary())
     features = formulas_of(generation.best, scaling.tree)
-    return Encoder(features, len(generation.best) - n_trees, generation.score, history)
+    return Encoder(features, len(generation.best) - n_trees, generation.score, steps)

@@ -1,38 +1,121 @@
 """The column to predict, and the weights of its rows."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from symbed.errors import SymbedError
-from symbed.formula.evaluator import refuse_infinity
+from symbed.errors import SymbedError, counted, notes
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.model.model import Label
+from symbed.tables.kinds import kind_of
 from symbed.tables.training import LARGEST_VALUE
+
+MAX_CLASSES = 100
+_FEW_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    # Which rows of the table have a target. The other arrays hold only those.
+    # Which rows of the table have a target and a weight. The other arrays hold only those.
     kept: NDArray[np.bool_]
+    # Numbers, or places in `classes`.
     values: Floats
+    weights: Floats
+    classes: tuple[Label, ...] = ()
+
+    def matrix(self, rows: NDArray[np.int64]) -> Floats:
+        """Outputs by rows: the numbers, or an indicator for each class."""
+        values = self.values[rows][None]
+        return 1.0 * (values == np.arange(len(self.classes))[:, None]) if self.classes else values
+
+    def shuffled(self, rng: np.random.Generator) -> NDArray[np.int64]:
+        """The rows in random order, but one of each class first, so any sample has them all."""
+        order = rng.permutation(len(self.values))
+        if not self.classes:
+            return order
+        firsts = np.unique(self.values[order], return_index=True)[1]
+        return np.concatenate([order[firsts], np.delete(order, firsts)])
+
+    def folds(self, rows: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+        """A fold for each of these shuffled rows. Each fold gets its share of each class."""
+        keys = self.values[rows] if self.classes else np.zeros(len(rows))
+        return np.argsort(np.argsort(keys, kind="stable")) % count
 
 
-def numeric_target(y: Any, n_rows: int) -> Target:
+def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     name, cells = _column(y, n_rows)
     try:
-        values = Table({name: cells}).numbers(name)
+        table = Table(y.to_frame(name) if isinstance(y, pd.Series) else {name: cells})
+        values = table.numbers(name)
     except SymbedError as error:
         raise SymbedError(f"This method needs a numeric target. {error}") from None
-    refuse_infinity(values, name)
-    kept = _present(np.isnan(values), name)
+    table.refuse_infinity(values, name)
+    kept, weights = _weighted(_present(np.isnan(values), name), sample_weight)
     if np.abs(values[kept]).max() > LARGEST_VALUE:
         raise SymbedError(f"The target {name!r} holds values beyond ±1e150. Change its unit.")
-    return Target(kept, values[kept])
+    return Target(kept, values[kept], weights)
+
+
+def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
+    name, cells = _column(y, n_rows)
+    kept, weights = _weighted(_present(pd.isna(cells), name), sample_weight)
+    labels = pd.Series(cells[kept]).infer_objects().to_numpy()
+    if labels.dtype.kind == "f":
+        Table({name: labels}).refuse_infinity(labels, name)
+        if (labels % 1).any():
+            raise SymbedError(
+                f"Unknown label type: the target {name!r} is continuous. Use regression for it."
+            )
+    elif labels.dtype.kind not in "iub" and not all(isinstance(label, str) for label in labels):
+        raise SymbedError(f"The classes in {name!r} must be all text or all whole numbers.")
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) == 1:
+        raise SymbedError(
+            f"The target {name!r} has only one class, so there is nothing to predict."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise SymbedError(
+            f"The target {name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES}."
+        )
+    return Target(kept, codes.astype(np.float64), weights, tuple(classes.tolist()))
+
+
+def _weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bool_], Floats]:
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    if weights.shape not in ((), kept.shape) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise SymbedError("sample_weight must hold one number for each row, and none negative.")
+    kept = kept & (weights > 0)
+    if not kept.any():
+        raise SymbedError("Every sample weight is zero.")
+    return kept, np.broadcast_to(weights, kept.shape)[kept] / weights.max()
+
+
+def task_of(column: Any) -> str:
+    """Whether a pandas series is for "classification": text, or a few whole numbers that recur."""
+    present = column.dropna()
+    if present.dtype.kind not in "fiu":
+        # This names a stray word among numbers.
+        is_number = kind_of(Table(column.to_frame(name := str(column.name))), name).name == "number"
+        return "regression" if is_number else "classification"
+    count = present.nunique()
+    is_few = count == 2 or (
+        count <= _FEW_CLASSES and count <= len(present) / 5 and not (present % 1).any()
+    )
+    return "classification" if is_few and count > 1 else "regression"
+
+
+def as_classes(column: Any) -> Any:
+    """A series read from a file, with `1` and not `1.0` as a class, and `0.5` as text."""
+    present = column.dropna()
+    if present.dtype.kind != "f":
+        return column
+    is_whole = (present.abs() < 1e15).all() and not (present % 1).any()
+    return present.astype(int if is_whole else str).astype(object).reindex(column.index)
 
 
 def refuse_constant(target: Target) -> None:
@@ -53,6 +136,5 @@ def _present(missing: NDArray[np.bool_], name: str) -> NDArray[np.bool_]:
     if missing.all():
         raise SymbedError(f"The target {name!r} is missing (NaN) in every row.")
     if count := int(missing.sum()):
-        rows = "1 row" if count == 1 else f"{count:,} rows"
-        logging.getLogger("symbed").info("Left out %s whose target is missing.", rows)
+        notes.info("Left out %s whose target is missing.", counted(count, "row"))
     return ~missing

@@ -1,19 +1,24 @@
 """Turns the user's table into the matrix that a search sees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from symbed.errors import SymbedError
-from symbed.formula.evaluator import evaluate, refuse_infinity
+from symbed.errors import SymbedError, counted, listing, notes, suggestion
+from symbed.formula.evaluator import compute, evaluate
 from symbed.formula.operators import Floats
+from symbed.formula.parser import parse_tree
+from symbed.formula.printer import to_text
 from symbed.formula.table import Table
-from symbed.formula.tree import Category, Column, Tree, statistic
+from symbed.formula.tree import Category, Column, Leaf, Tree, columns_of, count_nodes, statistic
 from symbed.model.model import TrainingColumn
+from symbed.tables.kinds import kind_of
 
+MAX_COLUMNS = 100_000
 # Beyond this, a column's squares overflow.
 LARGEST_VALUE = 1e150
 
@@ -35,32 +40,139 @@ class Training:
         place = {Column(name): position for position, name in enumerate(self.names)}
         return np.array([place[leaf] if isinstance(leaf, Column) else -1 for leaf in self.leaves])
 
+    @cached_property
+    def emphasis(self) -> Floats:
+        """A factor for each standardised input, so that a category weighs as one column."""
+        sizes = {column.name: len(column.levels) for column in self.columns}
+        counts = [sizes[leaf.column] if isinstance(leaf, Category) else 1 for leaf in self.leaves]
+        return np.array(counts) ** -0.5
+
     def statistic(self, name: str, inputs: Sequence[int], inner: Tree = ()) -> Tree:
         return statistic(name, self.positions[list(inputs)].tolist(), self.names, inner)
 
-    def inputs_of(self, table: Table) -> Floats:
-        """The same matrix for other rows."""
-        fills = {column.name: column.fill for column in self.columns}
-        return evaluate([(leaf,) for leaf in self.leaves], table, fills)
+    def group(self, title: str, members: Iterable[Any]) -> list[str]:
+        """The names in a user's group. A number that is not a name is a column's position."""
+        known, names = set(self.names), []
+        numeric = {leaf.name for leaf in self.leaves if isinstance(leaf, Column)}
+        for member in members:
+            by_place = str(member) not in known and member in range(len(known))
+            names.append(self.names[member] if by_place else str(member))
+            if names[-1] not in numeric:
+                hint = suggestion(names[-1], numeric)
+                raise SymbedError(f"Group {title!r}: there is no numeric column {member!r}.{hint}")
+        return names
+
+    def calculator(self, rows: Floats) -> Callable[[Tree], Floats]:
+        """Gives a tree's values in these rows of inputs, and remembers its statistics."""
+        known: dict[Leaf, Any] = dict(zip(self.leaves, np.ascontiguousarray(rows.T), strict=True))
+        return lambda tree: np.broadcast_to(compute(tree, known), len(rows))
+
+    def matrix(self, trees: Sequence[Tree], rows: Floats) -> Floats:
+        return np.column_stack(list(map(self.calculator(rows), trees)))
+
+    def typed(self, formulas: Iterable[object], max_nodes: int | None = None) -> list[Tree]:
+        """A user's formulas, which must be finite in every training row."""
+        trees, leaves = [parse_tree(str(text), self.names) for text in formulas], set(self.leaves)
+        for tree in trees:
+            text, nodes = to_text(tree), count_nodes(tree)
+            for node in tree:
+                own = [node] if isinstance(node, Category) else map(Column, columns_of((node,)))
+                if unknown := [leaf for leaf in own if leaf not in leaves]:
+                    raise SymbedError(
+                        f"In {text}, {to_text((unknown[0],))} is neither a numeric column nor a "
+                        "level of a category."
+                    )
+            if max_nodes and nodes > max_nodes:
+                raise SymbedError(f"{text} has {nodes} nodes, but max_nodes is {max_nodes}.")
+            used = [
+                n
+                for n, leaf in enumerate(self.leaves)
+                if columns_of((leaf,))[0] in columns_of(tree)
+            ]
+            values = compute(tree, {self.leaves[n]: self.values[:, n] for n in used})
+            if count := int((~(np.abs(values) < LARGEST_VALUE)).sum()):
+                raise SymbedError(
+                    f"{text} has no finite value in {counted(count, 'row')}. The guarded "
+                    "div(a, b), logabs(a) and sqrtabs(a) always have one."
+                )
+        return trees
 
 
-def prepare(table: Table, rows: NDArray[np.bool_] | None = None) -> Training:
-    """The search's view of `rows`, or of the whole table."""
+def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...]:
+    """The inputs of a search: each numeric column, and each level of a category."""
+    leaves: list[Column | Category] = []
+    for column in columns:
+        own = [Category(column.name, level) for level in column.levels]
+        leaves += [Column(column.name)] if column.kind == "number" else own
+    return tuple(leaves)
+
+
+def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
+    """The matrix of inputs for other rows than the training ones."""
+    fills = {column.name: column.fill for column in columns}
+    return evaluate([(leaf,) for leaf in leaves_of(columns)], table, fills)
+
+
+def prepare(
+    table: Table, rows: NDArray[np.bool_] | None = None, keeps_constants: bool = False
+) -> Training:
+    """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills."""
+    if len(table.names) > MAX_COLUMNS:
+        raise SymbedError(
+            f"The table has {len(table.names):,} columns; the limit is {MAX_COLUMNS:,}."
+        )
     table.require(table.names)
     kept = slice(None) if rows is None or rows.all() else rows
-    values = np.empty((table.n_rows if rows is None else rows.sum(), len(table.names)), order="F")
-    columns = []
-    for position, name in enumerate(table.names):
-        numbers = table.numbers(name)
-        refuse_infinity(numbers, name)
-        numbers = numbers[kept]
-        missing = np.isnan(numbers)
-        present = np.zeros(1) if missing.all() else numbers[~missing]
-        low, high, fill = float(present.min()), float(present.max()), float(np.median(present))
-        if max(-low, high) > LARGEST_VALUE:
-            raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
-        columns.append(TrainingColumn(name, "number", low, high, fill))
-        values[:, position] = np.where(missing, fill, numbers)
-    if all(column.low == column.high for column in columns):
+    kinds = {name: kind_of(table, name) for name in table.names}
+    width = sum(kind.name == "number" or len(kind.levels) for kind in kinds.values())
+    values = np.empty((table.n_rows if rows is None else rows.sum(), width), order="F")
+    inputs, columns = iter(values.T), []
+    for name, kind in kinds.items():
+        if kind.name == "number":
+            columns.append(_numeric(table, name, kept, next(inputs)))
+        elif kind.name == "category":
+            for level in kind.levels:
+                next(inputs)[:] = table.indicator(name, level)[kept]
+            columns.append(TrainingColumn(name, "category", levels=kind.levels))
+        else:
+            columns.append(
+                TrainingColumn(name, kind.name if kind.name == "identifier" else "unused")
+            )
+    if not any(np.ptp(column) for column in values.T):
         raise SymbedError("No column varies from row to row, so there is nothing to describe.")
-    return Training(tuple(columns), values, tuple(Column(name) for name in table.names))
+    for note in notes_on(columns, keeps_constants):
+        notes.info("%s", note)
+    return Training(tuple(columns), values, leaves_of(columns))
+
+
+def _numeric(table: Table, name: str, rows: Any, out: Floats) -> TrainingColumn:
+    numbers = np.ascontiguousarray(table.numbers(name))
+    table.refuse_infinity(numbers, name)
+    out[:] = numbers[rows]
+    missing = np.isnan(out)
+    present = np.zeros(1) if missing.all() else out[~missing]
+    low, high = float(present.min()), float(present.max())
+    if max(-low, high) > LARGEST_VALUE:
+        raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
+    out[missing] = fill = float(np.median(present))
+    return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
+
+
+def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -> list[str]:
+    """What was done to the training table, in sentences."""
+    is_constant = {
+        c.name
+        for c in columns
+        if (c.kind == "number" and c.low == c.high)
+        or (len(c.levels) == 1 and c.levels != ("true",))
+    }
+    left_out = {
+        "identifiers": [c.name for c in columns if c.kind == "identifier"],
+        "dates or free text": [c.name for c in columns if c.kind == "unused"],
+        "constant": [c.name for c in columns if c.name in is_constant and not keeps_constants],
+    }
+    said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
+    if gaps := {c.name: c.n_missing for c in columns if c.n_missing and c.name not in is_constant}:
+        cells = counted(sum(gaps.values()), "missing cell")
+        said.append(f"Filled {cells} with the column's median, in {listing(gaps)}.")
+    return said

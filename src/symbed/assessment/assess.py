@@ -1,0 +1,214 @@
+"""`assess`: every figure that says whether to trust a model."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import get_tags
+
+from symbed.assessment import splits
+from symbed.assessment.drivers import shares_of, stability_of
+from symbed.assessment.scores import pooled, shown
+from symbed.assessment.trials import Outcome, Problem, run_trial
+from symbed.assessment.verdict import verdict_on
+from symbed.errors import SymbedError, counted
+from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.parameters import whole
+from symbed.estimators.typed import TYPED
+from symbed.formula.formula import Formula
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+from symbed.search.run import Run
+from symbed.tables.target import task_of
+
+_FEWEST_ROWS, _RESAMPLES = 10, 10
+_MOST_CELLS = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The figures of a report, as data frames. One that does not apply is empty."""
+
+    verdict: str
+    # How the scores were made, and which model they belong to.
+    method: str
+    # A row for each method and measure: the held-out score, its standard error, and by how many
+    # standard errors the formulas lead that method.
+    scores: pd.DataFrame = field(repr=False)
+    # `actual` and `predicted` for each held-out row.
+    predictions: pd.DataFrame = field(repr=False)
+    # Columns by features.
+    shares: pd.DataFrame = field(repr=False)
+    # Without a target: each column's held-out R².
+    reconstruction: pd.DataFrame = field(repr=False)
+    stability: pd.DataFrame = field(repr=False)
+    front: pd.DataFrame = field(repr=False)
+    # The model that was assessed, fitted on all rows.
+    estimator: Any = field(repr=False)
+    _problem: Problem = field(repr=False)
+    _n_resamples: int = field(repr=False)
+    _n_rows: int = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """The scores as text: methods by measures."""
+        cells: dict[str, dict[str, str]] = {}
+        for row in self.scores.itertuples():
+            cells.setdefault(row.measure, {})[row.method] = shown(row.measure, row.score, row.error)
+        return pd.DataFrame(cells)
+
+
+def assess(
+    estimator: FormulaEstimator | Sequence[str | Formula],
+    X: Any,
+    y: Any = None,
+    *,
+    label: Any = None,
+    groups: Any = None,
+    folds: int | None = None,
+    resamples: int | None = None,
+    scheduler: str | None = None,
+) -> Assessment:
+    """Repeat a search with rows held out, beside baselines, and on resampled rows.
+
+    Parameters
+    ----------
+    estimator : one of symbed's, which is fitted on `X` if it is not fitted yet; or typed formulas.
+    y : the target. For an estimator that takes none, it serves as `label`.
+    label : a value for each row, by which the picture is scored. No search sees it.
+    groups : a value for each row. Rows that share one stay on one side of every split.
+    folds, resamples : how many searches to make for the scores, and for stability. The defaults
+        are 5 (1 above 4,000 rows) and 10, but none for the papers' methods, which are slow.
+    scheduler : the address of a Dask scheduler to run them on.
+    """
+    for name, count in (("folds", folds), ("resamples", resamples)):
+        if count is not None and not (rule := whole(0, 1000)).holds(count):
+            raise SymbedError(f"{name} must be {rule.wanted}, not {count!r}.")
+    n_rows = len(X)
+    y, label, groups = (
+        _series(*pair, n_rows) for pair in ((y, "y"), (label, "label"), (groups, "groups"))
+    )
+    model = _fitted(estimator, X, y)
+    fitted: Fitted = model._fitted
+    if not get_tags(model).target_tags.required:
+        y, label = None, y if label is None else label
+    elif y is None:
+        raise SymbedError(f"A {fitted.estimator} needs the target y to be assessed.")
+    seed = model.random_state if isinstance(model.random_state, int) else 0
+    rng = np.random.default_rng(seed)
+    present = np.arange(n_rows) if y is None else np.flatnonzero(y.notna())
+    most = max(1500, min(splits.MOST_ROWS, _MOST_CELLS // len(fitted.columns)))
+    rows = np.sort(rng.permutation(present)[:most])
+    table = model._table(X, fitted.columns)
+    frame = pd.DataFrame(
+        {name: pd.Series(table.values(name)).iloc[rows].array for name in table.names}, index=rows
+    )
+    y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
+    problem = Problem(clone(model), frame, y, label)
+
+    is_slow, is_typed = hasattr(model, "n_generations"), type(model) in TYPED.values()
+    units = (
+        np.arange(len(rows)) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
+    )
+    if groups is not None and not units.max():
+        raise SymbedError("Every row is in the same group, so none can be held out.")
+    why_not = "no folds were asked for (--folds)."
+    if len(rows) < _FEWEST_ROWS:
+        folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} rows or more."
+    folds = 0 if folds is None and is_slow else folds
+    resamples = (
+        0 if is_typed else (0 if is_slow else _RESAMPLES) if resamples is None else resamples
+    )
+    strata = pd.factorize(y)[0] if is_classifier(model) else None
+    held_out = splits.held_out(units, strata, folds, rng) if folds != 0 else []
+    results = _repeat(
+        problem, model, [*held_out, *splits.resampled(units, resamples, rng)], seed, scheduler
+    )
+    outcomes = [result for result in results if isinstance(result, Outcome)]
+    if failures := [result for result in results[: len(held_out)] if isinstance(result, str)]:
+        outcomes, why_not = [], f"with some rows held out, the fit fails. {failures[0]}"
+    repeats = [result for result in results if isinstance(result, set)]
+
+    scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
+    return Assessment(
+        verdict_on(fitted, scores, why_not),
+        _method(outcomes, len(rows), n_rows, groups, is_typed) if outcomes else "",
+        scores,
+        _predictions(outcomes, y),
+        shares_of(fitted, sample),
+        _reconstruction(outcomes),
+        stability_of(fitted, sample, repeats),
+        getattr(model, "front_", pd.DataFrame()),
+        model,
+        problem,
+        len(repeats),
+        n_rows,
+    )
+
+
+def _series(values: Any, name: str, n_rows: int) -> Any:
+    if values is None:
+        return None
+    own = values.array if isinstance(values, pd.Series) else np.asarray(values).ravel()
+    if len(own) != n_rows:
+        raise SymbedError(f"The table has {n_rows:,} rows, but {name} has {len(own):,}.")
+    return pd.Series(own, name=getattr(values, "name", None) or name)
+
+
+def _fitted(estimator: Any, X: Any, y: Any) -> Any:
+    if not isinstance(estimator, FormulaEstimator):
+        formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
+        estimator = TYPED[None if y is None else task_of(y)](formulas)
+    return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y)
+
+
+def _repeat(
+    problem: Problem, model: Any, jobs: list[Any], seed: int, scheduler: str | None
+) -> list[Any]:
+    results, threads = {}, joblib.effective_n_jobs(model.n_jobs)
+    seeded = [((seed + 1 + number) % 2**32, job) for number, job in enumerate(jobs)]
+    with warnings.catch_warnings(), Run(threads, None, bool(model.verbose), scheduler) as run:
+        # These concern the baselines, which users did not ask to hear from.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", module="sklearn")
+        if jobs:
+            run.show(0, len(jobs), "Checking")
+        for place, result in run.each(run_trial, problem, seeded):
+            results[place] = result
+            run.show(len(results), len(jobs), "Checking")
+    if run.interrupted:
+        raise KeyboardInterrupt
+    return [results[place] for place in range(len(jobs))]
+
+
+def _method(outcomes: list[Outcome], n_used: int, n_rows: int, groups: Any, is_typed: bool) -> str:
+    scored, what = sum(len(outcome.rows) for outcome in outcomes), "fit" if is_typed else "search"
+    times = "once" if len(outcomes) == 1 else f"{len(outcomes)} times"
+    sample = f" of a sample of {n_used:,}" if n_used < n_rows > splits.MOST_ROWS else ""
+    together = "" if groups is None else f" Rows with the same {groups.name} were kept together."
+    return (
+        f"The whole {what} was repeated {times} with rows held out, and {counted(scored, 'row')}"
+        f"{sample} were scored, each by a model that had not seen it.{together} The scores belong "
+        "to those models; the saved one was fitted with no row held out. ± is one standard error."
+    )
+
+
+def _predictions(outcomes: list[Outcome], y: Any) -> pd.DataFrame:
+    if y is None or not outcomes:
+        return pd.DataFrame(columns=["actual", "predicted"])
+    actual = y.iloc[np.concatenate([outcome.rows for outcome in outcomes])]
+    predicted = np.concatenate([outcome.predictions for outcome in outcomes])
+    return pd.DataFrame({"actual": actual, "predicted": predicted}).sort_index()
+
+
+def _reconstruction(outcomes: list[Outcome]) -> pd.DataFrame:
+    if not outcomes or outcomes[0].by_input is None:
+        return pd.DataFrame(columns=["r2"])
+    sums = pd.concat([outcome.by_input for outcome in outcomes]).groupby(level=0, sort=False).sum()
+    sums = sums[sums["total"] > 0].rename_axis("column")
+    return (1 - sums["error"] / sums["total"]).to_frame("r2")

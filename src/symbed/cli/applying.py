@@ -1,0 +1,81 @@
+"""Streams a file through a model, for `transform` and for `fit`'s features.csv."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from symbed.errors import counted, listing, notes
+from symbed.formula.table import TRUTHS, Table
+from symbed.model.atomic import replacing
+from symbed.model.model import Fitted
+from symbed.model.text import outputs_of
+from symbed.tables.source import Source
+from symbed.tables.write import ending_of, write_file, write_text
+
+
+def write_outputs(
+    fitted: Fitted, source: Source, path: Path | None, carried: Sequence[str], is_new: bool = True
+) -> None:
+    """Identifiers and the `carried` columns come first. Notes on the rows are for `is_new` ones."""
+    ending, tally = ending_of(path) if path else "", Counter[str]()
+    found = {name: source.find(name) for name in fitted.model.columns}
+    Table(dict.fromkeys(source.names, ())).require(name for name in found if not found[name])
+    used = {own or name: name for name, own in found.items()}
+    identifiers = [source.find(c.name) for c in fitted.columns if c.kind == "identifier"]
+    shown = [name for name in dict.fromkeys([*identifiers, *carried]) if name]
+    texts = [own for own, name in used.items() if name not in fitted.fills]
+
+    def pieces() -> Iterator[pd.DataFrame]:
+        for piece in source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1]):
+            inputs = piece.frame(list(used), texts).rename(columns=used)
+            outputs = outputs_of(fitted.model, fitted.fills, Table(inputs)).set_axis(inputs.index)
+            if is_new:
+                _count(fitted, Table(inputs), tally)
+            if ending == ".xlsx":
+                yield pd.concat(
+                    [piece.as_typed([n for n in shown if n not in used]), inputs], axis=1
+                )
+            else:
+                clashes = {name: f"{name} (input)" for name in shown if name in outputs}
+                yield pd.concat([piece.as_typed(shown).rename(columns=clashes), outputs], axis=1)
+
+    if path is None:
+        write_text(pieces(), sys.stdout)
+    else:
+        with replacing(path) as draft:
+            if ending == ".xlsx":
+                from symbed.export.workbook import write_workbook
+
+                write_workbook(fitted, pieces(), draft)
+            else:
+                write_file(pieces(), draft, ending)
+    _tell(tally)
+
+
+def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
+    outside = np.zeros(table.n_rows, bool)
+    names = set(table.names)
+    for column in (column for column in fitted.columns if column.name in names):
+        if column.kind == "number":
+            values = table.numbers(column.name)
+            tally["filled"] += int(np.isnan(values).sum())
+            outside |= (values < column.low) | (values > column.high)
+        elif column.levels[0] not in TRUTHS:
+            cells = table.texts(column.name).dropna()
+            tally[f"level {column.name}"] += int((~cells.isin(column.levels)).sum())
+    tally.update(outside=int(outside.sum()), rows=table.n_rows)
+
+
+def _tell(tally: Counter[str]) -> None:
+    if tally["filled"]:
+        notes.info("Filled %s with the training median.", counted(tally["filled"], "missing cell"))
+    if tally["outside"]:
+        share = f"{tally['outside']:,} of {counted(tally['rows'], 'row')}"
+        notes.info("Outside the training range in some column: %s.", share)
+    if unseen := {key[6:]: count for key, count in tally.items() if key[:6] == "level " and count}:
+        cells = counted(sum(unseen.values()), "cell")
+        notes.info("A level not seen in training counts as none: %s in %s.", cells, listing(unseen))

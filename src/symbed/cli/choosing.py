@@ -1,0 +1,90 @@
+"""From `fit`'s options to an estimator."""
+
+from typing import Any
+
+from symbed.cli.columns import Data
+from symbed.errors import SymbedError, notes
+from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.embedding import FormulaEmbedding
+from symbed.estimators.gpeae import GPEAE
+from symbed.estimators.gpmal import GPMaL
+from symbed.estimators.parameters import RULES
+from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.typed import TYPED
+from symbed.estimators.zset import ZSet
+from symbed.tables.target import as_classes, task_of
+
+_PAPERS = {"gpeae": GPEAE, "gpmal": GPMaL, "zset": ZSet}
+_DEFAULTS = {
+    None: FormulaEmbedding,
+    "regression": FormulaRegressor,
+    "classification": FormulaClassifier,
+}
+_PARAMETERS = {
+    "--dims": "n_components",
+    "--formula": "formulas",
+    "--start": "init",
+    "--mean-of": "groups",
+    "--no-means": "groups",
+    "--generations": "n_generations",
+    "--layers": "hidden_layer_sizes",
+    "--seed": "random_state",
+    "--jobs": "n_jobs",
+}
+
+
+def build_estimator(
+    method: str, task: str | None, flags: dict[str, Any], data: Data
+) -> tuple[FormulaEstimator, Data]:
+    """The estimator, and the data with its target as that estimator takes it."""
+    has_target, is_typed = data.target is not None, bool(flags.get("--formula"))
+    if method != "auto" and has_target != (method == "zset"):
+        raise SymbedError(f"--method {method} {'takes no' if has_target else 'needs a'} --target.")
+    if task and (not has_target or (method == "zset" and task != "regression")):
+        raise SymbedError(f"--task {task} needs a --target, and --method auto.")
+    guessed = task_of(data.target) if has_target and method == "auto" and not task else None
+    task = task or guessed
+    kind: Any = _PAPERS.get(method) or (TYPED if is_typed else _DEFAULTS)[task]
+    estimator: FormulaEstimator = kind(verbose=1)
+    where = "with --formula" if is_typed else f"with{'' if has_target else 'out'} a --target"
+    for flag, given in flags.items():
+        if given is None:
+            continue
+        name, value = _parameter(flag), _value(flag, given, data)
+        if name not in estimator.get_params():
+            where = where if method == "auto" else f"to --method {method}"
+            hint = " Use --max-features." if flag == "--dims" and kind in _DEFAULTS.values() else ""
+            raise SymbedError(f"{flag} does not apply {where}.{hint}")
+        check_flag(flag, value, given)
+        estimator.set_params(**{name: value})
+    if task == "classification":
+        data = data._replace(target=as_classes(data.target))
+    if guessed:
+        what = f"{data.target.nunique():,} classes" if task == "classification" else "numbers"
+        notes.info(
+            "%r holds %s, so this is %s. --task overrides that.", data.target.name, what, task
+        )
+    return estimator, data
+
+
+def _parameter(flag: str) -> str:
+    return _PARAMETERS.get(flag, flag[2:].replace("-", "_"))
+
+
+def check_flag(flag: str, value: Any, typed: Any) -> None:
+    if not (rule := RULES[_parameter(flag)]).holds(value):
+        raise SymbedError(f"{flag} must be {rule.wanted}, not {typed}.")
+
+
+def _value(flag: str, given: Any, data: Data) -> Any:
+    if flag == "--layers":
+        return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))
+    if flag != "--mean-of":
+        return given
+    groups = {}
+    for text in given:
+        name, equals, members = text.partition("=")
+        if not equals:
+            raise SymbedError(f"--mean-of must look like NAME=A,B,C, not {text!r}.")
+        groups[name.strip()] = [data.source.column(member) for member in members.split(",")]
+    return groups

@@ -1,0 +1,48 @@
+"""Loads a file for `fit`, and sorts its columns by the roles that the options give them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from symbed.errors import SymbedError, notes
+from symbed.tables.source import Source
+
+# A larger file is sampled, so that memory does not grow with it.
+_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 200_000, 10_000_000, 1500
+
+
+class Roles(NamedTuple):
+    target: str | None = None
+    label: str | None = None
+    group: str | None = None
+    ignored: Sequence[str] = ()
+    categories: Sequence[str] = ()
+
+
+class Data(NamedTuple):
+    source: Source
+    inputs: pd.DataFrame
+    # Each is a pandas series, or None.
+    target: Any
+    label: Any
+    group: Any
+    n_rows: int
+
+
+def load(source: Source, roles: Roles, seed: int) -> Data:
+    target, label, group = (name and source.column(name) for name in roles[:3])
+    ignored, categories = (list(map(source.column, names)) for names in roles[3:])
+    aside = {target, label, group, *ignored}
+    if not (names := [name for name in source.names if name not in aside]):
+        raise SymbedError("No column is left to search.")
+    most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // len(source.names)))
+    piece, n_rows = source.sample(most, seed % 2**32)
+    if n_rows > most:
+        notes.info("Fitting on %s rows, drawn evenly from all %s.", f"{most:,}", f"{n_rows:,}")
+    inputs = piece.frame(names, texts=categories)
+    inputs = inputs.astype({name: "category" for name in categories if name in names})
+    series = [
+        piece.frame([name], categories)[name] if name else None for name in (target, label, group)
+    ]
+    return Data(source, inputs, series[0], series[1], series[2], n_rows)

@@ -1,0 +1,58 @@
+"""Options that several commands share, so that each means the same everywhere."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+# The running command as it was typed, for the report to repeat.
+ARGUMENTS: list[str] = []
+
+
+def option(metavar: str, text: str, panel: str | None = None, default: str | bool = False) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=default)
+
+
+_FILE = "If the file is ambiguous"
+TablePath = Annotated[
+    Path,
+    typer.Argument(help="A CSV, TSV, text, xlsx, xls, ods or Parquet file; - for standard input."),
+]
+Sep = Annotated[str | None, option("CHAR", "The separator: a character, tab or space.", _FILE)]
+Decimal = Annotated[str | None, option("CHAR", "The decimal mark: . or ,", _FILE)]
+Thousands = Annotated[str | None, option("CHAR", "The thousands separator.", _FILE)]
+Encoding = Annotated[str | None, option("NAME", "The text encoding, such as cp1252.", _FILE)]
+Sheet = Annotated[str | None, option("NAME", "A workbook's sheet, or its number from 1.", _FILE)]
+SkipRows = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="Rows above the header.", rich_help_panel=_FILE),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header",
+        help="Whether the first row holds the names.",
+        rich_help_panel=_FILE,
+        show_default=False,
+    ),
+]
+
+ModelPath = Annotated[Path, typer.Argument(help="A model.json from symbed fit.")]
+MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.")]
+MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Where to write.", show_default="the screen"
+    ),
+]
+Out = Annotated[Path, option("DIR", "The folder to write in.", default=True)]
+
+SEARCH = "The search"
+Seed = Annotated[int, option("N", "Fixes the result.", SEARCH, True)]
+Jobs = Annotated[int, option("N", "Cores to use.", SEARCH, "all cores")]
+Generations = Annotated[int | None, option("N", "For the papers' methods.", SEARCH, "the paper's")]
+Scheduler = Annotated[str | None, option("ADDRESS", "A Dask scheduler to send work to.", SEARCH)]
+Device = Annotated[
+    str | None, option("cpu|cuda", "Where GPE-AE trains its decoders.", SEARCH, "cpu")
+]

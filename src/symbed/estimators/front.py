@@ -1,0 +1,34 @@
+"""What the three default estimators share: a front of models, from small to large."""
+
+import copy
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from symbed.estimators.base import FormulaEstimator
+from symbed.formula.formula import Formula
+
+
+class FrontEstimator(FormulaEstimator):
+    @property
+    def front_(self) -> Any:
+        """A data frame of the best model found at each size. `score` is from the training rows."""
+        check_is_fitted(self)
+        return pd.DataFrame(
+            {
+                "n_features": model.n_features,
+                "max_nodes": model.widest,
+                "n_nodes": model.n_nodes,
+                "n_columns": len(model.columns),
+                "score": model.score,
+                "chosen": model is self._fitted.model,
+                "formulas": [Formula(tree) for tree in model.features],
+            }
+            for model in self._fitted.front
+        )
+
+    def choose(self, max_nodes: int | None = None, max_features: int | None = None) -> Self:
+        """A fitted copy that holds the best model of `front_` within these limits."""
+        check_is_fitted(self)
+        return copy.copy(self)._adopt(self._fitted.choose(max_nodes, max_features))

@@ -1,0 +1,73 @@
+"""Formulas that a user typed, with a decoder or a linear head fitted on top. There is no search."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.embedding import Scored
+from symbed.estimators.heads import Classifying, Regressing
+from symbed.formula.formula import Formula
+from symbed.model.model import Model
+from symbed.tables.training import prepare
+
+_MOST_ROWS = 20_000
+
+
+class _Typed(FormulaEstimator):
+    def __init__(
+        self,
+        formulas: Sequence[str | Formula] = (),
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.formulas = formulas
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+
+class TypedEmbedding(Scored, _Typed):
+    _objective = "symbed.objectives.decoding"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        with self._fitting(X) as (table, _, _):
+            from symbed.objectives.decoding import DecoderFitter
+
+            training = prepare(table)
+            trees = training.typed(self.formulas)
+            rows = training.values[:: -(-len(training.values) // _MOST_ROWS)]
+            features = training.matrix(trees, rows)
+            decoder, score = DecoderFitter(rows, len(trees)).fit(features)
+            return self._keep(training, Model.of(trees, decoder=decoder, score=score), [])
+
+
+class _TypedPredictor(_Typed):
+    _objective = "symbed.objectives.task"
+    _read_target: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        with self._fitting(X) as (table, seed, run):
+            from symbed.objectives.task import Task
+
+            target = self._read_target(y, table.n_rows, sample_weight)
+            training = prepare(table, target.kept)
+            trees = training.typed(self.formulas)
+            task = Task(training, target, (len(trees), 1), None, 0, seed, run)
+            return self._keep(
+                training, task.finisher().as_given(trees, target.classes, task.plain), []
+            )
+
+
+class TypedRegressor(Regressing, _TypedPredictor):
+    pass
+
+
+class TypedClassifier(Classifying, _TypedPredictor):
+    pass
+
+
+TYPED = {None: TypedEmbedding, "regression": TypedRegressor, "classification": TypedClassifier}

@@ -1,0 +1,5 @@
+"""A fitted model in other languages, one file for each. `formats` lists them.
+
+Operators bring their own spellings, from the operator table. `spelling` applies those, and
+`typeset` lays formulas out for people, as LaTeX or MathML.
+"""

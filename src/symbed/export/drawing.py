@@ -1,0 +1,59 @@
+"""A tree as labelled points, for every program that draws one."""
+
+from typing import NamedTuple
+
+from symbed.formula.operators import Operator
+from symbed.formula.printer import to_text
+from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, fold
+
+_LONGEST_LIST = 3
+
+
+class Point(NamedTuple):
+    label: str
+    # "leaf", "linear" or "non-linear".
+    kind: str
+    children: tuple[int, ...] = ()
+
+
+def points_of(tree: Tree) -> list[Point]:
+    """In postfix order, so the root is last. A product with a constant is linear."""
+    points: list[Point] = []
+
+    def leaf(node: Leaf) -> tuple[int, bool]:
+        label = node.name if isinstance(node, Column) else to_text((node,))
+        if isinstance(node, Statistic) and not node.is_range and len(node.members) > _LONGEST_LIST:
+            label = to_text((node,), lambda own: f"{len(own.members)} columns")
+        points.append(Point(label, "leaf"))
+        return len(points) - 1, isinstance(node, Constant)
+
+    def apply(operator: Operator, parts: list[tuple[int, bool]]) -> tuple[int, bool]:
+        children, constants = zip(*parts, strict=True)
+        is_linear = {
+            "add": True,
+            "sub": True,
+            "neg": True,
+            "mul": any(constants),
+            "quotient": constants[-1],
+        }
+        kind = "linear" if is_linear.get(operator.name) else "non-linear"
+        points.append(Point(operator.symbol or operator.name, kind, children))
+        return len(points) - 1, all(constants)
+
+    fold(tree, leaf, apply)
+    return points
+
+
+def places_of(points: list[Point]) -> list[tuple[float, int]]:
+    """Each point's centre, in characters from the left, and its depth."""
+    across, depths, used = [0.0] * len(points), [0] * len(points), 0.0
+    for number, point in enumerate(points):
+        if point.children:
+            across[number] = (across[point.children[0]] + across[point.children[-1]]) / 2
+        else:
+            width = max(len(point.label), 5) + 3
+            across[number], used = used + width / 2, used + width
+    for number in reversed(range(len(points))):
+        for child in points[number].children:
+            depths[child] = depths[number] + 1
+    return list(zip(across, depths, strict=True))

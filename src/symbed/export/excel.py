@@ -1,0 +1,197 @@
+"""Spreadsheet formulas: a filled copy of each numeric column, and then the outputs."""
+
+import csv
+import io
+from collections.abc import Sequence
+from itertools import groupby
+
+from xlsxwriter.utility import xl_col_to_name
+
+from symbed.errors import SymbedError, listing
+from symbed.export.spelling import apply, entries, nesting, slope, spell
+from symbed.formula.operators import Binding, Operator
+from symbed.formula.printer import Piece, number_text
+from symbed.formula.statistics import STATISTICS
+from symbed.formula.table import TRUTHS
+from symbed.formula.tree import MEMBER, POSITION, PREVIOUS, Category, Column, Leaf, Statistic, Tree
+from symbed.model.model import Fitted, Label
+from symbed.tables.write import as_inert_text
+
+# It stands for the row's number, and cannot be in a spreadsheet's text.
+ROW = "\0"
+_LENGTH, _NESTING, _ARGUMENTS, _TEXT, _COLUMNS = 8192, 64, 255, 255, 16_384
+# These act on each cell of a range, where MAX and IF would not.
+_CELL_BY_CELL = {"add", "sub", "mul", "quotient", "neg", "pow", "abs", "sin", "cos", "sqrtabs"}
+
+
+def export(fitted: Fitted, columns: Sequence[str] | None = None) -> str:
+    """Two rows to paste, with tabs between cells: names, and formulas to fill down.
+
+    They go at A1 of a new sheet, with room for the inputs. If `columns` are a sheet's own, from
+    column A, they go just to the right of those.
+    """
+    inputs = used_columns(fitted) if columns is None else list(map(str, columns))
+    names, formulas = zip(*added_columns(fitted, inputs), strict=True)
+    room = inputs if columns is None else []
+    text = io.StringIO()
+    csv.writer(text, "excel-tab", lineterminator="\n").writerow(map(as_inert_text, [*room, *names]))
+    return (
+        text.getvalue()
+        + "\t".join([""] * len(room) + [f.replace(ROW, "2") for f in formulas])
+        + "\n"
+    )
+
+
+def used_columns(fitted: Fitted) -> list[str]:
+    used = set(fitted.model.columns)
+    return [column.name for column in fitted.columns if column.name in used]
+
+
+def added_columns(fitted: Fitted, inputs: Sequence[str]) -> list[tuple[str, str]]:
+    """The name and formula of each column that goes to the right of `inputs`."""
+    model, sheet = fitted.model, _Sheet(inputs)
+    if absent := [name for name in model.columns if name not in sheet.inputs]:
+        raise SymbedError(f"The sheet has no column {listing(absent)}.")
+    for name, fill in fitted.fills.items():
+        cell = _cell(sheet.inputs[name])
+        # Other text gives an error, as it does in symbed, and not the fill value.
+        formula = (
+            f'IF(ISERROR({cell}),{_number(fill)},IF(TRIM({cell})="",{_number(fill)},{cell}+0))'
+        )
+        sheet.filled[name] = sheet.add(f"{name} (filled)", formula)
+    for name, tree in zip(model.feature_names, model.features, strict=True):
+        sheet.features[name] = sheet.add(name, sheet.piece(tree)[0])
+    if (head := model.head) and head.classes:
+        pairs = zip(head.classes, head.trees, strict=True)
+        scores = _spans(
+            [sheet.add(f"score of {label}", sheet.piece(tree)[0]) for label, tree in pairs]
+        )[0]
+        labels = ",".join(map(_literal, head.classes))
+        sheet.add("prediction", f"CHOOSE(MATCH(MAX({scores}),{scores},0),{labels})")
+    elif head:
+        sheet.add("prediction", sheet.piece(head.trees[0])[0])
+    return sheet.added
+
+
+class _Sheet:
+    def __init__(self, inputs: Sequence[str]) -> None:
+        self._start = len(inputs)
+        # Each maps a name to its column, from 0.
+        self.inputs = {name: place for place, name in enumerate(inputs)}
+        self.filled: dict[str, int] = {}
+        self.features: dict[str, int] = {}
+        self.added: list[tuple[str, str]] = []
+
+    def add(self, name: str, formula: str) -> int:
+        _require(len(formula.replace(ROW, "1000000")) + 1, _LENGTH, f"characters in {name}")
+        _require(
+            nesting(formula.replace("\\", ""), r"[A-Z]\("), _NESTING, f"nested functions in {name}"
+        )
+        _require(self._start + len(self.added) + 1, _COLUMNS, "columns")
+        self.added.append((name, "=" + formula))
+        return self._start + len(self.added) - 1
+
+    def piece(self, tree: Tree) -> Piece:
+        return spell(tree, self._leaf, _combine, _number)
+
+    def _leaf(self, node: Leaf) -> str:
+        match node:
+            case Column(name):
+                return _cell(self.filled[name])
+            case Category(column, level):
+                cell = _cell(self.inputs[column])
+                test = f"EXACT({cell},{_literal(level)})"
+                if level in TRUTHS:
+                    spellings = [f'LOWER({cell})="{text}"' for text in TRUTHS[level]]
+                    test = f"IF(ISLOGICAL({cell}),{cell}={level.upper()},OR({','.join(spellings)}))"
+                return f"IFERROR(IF({test},1,0),0)"
+            case Statistic():
+                return self._statistic(node)
+        return _cell(self.features[getattr(node, "name", "")])
+
+    def _statistic(self, node: Statistic) -> str:
+        places = [self.filled[name] for name in node.members]
+        arguments = _spans(places)
+        is_simple = all(
+            part.name in _CELL_BY_CELL for part in node.inner if isinstance(part, Operator)
+        )
+        if (
+            len(arguments) == 1
+            and len(places) > 4
+            and is_simple
+            and (node.inner or node.name == "slope")
+        ):
+            return _over_range(node, places)
+        if node.inner or node.name == "slope":
+            pieces = list(map(self.piece, entries(node)))
+            if node.name == "slope":
+                return slope(pieces, _number)
+            arguments = [text for text, _ in pieces]
+        _require(len(arguments), _ARGUMENTS, "arguments of one function")
+        return f"{STATISTICS[node.name].excel}({','.join(arguments)})"
+
+
+def _over_range(node: Statistic, places: list[int]) -> str:
+    """SUMPRODUCT computes with whole ranges, in every version of Excel."""
+    own = places[PREVIOUS in node.inner :]
+    members = _spans(own)[0]
+    position = f"(COLUMN({members})-COLUMN({_cell(places[0])})+1)"
+    leaves: dict[Leaf, str] = {
+        MEMBER: members,
+        POSITION: position,
+        PREVIOUS: _spans(places[:-1])[0],
+    }
+    each = spell(node.inner or (MEMBER,), leaves.__getitem__, _combine, _number)[0]
+    if not {MEMBER, POSITION, PREVIOUS} & set(node.inner or (MEMBER,)):
+        each = f"0*{members}+({each})"
+    if node.name != "slope":
+        return f"SUMPRODUCT({STATISTICS[node.name].excel}({each}))"
+    middle, count = len(places) - (len(own) - 1) / 2, len(own)
+    length = _number(count * (count**2 - 1) / 12)
+    return f"(SUMPRODUCT(({each})*({position}-{_number(middle)}))/{length})"
+
+
+def _combine(operator: Operator, arguments: list[Piece]) -> Piece:
+    if operator.name == "pow" and arguments[1][0] in ("2", "3", "4"):
+        return f"POWER({arguments[0][0]},{arguments[1][0]})", Binding.ATOM
+    piece = apply("excel", operator, arguments)
+    _require(len(piece[0]), _LENGTH, "characters or more in one formula")
+    return piece
+
+
+def _cell(place: int) -> str:
+    return xl_col_to_name(place) + ROW
+
+
+def _spans(places: list[int]) -> list[str]:
+    """Adjacent cells as ranges."""
+    runs = [
+        [place for _, place in run] for _, run in groupby(enumerate(places), lambda p: p[1] - p[0])
+    ]
+    return [_cell(run[0]) + (f":{_cell(run[-1])}" if len(run) > 1 else "") for run in runs]
+
+
+def _number(value: float) -> str:
+    return number_text(value).upper()
+
+
+def _literal(value: Label) -> str:
+    if not isinstance(value, str):
+        return str(value).upper()
+    _require(len(value), _TEXT, "characters of text in a formula")
+    # A tab or a line break would end the pasted cell.
+    parts = [
+        "&".join(f"CHAR({ord(c)})" for c in run)
+        if is_control
+        else '"' + "".join(run).replace('"', '""') + '"'
+        for is_control, run in groupby(value, lambda character: character < " ")
+    ]
+    return "&".join(parts) or '""'
+
+
+def _require(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise SymbedError(
+            f"This model needs {count:,} {what}, and Excel's limit is {limit:,}. "
+            "Choose a smaller model or another format."
+        )

@@ -1,0 +1,85 @@
+"""An `align*` environment, for a document that loads amsmath."""
+
+import unicodedata
+
+from symbed.export.typeset import Notation, Typesetter
+from symbed.formula.tree import Variable, constant
+from symbed.model.model import Fitted
+
+_ESCAPES = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
+    **{'"': r"\texttt{\char34}", "-": "-{}", "µ": r"$\mu$"},
+}
+_IN_EVERY_FONT = "ßæÆøØœŒłŁ°±×²³"
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa mu nu xi pi rho sigma tau phi chi "
+    "psi omega Gamma Delta Theta Pi Sigma Phi Psi Omega"
+)
+# pdfLaTeX cannot set most of Unicode, so it gets the character's number.
+_FALLBACK = r"\providecommand{\symbedchar}[2]{\ifdefined\Umathchar#1\else[U+#2]\fi}"
+_TERMS_IN_A_LINE = 3
+
+
+def _character(character: str) -> str:
+    if character in _ESCAPES or character.isascii():
+        return _ESCAPES.get(character, character if character.isprintable() else " ")
+    base, *marks = list(unicodedata.normalize("NFD", character))
+    is_latin = base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS and character < "ƀ"
+    if is_latin or character in _IN_EVERY_FONT:
+        return character
+    *words, letter = unicodedata.name(character, "none").lower().split()
+    letter = letter.title() if character.isupper() else letter
+    if words[:1] == ["greek"] and not marks and letter in _GREEK.split():
+        return f"$\\{letter}$"
+    return (
+        rf"\symbedchar{{{character if character.isprintable() else ' '}}}{{{ord(character):04X}}}"
+    )
+
+
+LATEX = Notation(
+    name=lambda name: r"\text{" + "".join(map(_character, name)) + "}",
+    number="{0}",
+    variable="\\mathit{{{0}}}",
+    function=r"\operatorname{{{0}}}",
+    signs={
+        **{"+": " + ", "-": " - ", "*": r" \cdot ", ",": ", ", "=": " = ", "..": r" \ldots "},
+        "for": r" \text{ for } x \text{ in } ",
+    },
+    brackets=r"\left({0}\right)",
+    bars=r"\left|{0}\right|",
+    fraction=r"\frac{{{0}}}{{{1}}}",
+    power="{{{0}}}^{{{1}}}",
+    subscript="{0}_{{{1}}}",
+    root=r"\sqrt{{{0}}}",
+)
+
+
+def export(fitted: Fitted) -> str:
+    model, setter = fitted.model, Typesetter(LATEX)
+    sides = [setter.text((Variable(name),)) for name in model.feature_names]
+    equations = list(zip(sides, model.features, strict=True))
+    if (head := model.head) and head.classes:
+        names = [rf"\text{{score}}({LATEX.name(str(label))})" for label in head.classes]
+        equations += zip(names, head.trees, strict=True)
+    elif head:
+        equations.append((r"\text{prediction}", head.trees[0]))
+    lines = []
+    for side, tree in equations:
+        terms = setter.terms(tree)
+        rows = [
+            "".join(terms[n : n + _TERMS_IN_A_LINE]) for n in range(0, len(terms), _TERMS_IN_A_LINE)
+        ]
+        lines += [f"{side} &= {rows[0]}", *(rf"&\quad {row}" for row in rows[1:])]
+    if head and head.classes:
+        lines.append(r"\text{prediction} &= \arg\max_c \text{score}(c)")
+    text = "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
+    if fitted.fills:
+        fills = [
+            f"${LATEX.name(name)} = {setter.text(constant(fill))}$"
+            for name, fill in fitted.fills.items()
+        ]
+        text += "Missing values count as\n" + ",\n".join(fills) + ".\n"
+    return f"{_FALLBACK}\n{text}" if "symbedchar" in text else text

@@ -1,0 +1,66 @@
+"""An xlsx workbook of rows, in which the outputs are live formulas."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from symbed.errors import SymbedError
+from symbed.export.excel import ROW, added_columns
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+
+_MAX_ROWS = 1_048_575
+
+
+def write_workbook(fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    """Each piece holds the columns to show, with the model's among them."""
+    # Text is never taken for a formula or a link.
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(path, options | {"nan_inf_to_errors": True}) as book:
+        sheet, number = book.add_worksheet("features"), 0
+        for piece in pieces:
+            added = added_columns(fitted, names := list(piece.columns))
+            if not number:
+                bold = book.add_format({"bold": True})
+                for place, name in enumerate([*names, *(name for name, _ in added)]):
+                    sheet.write_string(0, place, name, bold)
+                sheet.freeze_panes(1, 0)
+                sheet.set_column(0, len(names) + len(added) - 1, 14)
+                if fitted.fills:
+                    last = len(names) + len(fitted.fills) - 1
+                    sheet.set_column(len(names), last, 14, None, {"level": 1, "hidden": True})
+            if number + len(piece) > _MAX_ROWS:
+                raise SymbedError(f"Excel's limit is {_MAX_ROWS:,} rows. Write CSV or Parquet.")
+            cells = piece.astype(object).where(piece.notna(), None).to_numpy().tolist()
+            for row, results in zip(cells, _results(fitted, piece), strict=True):
+                number += 1
+                for place, cell in enumerate(row):
+                    if isinstance(cell, int | float):
+                        sheet.write(number, place, cell)
+                    elif cell is not None:
+                        sheet.write_string(number, place, str(cell))
+                for place, ((_, formula), result) in enumerate(
+                    zip(added, results, strict=True), len(row)
+                ):
+                    sheet.write_formula(
+                        number, place, formula.replace(ROW, str(number + 1)), None, result
+                    )
+
+
+def _results(fitted: Fitted, piece: pd.DataFrame) -> list[list[Any]]:
+    """What each formula gives, for programs that show a workbook without computing it."""
+    table = Table(piece)
+    features = fitted.transform(table)
+    columns = [np.nan_to_num(table.numbers(name), nan=fill) for name, fill in fitted.fills.items()]
+    columns += list(features.T)
+    if head := fitted.model.head:
+        columns += list(head.scores(features).T) if head.classes else []
+        columns.append(head.predict(features))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [
+        ["#NUM!" if isinstance(v, float) and not np.isfinite(v) else v for v in row] for row in rows
+    ]

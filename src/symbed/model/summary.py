@@ -1,0 +1,48 @@
+"""A model in short, for people: long lists of columns get a name, and are spelt out below."""
+
+from collections.abc import Mapping
+
+from symbed.errors import counted
+from symbed.formula.printer import members_text, name_text, to_text
+from symbed.formula.tree import Statistic, Tree
+from symbed.model.model import Fitted
+
+_LONGEST_LIST = 3
+
+
+def aliases_of(fitted: Fitted) -> dict[tuple[str, ...], str]:
+    """A name for each list: the user's own, or else one that no column has."""
+    names, given = [column.name for column in fitted.columns], fitted.parameters.get("groups")
+    own = {
+        frozenset(
+            names[m] if str(m) not in names and m in range(len(names)) else str(m) for m in members
+        ): title
+        for title, members in (given.items() if isinstance(given, Mapping) else ())
+        if isinstance(members, list)
+    }
+    taken = {*names, *own.values()}
+    free = (name for n in range(1, 10**6) if (name := f"group{n}") not in taken)
+    aliases: dict[tuple[str, ...], str] = {}
+    for node in sum(fitted.model.features, ()):
+        if isinstance(node, Statistic) and node.members not in aliases:
+            if title := own.get(frozenset(node.members)):
+                aliases[node.members] = title
+            elif not node.is_range and len(node.members) > _LONGEST_LIST:
+                aliases[node.members] = next(free)
+    return aliases
+
+
+def in_short(tree: Tree, aliases: Mapping[tuple[str, ...], str]) -> str:
+    return to_text(tree, lambda node: aliases.get(node.members) or members_text(node))
+
+
+def members_in_short(members: tuple[str, ...], most: int) -> str:
+    rest = f" and {len(members) - most:,} more" if len(members) > most else ""
+    return ", ".join(map(name_text, members[:most])) + rest
+
+
+def size_of(fitted: Fitted) -> str:
+    model = fitted.model
+    usable = sum(column.kind in ("number", "category") for column in fitted.columns)
+    used = f"{len(model.columns):,} of {counted(usable, 'column')}"
+    return f"{counted(model.n_nodes, 'node')}, using {used}"

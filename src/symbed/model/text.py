@@ -1,0 +1,111 @@
+"""A whole model as text: its fill values, its formulas and its prediction."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from symbed.formula.evaluator import evaluate
+from symbed.formula.formula import Formula
+from symbed.formula.parser import Parser
+from symbed.formula.printer import name_text, number_text, to_text
+from symbed.formula.table import Table
+from symbed.formula.tokens import Tokens
+from symbed.formula.tree import Tree
+from symbed.model.model import Head, Label, Model
+
+
+def label_text(label: Label) -> str:
+    return json.dumps(label, ensure_ascii=False)
+
+
+def model_lines(
+    model: Model, fills: Mapping[str, float], write: Callable[[Tree], str] = to_text
+) -> list[str]:
+    lines = [f"fill {name_text(name)} = {number_text(fill)}" for name, fill in fills.items()]
+    lines += [
+        f"{z} = {write(tree)}" for z, tree in zip(model.feature_names, model.features, strict=True)
+    ]
+    if (head := model.head) and head.classes:
+        scores = [
+            f"  {label_text(c)}: {write(t)}" for c, t in zip(head.classes, head.trees, strict=True)
+        ]
+        lines += ["prediction = argmax(", ",\n".join(scores), ")"]
+    elif head:
+        lines.append(f"prediction = {write(head.trees[0])}")
+    return lines
+
+
+def outputs_of(model: Model, fills: Mapping[str, float], table: Table) -> Any:
+    """A data frame of the features and, if there is one, the prediction."""
+    features = evaluate(model.features, table, fills)
+    outputs = pd.DataFrame(features, columns=model.feature_names)
+    return outputs.assign(prediction=model.head.predict(features)) if model.head else outputs
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedModel:
+    """A model that was read from its text."""
+
+    _model: Model
+    fills: Mapping[str, float]
+
+    def __str__(self) -> str:
+        return "\n".join(model_lines(self._model, self.fills)) + "\n"
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [Formula(tree) for tree in self._model.features]
+
+    def evaluate(self, table: Any) -> Any:
+        """A data frame of `z1`, `z2`, … and `prediction`. Columns are matched by name."""
+        outputs = outputs_of(self._model, self.fills, Table(table))
+        return outputs.set_axis(table.index) if isinstance(table, pd.DataFrame) else outputs
+
+
+def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
+    """Read what `export("text")` writes. A range such as `a..f` needs the training `columns`."""
+    tokens = Tokens(text)
+    parser = Parser(tokens, None if columns is None else [str(name) for name in columns])
+    fills, head = {}, None
+    features: dict[str, Tree] = {}
+    while tokens.accept("fill"):
+        name = parser.column()
+        tokens.expect("=")
+        fills[name] = parser.number()
+    while tokens.peek().text == (name := f"z{len(features) + 1}") or not features:
+        tokens.expect(name)
+        tokens.expect("=")
+        features[name] = parser.tree()
+    if tokens.accept("prediction"):
+        tokens.expect("=")
+        head = _head(tokens, Parser(tokens, []), list(features))
+    if tokens.peek().kind != "end":
+        tokens.unexpected("the end" if head else f"{name!r} or 'prediction'")
+    return ParsedModel(Model.of(features.values(), head=head), fills)
+
+
+def _head(tokens: Tokens, parser: Parser, features: list[str]) -> Head:
+    if not tokens.accept("argmax"):
+        return Head((parser.tree(features),))
+    tokens.expect("(")
+    classes: list[Label] = []
+    trees = []
+    while not classes or tokens.accept(","):
+        classes.append(_label(tokens, parser))
+        tokens.expect(":")
+        trees.append(parser.tree(features))
+    tokens.expect(")")
+    return Head(tuple(trees), tuple(classes))
+
+
+def _label(tokens: Tokens, parser: Parser) -> Label:
+    if tokens.peek().kind == "string":
+        return parser.string()
+    if tokens.peek().text in ("true", "false"):
+        return tokens.take().text == "true"
+    is_negative = tokens.peek().text == "-"
+    digits, value = tokens.peek(is_negative).text, parser.number()
+    return (-1) ** is_negative * int(digits) if digits.isdigit() and len(digits) < 19 else value

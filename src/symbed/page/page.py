@@ -1,0 +1,163 @@
+"""Fills the report's template from an assessment."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from bokeh.embed import json_item
+from bokeh.palettes import Viridis256
+from bokeh.resources import Resources
+
+from symbed.assessment.assess import Assessment, assess
+from symbed.assessment.palette import COLOURS
+from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.errors import SymbedError
+from symbed.export import formats
+from symbed.export.drawing import places_of, points_of
+from symbed.export.mathml import model_html
+from symbed.model.atomic import replacing
+from symbed.model.model import Fitted
+from symbed.model.summary import size_of
+from symbed.page import figures
+from symbed.page.views import Views, short
+from symbed.tables.training import notes_on
+from symbed.version import __version__
+
+# These keep the page under 5 MB for any table.
+_LONGEST_EXPORT, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 100_000, 8, 300, 20, 12
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("symbed.page", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.filters.update(short=short, percent="{:.0%}".format, thousands="{:,}".format)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+
+
+def report(
+    estimator: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    path: str | os.PathLike[str] = "report.html",
+    title: str = "a table",
+    **options: Any,
+) -> Assessment:
+    """Write the page at `path`, and return its figures.
+
+    It takes the arguments of `assess`, or what `assess` returned. `title` names the table.
+    """
+    if not isinstance(estimator, Assessment) and X is None:
+        raise SymbedError("A report needs the table X, or the result of assess.")
+    assessment = (
+        estimator if isinstance(estimator, Assessment) else assess(estimator, X, y, **options)
+    )
+    write_page(assessment, Path(path), title, repr(assessment.estimator), assessment._n_rows)
+    return assessment
+
+
+def write_page(assessment: Assessment, path: Path, title: str, command: str, n_rows: int) -> None:
+    fitted: Fitted = assessment.estimator._fitted
+    views, head, target = Views(assessment), fitted.model.head, assessment._problem.target
+    data = views.data()
+    plots: dict[str, Any] = {}
+    if fitted.model.columns:
+        plots.update(
+            ours=figures.rows("ours"), pca=figures.rows("pca"), curve=figures.curve(assessment)
+        )
+    if "actual" in data and len(assessment.predictions):
+        plots["heldout"] = figures.rows("heldout")
+    if len(data["front"]) > 1:
+        measure = "Uncertainty removed" if head and head.classes else "Variance explained"
+        plots.update(front=figures.front(data["front"], measure), point=figures.rows("point"))
+    is_evolved = "n_generations" in fitted.parameters
+    if len(fitted.history) > 1:
+        plots["progress"] = figures.progress(
+            fitted.history, "Generation" if is_evolved else "Moves"
+        )
+    data["plots"] = {name: json_item(plot) for name, plot in plots.items() if plot}
+    data["exports"], refused = _exports(fitted)
+    data.update(palette=COLOURS, ramp=Viridis256[:240:8])
+    ranked = assessment.reconstruction["r2"].sort_values(ascending=False, kind="stable")
+    text = _TEMPLATES.get_template("page.html").render(
+        a=assessment,
+        data=data,
+        title=Path(title).name,
+        target=None if target is None else target.name,
+        command=command,
+        n_rows=n_rows,
+        n_shown=views.n_shown,
+        fitted=fitted,
+        size=size_of(fitted),
+        formulas=model_html(fitted),
+        refused=refused,
+        best=_best(assessment.scores),
+        confusion=_confusion(assessment) if head and head.classes else None,
+        shares={
+            name: own[own > 0].nlargest(_MOST_BARS, keep="first")
+            for name, own in list(assessment.shares.items())[:_MOST_TREES]
+        },
+        kept=ranked[: min(_MOST_BARS, -(-len(ranked) // 2))],
+        lost=ranked[max(-(-len(ranked) // 2), len(ranked) - _MOST_BARS) :],
+        stable=_stable(assessment),
+        trees=_trees(fitted),
+        done=notes_on(fitted.columns, is_evolved),
+        version=__version__,
+        bokeh=Resources("inline", components=["bokeh"]).render_js(),
+    )
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def _exports(fitted: Fitted) -> tuple[dict[str, str], dict[str, str]]:
+    """Each format's text, or else why there is none."""
+    texts, refused = {}, {}
+    is_huge = fitted.model.n_connections > _LONGEST_EXPORT / 10
+    for name, title in formats.FORMATS.items():
+        try:
+            text = "" if is_huge else formats.export(fitted, name)
+        except SymbedError as error:
+            refused[title] = str(error)
+            continue
+        if 0 < len(text.encode()) <= _LONGEST_EXPORT:
+            texts[title] = text
+        else:
+            refused[title] = f"Too long for this page. Run: symbed export model.json --to {name}"
+    return texts, refused
+
+
+def _best(scores: pd.DataFrame) -> dict[str, str]:
+    """The winning method for each measure."""
+    signed = scores["score"].where(~scores["measure"].isin(LOWER_IS_BETTER), -scores["score"])
+    ranked = scores.assign(score=signed).sort_values("score", ascending=False, kind="stable")
+    return ranked.groupby("measure")["method"].first().to_dict()
+
+
+def _confusion(assessment: Assessment) -> Any:
+    if assessment.predictions.empty:
+        return None
+    actual, predicted = (
+        assessment.predictions[name].astype(object) for name in ("actual", "predicted")
+    )
+    classes = sorted(actual.value_counts().index[:_MOST_CLASSES])
+    return pd.crosstab(actual, predicted).reindex(index=classes, columns=classes, fill_value=0)
+
+
+def _stable(assessment: Assessment) -> Any:
+    weight = assessment.shares.sum(axis=1).sort_values(ascending=False, kind="stable")
+    return assessment.stability.reindex(weight.index[: 2 * _MOST_BARS]).dropna()
+
+
+def _trees(fitted: Fitted) -> dict[str, Any]:
+    drawn = {}
+    for name, tree in zip(
+        fitted.model.feature_names[:_MOST_TREES], fitted.model.features, strict=False
+    ):
+        points = [point._replace(label=short(point.label, 30)) for point in points_of(tree)]
+        if 1 < len(points) <= _LARGEST_TREE:
+            drawn[name] = list(zip(points, places_of(points), strict=True))
+    return drawn

@@ -1,0 +1,99 @@
+"""Figures for papers. Each function draws on matplotlib axes, or new ones, and returns them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot
+from sklearn.utils.validation import check_is_fitted
+
+from symbed.assessment.palette import COLOURS, NON_LINEAR
+from symbed.assessment.trials import is_amount
+from symbed.errors import SymbedError
+from symbed.export.drawing import places_of, points_of
+from symbed.formula.formula import Formula
+
+__all__ = ["embedding", "front", "tree"]
+_MARKERS = "o^sDv"
+
+
+def embedding(
+    estimator: Any, X: Any, color: Any = None, *, axes: tuple[int, int] = (0, 1), ax: Any = None
+) -> Any:
+    """Two features of the rows of `X`, or a strip for one. `color` has a value for each row."""
+    check_is_fitted(estimator)
+    features, names = np.asarray(estimator.transform(X)), estimator.get_feature_names_out()
+    ax = scatter(features[:, list(axes)] if len(names) > 1 else features, color, ax)
+    ax.set(xlabel=names[axes[0]], ylabel=names[axes[1]] if len(names) > 1 else "")
+    return ax
+
+
+def scatter(points: Any, color: Any, ax: Any = None, legend: bool = True) -> Any:
+    ax, style = ax or pyplot.subplots()[1], {"s": 12, "linewidths": 0, "alpha": 0.8}
+    if points.shape[1] == 1:
+        points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
+        ax.set_yticks([])
+    if color is None:
+        ax.scatter(*points.T, color=COLOURS[0], **style)
+    elif is_amount(values := pd.Series(np.asarray(color))):
+        ax.figure.colorbar(ax.scatter(*points.T, c=values, **style), ax=ax)
+    else:
+        codes, levels = pd.factorize(values, sort=True, use_na_sentinel=False)
+        marks = [
+            ax.scatter(
+                *points[codes == code].T,
+                color=COLOURS[code % len(COLOURS)],
+                marker=_MARKERS[code // len(COLOURS) % len(_MARKERS)],
+                **style,
+            )
+            for code in range(len(levels))
+        ]
+        for text in ax.legend(marks, list(map(str, levels)), frameon=False).texts if legend else []:
+            text.set_parse_math(False)
+    return ax
+
+
+def front(estimator: Any, *, ax: Any = None) -> Any:
+    """The score of the best model at each size, with the chosen one ringed."""
+    check_is_fitted(estimator)
+    if not hasattr(estimator, "front_"):
+        raise SymbedError(f"A {type(estimator).__name__} model has one size only.")
+    models, ax = estimator.front_, ax or pyplot.subplots()[1]
+    ax.plot(models["n_nodes"], models["score"], "o", color=COLOURS[0])
+    chosen = models[models["chosen"]]
+    ax.plot(chosen["n_nodes"], chosen["score"], "o", ms=13, mfc="none", mec=COLOURS[5], mew=2)
+    ax.set(xlabel="Nodes in all formulas", ylabel="Score on the training rows")
+    return ax
+
+
+def tree(formula: Formula, *, ax: Any = None) -> Any:
+    """A formula as a tree, with its non-linear operators shaded."""
+    points = points_of(formula._tree)
+    places = places_of(points)
+    width, depth = _extent(formula)
+    ax = ax or pyplot.subplots(figsize=tree_size(formula))[1]
+    for point, (x, y) in zip(points, places, strict=True):
+        for child in point.children:
+            ax.plot([x, places[child][0]], [y, places[child][1]], color="0.6", lw=1, zorder=1)
+        shape = "square" if point.kind == "leaf" else "round"
+        box = {
+            "boxstyle": shape,
+            "fc": NON_LINEAR if point.kind == "non-linear" else "w",
+            "ec": "0.4",
+        }
+        ax.text(x, y, point.label, ha="center", va="center", size=8, bbox=box, parse_math=False)
+    ax.set(xlim=(0, width), ylim=(depth + 0.5, -0.5))
+    ax.set_axis_off()
+    return ax
+
+
+def tree_size(formula: Formula) -> tuple[float, float]:
+    """The inches that `tree` needs, so that labels do not overlap."""
+    width, depth = _extent(formula)
+    return min(600, 1 + 0.085 * width), 1 + 0.5 * depth
+
+
+def _extent(formula: Formula) -> tuple[float, int]:
+    points = points_of(formula._tree)
+    across, depths = zip(*places_of(points), strict=True)
+    return max(x + len(p.label) / 2 + 2 for p, x in zip(points, across, strict=True)), max(depths)

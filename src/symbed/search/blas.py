@@ -1,0 +1,34 @@
+"""Keeps BLAS to one thread while any search runs, so that no result depends on its threads."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+# The limit holds for the whole process, so the last search to end is the one that lifts it.
+_lock, _limit = threading.Lock(), ExitStack()
+_searches = 0
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    global _searches
+    with _lock:
+        if not _searches:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _searches += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _searches -= 1
+            if not _searches:
+                _limit.close()

@@ -1,0 +1,70 @@
+"""Groups of correlated columns, whose means let a short formula speak for a wide table."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Column
+from symbed.kernels.primitives import Ints
+from symbed.tables.training import Training
+
+_MOST = 300
+# Members must be at least this correlated, on average.
+_COHERENCE = 0.3
+
+
+def correlated_groups(rows: Floats, inputs: Ints) -> list[Ints]:
+    """The largest coherent nodes of a Ward tree, in which unlike scales count as distance."""
+    if len(inputs) < 3:
+        return []
+    correlations = np.asarray(np.corrcoef(rows[:, inputs].T))
+    scales = np.log(rows[:, inputs].std(axis=0))
+    squared = 2 * (1 - correlations) + 0.5 * np.subtract.outer(scales, scales) ** 2
+    merges = linkage(squareform(np.sqrt(np.maximum(squared, 0)), checks=False), "ward")
+    nodes = [np.array([index]) for index in range(len(inputs))]
+    for left, right in merges[:, :2].astype(int):
+        nodes.append(np.sort(np.concatenate([nodes[left], nodes[right]])))
+    groups: list[Ints] = []
+    for node in sorted(nodes, key=len, reverse=True):
+        if len(node) < 3 or len(groups) == _MOST:
+            break
+        coherence = (correlations[np.ix_(node, node)].mean() * len(node) - 1) / (len(node) - 1)
+        if coherence >= _COHERENCE and scales[node].std() < 1:
+            groups.append(inputs[node])
+    return groups
+
+
+def weighted_groups(rows: Floats, inputs: Ints, outputs: Floats, most: int) -> list[Ints]:
+    """Columns that have like weights in a ridge fit to each of the outputs' main directions.
+
+    One mean then stands in for many terms of a dense linear formula.
+    """
+    spreads = rows[:, inputs].std(axis=0)
+    standard = (rows[:, inputs] - rows[:, inputs].mean(axis=0)) / spreads
+    centred = outputs - outputs.mean(axis=1, keepdims=True)
+    directions = np.linalg.svd(centred, full_matrices=False)[2][: min(most, len(outputs) - 1) or 1]
+    left, sizes, right = np.linalg.svd(standard, full_matrices=False)
+    groups: dict[tuple[int, ...], None] = {}
+    for share in (0.01, 0.3):
+        for weights in directions @ left * (sizes / (sizes**2 + share * len(rows))) @ right:
+            for signed in (weights, -weights):
+                ranked = np.argsort(-signed, kind="stable")[: (signed > 0).sum()]
+                for size in (3, 5, 8, 12, 18, 27, 40, 60, 100, 200):
+                    for members in (ranked[:size], ranked[size : 3 * size]):
+                        raw = np.log(signed[members] / spreads[members])
+                        alike = members[np.abs(raw - np.median(raw)) < 1] if len(raw) else members
+                        groups[tuple(np.sort(inputs[alike]))] = None
+    return [np.array(members) for members in groups if len(members) > 2]
+
+
+def named_groups(training: Training, groups: Mapping[str, Iterable[Any]]) -> list[Ints]:
+    """The user's groups. A member is a numeric column's name or, failing that, its position."""
+    inputs = {leaf.name: i for i, leaf in enumerate(training.leaves) if isinstance(leaf, Column)}
+    return [
+        np.unique([inputs[name] for name in training.group(title, members)])
+        for title, members in groups.items()
+    ]

@@ -1,0 +1,115 @@
+"""Carries out a study's jobs. Each result is a file of its own, so a killed study loses little."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import joblib
+import pandas as pd
+
+from symbed.errors import counted, hushed, notes
+from symbed.model.atomic import replacing
+from symbed.search.blas import one_blas_thread
+from symbed.search.run import Run
+from symbed.version import __version__
+
+Record = dict[str, Any]
+
+
+class Job(Protocol):
+    """Its `repr` holds everything that decides its result."""
+
+    def seconds(self) -> float:
+        """Roughly, on one core."""
+
+    def compile(self) -> None:
+        """Import what it needs, so that the workers find those kernels in the cache."""
+
+    def run(self, shared: Any) -> list[Record]: ...
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def seed_from(*parts: object) -> int:
+    return int(digest(*parts), 16) % 2**31
+
+
+def published(name: str) -> pd.DataFrame:
+    return pd.read_csv(Path(__file__).parent / "published" / f"{name}.csv", comment="#")
+
+
+def carry_out(
+    jobs: Sequence[Job], shared: Any, folder: Path, n_jobs: int, scheduler: str | None
+) -> pd.DataFrame:
+    """The records of all `jobs`, in their order. Those already in `folder` are not run again."""
+    paths = {job: folder / f"{digest(__version__, job)}.json" for job in jobs}
+    done = {job: records for job in jobs if (records := _read(paths[job]))}
+    # The longest go first, so that all cores finish together.
+    waiting = sorted((job for job in jobs if job not in done), key=lambda job: -job.seconds())
+    with Run(verbose=True, scheduler=scheduler) as run:
+        cores = run.cluster_threads or joblib.effective_n_jobs(n_jobs)
+        _announce(waiting, len(done), cores)
+        folder.mkdir(parents=True, exist_ok=True)
+        for job in [] if scheduler else waiting:
+            job.compile()
+        run.show(len(done), len(jobs), "Runs")
+        results = (
+            run.each(_work, shared, waiting)
+            if scheduler
+            else _in_processes(shared, waiting, cores, run)
+        )
+        for place, records in results:
+            with replacing(paths[waiting[place]]) as draft:
+                draft.write_text(json.dumps(records))
+            done[waiting[place]] = records
+            run.show(len(done), len(jobs), "Runs")
+    if run.interrupted:
+        notes.info("Interrupted. Repeat the command to go on from here.")
+        raise KeyboardInterrupt
+    return pd.DataFrame([record for job in jobs for record in done[job]])
+
+
+def _read(path: Path) -> list[Record] | None:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _announce(waiting: Sequence[Job], n_done: int, cores: int) -> None:
+    costs = [job.seconds() for job in waiting]
+    seconds = max(sum(costs) / cores, *costs, 1) if costs else 0
+    size, unit = next(
+        (size, unit)
+        for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+        if seconds >= 2 * size or size == 1
+    )
+    notes.info(
+        "%s to do, and %s done before. This will take roughly %s on %s.",
+        counted(len(waiting), "run"),
+        f"{n_done:,}",
+        counted(round(seconds / size), unit),
+        counted(cores, "core"),
+    )
+
+
+def _work(shared: Any, job: Job) -> list[Record]:
+    with hushed(), one_blas_thread():
+        return job.run(shared)
+
+
+def _placed(place: int, shared: Any, job: Job) -> tuple[int, list[Record]]:
+    return place, _work(shared, job)
+
+
+def _in_processes(
+    shared: Any, jobs: Sequence[Job], cores: int, run: Run
+) -> Iterator[tuple[int, list[Record]]]:
+    """Not threads: random forests and the breeding of trees hold Python's lock."""
+    with run.interruptible():
+        parallel = joblib.Parallel(cores, return_as="generator_unordered", batch_size=1)
+        yield from parallel(joblib.delayed(_placed)(n, shared, job) for n, job in enumerate(jobs))

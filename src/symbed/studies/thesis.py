@@ -1,0 +1,130 @@
+"""The thesis's experiments (chapter 4), as jobs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.preprocessing import minmax_scale, scale
+
+from symbed.errors import SymbedError
+from symbed.estimators.embedding import FormulaEmbedding
+from symbed.estimators.gpeae import GPEAE
+from symbed.estimators.gpmal import GPMaL
+from symbed.formula.operators import Floats
+from symbed.studies.autoencoder import autoencode, encoder_connections
+from symbed.studies.records import Record, seed_from
+from symbed.studies.thesis_tables import Labelled
+
+METHODS = ("gpeae", "gpmal", "cae", "cae-standardised", "pca", "formulas")
+DIMS, RUNS, GENERATIONS = (1, 2, 3, 5, 10), 10, 1000
+HIDDEN = {1: (128,), 2: (64, 128), 3: (32, 64, 128)}
+_NEURAL = ("gpeae", "cae", "cae-standardised")
+# Multiply-adds a second on one core, for the estimate of time alone.
+_SPEED = 3.5e10
+
+
+def accuracy(embedding: Floats, classes: Any, seed: int) -> float:
+    """Section 4.4.1: ten folds of a random forest of 100 trees."""
+    folds = StratifiedKFold(10, shuffle=True, random_state=seed)
+    # The forest works in float32.
+    points = np.clip(embedding, -1e30, 1e30)
+    forest = RandomForestClassifier(100, random_state=seed)
+    return float(cross_val_score(forest, points, classes, cv=folds).mean())
+
+
+@dataclass(frozen=True)
+class Job:
+    """`layers` and `generations` are 0 where the method has no use for them."""
+
+    table: str
+    fingerprint: str
+    shape: tuple[int, int]
+    dims: int
+    method: str
+    layers: int
+    generations: int
+    device: str
+    number: int
+    seed: int
+
+    def seconds(self) -> float:
+        (n, k), individuals = self.shape, 90 * (self.generations + 1)
+        widths = [self.dims, *HIDDEN.get(self.layers, ()), k]
+        decoder = 300 * n * sum((a + 1) * b for a, b in pairwise(widths)) / _SPEED
+        searching = {
+            "gpeae": individuals * (decoder if self.device == "cpu" else decoder / 20),
+            "gpmal": individuals * n * 2e-6,
+            "formulas": 4 + self.dims,
+        }
+        return 1.5 + n / 800 + searching.get(self.method, 2 * decoder)
+
+    def compile(self) -> None:
+        if model := self._estimator():
+            model._compile()
+
+    def run(self, shared: Mapping[str, Labelled]) -> list[Record]:
+        inputs, classes = shared[self.table]
+        embedding, connections, formulas = self._embed(inputs)
+        names = ("table", "dims", "method", "layers", "generations", "seed")
+        record = {name: getattr(self, name) for name in names} | {
+            "run": self.number,
+            "accuracy": accuracy(embedding, classes, self.seed),
+            "connections": connections,
+            "formulas": formulas,
+            "embedding": embedding.tolist() if self.dims == 2 else None,
+        }
+        return [record]
+
+    def _embed(self, inputs: Any) -> tuple[Floats, int, list[str]]:
+        values, dims, model = inputs.to_numpy(), self.dims, self._estimator()
+        if model is not None:
+            model.set_params(n_components=dims, random_state=self.seed, n_jobs=1).fit(inputs)
+            return model.transform(inputs), model.n_connections_, list(map(str, model.formulas_))
+        if self.method == "pca":
+            scores = PCA(dims, svd_solver="full").fit_transform(scale(values))
+            return scores, dims * values.shape[1], []
+        scaled = minmax_scale(values) if self.method == "cae" else scale(values)
+        hidden = HIDDEN[self.layers]
+        embedding = autoencode(scaled, hidden, dims, self.seed)
+        return embedding, encoder_connections(values.shape[1], hidden, dims), []
+
+    def _estimator(self) -> Any:
+        if self.method == "gpeae":
+            hidden = HIDDEN[self.layers]
+            return GPEAE(
+                hidden_layer_sizes=hidden, n_generations=self.generations, device=self.device
+            )
+        if self.method == "gpmal":
+            return GPMaL(n_generations=self.generations)
+        return FormulaEmbedding() if self.method == "formulas" else None
+
+
+def jobs_for(
+    tables: Mapping[str, Labelled],
+    *,
+    dims: Sequence[int],
+    methods: Sequence[str],
+    layers: Sequence[int],
+    runs: int,
+    generations: int,
+    device: str,
+    seed: int,
+) -> list[Job]:
+    jobs = []
+    for name, table in tables.items():
+        fingerprint, shape = table.fingerprint(), table.inputs.shape
+        if max(dims) > shape[1] or np.bincount(table.classes).max() < 10:
+            raise SymbedError(f"{name} is too small for {max(dims)} dimensions and ten folds.")
+        for size, method, number in product(dims, methods, range(1, runs + 1)):
+            effort = generations if method in ("gpeae", "gpmal") else 0
+            where, own = device if method == "gpeae" else "cpu", seed_from(seed, name, size, number)
+            jobs += [
+                Job(name, fingerprint, shape, size, method, depth, effort, where, number, own)
+                for depth in (layers if method in _NEURAL else [0])
+            ]
+    return jobs

@@ -1,0 +1,111 @@
+"""The thesis's tables and figures, from a study's records."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from symbed import plot
+from symbed.formula.formula import parse
+from symbed.studies.records import published
+from symbed.studies.significance import LEVEL, friedman, wilcoxon
+from symbed.studies.thesis_tables import Labelled
+
+_CELL, _METHOD = ["table", "dims"], ["method", "layers"]
+
+
+def tables_of(records: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    means = records.groupby([*_CELL, *_METHOD], as_index=False, sort=False).agg(
+        runs=("run", "size"),
+        accuracy=("accuracy", "mean"),
+        spread=("accuracy", "std"),
+        connections=("connections", "mean"),
+    )
+    theirs = published("thesis").set_index([*_CELL, *_METHOD]).add_prefix("published_")
+    return {
+        "accuracy": means.join(theirs, on=[*_CELL, *_METHOD]),
+        "wilcoxon": pd.DataFrame(_against_autoencoders(records)),
+        "friedman": pd.DataFrame(_against_gpmal(records)),
+    }
+
+
+def _cells(records: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    for cell, own in records.groupby(_CELL):
+        yield (
+            dict(zip(_CELL, cell, strict=True)),
+            own.pivot(index="run", columns=_METHOD, values="accuracy"),
+        )
+
+
+def _verdict(gain: float, *p_values: float) -> str:
+    return "no difference" if max(p_values) >= LEVEL else "better" if gain > 0 else "worse"
+
+
+def _against_autoencoders(records: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    for cell, runs in _cells(records):
+        for rival, layers in runs:
+            if rival.startswith("cae") and ("gpeae", layers) in runs:
+                ours, theirs = runs["gpeae", layers].to_numpy(), runs[rival, layers].to_numpy()
+                gain, p = (ours - theirs).mean(), wilcoxon(ours, theirs)
+                yield cell | {
+                    "layers": layers,
+                    "against": rival,
+                    "gain": gain,
+                    "p": p,
+                    "gpeae": _verdict(gain, p),
+                }
+
+
+def _against_gpmal(records: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    for cell, runs in _cells(records):
+        rivals = [key for key in runs if key[0] == "gpeae"]
+        if ("gpmal", 0) in runs and len(rivals) > 1:
+            ranks, p, adjusted = friedman(-runs[[("gpmal", 0), *rivals]].to_numpy(), control=0)
+            for place, (_, layers) in enumerate(rivals, 1):
+                yield cell | {
+                    "layers": layers,
+                    "rank": ranks[place],
+                    "gpmal_rank": ranks[0],
+                    "friedman_p": p,
+                    "holm_p": adjusted[place],
+                    "gpeae": _verdict(ranks[0] - ranks[place], p, adjusted[place]),
+                }
+
+
+def figures_of(
+    records: pd.DataFrame, tables: Mapping[str, Labelled]
+) -> Iterator[tuple[str, Figure]]:
+    """The median runs at two dimensions: their pictures (figure 5.1), and their encoders."""
+    groups = records[records["dims"] == 2].groupby(["table", *_METHOD], sort=False)
+    medians = [own.sort_values("accuracy").iloc[len(own) // 2] for _, own in groups]
+    if not medians:
+        return
+    figure = Figure(
+        figsize=(2.6 * len(medians) / len(tables), 2.7 * len(tables)), layout="constrained"
+    )
+    for run, ax in zip(
+        medians,
+        figure.subplots(len(tables), len(medians) // len(tables), squeeze=False).flat,
+        strict=True,
+    ):
+        plot.scatter(np.array(run["embedding"]), tables[run["table"]].classes, ax, legend=False)
+        ax.set(xticks=[], yticks=[])
+        ax.set_title(f"{run['table']}, {_name(run)}: {run['accuracy']:.3f}", size=8)
+    yield "embeddings.png", figure
+    for run in (run for run in medians if run["formulas"]):
+        formulas = [
+            parse(text, columns=tables[run["table"]].inputs.columns) for text in run["formulas"]
+        ]
+        sizes = [plot.tree_size(formula) for formula in formulas]
+        widths, heights = zip(*sizes, strict=True)
+        figure = Figure(figsize=(max(widths), sum(heights)))
+        for formula, ax in zip(formulas, figure.subplots(2, height_ratios=heights), strict=True):
+            plot.tree(formula, ax=ax)
+        figure.subplots_adjust(0, 0, 1, 1, 0, 0)
+        yield f"encoder-{run['table']}-{_name(run)}.svg", figure
+
+
+def _name(run: Any) -> str:
+    return f"{run['method']}-{run['layers']}" if run["layers"] else run["method"]

@@ -1,0 +1,99 @@
+"""The Z-set paper's experiments (section 4), as jobs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyRegressor
+
+from symbed.assessment.baselines import TunedPLS
+from symbed.estimators.predictors import FormulaRegressor
+from symbed.estimators.zset import ZSet
+from symbed.formula.operators import Floats
+from symbed.studies.functions import Rows, problem
+from symbed.studies.learners import LEARNERS
+from symbed.studies.records import Record, seed_from
+
+# Each of the first three gives inputs to the paper's four learners.
+INPUTS = ("raw", "pca", "zset")
+METHODS = (*INPUTS, "formulas", "pls", "mean")
+COLUMNS, RUNS, GENERATIONS = (100, 500, 700, 1000), 30, 100
+GRID = np.linspace(-5, 5, 21)
+
+
+@dataclass(frozen=True)
+class Job:
+    """With `is_surface`, the records also hold the predictions on `GRID` by `GRID`."""
+
+    function: str
+    columns: int
+    method: str
+    generations: int
+    number: int
+    seed: int
+    is_surface: bool = False
+
+    def seconds(self) -> float:
+        evolving = self.generations * (0.05 if self.method == "zset" else 0.012)
+        return 0.2 + evolving + 6 * (self.method == "formulas")
+
+    def compile(self) -> None:
+        if self.method == "formulas":
+            FormulaRegressor._compile()
+
+    def run(self, shared: None) -> list[Record]:
+        train, validation, test = problem(self.function, self.columns, self.seed)
+        names = ("function", "columns", "method", "generations", "seed")
+        own = {name: getattr(self, name) for name in names} | {"run": self.number}
+        change, records = self._change(train, validation), []
+        if self.method == "formulas":
+            # It has no use for rows set aside, so it gets those that the Z set sees.
+            train = Rows(*map(np.concatenate, zip(train, validation, strict=True)))
+        inputs, unseen = change(train.X), change(test.X)
+        for name, learner in self._learners().items():
+            learner.fit(inputs, train.y)
+            with np.errstate(all="ignore"):
+                error = np.nan_to_num(np.abs(learner.predict(unseen) - test.y).mean(), nan=1e300)
+            size = len(learner.formulas_) if self.method == "formulas" else inputs.shape[1]
+            records.append(own | {"learner": name, "error": float(error), "size": size})
+            if self.is_surface:
+                points = change(np.array(list(product(GRID, GRID))))
+                records[-1]["surface"] = learner.predict(points).tolist()
+        return records
+
+    def _change(self, train: Rows, validation: Rows) -> Callable[[Floats], Floats]:
+        if self.method == "zset":
+            zset = ZSet(n_generations=self.generations, random_state=self.seed, n_jobs=1)
+            return zset.fit(*train, *validation).transform
+        return PCA(0.95).fit(train.X).transform if self.method == "pca" else np.asarray
+
+    def _learners(self) -> dict[str, Any]:
+        if self.method in INPUTS:
+            return {name: make(self.seed, self.generations) for name, make in LEARNERS.items()}
+        whole = {
+            "formulas": FormulaRegressor(random_state=self.seed, n_jobs=1),
+            "pls": TunedPLS(),
+            "mean": DummyRegressor(),
+        }
+        return {"": whole[self.method]}
+
+
+def jobs_for(
+    *,
+    functions: Sequence[str],
+    columns: Sequence[int],
+    methods: Sequence[str],
+    runs: int,
+    generations: int,
+    seed: int,
+) -> list[Job]:
+    """The study's jobs, and those of figure 3 if it includes the sphere."""
+    jobs = [
+        Job(name, k, method, generations * (method in INPUTS), run, seed_from(seed, name, k, run))
+        for name, k, method, run in product(functions, columns, methods, range(1, runs + 1))
+    ]
+    drawn = [method for method in INPUTS if method in methods and "F4" in functions]
+    return jobs + [Job("F4", 2, method, generations, 1, seed, True) for method in drawn]

@@ -1,0 +1,33 @@
+"""Finds stretches of columns that belong together, such as the wavelengths of a spectrum."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symbed.formula.operators import Floats
+from symbed.tables.training import Training
+
+Ints = NDArray[np.int64]
+_SHORTEST_RUN = 5
+_LIKE_SCALE = 3.0
+
+
+def runs(training: Training, rows: Floats) -> list[Ints]:
+    """Stretches of adjacent numeric columns in which neighbours have like scales."""
+    spreads, places = rows.std(axis=0) * (np.ptp(rows, axis=0) > 0), training.positions
+    left, right = spreads[:-1], spreads[1:]
+    alike = (left < _LIKE_SCALE * right) & (right < _LIKE_SCALE * left)
+    joined = alike & (np.diff(places) == 1) & (places[:-1] >= 0)
+    stretches = np.split(np.arange(len(places)), np.flatnonzero(~joined) + 1)
+    return [run for run in stretches if len(run) >= _SHORTEST_RUN]
+
+
+def smoothness(rows: Floats, run: Ints, lag: int = 1) -> float:
+    """The median correlation of columns that are `lag` apart. At 1, a spectrum's is near 1."""
+    standard = (rows[:, run] - rows[:, run].mean(axis=0)) / rows[:, run].std(axis=0)
+    return float(np.median((standard[:, lag:] * standard[:, :-lag]).mean(axis=0)))
+
+
+def is_ordered(rows: Floats, run: Ints) -> bool:
+    """Whether adjacent columns are clearly more alike than distant ones, as in a curve."""
+    near, far = smoothness(rows, run), smoothness(rows, run, len(run) // 2)
+    return len(run) >= 12 and 1 - near < 0.5 * min(1 - far, 1)

@@ -1,0 +1,59 @@
+"""Some rows of a file, and their two readings: as values, and as they were typed."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from symbed.formula.table import ROW_INDEX
+from symbed.tables.numerals import Style, without_missing
+
+
+class Piece:
+    """`cells` is an Arrow table, and `rows` are the numbers of its rows in the file."""
+
+    def __init__(self, cells: Any, rows: Any, style: Style) -> None:
+        self.cells, self.rows, self._style = cells, rows, style
+
+    def where(self, wanted: Any) -> "Piece":
+        if wanted.all():
+            return self
+        return Piece(self.cells.filter(wanted), self.rows[wanted], self._style)
+
+    def frame(
+        self, names: Sequence[str] | None = None, texts: Collection[str] = ()
+    ) -> pd.DataFrame:
+        """With numbers read and missing cells marked. The columns in `texts` stay text."""
+        columns = {}
+        for name in self.cells.column_names if names is None else names:
+            cells = self.cells.column(name)
+            if pa.types.is_decimal(cells.type):
+                cells = cells.cast(pa.float64())
+            elif pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+                is_text = name in texts or _is_padded_code(cells)
+                cells = without_missing(cells) if is_text else self._style.convert(name, cells)
+            columns[name] = cells
+        return self._framed(columns)
+
+    def as_typed(self, names: Sequence[str]) -> pd.DataFrame:
+        columns = {name: self.cells.column(name) for name in names}
+        for name, cells in columns.items():
+            if pa.types.is_string(cells.type):
+                columns[name] = pc.utf8_trim_whitespace(cells)
+        return self._framed(columns, pd.ArrowDtype)
+
+    def _framed(self, columns: dict[str, Any], types: Any = None) -> pd.DataFrame:
+        index = pd.Index(self.rows, name=ROW_INDEX)
+        if not columns:
+            return pd.DataFrame(index=index)
+        return pa.table(columns).to_pandas(types_mapper=types).set_axis(index)
+
+
+def _is_padded_code(cells: Any) -> bool:
+    """Such as `007`, whose zeros mark an identifier."""
+    head = cells[:200]
+    if not pc.all(pc.ascii_is_decimal(head)).as_py():
+        return False
+    return bool(pc.any(pc.match_substring_regex(head, "^0[0-9]")).as_py())

@@ -1,0 +1,52 @@
+"""Writes a table, piece by piece, as text or Parquet."""
+
+import gzip
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from symbed.errors import SymbedError
+
+ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+# A spreadsheet would run a cell that starts so, unless it is a plain number.
+_FORMULA = re.compile(r"^(?![-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?\Z)(?=\s*[=+\-@]|[\t\r])")
+
+
+def ending_of(path: Path) -> str:
+    name = path.name.lower()
+    if ending := next((e for e in ENDINGS if name.endswith(e)), "" if path.suffix else ".csv"):
+        return ending
+    raise SymbedError(f"Cannot write {path}: its name must end in {', '.join(ENDINGS)}.")
+
+
+def as_inert_text(cell: Any) -> Any:
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+
+def write_text(pieces: Iterable[pd.DataFrame], file: IO[str], sep: str = ",") -> None:
+    for number, piece in enumerate(pieces):
+        inert = piece.copy()
+        for place, kind in enumerate(piece.dtypes):
+            if kind.kind not in "fiub":
+                inert.isetitem(place, piece.iloc[:, place].astype(object).map(as_inert_text))
+        header = [as_inert_text(name) for name in piece.columns] if not number else False
+        inert.to_csv(file, sep=sep, index=False, header=header, lineterminator="\n")
+
+
+def write_file(pieces: Iterable[pd.DataFrame], path: Path, ending: str) -> None:
+    if ending != ".parquet":
+        opener: Any = gzip.open if ending.endswith(".gz") else open
+        with opener(path, "wt", encoding="utf-8", newline="") as file:
+            write_text(pieces, file, "\t" if ".tsv" in ending else ",")
+        return
+    tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(path, first.schema.remove_metadata()) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)

@@ -1,0 +1,159 @@
+"""Runs each export in the program that it is written for. Each gives a data frame of outputs."""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import psycopg
+import sympy
+from programs import free_port, program
+
+import symbed
+from symbed.export.formats import export
+from symbed.export.workbook import write_workbook
+
+
+def in_text(fitted, table):
+    columns = [column.name for column in fitted.columns]
+    return symbed.parse_model(export(fitted, "text"), columns=columns).evaluate(table)
+
+
+_DRIVER = """
+import json, sys
+sys.modules["symbed"] = sys.modules["pandas"] = None
+import formulas
+table = json.load(open("table.json"))
+outputs = {f"z{n}": z.tolist() for n, z in enumerate(formulas.transform(table).T, 1)}
+if hasattr(formulas, "predict"):
+    outputs["prediction"] = formulas.predict(table).tolist()
+json.dump(outputs, sys.stdout)
+"""
+
+
+def _cells(table):
+    return table.astype(object).where(table.notna(), None)
+
+
+def in_python(fitted, table):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "formulas.py").write_text(export(fitted, "python"), encoding="utf-8")
+        Path(folder, "table.json").write_text(json.dumps(_cells(table).to_dict("list")))
+        output = subprocess.check_output([sys.executable, "-c", _DRIVER], cwd=folder)
+    return pd.DataFrame(json.loads(output))
+
+
+def in_database(connection, dialect, fitted, table):
+    kinds = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN"}
+    table = table.assign(row=range(len(table)))
+    columns = [
+        '"{}" {}'.format(name.replace('"', '""'), kinds.get(kind.kind, "TEXT"))
+        for name, kind in table.dtypes.items()
+    ]
+    cursor, mark = connection.cursor(), "%s" if dialect == "postgres" else "?"
+    cursor.execute('DROP TABLE IF EXISTS "my table"')
+    cursor.execute(f'CREATE TABLE "my table" ({", ".join(columns)})')
+    insert = f'INSERT INTO "my table" VALUES ({", ".join([mark] * len(columns))})'
+    cursor.executemany(insert, _cells(table).to_numpy().tolist())
+    cursor.execute(export(fitted, "sql", table="my table", dialect=dialect, keep=["row"]))
+    outputs = pd.DataFrame(cursor.fetchall(), columns=[part[0] for part in cursor.description])
+    return outputs.sort_values("row", ignore_index=True).drop(columns="row")
+
+
+def in_duckdb(fitted, table):
+    with duckdb.connect() as connection:
+        return in_database(connection, "duckdb", fitted, table)
+
+
+def in_sqlite(fitted, table):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return in_database(connection, "sqlite", fitted, table)
+
+
+@contextmanager
+def postgres_server():
+    initdb, control, port = program("initdb"), program("pg_ctl"), free_port()
+    # The server refuses to run as root.
+    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(*command):
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run(initdb, "-D", "db", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        run(
+            control,
+            "-D",
+            "db",
+            "-o",
+            f"-h 127.0.0.1 -p {port} -k {folder} -F -c jit=off",
+            "-l",
+            "log",
+            "start",
+        )
+        try:
+            address = f"postgresql://test@127.0.0.1:{port}/postgres"
+            with psycopg.connect(address, autocommit=True) as connection:
+                yield connection
+        finally:
+            run(control, "-D", "db", "-m", "immediate", "stop")
+
+
+def recalculated(path):
+    """openpyxl drops the stored results, so that LibreOffice has to compute them."""
+    office, folder = program("soffice"), path.parent
+    openpyxl.load_workbook(path).save(folder / "bare.xlsx")
+    home = Path(tempfile.gettempdir(), f"symbed-office-{os.getpid()}")
+    profile = f"-env:UserInstallation={home.as_uri()}"
+    convert = ["--headless", "--convert-to", "xlsx", "--outdir", "computed", "bare.xlsx"]
+    subprocess.run([office, profile, *convert], cwd=folder, check=True, capture_output=True)
+    return pd.read_excel(folder / "computed/bare.xlsx", engine="openpyxl")
+
+
+def in_libreoffice(fitted, table):
+    with tempfile.TemporaryDirectory() as folder:
+        write_workbook(fitted, [table], path := Path(folder, "book.xlsx"))
+        # The outputs come last, and pandas renames one that repeats an input's name.
+        outputs = recalculated(path).iloc[:, table.shape[1] :]
+    return outputs.rename(columns=lambda name: name.removesuffix(".1")).filter(
+        regex=r"^(z\d+|prediction)$"
+    )
+
+
+def in_sympy(fitted, table):
+    exec(export(fitted, "sympy"), scope := {})
+    inputs = {
+        symbol: table[name].fillna(scope["fills"][symbol])
+        if name in table
+        else pd.Series(symbed.parse(name).evaluate(table))
+        for name, symbol in scope["c"].items()
+    }
+
+    def values(expression):
+        def value(row):
+            known = {symbol: sympy.Float(cells[row], 80) for symbol, cells in inputs.items()}
+            try:
+                return float(sympy.sympify(expression).xreplace(known))
+            except (TypeError, ValueError):
+                return np.nan
+
+        return list(map(value, range(len(table))))
+
+    outputs = pd.DataFrame({name: values(scope[name]) for name in fitted.model.feature_names})
+    if "scores" in scope:
+        scores = pd.DataFrame({label: values(score) for label, score in scope["scores"].items()})
+        return outputs.assign(prediction=scores.idxmax(axis=1))
+    return (
+        outputs.assign(prediction=values(scope["prediction"])) if "prediction" in scope else outputs
+    )

@@ -1,0 +1,157 @@
+import numpy as np
+import pandas as pd
+import pytest
+from quick import quick
+from scipy.spatial.distance import pdist
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import scale
+
+import symbed
+from symbed import FormulaEmbedding
+from symbed.formula.operators import Operator
+from symbed.formula.printer import to_text
+from symbed.search.embedding import EmbeddingSearch
+
+
+def embedded(table, **parameters):
+    return FormulaEmbedding(max_iter=300, random_state=0).set_params(**parameters).fit(table)
+
+
+def used(model):
+    return {name for formula in model.formulas_ for name in formula.columns}
+
+
+def test_a_curved_sheet_is_recovered_and_noise_is_not_used():
+    rng = np.random.default_rng(0)
+    u, v = sheet = rng.uniform(-1, 1, (2, 300))
+    curved = [u, v, u + v**2, np.sin(2 * u), np.exp(v), u * v + v, u - v, np.tanh(u + v)]
+    values = np.column_stack([*curved + rng.normal(0, 0.03, (8, 300)), *rng.normal(size=(6, 300))])
+    table = pd.DataFrame(values, columns=[*"abcdefgh", *(f"noise{n}" for n in range(6))])
+    model = FormulaEmbedding(random_state=0).fit(table)
+    assert used(model) <= set("abcdefgh")
+    assert cross_val_score(KNeighborsRegressor(), model.transform(table), sheet.T).mean() > 0.95
+
+
+@pytest.fixture(scope="module")
+def wine_model():
+    return embedded(load_wine(as_frame=True).data)
+
+
+def test_it_keeps_as_much_as_pca_on_distinct_ordered_axes(wine_model, wine):
+    features = wine_model.transform(wine)
+    assert wine_model.score(wine) > PCA(2).fit(scale(wine)).explained_variance_ratio_.sum()
+    assert abs(np.corrcoef(features.T)[0, 1]) < 0.9
+    assert features[:, 0].std() < 5 * features[:, 1].std() < 25 * features[:, 0].std()
+
+
+def test_the_printed_formulas_give_the_optimised_embedding(wine, monkeypatch):
+    optimised, formulas = [], EmbeddingSearch.formulas
+
+    def spy(search, layout, calculate):
+        trees = formulas(search, layout, calculate)
+        printed = [
+            calculate(symbed.parse(to_text(tree), columns=wine.columns)._tree) for tree in trees
+        ]
+        found = np.array([axis.weights @ axis.units for axis in layout.axes])[:, : len(wine)]
+        optimised.append((np.corrcoef(pdist(found.T), pdist(np.transpose(printed)))[0, 1], trees))
+        return trees
+
+    monkeypatch.setattr(EmbeddingSearch, "formulas", spy)
+    model = embedded(wine, max_iter=100)
+    assert min(agreement for agreement, _ in optimised) > 0.999
+    assert {formula._tree for formula in model.formulas_} == set(optimised[0][1])
+
+
+def test_the_front_runs_from_one_column_to_the_limit_and_is_saved(wine_model, wine, tmp_path):
+    wine_model.save(tmp_path / "model.json")
+    loaded, front = symbed.load(tmp_path / "model.json"), wine_model.front_
+    pd.testing.assert_frame_equal(loaded.front_, front)
+    assert front["n_columns"].iloc[0] == 2 and front["max_nodes"].max() <= 25
+    for limit in (3, 9, 15):
+        smaller = loaded.choose(max_nodes=limit)
+        assert max(formula.n_nodes for formula in smaller.formulas_) <= limit
+        assert 0.3 < smaller.score(wine) < wine_model.score(wine) + 0.02
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_units_do_not_matter(wine_model, wine, unit):
+    other = wine.assign(proline=wine["proline"] * unit, flavanoids=wine["flavanoids"] * unit)
+    assert embedded(other).score(other) == pytest.approx(wine_model.score(wine), abs=0.03)
+
+
+def test_new_rows_are_finite_and_independent_of_their_batch(wine_model, wine):
+    rows = pd.concat([wine * 0, wine * -1e9, wine * 1e-9, wine], ignore_index=True)
+    features = wine_model.transform(rows)
+    assert np.isfinite(features).all()
+    assert all(
+        np.array_equal(wine_model.transform(rows[n : n + 1])[0], features[n]) for n in (0, 200, 700)
+    )
+
+
+def test_linear_operators_give_linear_formulas(wine):
+    model = embedded(wine, operators="linear", max_iter=60)
+    other = wine[::-1].reset_index(drop=True)
+    between = (model.transform(wine) + model.transform(other)) / 2
+    np.testing.assert_allclose(model.transform((wine + other) / 2), between, atol=1e-9)
+
+
+def test_only_the_operators_asked_for_are_used(wine):
+    model = embedded(wine, operators=["max"], groups=False, max_iter=100)
+    nodes = [node for formula in model.formulas_ for node in formula._tree]
+    assert {n.name for n in nodes if isinstance(n, Operator)} <= {"add", "sub", "neg", "mul", "max"}
+
+
+@pytest.fixture
+def blocks():
+    rng = np.random.default_rng(0)
+    values = np.repeat(rng.normal(size=(150, 2)), 30, axis=1) + rng.normal(size=(150, 60))
+    return pd.DataFrame(values).add_prefix("c")
+
+
+def test_means_of_groups_help_a_wide_table_and_can_be_turned_off(blocks):
+    grouped, plain = (
+        embedded(blocks, max_nodes=7, groups=g, max_iter=100) for g in ("auto", False)
+    )
+    assert len(used(grouped)) > 20 and "mean" not in plain.export("text")
+    assert grouped.score(blocks) > plain.score(blocks) + 0.03
+
+
+def test_a_named_group_is_shown_by_its_name(cli, blocks):
+    blocks.to_csv("blocks.csv", index=False)
+    group = "evens=" + ",".join(blocks.columns[:30:2])
+    options = "--max-nodes", 5, "--max-iter", 60, "--no-report"
+    status, output, _ = cli("fit", "blocks.csv", "--mean-of", group, *options)
+    assert status == 0 and "mean(evens)" in output and "evens: c0, c2" in output
+
+
+def test_a_starting_formula_that_is_good_stays():
+    rng = np.random.default_rng(0)
+    t, size = rng.normal(size=200), rng.uniform(1, 9, 200)
+    table = pd.DataFrame(rng.normal(t[:, None], 0.7, (200, 8)), columns=list("cdefghjk"))
+    table = table.assign(a=(t + 9) * size, b=size)
+    model = embedded(table, n_components=1, max_nodes=5, groups=False, init=["a/b"], max_iter=5)
+    assert "div(a, b)" in str(model.formulas_[0])
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda table: table[["a", "b"]],
+        lambda table: table[:10],
+        lambda table: pd.concat([table[:5]] * 8),
+        lambda table: table.assign(b=table["a"], c=-2 * table["a"]),
+    ],
+    ids=["two columns", "ten rows", "duplicate rows", "duplicate columns"],
+)
+@pytest.mark.parametrize("objective", ["balanced", "reconstruction", "neighbors"])
+def test_small_and_repetitive_tables(small, cut, objective):
+    features = quick("FormulaEmbedding", objective=objective).fit_transform(cut(small))
+    assert abs(np.corrcoef(features.T)[0, 1]) < 0.99
+
+
+def test_more_dimensions_than_usable_columns(small):
+    with pytest.raises(symbed.SymbedError, match="only 2"):
+        embedded(small[["a", "b"]].assign(c=1.0, d=small["a"]), n_components=3)
