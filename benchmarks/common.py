@@ -4,9 +4,13 @@ import argparse
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
+from joblib import Parallel, delayed
+
+from symbed.errors import hushed
 
 
 def main(*parts):
@@ -60,3 +64,13 @@ def in_fresh_process(code, *arguments):
     done = subprocess.run(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, check=True)
     *lines, peak = done.stdout.decode().splitlines()
     return lines[-1] if lines else "", int(peak)
+
+
+def on_all_cores(function, jobs):
+    """For figures of quality, which do not depend on what else is running."""
+    return Parallel(-1, batch_size=1)(delayed(_quietly)(function, *job) for job in jobs)
+
+
+def _quietly(function, *arguments):
+    with hushed(), warnings.catch_warnings(action="ignore"):
+        return function(*arguments)

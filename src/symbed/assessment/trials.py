@@ -26,7 +26,7 @@ VARIANCE, NEIGHBOURS, LABEL = "Variance kept", "Neighbours kept", "Label accurac
 LABEL_R2, R2, RMSE, ACCURACY, BRIER = "Label R²", "R²", "RMSE", "Accuracy", "Brier score"
 _NEIGHBOURS = 10
 # A resample only asks which columns are used.
-_RESAMPLE_EFFORT = 1 / 3
+_RESAMPLE_EFFORT = 1 / 5
 
 
 @dataclass(frozen=True)

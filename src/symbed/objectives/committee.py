@@ -15,6 +15,7 @@ from scipy.special import log_softmax, softmax
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
 from symbed.objectives import members
+from symbed.objectives.faint import faint_effects
 from symbed.objectives.members import Member
 from symbed.objectives.prediction import linear_map
 from symbed.objectives.task import Task
@@ -23,6 +24,10 @@ from symbed.search.terms import Breeder, Term
 _FOLDS = 5
 # What a nat of description costs a chain. Those at the last price start from the first look.
 _PRICES = (0.25, 0.6)
+# The standard errors by which the committee must beat the mean, and by which it is beyond doubt.
+_EVIDENCE, _SURE = 1.7, 3.0
+# The log odds at which faint effects are believed.
+_ODDS = 0.25
 
 
 class Teacher(NamedTuple):
@@ -37,8 +42,11 @@ class Teacher(NamedTuple):
 
 def convene(
     task: Task, wide: Breeder, standard: Floats, leads: list[Tree], effort: float
-) -> tuple[Teacher, list[Term]]:
-    """The teacher, and its chains' terms. `wide` and `standard` hold the made-up rows too."""
+) -> tuple[Teacher | None, list[Term]]:
+    """The teacher, if it beats the mean, and its chains' terms.
+
+    `wide` and `standard` hold the made-up rows too.
+    """
     _, targets, weights = task.sample()
     n, run = len(weights), task.run
     folds, breeder = task.target.folds(task.order[:n], _FOLDS), wide.on_first(n)
@@ -72,7 +80,25 @@ def convene(
     for by_fold in np.split(np.array(scores), len(_PRICES)):
         committee.append(Member(by_fold[folds, :, np.arange(n)].T, by_fold.mean(axis=0)))
     unique = {term.genes.tobytes(): term for terms in found for term in terms if term.is_usable}
-    return stack(committee, targets, weights), list(unique.values())
+    teacher = stack(committee, targets, weights)
+    if task.is_numeric and teacher.evidence < _SURE:
+        teacher = _cautious(committee, standard, targets, weights)
+    return teacher if teacher.evidence >= _EVIDENCE else None, list(unique.values())
+
+
+def _cautious(
+    committee: Sequence[Member], standard: Floats, targets: Floats, weights: Floats
+) -> Teacher:
+    """For a doubtful signal. `faint_effects` judges the lasso, and the other members are shrunk."""
+    lasso, rest = committee[0].scores, stack(committee[1:], targets, weights)
+    level, unit = np.average(targets[0], weights=weights), np.sqrt(rest.plain_error)
+    faint, odds = faint_effects(standard, (targets[0] - level) / unit, weights)
+    sparse = (level + unit * faint + lasso) / 2
+    trust = 1 - _EVIDENCE / rest.evidence**2 if rest.evidence >= _EVIDENCE else 0.0
+    return rest._replace(
+        targets=trust * rest.targets + (1 - trust) * sparse,
+        evidence=max(rest.evidence, _EVIDENCE * (odds > _ODDS)),
+    )
 
 
 def stack(committee: Sequence[Member], targets: Floats, weights: Floats) -> Teacher:

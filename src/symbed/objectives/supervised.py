@@ -20,8 +20,6 @@ from symbed.search.terms import Breeder, Term
 _FIRST, _COMMITTEE, _STUDENT, _SMALLER = 0.15, 0.45, 0.25, 0.15
 # What a nat of description costs the student, whose targets hold no noise.
 _STUDENT_PRICE = 0.05
-# The standard errors by which the committee must beat the mean.
-_EVIDENCE = 1.7
 # In standard deviations. A feature with a taller value is an accident of a few rows.
 _TALLEST = 12.0
 _MADE_UP = 600
@@ -57,9 +55,9 @@ def find_predictors(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
         look.search(list(map(breeder.tree, terms)), is_second=True)
     if look.is_law or task.run.stopped:
         return _finish_look(task, look)
-    task.report(_FIRST + _COMMITTEE, teacher.error, "Distilling it")
-    if teacher.evidence < _EVIDENCE:
+    if teacher is None:
         return _finish(task, [])
+    task.report(_FIRST + _COMMITTEE, teacher.error, "Distilling it")
 
     weights = np.append(real.weights, real.weights[sources])
     floor = _FLOOR * teacher.error / task.plain + 1e-12

@@ -3,7 +3,13 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColumnDataSource, HoverTool, NumeralTickFormatter, TapTool
+from bokeh.models import (
+    ColumnDataSource,
+    HoverTool,
+    NumeralTickFormatter,
+    PrintfTickFormatter,
+    TapTool,
+)
 from bokeh.plotting import figure
 
 from symbed.assessment.assess import Assessment
@@ -43,6 +49,7 @@ def rows(name: str) -> Any:
         "x", "y", source=source, color="colour", marker="marker", size=6, alpha=0.75, line_width=0
     )
     plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
+    plot.axis.formatter = PrintfTickFormatter(format="%.4g")
     return plot
 
 

@@ -84,6 +84,16 @@ function draw(name, [x, xLabel], [y, yLabel], style, hasDiagonal = false) {
   plot.left[0].visible = Boolean(y);
 }
 
+// A term cannot be broken across lines, so a long one is set smaller before it has to scroll.
+function fitEquations() {
+  for (const line of document.querySelectorAll(".equation")) {
+    line.style.fontSize = "";
+    const share = line.clientWidth / line.scrollWidth;
+    if (share < 1) line.style.fontSize = `${Math.max(0.62, 0.97 * share)}em`;
+  }
+}
+window.addEventListener("resize", fitEquations);
+
 function redraw() {
   const style = colouring();
   const [across, up] = [Number(byId("across")?.value ?? 0), Number(byId("up")?.value ?? 1)];
@@ -97,6 +107,7 @@ function redraw() {
   else draw("point", ...pair(point.values, "z", [0, 1]), style);
   // This markup was escaped when the page was written.
   byId("point-formulas").innerHTML = point.html;
+  fitEquations();
   byId("point-option").textContent = point.option;
   model("front-points").selected.indices = [Number(byId("model").value)];
 }
@@ -116,4 +127,5 @@ if (byId("colour")) {
   });
   redraw();
 }
+fitEquations();
 document.body.dataset.ready = "yes";

@@ -26,7 +26,17 @@ from symbed.tables.training import notes_on
 from symbed.version import __version__
 
 # These keep the page under 5 MB for any table.
-_LONGEST_EXPORT, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 100_000, 8, 300, 20, 12
+_LONGEST_EXPORT, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 100_000, 8, 300, 20, 10
+_GLOSSARY = {
+    "div": "div(a, b) is a / b, or 1 where b is 0.",
+    "logabs": "logabs(a) is the natural logarithm of |a|, or 0 where a is 0.",
+    "expcap": "expcap(a) is e to the power a, with a at most 100.",
+    "sigmoid": "sigmoid(a) rises smoothly from 0 to 1 as a passes 0.",
+    "relu": "relu(a) is a, or 0 where a is negative.",
+    "slope": "slope(…) is how much a row's values rise from one of those columns to the next.",
+    "std": "std(…) is the standard deviation of a row's values in those columns.",
+    "clip": "clip(a, low, high) keeps a between the two.",
+}
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("symbed.page", "."),
     autoescape=True,
@@ -93,7 +103,8 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         n_shown=views.n_shown,
         fitted=fitted,
         size=size_of(fitted),
-        formulas=model_html(fitted),
+        formulas=(formulas := model_html(fitted)),
+        glossary=[text for name, text in _GLOSSARY.items() if f">{name}<" in formulas],
         refused=refused,
         best=_best(assessment.scores),
         confusion=_confusion(assessment) if head and head.classes else None,
@@ -149,7 +160,7 @@ def _confusion(assessment: Assessment) -> Any:
 
 def _stable(assessment: Assessment) -> Any:
     weight = assessment.shares.sum(axis=1).sort_values(ascending=False, kind="stable")
-    return assessment.stability.reindex(weight.index[: 2 * _MOST_BARS]).dropna()
+    return assessment.stability.reindex(weight.index[: 3 * _MOST_BARS // 2]).dropna()
 
 
 def _trees(fitted: Fitted) -> dict[str, Any]:

@@ -1,0 +1,128 @@
+"""Large tables: fitting, transforming, and reading files."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import fastest, header, in_fresh_process, main, row
+from sklearn.decomposition import PCA
+
+from symbed import FormulaEmbedding, FormulaRegressor
+from symbed.tables.source import Source
+
+
+def made(n_rows, n_columns, seed=0):
+    """Three hidden factors and noise, and a target that is a product and a column."""
+    rng, mixing = np.random.default_rng(seed), np.random.default_rng(9).normal(size=(3, n_columns))
+    X = rng.normal(size=(n_rows, n_columns))
+    for block in np.array_split(X, 100):
+        block += rng.normal(size=(len(block), 3)) @ mixing
+    return X, X[:, 0] * X[:, 7] + 2 * X[:, 20] + rng.normal(size=n_rows)
+
+
+FIT = """
+import sys, symbed
+from common import timed
+from large import made
+n_rows, n_columns = map(int, sys.argv[2:])
+model = getattr(symbed, sys.argv[1])
+model(max_iter=1).fit(*made(50, 30))
+seconds, model = timed(model(random_state=0).fit, *made(n_rows, n_columns))
+print(seconds, model.score(*made(2000, n_columns, seed=1)))
+"""
+
+
+def fitting(_):
+    """A fit on all cores. Peak memory includes the table and the libraries."""
+    header(
+        "Estimator",
+        "Table",
+        "Seconds",
+        "Over the smaller table's",
+        "R² on new rows",
+        "Peak MB",
+        "Table MB",
+    )
+    for kind in (FormulaEmbedding, FormulaRegressor):
+        for shapes in ([(10**5, 50), (10**6, 50)], [(500, 500), (500, 5000)]):
+            first = None
+            for n, k in shapes:
+                line, peak = in_fresh_process(FIT, kind.__name__, n, k)
+                seconds, score = map(float, line.split())
+                first = first or seconds
+                row(
+                    kind.__name__,
+                    f"{n:,} × {k:,}",
+                    seconds,
+                    seconds / first,
+                    score,
+                    peak,
+                    8 * n * k // 10**6,
+                )
+
+
+def transforming(_):
+    """`transform` of 1,000,000 × 50 to two dimensions, in memory. UMAP gets 5,000 rows."""
+    from umap import UMAP
+
+    X, _ = made(10**6, 50)
+    umap = UMAP().fit(X[:2000])
+    models = FormulaEmbedding(random_state=0), PCA(2)
+    slow = 200 * fastest(lambda: umap.transform(X[2000:7000]), 2)
+    header("Input", "Seconds", "Over PCA's", "Times faster than UMAP")
+    for name, table in (("An array", X), ("A data frame", pd.DataFrame(X))):
+        ours, pca = (fastest(partial(m.fit(table[:2000]).transform, table)) for m in models)
+        row(name, ours, ours / pca, round(slow / ours))
+
+
+COMMAND = """
+import contextlib, sys
+from symbed.cli.app import main
+with contextlib.suppress(SystemExit):
+    main(sys.argv[1:])
+"""
+
+
+def files(_):
+    """A CSV file of 100 MB, and files of ten times the rows."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, table = Path(name), pd.DataFrame(made(270_000, 50)[0].round(4)).add_prefix("c")
+        table.to_csv(path := folder / "1.csv", index=False)
+        source = Source(path)
+        ours = fastest(lambda: Source(path).sample(10**6)[0].frame(), 2)
+        header("MB", "Columns", "Seconds to read", "Over pandas.read_csv's")
+        row(
+            path.stat().st_size // 10**6,
+            len(source.names),
+            ours,
+            ours / fastest(lambda: pd.read_csv(path), 2),
+        )
+        names, rows = path.read_bytes().split(b"\n", 1)
+        (folder / "10.csv").write_bytes(names + b"\n" + 10 * rows)
+        table.to_parquet(folder / "1.parquet")
+        pd.concat([table] * 10, ignore_index=True).to_parquet(folder / "10.parquet")
+        print()
+        header("Command", "File", "Peak MB", "With ten times the rows", "Ratio")
+        for ending in ("csv", "parquet"):
+            paths, model = (
+                [folder / f"{times}.{ending}" for times in (1, 10)],
+                folder / "model.json",
+            )
+            commands = {
+                "fit": [
+                    ["fit", path, "--no-report", "--max-iter", 100, "--out", folder]
+                    for path in paths
+                ],
+                "transform": [
+                    ["transform", model, path, "-o", folder / "z.parquet"] for path in paths
+                ],
+            }
+            for command, pair in commands.items():
+                small, large = (in_fresh_process(COMMAND, *arguments)[1] for arguments in pair)
+                row(command, ending, small, large, large / small)
+
+
+if __name__ == "__main__":
+    main(fitting, transforming, files)
