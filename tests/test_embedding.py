@@ -155,3 +155,15 @@ def test_small_and_repetitive_tables(small, cut, objective):
 def test_more_dimensions_than_usable_columns(small):
     with pytest.raises(symbed.SymbedError, match="only 2"):
         embedded(small[["a", "b"]].assign(c=1.0, d=small["a"]), n_components=3)
+
+
+def test_far_points_decode_to_values_within_the_training_range(wine_model, wine):
+    decoded = wine_model.inverse_transform([[50.0, -50.0], [-50.0, 50.0]])
+    assert (decoded >= wine.min().to_numpy()).all()
+    assert (decoded <= wine.max().to_numpy()).all()
+    assert not np.allclose(*decoded)
+
+
+def test_no_point_of_the_front_is_clearly_beaten_by_a_smaller_one(wine_model):
+    scores = wine_model.front_["score"][:-1]
+    assert (scores >= scores.cummax() - 0.01).all()

@@ -48,7 +48,7 @@ def written(tmp_path_factory):
     X["id"] = [f"<i>wine {number}" for number in range(len(X))]
     model, path = quick("FormulaEmbedding").fit(X), tmp_path_factory.mktemp("page") / "report.html"
     symbed.report(model, X, label=y, path=path, folds=2, resamples=2)
-    return model, path
+    return model, path, X
 
 
 def point_at(page, plot, source, place):
@@ -72,8 +72,11 @@ def test_names_are_shown_as_their_characters(show, written):
 
 def test_hover_shows_the_row(show, written):
     page = show(written[1])
-    page.mouse.move(*point_at(page, "ours", "ours-rows", 121))
-    expect(page.get_by_text("<i>wine 121")).to_contain_text(f"{HOSTILE}: 465")
+    # The highest point has no other on top of it. The page shuffles its rows.
+    row = written[0].transform(X := written[2])[:, 1].argmax()
+    titles = page.evaluate("JSON.parse(document.getElementById('data').textContent).titles")
+    page.mouse.move(*point_at(page, "ours", "ours-rows", titles.index(X["id"][row])))
+    expect(page.get_by_text(X["id"][row])).to_contain_text(f"{HOSTILE}: {X[HOSTILE][row]:.0f}")
 
 
 def test_the_colour_can_be_chosen(show, written):

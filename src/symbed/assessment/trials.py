@@ -19,7 +19,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.objectives.decoding import DecoderFitter
-from symbed.tables.training import inputs_of
+from symbed.tables.training import inputs_of, ranges_of
 
 OURS = "Formulas"
 VARIANCE, NEIGHBOURS, LABEL = "Variance kept", "Neighbours kept", "Label accuracy"
@@ -122,7 +122,8 @@ def _embedding(
     true, ones, by_input = nearest(*standard), np.ones(len(split.test)), None
     losses: dict[tuple[str, str], tuple[Floats, Floats]] = {}
     for name, (train, test) in {OURS: features, "PCA": list(map(pca.transform, standard))}.items():
-        misses = (decoders.standardise(decoders.fit(train)[0].decode(test)) - standard[1]) ** 2
+        decoded = np.clip(decoders.fit(train)[0].decode(test), *ranges_of(fitted.columns))
+        misses = (decoders.standardise(decoded) - standard[1]) ** 2
         losses[name, VARIANCE] = misses.sum(axis=1), (standard[1] ** 2).sum(axis=1)
         near = nearest(train, test)
         losses[name, NEIGHBOURS] = (

@@ -9,10 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.estimators.base import DecodingEstimator
 from symbed.estimators.front import FrontEstimator
 from symbed.formula.formula import Formula
-from symbed.tables.training import inputs_of, prepare
+from symbed.formula.operators import Floats
+from symbed.tables.training import inputs_of, prepare, ranges_of
 
 
 class Scored(DecodingEstimator):
+    def inverse_transform(self, X: Any) -> Floats:
+        """Estimate the table's columns from the features, within their training ranges."""
+        # Between and beyond the clusters that it has seen, a decoder can give anything.
+        return np.clip(super().inverse_transform(X), *ranges_of(self._fitted.columns))
+
     def score(self, X: Any, y: Any = None) -> float:
         """The R² of `inverse_transform(transform(X))`, with columns standardised as in training."""
         check_is_fitted(self)

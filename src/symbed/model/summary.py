@@ -7,7 +7,8 @@ from symbed.formula.printer import members_text, name_text, to_text
 from symbed.formula.tree import Statistic, Tree
 from symbed.model.model import Fitted
 
-_LONGEST_LIST = 3
+# In columns, and in characters.
+_LONGEST_LIST, _WIDEST_LIST = 3, 40
 
 
 def aliases_of(fitted: Fitted) -> dict[tuple[str, ...], str]:
@@ -27,9 +28,14 @@ def aliases_of(fitted: Fitted) -> dict[tuple[str, ...], str]:
         if isinstance(node, Statistic) and node.members not in aliases:
             if title := own.get(frozenset(node.members)):
                 aliases[node.members] = title
-            elif not node.is_range and len(node.members) > _LONGEST_LIST:
+            elif not node.is_range and _is_long(node.members):
                 aliases[node.members] = next(free)
     return aliases
+
+
+def _is_long(members: tuple[str, ...]) -> bool:
+    is_wide = len(members) > 1 and len(", ".join(members)) > _WIDEST_LIST
+    return is_wide or len(members) > _LONGEST_LIST
 
 
 def in_short(tree: Tree, aliases: Mapping[tuple[str, ...], str]) -> str:

@@ -1,6 +1,7 @@
 """Joins the embedding search to its loss and its decoder."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,14 @@ def find_embeddings(
     for model in models:
         if model.widest < (front[0].widest if front else max_nodes + 1):
             front.insert(0, model)
-    return front, search.history
+    return _rising(front), search.history
+
+
+def _rising(front: list[Model]) -> list[Model]:
+    """Without the models that a smaller one clearly beats. The largest is always kept."""
+    scores = np.array([model.score for model in front], float)
+    is_kept = scores >= np.maximum.accumulate(scores) - 0.01
+    return [*compress(front[:-1], is_kept), front[-1]]
 
 
 def _require_columns(rows: Floats, wanted: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,14 @@ def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...
         own = [Category(column.name, level) for level in column.levels]
         leaves += [Column(column.name)] if column.kind == "number" else own
     return tuple(leaves)
+
+
+def ranges_of(columns: Iterable[TrainingColumn]) -> Floats:
+    """The lowest value of each input in training, and the highest."""
+    ranges = [
+        [(c.low, c.high)] if c.kind == "number" else [(0.0, 1.0)] * len(c.levels) for c in columns
+    ]
+    return np.array(list(chain.from_iterable(ranges))).T
 
 
 def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
