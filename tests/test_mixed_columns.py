@@ -98,3 +98,14 @@ def test_a_failed_transform_leaves_the_earlier_output(cli, model):
     status, _, notes = cli("transform", model, "new.csv", "-o", "out.parquet")
     assert status == 2 and "row 700001 holds 'forty'" in notes
     assert [path.read_text() for path in Path().glob("*out.parquet")] == ["earlier"]
+
+
+def test_levels_that_differ_in_letter_case_alone_are_pointed_out(cli):
+    Path("t.csv").write_text("a,site\n" + "1,north\n2,North\n3,south\n" * 3)
+    notes = cli("fit", "t.csv", "--formula", "a", "--no-report")[2]
+    assert "In 'site', these are different levels: 'North', 'north'." in notes
+
+
+def test_a_fill_value_has_no_stray_digits(cli):
+    Path("t.csv").write_text("a,b\n2.26,1\n2.27,2\n,3\n")
+    assert "fill a = 2.265\n" in cli("fit", "t.csv", "--formula", "a", "--no-report")[1]

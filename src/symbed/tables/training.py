@@ -1,5 +1,6 @@
 """Turns the user's table into the matrix that a search sees."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -163,7 +164,8 @@ def _numeric(table: Table, name: str, rows: Any, out: Floats) -> TrainingColumn:
     low, high = float(present.min()), float(present.max())
     if max(-low, high) > LARGEST_VALUE:
         raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
-    out[missing] = fill = float(np.median(present))
+    # The mean of the middle two can end in digits that neither of them has.
+    out[missing] = fill = min(max(float(f"{np.median(present):.15g}"), low), high)
     return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
 
 
@@ -184,4 +186,8 @@ def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -
     if gaps := {c.name: c.n_missing for c in columns if c.n_missing and c.name not in is_constant}:
         cells = counted(sum(gaps.values()), "missing cell")
         said.append(f"Filled {cells} with the column's median, in {listing(gaps)}.")
+    for column in columns:
+        spellings = Counter(level.casefold() for level in column.levels)
+        if alike := [level for level in column.levels if spellings[level.casefold()] > 1]:
+            said.append(f"In {column.name!r}, these are different levels: {listing(alike)}.")
     return said
