@@ -98,3 +98,12 @@ def test_the_command_line_assesses_typed_formulas(cli, wine_csv):
     assert status == 0 and "These 2 formulas use 3 of 13 columns" in output and "PCA" in output
     table, features = pd.read_csv(wine_csv), pd.read_csv("symbed-out/features.csv")
     np.testing.assert_allclose(features["z1"], table["flavanoids"] / table["hue"])
+
+
+def test_a_chosen_model_is_scored_at_its_own_size(small, tmp_path):
+    y = small["a"] + small["b"] + small["c"]
+    one = quick("FormulaRegressor").fit(small, y).choose(max_nodes=1, max_features=1)
+    one.save(tmp_path / "one.json")
+    for model in (one, symbed.load(tmp_path / "one.json")):
+        scores = symbed.assess(model, small, y, folds=2, resamples=0).scores
+        assert scores.set_index(["method", "measure"])["score"]["Formulas", "R²"] < 0.6

@@ -167,3 +167,8 @@ def test_far_points_decode_to_values_within_the_training_range(wine_model, wine)
 def test_no_point_of_the_front_is_clearly_beaten_by_a_smaller_one(wine_model):
     scores = wine_model.front_["score"][:-1]
     assert (scores >= scores.cummax() - 0.01).all()
+
+
+def test_a_category_does_not_make_unrelated_columns_look_like_noise(small):
+    table = small.assign(site=np.resize(["north", "south", "east"], len(small)))
+    assert len(np.unique(embedded(table).transform(table), axis=0)) == len(table)

@@ -227,3 +227,15 @@ def test_the_command_writes_every_format(cli, small):
     model.save("model.json")
     for name in FORMATS:
         assert cli("export", "model.json", "--to", name) == (0, model.export(name), "")
+
+
+def test_a_level_matches_however_its_cell_is_stored(run):
+    training = pd.DataFrame(
+        {"ward": pd.Categorical([1.0, 2.0, None, 2.0]), "site": ["a ", "b"] * 2}
+    )
+    trees = [(Category("ward", "2"),), (Category("site", "a"),)]
+    model = holding(trees, training)
+    assert [column.levels for column in model.columns] == [("1", "2"), ("a", "b")]
+    for ward in ([2, 1, 20], [2.0, np.nan, 2.5], ["2.0", "1", "x"]):
+        table = pd.DataFrame({"ward": ward, "site": [" a ", "A", "a"]})
+        assert run(model, table).to_numpy(dtype=float).tolist() == [[1, 1], [0, 0], [0, 1]]

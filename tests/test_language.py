@@ -143,3 +143,17 @@ def test_deep_and_long_formulas_work():
 def test_a_range_needs_columns():
     with pytest.raises(SymbedError, match="columns="):
         parse("mean(a..c)")
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("dose (mg)/a", "backticks: `dose \\(mg\\)`"),
+        ("a**2", "a\\^2"),
+        ("ln(a)", "mean 'log'"),
+        ("a == 'north'", 'site == "north"'),
+    ],
+)
+def test_a_habit_from_elsewhere_gets_a_hint(text, hint):
+    with pytest.raises(SymbedError, match=hint):
+        parse(text, columns=["a", "dose (mg)"])

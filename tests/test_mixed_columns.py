@@ -109,3 +109,57 @@ def test_levels_that_differ_in_letter_case_alone_are_pointed_out(cli):
 def test_a_fill_value_has_no_stray_digits(cli):
     Path("t.csv").write_text("a,b\n2.26,1\n2.27,2\n,3\n")
     assert "fill a = 2.265\n" in cli("fit", "t.csv", "--formula", "a", "--no-report")[1]
+
+
+def test_a_dash_can_be_a_level_and_a_code_can_be_missing(cli):
+    Path("t.csv").write_text("a,test\n" + "1,+\n-999,-\n3,-\n" * 3)
+    fit = "fit", "t.csv", "--formula", 'a + 10*(test == "-")', "--no-report"
+    status, _, notes = cli(*fit)
+    assert status == 2 and "'-' counts as missing" in notes and 'Write (test == "+")' in notes
+    assert cli(*fit, "--missing", "-999")[0] == 0
+    assert list(pd.read_csv("symbed-out/features.csv")["z1"][:3]) == [1, 12, 13]
+    assert cli("transform", "symbed-out", "t.csv")[1].split()[3] == "13.0"
+    pd.read_csv("t.csv").to_parquet("t.parquet")
+    assert cli("transform", "symbed-out", "t.parquet", "--missing", "-999")[1].split()[2] == "12.0"
+
+
+def test_a_mark_or_a_blank_is_not_called_constant(cli):
+    Path("t.csv").write_text("a,mark,one\n" + "1,x,1\n2,,\n" * 3)
+    notes = cli("fit", "t.csv", "--formula", '(mark == "x")', "--no-report")[2]
+    assert "constant: 'one'." in notes and "blank means no in 'one'" in notes
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("transform", "symbed-out", "clinic.csv", "-o", "clinic.csv"), "own input"),
+        (("export", "symbed-out", "-o", "symbed-out/model.json"), "own input"),
+        (("fit", "symbed-out/features.csv"), "own input"),
+        (("export", "symbed-out", "-o", "book.xlsx"), "use symbed transform"),
+        (("fit", "clinic.csv", "--target", "seen"), "neither numbers nor classes"),
+        (("fit", "clinic.csv", "--category", "dose"), "the limit is 30"),
+        (("fit", "clinic.csv", "--sep", ";"), "--sep"),
+    ],
+)
+def test_a_slip_is_refused_and_loses_nothing(cli, model, arguments, message):
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    status, _, notes = cli(*arguments)
+    assert status == 2 and message in notes
+    assert before == {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+
+def test_pasted_formulas_refer_to_a_table_wherever_it_stands(cli, clinic, model):
+    clinic[1:].rename(columns=str.upper).to_excel("t.xlsx", index=False, startrow=3, startcol=1)
+    _, pasted, notes = cli("export", model, "--like", "t.xlsx")
+    assert "at J4" in notes
+    book = openpyxl.load_workbook("t.xlsx")
+    for row, line in enumerate(pasted.splitlines(), 4):
+        for column, cell in enumerate(line.split("\t"), 10):
+            book.active.cell(row, column, cell)
+    book.save("t.xlsx")
+    assert recalculated(Path("t.xlsx").absolute()).iloc[3, -1] == pytest.approx(clinic["dose"][1])
+
+
+def test_a_kept_amount_is_a_number_in_a_workbook(cli, clinic, model):
+    assert cli("transform", model, "clinic.csv", "--keep", "dose", "-o", "out.xlsx")[0] == 0
+    assert openpyxl.load_workbook("out.xlsx").active["B2"].value == clinic["dose"][0]

@@ -152,3 +152,9 @@ def test_the_command_line_picks_the_task_and_says_which(cli, wine_csv, options, 
     status, output, notes = cli("fit", wine_csv, *options, "--max-iter", 200, "--no-report")
     assert status == 0 and said in notes and "prediction = " in output
     assert type(symbed.load("symbed-out/model.json")).__name__ == kind
+
+
+def test_a_slip_in_the_target_is_pointed_out(small, caplog):
+    caplog.set_level("INFO", "symbed")
+    quick("FormulaRegressor").fit(small, small["a"].mask(small.index == 6, 9999))
+    assert "Row 7 holds 9999" in caplog.text

@@ -58,6 +58,7 @@ SAVED = {
     "index from pandas": text(index=True),
     "index from R": text(index=True, quoting=2, na_rep="NA"),
     "row names from R": text(index=True, index_label=False, sep="\t"),
+    "summaries and a note": text() + "Total,1235830.75,\nMean,7,\n,,\nSource: lab book,,\n",
     "a total": text() + "Total,1235830.75,\n",
     **{
         f"missing {mark}": text(na_rep=mark)

@@ -23,6 +23,10 @@ def embedding(
     """Two features of the rows of `X`, or a strip for one. `color` has a value for each row."""
     check_is_fitted(estimator)
     features, names = np.asarray(estimator.transform(X)), estimator.get_feature_names_out()
+    if len(names) > 1 and not (len(axes) == 2 and set(axes) <= set(range(len(names)))):
+        raise SymbedError(f"axes must be two numbers from 0 to {len(names) - 1}, not {axes}.")
+    if color is not None and np.shape(color) != (len(features),):
+        raise SymbedError("color takes a value for each row.")
     ax = scatter(features[:, list(axes)] if len(names) > 1 else features, color, ax)
     ax.set(xlabel=names[axes[0]], ylabel=names[axes[1]] if len(names) > 1 else "")
     return ax
@@ -68,6 +72,8 @@ def front(estimator: Any, *, ax: Any = None) -> Any:
 
 def tree(formula: Formula, *, ax: Any = None) -> Any:
     """A formula as a tree, with its non-linear operators shaded."""
+    if not isinstance(formula, Formula):
+        raise SymbedError("tree takes a Formula: one of an estimator's formulas_, or from parse.")
     points = points_of(formula._tree)
     places = places_of(points)
     width, depth = _extent(formula)

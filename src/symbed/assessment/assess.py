@@ -154,6 +154,8 @@ def assess(
 def _series(values: Any, name: str, n_rows: int) -> Any:
     if values is None:
         return None
+    if isinstance(values, str):
+        raise SymbedError(f"{name} takes a value for each row, not a column's name.")
     own = values.array if isinstance(values, pd.Series) else np.asarray(values).ravel()
     if len(own) != n_rows:
         raise SymbedError(f"The table has {n_rows:,} rows, but {name} has {len(own):,}.")
@@ -162,6 +164,8 @@ def _series(values: Any, name: str, n_rows: int) -> Any:
 
 def _fitted(estimator: Any, X: Any, y: Any) -> Any:
     if not isinstance(estimator, FormulaEstimator):
+        if hasattr(estimator, "fit"):
+            raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
         formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
         estimator = TYPED[None if y is None else task_of(y)](formulas)
     return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y)

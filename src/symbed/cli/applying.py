@@ -1,5 +1,6 @@
 """Streams a file through a model, for `transform` and for `fit`'s features.csv."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,8 @@ from symbed.model.text import outputs_of
 from symbed.tables.source import Source
 from symbed.tables.write import ending_of, write_file, write_text
 
+_AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
+
 
 def write_outputs(
     fitted: Fitted, source: Source, path: Path | None, carried: Sequence[str], is_new: bool = True
@@ -28,17 +31,19 @@ def write_outputs(
     identifiers = [source.find(c.name) for c in fitted.columns if c.kind == "identifier"]
     shown = [name for name in dict.fromkeys([*identifiers, *carried]) if name]
     texts = [own for own, name in used.items() if name not in fitted.fills]
+    levels = {level for column in fitted.columns for level in column.levels}
 
     def pieces() -> Iterator[pd.DataFrame]:
         for piece in source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1]):
-            inputs = piece.frame(list(used), texts).rename(columns=used)
+            inputs = piece.frame(list(used), texts, levels).rename(columns=used)
             outputs = outputs_of(fitted.model, fitted.fills, Table(inputs)).set_axis(inputs.index)
             if is_new:
                 _count(fitted, Table(inputs), tally)
             if ending == ".xlsx":
-                yield pd.concat(
-                    [piece.as_typed([n for n in shown if n not in used]), inputs], axis=1
-                )
+                copied = piece.as_typed([name for name in shown if name not in used]).astype(object)
+                for name in set(copied) - set(identifiers):
+                    copied[name] = copied[name].map(_as_amount)
+                yield pd.concat([copied, inputs], axis=1)
             else:
                 clashes = {name: f"{name} (input)" for name in shown if name in outputs}
                 yield pd.concat([piece.as_typed(shown).rename(columns=clashes), outputs], axis=1)
@@ -54,6 +59,11 @@ def write_outputs(
             else:
                 write_file(pieces(), draft, ending)
     _tell(tally)
+
+
+def _as_amount(cell: object) -> object:
+    """A spreadsheet cannot sum text. Padded codes and long ones stay text all the same."""
+    return float(cell) if isinstance(cell, str) and _AMOUNT.fullmatch(cell) else cell
 
 
 def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:

@@ -1,11 +1,14 @@
 """Loads a file for `fit`, and sorts its columns by the roles that the options give them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from symbed.errors import SymbedError, notes
+from symbed.errors import SymbedError, listing, notes
+from symbed.tables.kinds import MAX_LEVELS
+from symbed.tables.piece import Piece
 from symbed.tables.source import Source
 
 # A larger file is sampled, so that memory does not grow with it.
@@ -36,6 +39,8 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     aside = {target, label, group, *ignored}
     if not (names := [name for name in source.names if name not in aside]):
         raise SymbedError("No column is left to search.")
+    if len(source.names) == 1 and re.search(r"[,;|\t]", names[0]):
+        raise SymbedError(f"The table was read as one column, {names[0][:60]!r}. Check --sep.")
     most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // len(source.names)))
     piece, n_rows = source.sample(most, seed % 2**32)
     if n_rows > most:
@@ -45,4 +50,21 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     series = [
         piece.frame([name], categories)[name] if name else None for name in (target, label, group)
     ]
+    for column in (*(inputs[name] for name in names), *series):
+        if column is not None and column.dtype.kind not in "fiub":
+            _check_levels(column, piece, column.name in categories)
     return Data(source, inputs, series[0], series[1], series[2], n_rows)
+
+
+def _check_levels(column: Any, piece: Piece, is_category: bool) -> None:
+    count = column.nunique()
+    if is_category and count > MAX_LEVELS:
+        raise SymbedError(
+            f"--category {column.name!r} has {count:,} levels, and the limit is {MAX_LEVELS}."
+        )
+    if count <= MAX_LEVELS and (cells := piece.taken_for_missing(column.name)):
+        notes.info(
+            "In %r, %s counts as missing. If it is a level, pass --missing ''.",
+            column.name,
+            listing(cells),
+        )

@@ -11,7 +11,7 @@ def demo(out: o.Out = Path("symbed-demo")) -> None:
     from sklearn.datasets import load_wine
 
     from symbed.cli.fit import fit
-    from symbed.cli.fitting import check_writable
+    from symbed.cli.paths import check_writable
 
     check_writable(out)
     out.mkdir(parents=True, exist_ok=True)

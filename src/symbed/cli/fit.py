@@ -8,6 +8,7 @@ import typer
 
 from symbed.cli import options as o
 from symbed.cli.options import SEARCH, option
+from symbed.cli.paths import check_writable, spare_inputs
 
 _COLUMNS, _REPORT = "Columns", "The report"
 
@@ -105,22 +106,26 @@ def fit(
     sheet: o.Sheet = None,
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Find formulas for a table. Writes model.json, features.csv and report.html."""
     from symbed.cli.choosing import build_estimator
     from symbed.cli.columns import Roles, load
-    from symbed.cli.fitting import Reporting, check_writable, fit_and_write
+    from symbed.cli.fitting import Reporting, fit_and_write
     from symbed.tables.reading import Reading
     from symbed.tables.source import Source
 
     check_writable(out)
+    spare_inputs(out / "features.csv", table)
     reporting = Reporting(folds, resamples, scheduler) if report else None
     if scheduler and method != Method.GPEAE:
         from symbed.search.cluster import Cluster
 
         # Only the report needs it, but a wrong address should not wait for the search.
         Cluster(scheduler).close()
-    source = Source(table, Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header))
+    source = Source(
+        table, Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header, missing)
+    )
     data = load(source, Roles(target, label, group, ignore or [], category or []), seed)
     flags = {
         "--dims": dims,

@@ -1,6 +1,5 @@
 """The work of `fit` and `demo`: from an estimator and a table to the screen and the files."""
 
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,13 +29,6 @@ class Reporting:
         for flag, count in (("--folds", self.folds), ("--resamples", self.resamples)):
             if not 0 <= (count or 0) <= _MOST_SEARCHES:
                 raise SymbedError(f"{flag} must be from 0 to {_MOST_SEARCHES:,}, not {count}.")
-
-
-def check_writable(out: Path) -> None:
-    """Refuse now, not after a long search."""
-    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise SymbedError(f"Cannot write in {out}: {nearest} is not a folder that you can change.")
 
 
 def fit_and_write(

@@ -36,8 +36,12 @@ Header = Annotated[
         show_default=False,
     ),
 ]
+Missing = Annotated[
+    list[str] | None,
+    option("TEXT", "A missing cell's spelling, in place of the usual ones. Repeatable.", _FILE),
+]
 
-ModelPath = Annotated[Path, typer.Argument(help="A model.json from symbed fit.")]
+ModelPath = Annotated[Path, typer.Argument(help="A model.json from symbed fit, or its folder.")]
 MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.")]
 MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.")]
 Output = Annotated[

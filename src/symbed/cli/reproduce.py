@@ -107,7 +107,7 @@ def zset(
 
 def _check(out: Path, runs: int | None, flags: dict[str, Any]) -> None:
     from symbed.cli.choosing import check_flag
-    from symbed.cli.fitting import check_writable
+    from symbed.cli.paths import check_writable
 
     check_writable(out)
     if runs is not None and not 1 <= runs <= _MOST_RUNS:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from symbed.cli import options as o
+from symbed.cli.paths import model_file, spare_inputs
 
 
 def transform(
@@ -21,6 +22,7 @@ def transform(
     sheet: o.Sheet = None,
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
@@ -28,7 +30,8 @@ def transform(
     from symbed.tables.reading import Reading
     from symbed.tables.source import Source
 
-    fitted = file.read(model).choose(max_nodes, max_features)
-    reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header)
+    spare_inputs(output, table, model_file(model))
+    fitted = file.read(model_file(model)).choose(max_nodes, max_features)
+    reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header, missing)
     source = Source(table, reading, expected=fitted.model.columns)
     write_outputs(fitted, source, output, list(map(source.column, keep or [])))

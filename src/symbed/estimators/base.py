@@ -151,7 +151,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     def export(self, format: str, **options: Any) -> str:
         """The whole model as "text", "python", "sql", "excel", "latex", "sympy" or "dot".
 
-        "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`.
+        "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`, and its
+        first `row` of data.
         """
         check_is_fitted(self)
         return formats.export(self._fitted, format, **options)

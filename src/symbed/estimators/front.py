@@ -1,11 +1,13 @@
 """What the three default estimators share: a front of models, from small to large."""
 
 import copy
+from numbers import Real
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
 from symbed.formula.formula import Formula
 
@@ -29,6 +31,15 @@ class FrontEstimator(FormulaEstimator):
         )
 
     def choose(self, max_nodes: int | None = None, max_features: int | None = None) -> Self:
-        """A fitted copy that holds the best model of `front_` within these limits."""
+        """A fitted copy that holds the best model of `front_` within these limits.
+
+        The copy's own `max_nodes` and `max_features` are that model's size.
+        """
         check_is_fitted(self)
-        return copy.copy(self)._adopt(self._fitted.choose(max_nodes, max_features))
+        limits = {"max_nodes": max_nodes, "max_features": max_features}
+        for name, limit in limits.items():
+            if limit is not None and not isinstance(limit, Real):
+                raise SymbedError(f"{name} must be a number, not {limit!r}.")
+        fitted = self._fitted.choose(max_nodes, max_features)
+        size = {name: value for name, value in fitted.parameters.items() if name in limits}
+        return copy.copy(self).set_params(**size)._adopt(fitted)

@@ -12,7 +12,7 @@ from symbed.export.spelling import apply, entries, nesting, slope, spell
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Piece, number_text
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS
+from symbed.formula.table import TRUTHS, spellings_of
 from symbed.formula.tree import MEMBER, POSITION, PREVIOUS, Category, Column, Leaf, Statistic, Tree
 from symbed.model.model import Fitted, Label
 from symbed.tables.write import as_inert_text
@@ -24,11 +24,11 @@ _LENGTH, _NESTING, _ARGUMENTS, _TEXT, _COLUMNS = 8192, 64, 255, 255, 16_384
 _CELL_BY_CELL = {"add", "sub", "mul", "quotient", "neg", "pow", "abs", "sin", "cos", "sqrtabs"}
 
 
-def export(fitted: Fitted, columns: Sequence[str] | None = None) -> str:
+def export(fitted: Fitted, columns: Sequence[str] | None = None, row: int = 2) -> str:
     """Two rows to paste, with tabs between cells: names, and formulas to fill down.
 
     They go at A1 of a new sheet, with room for the inputs. If `columns` are a sheet's own, from
-    column A, they go just to the right of those.
+    column A, they go just to the right of those. `row` is the sheet's first row of data.
     """
     inputs = used_columns(fitted) if columns is None else list(map(str, columns))
     names, formulas = zip(*added_columns(fitted, inputs), strict=True)
@@ -37,7 +37,7 @@ def export(fitted: Fitted, columns: Sequence[str] | None = None) -> str:
     csv.writer(text, "excel-tab", lineterminator="\n").writerow(map(as_inert_text, [*room, *names]))
     return (
         text.getvalue()
-        + "\t".join([""] * len(room) + [f.replace(ROW, "2") for f in formulas])
+        + "\t".join([""] * len(room) + [f.replace(ROW, str(int(row))) for f in formulas])
         + "\n"
     )
 
@@ -99,12 +99,7 @@ class _Sheet:
             case Column(name):
                 return _cell(self.filled[name])
             case Category(column, level):
-                cell = _cell(self.inputs[column])
-                test = f"EXACT({cell},{_literal(level)})"
-                if level in TRUTHS:
-                    spellings = [f'LOWER({cell})="{text}"' for text in TRUTHS[level]]
-                    test = f"IF(ISLOGICAL({cell}),{cell}={level.upper()},OR({','.join(spellings)}))"
-                return f"IFERROR(IF({test},1,0),0)"
+                return _indicator(_cell(self.inputs[column]), level)
             case Statistic():
                 return self._statistic(node)
         return _cell(self.features[getattr(node, "name", "")])
@@ -129,6 +124,17 @@ class _Sheet:
             arguments = [text for text, _ in pieces]
         _require(len(arguments), _ARGUMENTS, "arguments of one function")
         return f"{STATISTICS[node.name].excel}({','.join(arguments)})"
+
+
+def _indicator(cell: str, level: str) -> str:
+    # TRIM also closes up the spaces inside a text.
+    text = cell if "  " in level else f"TRIM({cell})"
+    text = f"LOWER({text})" if level in TRUTHS else text
+    tests = [f"EXACT({text},{_literal(spelling)})" for spelling in spellings_of(level)]
+    test = f"OR({','.join(tests)})" if len(tests) > 1 else tests[0]
+    if level in TRUTHS:
+        test = f"IF(ISLOGICAL({cell}),{cell}={level.upper()},{test})"
+    return f"IFERROR(IF({test},1,0),0)"
 
 
 def _over_range(node: Statistic, places: list[int]) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from symbed.errors import SymbedError
 from symbed.export.spelling import apply, nesting, spell
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS
+from symbed.formula.table import TRUTHS, spellings_of
 from symbed.formula.tree import PREVIOUS, Category, Column, Leaf, Statistic, Tree
 from symbed.model.model import Fitted
 
@@ -13,11 +13,9 @@ _MAX_NESTING = 190
 _HELPERS = {
     "div(": "def div(a, b):\n    return np.where(b == 0, 1.0, np.divide(a, b))",
     "logabs(": "def logabs(a):\n    return np.log(np.where(a == 0, 1.0, np.abs(a)))",
-    "equals(": f"""def equals(cells, level):
-    cells = np.asarray(cells, dtype=object)
-    if level in (truths := {TRUTHS!r}):
-        return np.array([str(cell).lower() in truths[level] for cell in cells], dtype=float)
-    return np.array([cell is not None and str(cell) == level for cell in cells], dtype=float)""",
+    "is_in(": """def is_in(cells, spellings, fold=str):
+    texts = ["" if cell is None else str(cell) for cell in np.asarray(cells, dtype=object)]
+    return np.array([fold(text.strip(" ")) in spellings for text in texts], dtype=float)""",
     "over(": """def over(c, names, inner=lambda x, i, prev: x, skip=0):
     v = np.column_stack([c[name] for name in names])
     x, i = v[:, skip:], np.arange(skip + 1.0, len(names) + 1)
@@ -91,7 +89,8 @@ def _leaf(node: Leaf) -> str:
         case Column(name):
             return f"c[{name!r}]"
         case Category(column, level):
-            return f"equals(table[{column!r}], {level!r})"
+            fold = ", str.lower" if level in TRUTHS else ""
+            return f"is_in(table[{column!r}], {list(spellings_of(level))!r}{fold})"
         case Statistic(name, members, _, inner):
             each = f", lambda x, i, prev: {_code(inner)}" if inner else ""
             return f"row_{name}(over(c, {list(members)!r}{each}{', 1' * (PREVIOUS in inner)}))"

@@ -12,7 +12,7 @@ from symbed.export.spelling import apply, entries, nesting, slope, spell, total
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Piece, printed
 from symbed.formula.simplifier import simplify
-from symbed.formula.table import TRUTHS
+from symbed.formula.table import TRUTHS, spellings_of
 from symbed.formula.tree import Category, Column, Leaf, Statistic, Tree
 from symbed.model.model import Fitted, Label
 
@@ -110,10 +110,9 @@ class _Query:
                     value = f"NULLIF({value}, CAST('NaN' AS DOUBLE))"
                 return self.name(f"COALESCE({value}, {self._number(self.fills[name])})", True)
             case Category(column, level):
-                text = f"CAST(t.{_quoted(column)} AS TEXT)"
-                test = f"{text} = {_literal(level)}"
-                if level in TRUTHS:
-                    test = f"LOWER({text}) IN ({', '.join(map(_literal, TRUTHS[level]))})"
+                text = f"TRIM(CAST(t.{_quoted(column)} AS TEXT))"
+                text = f"LOWER({text})" if level in TRUTHS else text
+                test = f"{text} IN ({', '.join(map(_literal, spellings_of(level)))})"
                 return self.name(f"CAST(CASE WHEN {test} THEN 1 ELSE 0 END AS DOUBLE)", True)
             case Statistic():
                 return self.name(self._statistic(node.name, list(map(self.piece, entries(node)))))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 from symbed.errors import suggestion
 from symbed.formula.operators import FUNCTIONS, INFIX, OPERATORS, Binding, Operator
+from symbed.formula.printer import name_text
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tokens import Token, Tokens
 from symbed.formula.tree import (
@@ -126,7 +127,8 @@ class Parser:
         token = tokens.take()
         name, start = token.text, len(self._nodes)
         if name not in FUNCTIONS and name not in STATISTICS:
-            hint = suggestion(name, [*FUNCTIONS, *STATISTICS])
+            hint = suggestion({"ln": "log"}.get(name, name), [*FUNCTIONS, *STATISTICS])
+            hint = self._with_backticks(name) or hint
             tokens.fail(f"There is no function {name!r}.{hint}", token)
         tokens.expect("(")
         if name in STATISTICS and (tokens.peek().text == "[" or tokens.peek(1).text == ".."):
@@ -194,8 +196,13 @@ class Parser:
         name = _name(token)
         if self._columns is not None and name not in self._positions:
             hint = suggestion(name, self._columns)
-            self._tokens.fail(f"There is no column {name!r}.{hint}", token)
+            self._tokens.fail(f"There is no column {name!r} among the inputs.{hint}", token)
         return name
+
+    def _with_backticks(self, word: str) -> str:
+        """For the start of a name such as `dose (mg)`, which looks like a call."""
+        names = [name for name in self._positions if name.partition("(")[0].strip() == word]
+        return f" Write the column in backticks: {name_text(names[0])}." if names else ""
 
 
 def _name(token: Token) -> str:

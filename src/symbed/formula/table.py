@@ -1,5 +1,6 @@
 """Named columns from a data frame, a mapping or a plain array, behind one small interface."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,12 @@ from symbed.formula.operators import Floats
 TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 # A data frame whose index has this name holds the numbers of its rows in a file.
 ROW_INDEX = "row in file"
+_WHOLE = "-?[0-9]+"
+
+
+def spellings_of(level: str) -> tuple[str, ...]:
+    """The cells that hold a level. One blank cell makes pandas turn the code 2 into 2.0."""
+    return TRUTHS.get(level) or ((level, f"{level}.0") if re.fullmatch(_WHOLE, level) else (level,))
 
 
 class Table:
@@ -88,10 +95,14 @@ class Table:
             )
 
     def texts(self, name: str) -> Any:
-        """The column as a pandas series of text, with missing cells kept missing."""
-        return pd.Series(self.values(name)).astype("string")
+        """The column as a pandas series of levels, with missing and blank cells missing."""
+        cells = self._trimmed(name).str.replace(rf"^({_WHOLE})\.0$", r"\1", regex=True)
+        return cells.mask(cells == "")
+
+    def _trimmed(self, name: str) -> Any:
+        return pd.Series(self.values(name)).astype("string").str.strip(" ")
 
     def indicator(self, name: str, level: str) -> Floats:
-        cells = self.texts(name)
-        found = cells.str.lower().isin(TRUTHS[level]) if level in TRUTHS else cells == level
+        cells = self._trimmed(name)
+        found = (cells.str.lower() if level in TRUTHS else cells).isin(spellings_of(level))
         return found.to_numpy(dtype=bool, na_value=False).astype(np.float64)

@@ -18,6 +18,11 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_HINTS = {
+    "*": " A power is written a^2.",
+    "==": ' A category is written (site == "north").',
+    "word": " A name with spaces or signs goes in `backticks`.",
+}
 
 
 class Token(NamedTuple):
@@ -61,7 +66,8 @@ class Tokens:
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.peek()
         found = "the end" if token.kind == "end" else repr(token.text[:30])
-        self.fail(f"Expected {wanted}, but found {found}.", token)
+        hint = _HINTS.get(token.text) or _HINTS.get(token.kind, "")
+        self.fail(f"Expected {wanted}, but found {found}.{hint}", token)
 
     def fail(self, problem: str, token: Token) -> NoReturn:
         near = self._text[max(0, token.start - 20) : token.start + 20]

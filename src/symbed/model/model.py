@@ -129,7 +129,9 @@ class Fitted:
                 f"No model on the front is that small. The smallest has {smallest.n_features} "
                 f"formulas of up to {smallest.widest} nodes."
             )
-        if self.model.head is None:
-            # An embedding's score leaves out the neighbours, which its search also weighed.
-            return replace(self, model=within[-1])
-        return replace(self, model=max(within, key=lambda model: model.score or 0))
+        # An embedding's score leaves out the neighbours, which its search also weighed.
+        best = max(within, key=lambda model: model.score or 0) if self.model.head else within[-1]
+        # A repeated search, as for held-out scores, must look for a model of this size.
+        size = {"max_nodes": best.widest, "max_features": max(1, best.n_features)}
+        parameters = {name: size.get(name, value) for name, value in self.parameters.items()}
+        return replace(self, model=best, parameters=parameters)

@@ -8,7 +8,7 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.formula.operators import Floats
-from symbed.formula.tree import Tree
+from symbed.formula.tree import Tree, columns_of
 from symbed.model.model import History, Model
 from symbed.objectives.decoding import DecoderFitter
 from symbed.objectives.geometry import Geometry
@@ -50,11 +50,12 @@ def find_embeddings(
     rows = training.values[np.resize(order, count * size)]
     _require_columns(rows[:size], n_components)
     decoders = DecoderFitter(rows[: len(order)], n_components)
-    is_lone = lone_columns(decoders.standard, n_components)
+    weighted = decoders.standard * training.emphasis
+    owners = [columns_of((leaf,))[0] for leaf in training.leaves]
+    is_lone = lone_columns(weighted, owners, n_components)
     typed = set(sum(init, ()))
     is_lone &= [leaf not in typed for leaf in training.leaves]
-    weighted = decoders.standard * training.emphasis * ~is_lone
-    batches = np.split(np.resize(weighted, rows.shape), count)
+    batches = np.split(np.resize(weighted * ~is_lone, rows.shape), count)
     geometries = run.map(lambda batch: Geometry(batch, objective, n_components), batches)
     first = geometries[0]
     named = named_groups(training, groups) if isinstance(groups, Mapping) else []

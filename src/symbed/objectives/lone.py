@@ -3,6 +3,8 @@
 Left in, they blur every row's neighbours, and the search spends nodes on rebuilding them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
@@ -17,15 +19,19 @@ _LEVEL, _WEAKEST = 0.005, 0.1
 _WORTH = 1.3
 
 
-def lone_columns(standard: Floats, n_axes: int) -> NDArray[np.bool_]:
-    """None, unless the other columns have enough in common to fill every axis."""
+def lone_columns(standard: Floats, owners: Sequence[str], n_axes: int) -> NDArray[np.bool_]:
+    """None, unless the other columns have enough in common to fill every axis.
+
+    `owners` names each input's column: a category's indicators are tied only by being its own.
+    """
     (n, k), none = standard.shape, np.zeros(standard.shape[1], bool)
     if k > _MOST_COLUMNS or min(n, k) <= n_axes:
         return none
     # Distances from the middle reveal a bend or a product, which a correlation misses.
     views = [_unit(stats.rankdata(view, axis=0)) for view in (standard, np.abs(standard))]
     ties = np.abs(np.array([first.T @ second for first in views for second in views])).max(axis=0)
-    np.fill_diagonal(ties, 0)
+    codes = np.unique(owners, return_inverse=True)[1]
+    ties[codes[:, None] == codes] = 0
     is_lone = ties.max(axis=1) < _bar(n, 4 * k)
     if not (is_lone & standard.any(axis=0)).any():
         return none

@@ -48,7 +48,9 @@ def find_predictors(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
     rows = np.vstack([real.rows, extra])
     # Only a clear finding is handed on, as it has seen the rows that the committee holds out.
     leads = [*init, *(look.best if look.is_clear else [])]
-    breeder = task.breeder([*basic, needed_by(task.training, leads, 8.0)], rows, _TALLEST)
+    # A spike in one of n rows is only √n tall.
+    tallest = np.clip(0.8 * np.sqrt(n), _TALLEST / 3, _TALLEST)
+    breeder = task.breeder([*basic, needed_by(task.training, leads, 8.0)], rows, tallest)
     teacher, terms = convene(task, breeder, standardised(rows, n), leads, _COMMITTEE)
     if task.is_numeric and not task.offering.is_smooth and not task.run.stopped:
         # One of the committee's chains may have hit on a law that the first look missed.

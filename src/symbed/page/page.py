@@ -63,6 +63,8 @@ def report(
     """
     if not isinstance(estimator, Assessment) and X is None:
         raise SymbedError("A report needs the table X, or the result of assess.")
+    if isinstance(estimator, Assessment) and (X is not None or y is not None or options):
+        raise SymbedError("With the result of assess, a report takes only path= and title=.")
     assessment = (
         estimator if isinstance(estimator, Assessment) else assess(estimator, X, y, **options)
     )

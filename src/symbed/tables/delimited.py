@@ -43,6 +43,8 @@ class Delimited:
             raise SymbedError("it is not a text table. If it is one, pass --encoding.")
         hint = re.fullmatch(r'"?sep=(.)"?\W*', lines[0]) if lines else None
         self.sep = _SPELT.get(reading.sep or "", reading.sep) or (hint[1] if hint else "")
+        # A spreadsheet hides that line.
+        self.corner = (-1 if hint else 0, 0)
         lines[: bool(hint)] = ["\n"] * bool(hint)
         self.sep = self.sep or _separator_of(lines[reading.skip_rows or 0 :][:100])
         if len(self.sep.encode()) != 1 or self.sep in '"\r\n':

@@ -1,4 +1,4 @@
-"""Finds the table among the first rows of a file: its title rows, its header and its columns."""
+"""Finds the table among the rows of a file: its title rows, header, columns and footnotes."""
 
 import re
 from collections import Counter
@@ -13,6 +13,9 @@ from symbed.tables.training import MAX_COLUMNS
 
 Row = Sequence[str]
 _NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?|__index_level_0__")
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|std?\.? ?dev|std|sd):?")
+_NOTE = re.compile(r"(?s)\*.*|\S+:( .*)?|\S+( \S+){3,}")
+TRAILER_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -130,3 +133,16 @@ def named(header: Row, columns: Sequence[Row]) -> list[str | None]:
     if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise SymbedError(f"it has several columns named {listing(repeated)}. Rename them.")
     return names
+
+
+def trailer_of(rows: Sequence[Sequence[str | None]], first: int) -> list[str]:
+    """The labels of the summaries and footnotes among a file's last rows, in column `first`."""
+    labels, count = [(row[first] or "").strip() for row in rows], 0
+    for row, label in zip(reversed(rows), reversed(labels), strict=True):
+        is_alone = len(row) > 2 and sum(bool(cell and cell.strip()) for cell in row) == 1
+        is_summary = _SUMMARY.fullmatch(label) and labels.count(label) == 1
+        if not (is_summary or (is_alone and _NOTE.fullmatch(label))):
+            break
+        count += 1
+    # A table of nothing but such rows is about them.
+    return labels[len(labels) - count :] if count < len(rows) else []

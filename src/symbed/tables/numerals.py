@@ -41,6 +41,7 @@ class Style:
     decimal: str = "."
     # Whether the other of point and comma is known to separate thousands.
     is_sure: bool = True
+    missing: tuple[str, ...] = MISSING
 
     @property
     def other(self) -> str:
@@ -49,10 +50,11 @@ class Style:
     def convert(self, name: str, cells: Any) -> Any:
         """An Arrow column of text as numbers or, if any cell is not one, as tidied text."""
         # A failing cast is slow, so a few cells are tried first.
-        is_promising = self.decimal == "." and _as_numbers(cells[:8]) is not None
+        is_usual = self.decimal == "." and self.missing is MISSING
+        is_promising = is_usual and _as_numbers(cells[:8]) is not None
         if is_promising and (numbers := _as_numbers(cells)) is not None:
             return numbers
-        cells = without_missing(cells)
+        cells = without_missing(cells, self.missing)
         separators = _SPACES + (self.other if self.is_sure else "")
         is_grouped = pc.match_substring_regex(cells, _grouped(separators, self.decimal))
         plain = pc.if_else(
@@ -74,9 +76,9 @@ class Style:
         return pc.if_else(is_number, plain, cells) if mostly else cells
 
 
-def without_missing(cells: Any) -> Any:
+def without_missing(cells: Any, missing: tuple[str, ...] = MISSING) -> Any:
     cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)), None, cells)
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(missing)), None, cells)
 
 
 def _as_numbers(cells: Any) -> Any:

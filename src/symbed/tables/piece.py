@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symbed.formula.table import ROW_INDEX
-from symbed.tables.numerals import Style, without_missing
+from symbed.tables.numerals import MISSING, Style, without_missing
 
 
 class Piece:
@@ -23,19 +23,38 @@ class Piece:
         return Piece(self.cells.filter(wanted), self.rows[wanted], self._style)
 
     def frame(
-        self, names: Sequence[str] | None = None, texts: Collection[str] = ()
+        self,
+        names: Sequence[str] | None = None,
+        texts: Collection[str] = (),
+        levels: Collection[str] = (),
     ) -> pd.DataFrame:
-        """With numbers read and missing cells marked. The columns in `texts` stay text."""
-        columns = {}
+        """With numbers read and missing cells marked.
+
+        The columns in `texts` stay text, and there `levels` are never taken for missing.
+        """
+        columns, known = {}, {level.lower() for level in levels}
+        missing = tuple(text for text in self._style.missing if text not in known)
         for name in self.cells.column_names if names is None else names:
             cells = self.cells.column(name)
             if pa.types.is_decimal(cells.type):
                 cells = cells.cast(pa.float64())
-            elif pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-                is_text = name in texts or _is_padded_code(cells)
-                cells = without_missing(cells) if is_text else self._style.convert(name, cells)
+            is_number = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+            if is_number and self._style.missing is not MISSING:
+                cells = without_missing(cells.cast(pa.string()), missing).cast(cells.type)
+            elif _is_text(cells) and (name in texts or _is_padded_code(cells)):
+                cells = without_missing(cells, missing)
+            elif _is_text(cells):
+                cells = self._style.convert(name, cells)
             columns[name] = cells
         return self._framed(columns)
+
+    def taken_for_missing(self, name: str) -> list[str]:
+        """The cells in a column that count as missing, but that could be levels."""
+        cells = self.cells.column(name)
+        seen = pc.unique(pc.utf8_trim_whitespace(cells)).to_pylist() if _is_text(cells) else []
+        return [
+            cell for cell in ("-", "NA") if cell in seen and cell.lower() in self._style.missing
+        ]
 
     def as_typed(self, names: Sequence[str]) -> pd.DataFrame:
         columns = {name: self.cells.column(name) for name in names}
@@ -49,6 +68,10 @@ class Piece:
         if not columns:
             return pd.DataFrame(index=index)
         return pa.table(columns).to_pandas(types_mapper=types).set_axis(index)
+
+
+def _is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
 def _is_padded_code(cells: Any) -> bool:

@@ -1,5 +1,6 @@
 """What a user can say about a file, where it does not speak for itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -12,3 +13,5 @@ class Reading:
     sheet: str | None = None
     skip_rows: int | None = None
     header: bool | None = None
+    # Beside an empty cell, in place of the usual spellings.
+    missing: Sequence[str] | None = None

@@ -12,14 +12,16 @@ from symbed.tables.reading import Reading
 
 
 class Sheet:
-    """`rows` are the first rows, as text."""
+    """`rows` are the first rows, as text. `corner` is the row and column of their first cell."""
 
     sep = ""
 
     def __init__(self, file: IO[bytes], reading: Reading) -> None:
         book = CalamineWorkbook.from_filelike(file)
         name = _pick(book, reading.sheet)
-        self._cells = book.get_sheet_by_name(name).to_python(skip_empty_area=not reading.skip_rows)
+        sheet = book.get_sheet_by_name(name)
+        self._cells = sheet.to_python(skip_empty_area=not reading.skip_rows)
+        self.corner = (0, 0) if reading.skip_rows else sheet.start or (0, 0)
         self._head = self._cells[: HEAD_ROWS + (reading.skip_rows or 0)]
         self.rows: list[Row] = [[_text(cell, ".") for cell in row] for row in self._head]
 

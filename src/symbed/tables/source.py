@@ -2,13 +2,13 @@
 
 import csv
 import gzip
-import re
 import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,16 +18,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 from python_calamine import CalamineError
 
-from symbed.errors import SymbedError, notes, suggestion
+from symbed.errors import SymbedError, listing, notes, suggestion
 from symbed.tables.delimited import Delimited
-from symbed.tables.layout import layout_of, named
+from symbed.tables.layout import TRAILER_ROWS, layout_of, named, trailer_of
 from symbed.tables.numerals import Style, style_of, without_missing
 from symbed.tables.piece import Piece
 from symbed.tables.reading import Reading
 from symbed.tables.sheets import Sheet
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _PARQUET_CELLS = 500_000
 
 
@@ -41,7 +40,7 @@ class Source:
         self, path: Path, reading: Reading | None = None, expected: Collection[str] = ()
     ) -> None:
         self._path, self.title, reading = path, str(path), reading or Reading()
-        self._has_noted_total = False
+        self._has_noted_trailer = False
         if str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
             self._spool()
         with self._explained(), self._open() as file:
@@ -69,9 +68,16 @@ class Source:
                     else self._layout.columns
                 )
                 self._style = style_of(typed, reading, cells.sep)
+        if reading.missing is not None:
+            spellings = ("", *(text.strip().lower() for text in reading.missing))
+            self._style = replace(self._style, missing=spellings)
         self.names = [name for name in self._slots if name]
-        # With a blank for each column that is not read.
-        self.places = [name or "" for name in self._slots]
+
+    def in_a_sheet(self) -> tuple[list[str], int]:
+        """The names from column A on, with blanks for columns not read, and the first data row."""
+        top, left = self._cells.corner if self._cells else (0, 0)
+        start = self._layout.start if self._cells else 1
+        return [""] * left + [name or "" for name in self._slots], top + start + 1
 
     def _spool(self) -> None:
         """A pipe can be read only once."""
@@ -145,7 +151,7 @@ class Source:
                 if len(last):
                     yield last.select(places)
                 last = table
-        yield self._without_total(last).select(places)
+        yield self._without_trailer(last).select(places)
 
     def _tidy(self, table: Any) -> Any:
         """Without empty rows. A column that had no name and no cells must stay so."""
@@ -159,15 +165,14 @@ class Source:
                 raise SymbedError(f"column {place + 1} holds values, but has no name.")
         return table.filter(pc.invert(is_empty)) if pc.any(is_empty).as_py() else table
 
-    def _without_total(self, table: Any) -> Any:
-        firsts = table.column(self._slots.index(self.names[0])) if self.names and len(table) else []
-        label = (firsts[-1].as_py() or "") if len(firsts) else ""
-        if not _TOTAL.fullmatch(label.strip()) or pc.sum(pc.equal(firsts, label)).as_py() > 1:
-            return table
-        if not self._has_noted_total:
-            notes.info("Left out the last row, which is marked %r.", label)
-        self._has_noted_total = True
-        return table.slice(0, len(table) - 1)
+    def _without_trailer(self, table: Any) -> Any:
+        tail = table.slice(max(0, len(table) - TRAILER_ROWS))
+        rows = list(zip(*(column.to_pylist() for column in tail.itercolumns()), strict=True))
+        labels = trailer_of(rows, self._slots.index(self.names[0])) if self.names else []
+        if labels and not self._has_noted_trailer:
+            notes.info("Left out the summaries and notes under the table: %s.", listing(labels))
+        self._has_noted_trailer = True
+        return table.slice(0, len(table) - len(labels))
 
     def sample(self, most: int, seed: int = 0) -> tuple[Piece, int]:
         """Up to `most` rows, drawn evenly from the whole file, and how many rows it has."""

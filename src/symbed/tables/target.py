@@ -58,6 +58,15 @@ def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     kept, weights = _weighted(_present(np.isnan(values), name), sample_weight)
     if np.abs(values[kept]).max() > LARGEST_VALUE:
         raise SymbedError(f"The target {name!r} holds values beyond ±1e150. Change its unit.")
+    squares = np.where(kept, values - values[kept].mean(), 0) ** 2
+    if kept.sum() >= 20 and squares.max() > 0.8 * squares.sum():
+        row = int(squares.argmax())
+        notes.info(
+            "Row %d holds %g, which is most of the variance of %r. Check that it is right.",
+            table.row_number(row),
+            values[row],
+            name,
+        )
     return Target(kept, values[kept], weights)
 
 
@@ -100,8 +109,14 @@ def task_of(column: Any) -> str:
     present = column.dropna()
     if present.dtype.kind not in "fiu":
         # This names a stray word among numbers.
-        is_number = kind_of(Table(column.to_frame(name := str(column.name))), name).name == "number"
-        return "regression" if is_number else "classification"
+        if kind_of(Table(column.to_frame(name := str(column.name))), name).name == "number":
+            return "regression"
+        if (count := present.nunique()) > max(_FEW_CLASSES, 0.9 * len(present)):
+            raise SymbedError(
+                f"The target {name!r} has {count:,} different texts in {len(present):,} rows, so "
+                "it holds neither numbers nor classes."
+            )
+        return "classification"
     count = present.nunique()
     is_few = count == 2 or (
         count <= _FEW_CLASSES and count <= len(present) / 5 and not (present % 1).any()

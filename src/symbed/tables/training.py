@@ -80,9 +80,11 @@ class Training:
             for node in tree:
                 own = [node] if isinstance(node, Category) else map(Column, columns_of((node,)))
                 if unknown := [leaf for leaf in own if leaf not in leaves]:
+                    name = columns_of((unknown[0],))[0]
+                    usable = [to_text((n,)) for n in self.leaves if columns_of((n,))[0] == name]
                     raise SymbedError(
                         f"In {text}, {to_text((unknown[0],))} is neither a numeric column nor a "
-                        "level of a category."
+                        f"level of a category.{' Write ' * bool(usable)}{' or '.join(usable[:6])}"
                     )
             if max_nodes and nodes > max_nodes:
                 raise SymbedError(f"{text} has {nodes} nodes, but max_nodes is {max_nodes}.")
@@ -143,7 +145,8 @@ def prepare(
         elif kind.name == "category":
             for level in kind.levels:
                 next(inputs)[:] = table.indicator(name, level)[kept]
-            columns.append(TrainingColumn(name, "category", levels=kind.levels))
+            gaps = int(table.texts(name).isna().to_numpy()[kept].sum())
+            columns.append(TrainingColumn(name, "category", levels=kind.levels, n_missing=gaps))
         else:
             columns.append(
                 TrainingColumn(name, kind.name if kind.name == "identifier" else "unused")
@@ -164,8 +167,10 @@ def _numeric(table: Table, name: str, rows: Any, out: Floats) -> TrainingColumn:
     low, high = float(present.min()), float(present.max())
     if max(-low, high) > LARGEST_VALUE:
         raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
-    # The mean of the middle two can end in digits that neither of them has.
-    out[missing] = fill = min(max(float(f"{np.median(present):.15g}"), low), high)
+    median = float(np.median(present))
+    # The mean of the middle two can end in a stray digit that neither of them has.
+    tidy = float(f"{median:.12g}")
+    out[missing] = fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
     return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
 
 
@@ -175,7 +180,7 @@ def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -
         c.name
         for c in columns
         if (c.kind == "number" and c.low == c.high)
-        or (len(c.levels) == 1 and c.levels != ("true",))
+        or (len(c.levels) == 1 and c.levels != ("true",) and not c.n_missing)
     }
     left_out = {
         "identifiers": [c.name for c in columns if c.kind == "identifier"],
@@ -183,7 +188,10 @@ def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -
         "constant": [c.name for c in columns if c.name in is_constant and not keeps_constants],
     }
     said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
-    if gaps := {c.name: c.n_missing for c in columns if c.n_missing and c.name not in is_constant}:
+    gaps = {c.name: c.n_missing for c in columns if c.n_missing and c.kind == "number"}
+    if flags := [c.name for c in columns if c.name in gaps and c.low == c.high == 1]:
+        said.append(f"If a blank means no in {listing(flags)}, make it a category (--category).")
+    if gaps := {name: count for name, count in gaps.items() if name not in is_constant}:
         cells = counted(sum(gaps.values()), "missing cell")
         said.append(f"Filled {cells} with the column's median, in {listing(gaps)}.")
     for column in columns:
