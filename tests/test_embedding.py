@@ -13,7 +13,9 @@ import symbed
 from symbed import FormulaEmbedding
 from symbed.formula.operators import Operator
 from symbed.formula.printer import to_text
+from symbed.objectives.geometry import Geometry
 from symbed.search.embedding import EmbeddingSearch
+from symbed.search.groups import aligned_groups
 
 
 def embedded(table, **parameters):
@@ -172,3 +174,20 @@ def test_no_point_of_the_front_is_clearly_beaten_by_a_smaller_one(wine_model):
 def test_a_category_does_not_make_unrelated_columns_look_like_noise(small):
     table = small.assign(site=np.resize(["north", "south", "east"], len(small)))
     assert len(np.unique(embedded(table).transform(table), axis=0)) == len(table)
+
+
+def test_rows_in_one_place_cost_unless_they_are_copies():
+    rows = np.random.default_rng(0).normal(size=(9, 3))[[0, *range(9)]]
+    geometry, places = Geometry(rows, "balanced", 2), np.array([0.0, *range(9)])
+    assert geometry.hiding(places) == 0
+    # Two rows each have one companion. Of three, each has two.
+    pair, triple = (geometry.hiding(np.minimum(places, top)) for top in (7, 6))
+    assert pair > 0 and triple == pytest.approx(0.75 * pair)
+
+
+def test_faintly_correlated_columns_that_share_an_axis_form_a_group():
+    rng = np.random.default_rng(0)
+    axis = rng.normal(size=2000)
+    rows = rng.normal(size=(2000, 20)) + np.outer(axis, [0.4] * 9 + [-0.4] * 8 + [0] * 3)
+    groups = aligned_groups(rows, np.arange(20), axis[None])
+    assert [list(group) for group in groups] == [[*range(9)], [*range(9, 17)]]

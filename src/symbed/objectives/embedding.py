@@ -60,7 +60,13 @@ def find_embeddings(
     first = geometries[0]
     named = named_groups(training, groups) if isinstance(groups, Mapping) else []
     atoms = embedding_atoms(
-        training, rows[:size] * ~is_lone, first.scores, groups in ("auto", True), named, init
+        training,
+        rows[:size] * ~is_lone,
+        first.scores,
+        n_components,
+        groups in ("auto", True),
+        named,
+        init,
     )
     search = EmbeddingSearch(atoms, grammar, rows, geometries, first.joined(geometries), seed, run)
     if max_nodes < search.fewest_nodes:

@@ -27,6 +27,7 @@ _STIFFNESS = 0.03
 _DENOISED, _TAME = 50, 2.0
 # Stronger attraction than t-SNE's gives tighter clusters, and formulas that hold on new rows.
 _EXAGGERATION = 1.5
+_HIDING = 0.25
 
 
 class Geometry:
@@ -46,6 +47,7 @@ class Geometry:
             np.array(MIXES[objective]),
         )
         self.scores = padded(scores, 0)
+        self._distinct = np.unique(rows, axis=0, return_index=True)[1]
         even = padded(np.full(self.n_rows, 1 / self.n_rows), 0)
         ties = affinities + _STIFFNESS * np.outer(even, even)
         # A graph Laplacian is close to the loss's Hessian for one axis, up to a factor.
@@ -64,6 +66,19 @@ class Geometry:
         self, terms: Floats, axes: Ints, weights: Floats, inverse: Floats, steps: int, bar: float
     ) -> tuple[float, Floats, float]:
         return descend(terms, axes, weights, inverse, self._scene, steps, bar)
+
+    def hiding(self, places: Floats) -> float:
+        """The loss from different rows in one place, which the smooth kernels cannot see.
+
+        They hide each other in a plot. And a row whose only nearest neighbours are m such rows is
+        rebuilt from those alone, which adds about 1/m to its error.
+        """
+        apart = np.flatnonzero(np.diff(np.sort(places[self._distinct])) > 1e-9)
+        if len(apart) == len(self._distinct) - 1:
+            return 0.0
+        sizes = np.diff(apart, prepend=-1, append=len(self._distinct) - 1)
+        sizes = sizes[sizes > 1]
+        return _HIDING * float((sizes / (sizes - 1)).sum()) / len(self._distinct)
 
 
 def principal_scores(rows: Floats, count: int) -> Floats:

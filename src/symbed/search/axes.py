@@ -48,6 +48,8 @@ class Landscape(Protocol):
         self, terms: Floats, axes: Ints, weights: Floats, inverse: Floats, steps: int, bar: float
     ) -> tuple[float, Floats, float]: ...
 
+    def hiding(self, places: Floats) -> float: ...
+
 
 class Axis(NamedTuple):
     terms: Sequence[Term]
@@ -88,6 +90,9 @@ def settle(
         np.arange(len(axes)).repeat(sizes),
     )
     loss, gradient, curvature = landscape.descend(units, owners, weights, inverse, steps, bar)
+    if loss < bar:
+        # Rows that agree in the sum of the axes agree in each, but for a fluke.
+        loss += landscape.hiding(weights @ units[:, : landscape.n_rows])
     if curvature:
         stiffness *= min(max(curvature, 0.25), 4.0) ** 0.2
     moved = [axis._replace(weights=weights[span]) for axis, span in zip(axes, spans, strict=True)]

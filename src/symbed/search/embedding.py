@@ -12,7 +12,7 @@ from symbed.model.model import History
 from symbed.search import atoms
 from symbed.search.axes import MODES, OVERHEAD, Axis, Landscape, Layout, Mover, settle
 from symbed.search.grammar import Grammar
-from symbed.search.groups import correlated_groups
+from symbed.search.groups import aligned_groups, correlated_groups
 from symbed.search.rounding import rounded, weighted_sum
 from symbed.search.run import Run
 from symbed.search.terms import Breeder, Term
@@ -41,6 +41,7 @@ def embedding_atoms(
     training: Training,
     rows: Floats,
     scores: Floats,
+    n_axes: int,
     automatic: bool,
     named: list[Ints],
     init: list[Tree],
@@ -54,12 +55,22 @@ def embedding_atoms(
     families.append(atoms.means(training, named, np.full(len(named), families[0].costs[0])))
     families.append(atoms.needed_by(training, init, families[0].costs[0]))
     if automatic:
-        groups = correlated_groups(rows, inputs[training.positions[inputs] >= 0])
+        numeric = inputs[training.positions[inputs] >= 0]
+        groups = correlated_groups(rows, numeric)
+        groups += aligned_groups(rows, numeric, _main_directions(rows[:, inputs], scores, n_axes))
         sizes = np.array([len(group) for group in groups])
         families.append(atoms.means(training, groups, _GROUP_COST + _MEMBER_COST * sizes))
         smooth = [run for run in runs(training, rows) if smoothness(rows, run) > 0.95]
         families += windows(training, smooth, [("mean", ())], 300, 0.05 * _MEMBER_COST)
     return atoms.Atoms(families)
+
+
+def _main_directions(rows: Floats, scores: Floats, n_axes: int) -> Floats:
+    """The leading components, one more than there are axes, and their simplest rotations."""
+    leading = scores[: n_axes + 1, : len(rows)]
+    units = leading / (np.linalg.norm(leading, axis=1, keepdims=True) + 1e-300)
+    columns = (rows - rows.mean(axis=0)).T / (rows.std(axis=0)[:, None] * np.sqrt(len(rows)))
+    return np.vstack([units, _varimax(units, columns), _varimax(units[:n_axes], columns)])
 
 
 class EmbeddingSearch:
@@ -192,7 +203,7 @@ def _rounded_axis(tree: Tree, calculate: Callable[[Tree], Floats]) -> Tree:
     return rounded(tree, lambda trial: bool((calculate(trial) - exact).std() <= 0.02 * exact.std()))
 
 
-def _varimax(values: Floats, columns: Singles) -> Floats:
+def _varimax(values: Floats, columns: Floats | Singles) -> Floats:
     """Rotate axes so that each is correlated with few columns."""
     loadings, turn = columns @ values.T, np.eye(len(values))
     for _ in range(20):

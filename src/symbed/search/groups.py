@@ -1,6 +1,7 @@
 """Groups of correlated columns, whose means let a short formula speak for a wide table."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from symbed.tables.training import Training
 _MOST = 300
 # Members must be at least this correlated, on average.
 _COHERENCE = 0.3
+# A formula does better to give fewer columns a weight each.
+_TOO_MANY_TO_NAME = 8
 
 
 def correlated_groups(rows: Floats, inputs: Ints) -> list[Ints]:
@@ -38,6 +41,26 @@ def correlated_groups(rows: Floats, inputs: Ints) -> list[Ints]:
     return groups
 
 
+def aligned_groups(rows: Floats, inputs: Ints, directions: Floats) -> list[Ints]:
+    """Columns of like scale that rise, or fall, with each of some directions among the rows.
+
+    Noisy columns can share an axis without being much correlated with each other.
+    """
+    spreads = rows[:, inputs].std(axis=0)
+    groups: dict[tuple[int, ...], None] = {}
+    for loadings in directions @ (rows[:, inputs] - rows[:, inputs].mean(axis=0)) / spreads:
+        for sign, share in product((1, -1), (0.3, 0.5, 0.7)):
+            members = np.flatnonzero(sign * loadings > share * np.abs(loadings).max(initial=0))
+            groups[tuple(inputs[_alike(members, spreads[members], 0.7)])] = None
+    return [np.array(members) for members in groups if len(members) >= _TOO_MANY_TO_NAME]
+
+
+def _alike(members: Ints, sizes: Floats, most: float) -> Ints:
+    """Those whose size is within a factor of e to the `most` of the median."""
+    logs = np.log(sizes)
+    return members[np.abs(logs - np.median(logs)) < most] if len(members) else members
+
+
 def weighted_groups(rows: Floats, inputs: Ints, outputs: Floats, most: int) -> list[Ints]:
     """Columns that have like weights in a ridge fit to each of the outputs' main directions.
 
@@ -55,8 +78,7 @@ def weighted_groups(rows: Floats, inputs: Ints, outputs: Floats, most: int) -> l
                 ranked = np.argsort(-signed, kind="stable")[: (signed > 0).sum()]
                 for size in (3, 5, 8, 12, 18, 27, 40, 60, 100, 200):
                     for members in (ranked[:size], ranked[size : 3 * size]):
-                        raw = np.log(signed[members] / spreads[members])
-                        alike = members[np.abs(raw - np.median(raw)) < 1] if len(raw) else members
+                        alike = _alike(members, signed[members] / spreads[members], 1)
                         groups[tuple(np.sort(inputs[alike]))] = None
     return [np.array(members) for members in groups if len(members) > 2]
 
