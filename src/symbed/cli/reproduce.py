@@ -146,8 +146,12 @@ def _write(
             (out / f"{name}.csv").unlink(missing_ok=True)
             continue
         table.to_csv(out / f"{name}.csv", index=False)
-        text = table.to_string(index=False, na_rep="", float_format="{:.4g}".format)
+        text = table.to_string(index=False, na_rep="", float_format=_figure)
         print(f"{name.capitalize()}\n{text}\n", flush=True)
     for name, figure in figures:
         figure.savefig(out / name, dpi=110)
     notes.info("Wrote results.csv, the tables and the figures in %s", out)
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if 1000 < value < 1e6 else f"{value:.4g}"
