@@ -1,6 +1,7 @@
 """Large tables: fitting, transforming, and reading files."""
 
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -23,19 +24,20 @@ def made(n_rows, n_columns, seed=0):
 
 
 FIT = """
-import sys, symbed
+import sys, symbed, numpy as np
 from common import timed
 from large import made
 n_rows, n_columns = map(int, sys.argv[2:])
 model = getattr(symbed, sys.argv[1])
 model(max_iter=1).fit(*made(50, 30))
-seconds, model = timed(model(random_state=0).fit, *made(n_rows, n_columns))
-print(seconds, model.score(*made(2000, n_columns, seed=1)))
+table, new = made(n_rows, n_columns), made(2000, n_columns, seed=1)
+fits = [timed(model(random_state=seed).fit, *table) for seed in range(3)]
+print(*np.mean([(seconds, fit.score(*new)) for seconds, fit in fits], axis=0))
 """
 
 
 def fitting(_):
-    """A fit on all cores. Peak memory includes the table and the libraries."""
+    """A fit on all cores, over three seeds. Peak memory includes the table and the libraries."""
     header(
         "Estimator",
         "Table",
@@ -67,14 +69,18 @@ def transforming(_):
     """`transform` of 1,000,000 × 50 to two dimensions, in memory. UMAP gets 5,000 rows."""
     from umap import UMAP
 
+    warnings.simplefilter("ignore", FutureWarning)
     X, _ = made(10**6, 50)
     umap = UMAP().fit(X[:2000])
-    models = FormulaEmbedding(random_state=0), PCA(2)
     slow = 200 * fastest(lambda: umap.transform(X[2000:7000]), 2)
-    header("Input", "Seconds", "Over PCA's", "Times faster than UMAP")
+    header("Input", "Columns used", "Seconds", "Over PCA's", "Times faster than UMAP")
     for name, table in (("An array", X), ("A data frame", pd.DataFrame(X))):
-        ours, pca = (fastest(partial(m.fit(table[:2000]).transform, table)) for m in models)
-        row(name, ours, ours / pca, round(slow / ours))
+        pca = fastest(partial(PCA(2).fit(table[:2000]).transform, table))
+        for groups in ("auto", False):
+            model = FormulaEmbedding(groups=groups, random_state=0).fit(table[:2000])
+            used = {column for formula in model.formulas_ for column in formula.columns}
+            ours = fastest(partial(model.transform, table))
+            row(name, len(used), ours, ours / pca, round(slow / ours))
 
 
 COMMAND = """

@@ -157,3 +157,15 @@ def test_a_range_needs_columns():
 def test_a_habit_from_elsewhere_gets_a_hint(text, hint):
     with pytest.raises(SymbedError, match=hint):
         parse(text, columns=["a", "dose (mg)"])
+
+
+def test_a_row_gives_the_same_bits_in_any_batch_and_any_memory_layout():
+    X = np.random.default_rng(0).normal(size=(20_000, 30))
+    names = f"[{', '.join(f'x{n}' for n in range(20))}]"
+    formula = parse(f"exp(mean({names})) + sin(x25) * std({names})").evaluate
+    whole = formula(X)
+    assert (formula(np.asfortranarray(X)) == whole).all()
+    assert all(formula(X[row : row + 1])[0] == whole[row] for row in range(0, 20_000, 401))
+    X[15_000, 3] = np.inf
+    with pytest.raises(SymbedError, match="'x3' holds infinity in row 15001"):
+        formula(X)

@@ -163,3 +163,15 @@ def test_pasted_formulas_refer_to_a_table_wherever_it_stands(cli, clinic, model)
 def test_a_kept_amount_is_a_number_in_a_workbook(cli, clinic, model):
     assert cli("transform", model, "clinic.csv", "--keep", "dose", "-o", "out.xlsx")[0] == 0
     assert openpyxl.load_workbook("out.xlsx").active["B2"].value == clinic["dose"][0]
+
+
+def test_a_large_table_is_described_by_all_its_rows_and_fitted_on_the_right_ones():
+    X = np.random.default_rng(0).uniform(1, 2, size=(200_000, 3))
+    y = 3 * X[:, 0] * X[:, 1]
+    X[::7, 2], y[::5] = np.nan, np.nan
+    X[1, 2] = 9.0
+    model = symbed.FormulaRegressor(max_iter=2000, random_state=0).fit(X, y)
+    column, kept = model._fitted.columns[2], X[~np.isnan(y), 2]
+    assert (column.high, column.n_missing) == (9.0, np.isnan(kept).sum())
+    assert column.fill == pytest.approx(np.nanmedian(kept), rel=1e-11)
+    assert model.predict(X[1:5]) == pytest.approx(y[1:5])

@@ -10,7 +10,7 @@ from symbed.estimators.base import DecodingEstimator
 from symbed.estimators.front import FrontEstimator
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.tables.training import inputs_of, prepare, ranges_of
+from symbed.tables.training import inputs_of, prepare, ranges_of, sample_of
 
 
 class Scored(DecodingEstimator):
@@ -82,7 +82,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
         with self._fitting(X) as (table, seed, run):
             from symbed.objectives.embedding import find_embeddings
 
-            training = prepare(table)
+            order = np.random.default_rng(seed).permutation(table.n_rows)
+            training = prepare(table, sample=sample_of(order))
             models, history = find_embeddings(
                 training,
                 seed,

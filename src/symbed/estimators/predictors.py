@@ -1,14 +1,17 @@
 """The default estimators with a target."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
+
+import numpy as np
 
 from symbed.errors import notes
 from symbed.estimators.base import MIN_ROWS, require_rows
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Regressing
 from symbed.formula.formula import Formula
-from symbed.tables.training import prepare
+from symbed.tables.training import prepare, sample_of
 
 
 class _Predictor(FrontEstimator):
@@ -46,7 +49,12 @@ class _Predictor(FrontEstimator):
 
             target = self._read_target(y, table.n_rows, sample_weight)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
-            training, limits = prepare(table, target.kept), (self.max_features, self.max_nodes)
+            sample = sample_of(target.shuffled(np.random.default_rng(seed)))
+            training, limits = (
+                prepare(table, target.kept, sample=sample),
+                (self.max_features, self.max_nodes),
+            )
+            target = replace(target, values=target.values[sample], weights=target.weights[sample])
             task = Task(training, target, limits, self.operators, self.max_iter, seed, run)
             model, front = find_predictors(task, training.typed(self.init or [], self.max_nodes))
             if not model.columns:

@@ -22,8 +22,8 @@ from symbed.formula.tree import (
     fold,
 )
 
-# Intermediate results for this many rows stay in the processor's cache.
-_BLOCK_ROWS = 8192
+# Intermediate results for this many rows stay in the processor's cache, and so do this many cells.
+_BLOCK_ROWS, _BLOCK_CELLS = 32_768, 200_000
 
 
 def evaluate(
@@ -33,22 +33,26 @@ def evaluate(
     table.require(name for tree in trees for name in columns_of(tree))
     leaves = dict.fromkeys(node for tree in trees for node in tree)
     numeric = columns_of(tuple(node for node in leaves if not isinstance(node, Category)))
-    numbers = {name: table.numbers(name) for name in numeric}
+    numbers = {Column(name): table.numbers(name) for name in numeric}
     categories = {
         node: table.indicator(node.column, node.level)
         for node in leaves
         if isinstance(node, Category)
     }
     outputs = np.empty((table.n_rows, len(trees)))
-    for start in range(0, table.n_rows, _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
+    # When many columns are wanted of a table stored by rows, one pass checks and caches them all.
+    whole = table.by_rows() if 8 * len(numbers) > len(table.names) else None
+    size = _BLOCK_ROWS if whole is None else max(2048, _BLOCK_CELLS // whole.shape[1])
+    for start in range(0, table.n_rows, size):
+        rows = slice(start, start + size)
         known: dict[Leaf, Any] = {node: values[rows] for node, values in categories.items()}
-        for name, values in numbers.items():
-            block = np.ascontiguousarray(values[rows])
-            if not np.isfinite(block).all():
-                table.refuse_infinity(block, name, start)
-                block = np.where(np.isnan(block), (fills or {}).get(name, np.nan), block)
-            known[Column(name)] = block
+        is_clean = whole is not None and np.isfinite(whole[rows]).all()
+        for column, values in numbers.items():
+            block = values[rows]
+            if not (is_clean or np.isfinite(block).all()):
+                table.refuse_infinity(block, column.name, start)
+                block = np.where(np.isnan(block), (fills or {}).get(column.name, np.nan), block)
+            known[column] = block
         for position, tree in enumerate(trees):
             outputs[rows, position] = compute(tree, known)
     return outputs
@@ -61,15 +65,27 @@ def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
         if isinstance(node, Constant):
             return np.float64(node.value)
         if isinstance(node, Statistic) and node not in known:
-            members = np.stack([known[Column(name)] for name in node.members], axis=1)
-            known[node] = summarise(node.name, members, node.inner)
-        return known[node]
+            members = [known[Column(name)] for name in node.members]
+            if node.name == "mean" and not node.inner:
+                known[node] = _mean(members)
+            else:
+                known[node] = _summarise(node.name, np.stack(members, axis=1), node.inner)
+        # NumPy may round a function of a strided array differently.
+        return np.asarray(known[node], order="C")
 
     with np.errstate(all="ignore"):
         return fold(tree, leaf, _apply)
 
 
-def summarise(name: str, members: Floats, inner: Tree = ()) -> Floats:
+def _mean(members: list[Floats]) -> Floats:
+    """The commonest statistic. Adding in place is several times faster than stacking first."""
+    total = members[0].copy()
+    for member in members[1:]:
+        total += member
+    return total / len(members)
+
+
+def _summarise(name: str, members: Floats, inner: Tree) -> Floats:
     """A statistic of each row of `members`, or of an inner expression of its entries."""
     if inner:
         skip = int(PREVIOUS in inner)

@@ -87,6 +87,12 @@ class Table:
         # `to_numeric` can be off in the last bit for text; `float` is exact.
         return cells.where(cells.notna(), np.nan).to_numpy(dtype=np.float64)
 
+    def by_rows(self) -> Floats | None:
+        """The whole table, if it is one array of float64 that is stored row after row."""
+        if isinstance(self._data, np.ndarray) and self._data.dtype == np.float64:
+            return self._data.T if self._data.flags.f_contiguous else None
+        return None
+
     def refuse_infinity(self, values: Floats, name: str, start: int = 0) -> None:
         if (rows := np.flatnonzero(np.isinf(values))).size:
             raise SymbedError(

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import median_high
 
 from symbed.errors import SymbedError, counted, listing, notes
@@ -84,7 +85,7 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
 
 def _is_header(first: Row, columns: list[Row], expected: Collection[str]) -> bool:
     numeric = [
-        (cell, [value for value in column if is_numeral(value)])
+        (cell, list(islice(filter(is_numeral, column), 50)))
         for cell, column in zip(first, columns, strict=True)
         if 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50])
     ]
@@ -103,7 +104,7 @@ def _are_wavelengths(numeric: list[tuple[str, list[str]]]) -> bool:
     """Numbers in strict order, most of which are far from the values under them."""
     try:
         heads = [float(cell.replace(",", ".")) for cell, _ in numeric]
-        columns = [[float(v.replace(",", ".")) for v in values[:50]] for _, values in numeric]
+        columns = [[float(v.replace(",", ".")) for v in values] for _, values in numeric]
     except ValueError:
         return False
     is_ordered = heads in (sorted(set(heads)), sorted(set(heads), reverse=True))

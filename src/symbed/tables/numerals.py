@@ -17,6 +17,7 @@ MISSING = (
 )
 # These separate thousands wherever they are used.
 _SPACES = " '’\u00a0\u202f\u2009"
+_VOTES_OF_A_COLUMN = 20
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _PLAIN = rf"^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))$"
 _ANY_STYLE = re.compile(rf"[-+−]?(?:[.,]?[0-9][0-9.,{_SPACES}]*{_EXPONENT}|(?i:inf))")
@@ -108,13 +109,16 @@ def style_of(columns: Iterable[Iterable[str]], reading: Reading, sep: str) -> St
     }
     for column in columns:
         cells = [cell for cell in column if not is_missing(cell)]
-        numerals = list(filter(is_numeral, cells))
-        for cell in numerals if 2 * len(numerals) > len(cells) else []:
+        is_numeric = 2 * sum(map(is_numeral, cells[:200])) > len(cells[:200])
+        enough = sum(votes.values()) + _VOTES_OF_A_COLUMN
+        for cell in cells if is_numeric else []:
             if either.fullmatch(cell):
                 doubts[cell[-4]] = cell
             else:
                 for mark, proof in proofs.items():
                     votes[mark] += bool(proof.fullmatch(cell))
+            if sum(votes.values()) >= enough:
+                break
     if any(votes.values()):
         return Style(max(votes, key=votes.__getitem__))
     if doubt := doubts.get(",") or (doubts.get(".") if sep == ";" else None):

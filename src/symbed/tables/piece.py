@@ -1,6 +1,7 @@
 """Some rows of a file, and their two readings: as values, and as they were typed."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,9 @@ import pyarrow.compute as pc
 
 from symbed.formula.table import ROW_INDEX
 from symbed.tables.numerals import MISSING, Style, without_missing
+
+# With fewer, Python's own work on each column outweighs Arrow's, and threads gain nothing.
+_MANY_ROWS = 5000
 
 
 class Piece:
@@ -32,21 +36,23 @@ class Piece:
 
         The columns in `texts` stay text, and there `levels` are never taken for missing.
         """
-        columns, known = {}, {level.lower() for level in levels}
+        known = {level.lower() for level in levels}
         missing = tuple(text for text in self._style.missing if text not in known)
-        for name in self.cells.column_names if names is None else names:
+
+        def converted(name: str) -> Any:
             cells = self.cells.column(name)
             if pa.types.is_decimal(cells.type):
                 cells = cells.cast(pa.float64())
             is_number = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
             if is_number and self._style.missing is not MISSING:
-                cells = without_missing(cells.cast(pa.string()), missing).cast(cells.type)
-            elif _is_text(cells) and (name in texts or _is_padded_code(cells)):
-                cells = without_missing(cells, missing)
-            elif _is_text(cells):
-                cells = self._style.convert(name, cells)
-            columns[name] = cells
-        return self._framed(columns)
+                return without_missing(cells.cast(pa.string()), missing).cast(cells.type)
+            if _is_text(cells) and (name in texts or _is_padded_code(cells)):
+                return without_missing(cells, missing)
+            return self._style.convert(name, cells) if _is_text(cells) else cells
+
+        names = self.cells.column_names if names is None else names
+        with ThreadPoolExecutor(pa.cpu_count() if len(self.rows) > _MANY_ROWS else 1) as pool:
+            return self._framed(dict(zip(names, pool.map(converted, names), strict=True)))
 
     def taken_for_missing(self, name: str) -> list[str]:
         """The cells in a column that count as missing, but that could be levels."""

@@ -21,7 +21,7 @@ _FEW_CLASSES = 20
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    # Which rows of the table have a target and a weight. The other arrays hold only those.
+    # Which rows of the table have a target and a weight. The other arrays hold only such rows.
     kept: NDArray[np.bool_]
     # Numbers, or places in `classes`.
     values: Floats

@@ -125,10 +125,21 @@ def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
     return evaluate([(leaf,) for leaf in leaves_of(columns)], table, fills)
 
 
+def sample_of(order: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of shuffled rows, more than a default search can use. A large table is then never copied."""
+    return np.sort(order[:50_000])
+
+
 def prepare(
-    table: Table, rows: NDArray[np.bool_] | None = None, keeps_constants: bool = False
+    table: Table,
+    rows: NDArray[np.bool_] | None = None,
+    keeps_constants: bool = False,
+    sample: NDArray[np.int64] | None = None,
 ) -> Training:
-    """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills."""
+    """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills.
+
+    The columns are described from all those rows, but only the `sample` of them is stored.
+    """
     if len(table.names) > MAX_COLUMNS:
         raise SymbedError(
             f"The table has {len(table.names):,} columns; the limit is {MAX_COLUMNS:,}."
@@ -137,14 +148,18 @@ def prepare(
     kept = slice(None) if rows is None or rows.all() else rows
     kinds = {name: kind_of(table, name) for name in table.names}
     width = sum(kind.name == "number" or len(kind.levels) for kind in kinds.values())
-    values = np.empty((table.n_rows if rows is None else rows.sum(), width), order="F")
+    stored = np.arange(table.n_rows)[kept][slice(None) if sample is None else sample]
+    values = np.empty((len(stored), width), order="F")
     inputs, columns = iter(values.T), []
     for name, kind in kinds.items():
         if kind.name == "number":
-            columns.append(_numeric(table, name, kept, next(inputs)))
+            numbers = np.ascontiguousarray(table.numbers(name))
+            table.refuse_infinity(numbers, name)
+            columns.append(_numeric(name, numbers[kept]))
+            next(inputs)[:] = np.nan_to_num(numbers[stored], nan=columns[-1].fill)
         elif kind.name == "category":
             for level in kind.levels:
-                next(inputs)[:] = table.indicator(name, level)[kept]
+                next(inputs)[:] = table.indicator(name, level)[stored]
             gaps = int(table.texts(name).isna().to_numpy()[kept].sum())
             columns.append(TrainingColumn(name, "category", levels=kind.levels, n_missing=gaps))
         else:
@@ -158,19 +173,16 @@ def prepare(
     return Training(tuple(columns), values, leaves_of(columns))
 
 
-def _numeric(table: Table, name: str, rows: Any, out: Floats) -> TrainingColumn:
-    numbers = np.ascontiguousarray(table.numbers(name))
-    table.refuse_infinity(numbers, name)
-    out[:] = numbers[rows]
-    missing = np.isnan(out)
-    present = np.zeros(1) if missing.all() else out[~missing]
+def _numeric(name: str, numbers: Floats) -> TrainingColumn:
+    missing = np.isnan(numbers)
+    present = np.zeros(1) if missing.all() else numbers[~missing]
     low, high = float(present.min()), float(present.max())
     if max(-low, high) > LARGEST_VALUE:
         raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
     median = float(np.median(present))
     # The mean of the middle two can end in a stray digit that neither of them has.
     tidy = float(f"{median:.12g}")
-    out[missing] = fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
+    fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
     return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
 
 
