@@ -77,10 +77,10 @@ def total(pieces: Sequence[Piece]) -> str:
 
 def slope(pieces: Sequence[Piece], number: Callable[[float], str] = repr) -> str:
     steps = [k - (len(pieces) - 1) / 2 for k in range(len(pieces))]
-    products = [
-        printed(OPERATORS["mul"], [piece, (number(step), Binding.ATOM)])
-        for piece, step in zip(pieces, steps, strict=True)
-    ]
+    products = []
+    for k in range(len(pieces) // 2, len(pieces)):
+        rise = printed(OPERATORS["sub"], [pieces[k], pieces[-1 - k]])
+        products.append(printed(OPERATORS["mul"], [rise, (number(steps[k]), Binding.ATOM)]))
     return f"({total(products)}/{number(sum(step**2 for step in steps) or 1.0)})"
 
 

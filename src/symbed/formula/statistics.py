@@ -22,8 +22,9 @@ def _average_deviation(values: Floats) -> Floats:
 
 
 def _slope(values: Floats) -> Floats:
+    # Opposite members are subtracted first, so that a large common level cancels exactly.
     steps = np.arange(values.shape[1]) - (values.shape[1] - 1) / 2
-    return np.asarray((values * steps).sum(axis=1) / ((steps**2).sum() or 1.0))
+    return np.asarray(((values - values[:, ::-1]) * steps).sum(axis=1) / (2 * steps @ steps or 1.0))
 
 
 STATISTICS = {
@@ -36,7 +37,8 @@ STATISTICS = {
     ),
     "slope": Summary(
         _slope,
-        "(v * (t := np.arange(v.shape[1]) - (v.shape[1] - 1) / 2)).sum(axis=1) / (t @ t or 1)",
+        "((v - v[:, ::-1]) * (t := np.arange(v.shape[1]) - (v.shape[1] - 1) / 2)).sum(axis=1)"
+        " / (2 * t @ t or 1)",
         "",
     ),
     "min": Summary(lambda values: values.min(axis=1), "v.min(axis=1)", "MIN"),
