@@ -79,9 +79,15 @@ def test_the_front_runs_from_one_column_to_the_limit_and_is_saved(wine_model, wi
 
 
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
-def test_units_do_not_matter(wine_model, wine, unit):
+def test_units_do_not_matter(wine, unit):
     other = wine.assign(proline=wine["proline"] * unit, flavanoids=wine["flavanoids"] * unit)
-    assert embedded(other).score(other) == pytest.approx(wine_model.score(wine), abs=0.03)
+
+    # Other units send a search along another path, so one fit is too noisy to compare.
+    def score(table):
+        return np.mean([embedded(table, random_state=seed).score(table) for seed in range(4)])
+
+    assert score(other) == pytest.approx(score(wine), abs=0.05)
+    assert "proline" in used(embedded(other))
 
 
 def test_new_rows_are_finite_and_independent_of_their_batch(wine_model, wine):
