@@ -14,8 +14,11 @@ from symbed import FormulaEmbedding
 from symbed.formula.operators import Operator
 from symbed.formula.printer import to_text
 from symbed.objectives.geometry import Geometry
+from symbed.search.atoms import padded
+from symbed.search.axes import Axis, settle
 from symbed.search.embedding import EmbeddingSearch
 from symbed.search.groups import aligned_groups
+from symbed.search.rounding import collected
 
 
 def embedded(table, **parameters):
@@ -189,6 +192,31 @@ def test_rows_in_one_place_cost_unless_they_are_copies():
     # Two rows each have one companion. Of three, each has two.
     pair, triple = (geometry.hiding(np.minimum(places, top)) for top in (7, 6))
     assert pair > 0 and triple == pytest.approx(0.75 * pair)
+
+
+def test_a_term_too_small_to_see_does_not_part_rows():
+    rows = np.random.default_rng(0).normal(size=(32, 3))
+    geometry = Geometry(rows, "balanced", 1)
+    units = padded(scale(np.column_stack([rows[:, 0] > 0, rows[:, 1]])).T, 0)
+
+    def loss(weight):
+        axis = Axis([], units, np.ones(2), np.array([1.0, weight]), np.eye(2), 0.0)
+        return settle(geometry, [axis], 1.0, 0).loss
+
+    assert loss(1e-4) == pytest.approx(loss(0.0), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        ({"min(a, 1) + a": 40, "a": -39}, {"min(a, 1)": 40, "a": 1}),
+        ({"b": 2, "a*c - b": 3}, {"a*c": 3, "b": -1}),
+        ({"a - b": 2, "c": 3}, {"a - b": 2, "c": 3}),
+    ],
+)
+def test_like_terms_are_collected(terms, expected):
+    found = collected(list(terms.values()), [symbed.parse(text)._tree for text in terms])
+    assert {to_text(tree): weight for tree, weight in found.items()} == expected
 
 
 def test_faintly_correlated_columns_that_share_an_axis_form_a_group():

@@ -34,6 +34,8 @@ MODES = {
 OVERHEAD = 3
 # The loss that a nat of description must earn, times the rows; and that a node must earn.
 _NAT_PRICE, _NODE_PRICE = 0.08, 0.0002
+# A term with less than this share of the picture's spread moves no row that a plot would show.
+_VISIBLE = 0.02
 _SCREENED = 12
 _STEPS = 4
 
@@ -92,7 +94,8 @@ def settle(
     loss, gradient, curvature = landscape.descend(units, owners, weights, inverse, steps, bar)
     if loss < bar:
         # Rows that agree in the sum of the axes agree in each, but for a fluke.
-        loss += landscape.hiding(weights @ units[:, : landscape.n_rows])
+        visible = weights * (np.abs(weights) > _VISIBLE * (weights @ units).std())
+        loss += landscape.hiding(visible @ units[:, : landscape.n_rows])
     if curvature:
         stiffness *= min(max(curvature, 0.25), 4.0) ** 0.2
     moved = [axis._replace(weights=weights[span]) for axis, span in zip(axes, spans, strict=True)]

@@ -13,7 +13,7 @@ from symbed.search import atoms
 from symbed.search.axes import MODES, OVERHEAD, Axis, Landscape, Layout, Mover, settle
 from symbed.search.grammar import Grammar
 from symbed.search.groups import aligned_groups, correlated_groups
-from symbed.search.rounding import rounded, weighted_sum
+from symbed.search.rounding import collected, rounded, weighted_sum
 from symbed.search.run import Run
 from symbed.search.terms import Breeder, Term
 from symbed.search.windows import windows
@@ -31,6 +31,8 @@ _MOST_COLUMNS = 1500
 _FRONT_EFFORT = 0.04
 _WITHOUT = ("sin", "cos", "tanh", "exp", "^")
 _DENSE = 12
+# A term with less than this share of its axis's spread is left out.
+_NEGLIGIBLE = 0.015
 
 
 def embedding_grammar(operators: Sequence[str] | str | None) -> Grammar:
@@ -187,10 +189,14 @@ class EmbeddingSearch:
         widest = max(float((axis.weights @ axis.units).std()) for axis in layout.axes)
         trees = []
         for axis in layout.axes:
-            order = np.argsort(-np.abs(axis.weights), kind="stable")
-            weights = axis.weights / axis.spreads / widest * np.sign(axis.weights[order[0]])
-            terms = [self._mover.breeder.tree(axis.terms[index]) for index in order]
-            trees.append(_rounded_axis(weighted_sum(weights[order], terms), calculate))
+            own = list(map(self._mover.breeder.tree, axis.terms))
+            weights = collected(list(axis.weights / axis.spreads / widest), own)
+            sizes = {term: abs(weight) * calculate(term).std() for term, weight in weights.items()}
+            first, *rest = sorted(sizes, key=sizes.__getitem__, reverse=True)
+            least = _NEGLIGIBLE * (axis.weights @ axis.units).std() / widest
+            terms = [first, *(term for term in rest if sizes[term] > least)]
+            total = weighted_sum([np.sign(weights[first]) * weights[t] for t in terms], terms)
+            trees.append(_rounded_axis(total, calculate))
         return trees
 
     def bare(self, layout: Layout) -> list[Tree]:

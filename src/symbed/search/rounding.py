@@ -1,8 +1,10 @@
 """Writes results as people would: few digits, and sums with the largest term first."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate
 
 from symbed.formula.operators import Operator
 from symbed.formula.simplifier import simplify
@@ -50,6 +52,22 @@ def rounded(tree: Tree, is_good: Callable[[Tree], bool], least: int = 3) -> Tree
 def weighted_sum(weights: Sequence[float], trees: Sequence[Tree]) -> Tree:
     products = [_times(weight, tree) for weight, tree in zip(weights, trees, strict=True)]
     return simplify(reduce(lambda total, product: call("add", total, product), products))
+
+
+def collected(weights: Sequence[float], trees: Sequence[Tree]) -> dict[Tree, float]:
+    """The weight of each term, once `u*(a + b) + v*b` has become `u*a + (u + v)*b`."""
+    terms: defaultdict[Tree, float] = defaultdict(float)
+    for weight, tree in zip(weights, trees, strict=True):
+        terms[tree] += weight
+    for tree in list(terms):
+        if tree[-1:] in (call("add"), call("sub")):
+            heights = list(accumulate(1 - getattr(node, "arity", 0) for node in tree[:-1]))
+            end = len(heights) - heights[::-1].index(1)
+            if tree[:end] in terms or tree[end:-1] in terms:
+                weight = terms.pop(tree)
+                terms[tree[:end]] += weight
+                terms[tree[end:-1]] += weight if tree[-1:] == call("add") else -weight
+    return dict(terms)
 
 
 def _times(weight: float, tree: Tree) -> Tree:
