@@ -219,6 +219,23 @@ def test_like_terms_are_collected(terms, expected):
     assert {to_text(tree): weight for tree, weight in found.items()} == expected
 
 
+def test_the_result_does_not_depend_on_where_arrays_lie_in_memory(monkeypatch):
+    rng, litter, descend, seen = np.random.default_rng(0), [None] * 200, Geometry.descend, []
+
+    def littered(*arguments):
+        for place in rng.integers(200, size=8):
+            litter[place] = np.empty(rng.integers(rng.choice([200, 3000])))
+        loss, gradient, curvature = descend(*arguments)
+        seen.append(hash(gradient.tobytes()))
+        return loss, gradient, curvature
+
+    monkeypatch.setattr(Geometry, "descend", littered)
+    table = rng.normal(size=(358, 4)) @ rng.normal(size=(4, 30)) + rng.normal(size=(358, 30))
+    for _ in range(2):
+        embedded(table, max_iter=600, n_jobs=1)
+    assert seen[: len(seen) // 2] == seen[len(seen) // 2 :]
+
+
 def test_faintly_correlated_columns_that_share_an_axis_form_a_group():
     rng = np.random.default_rng(0)
     axis = rng.normal(size=2000)

@@ -118,10 +118,14 @@ def _pairwise(z: Singles, scene: Scene, batch: int, gradient: Floats) -> float:
     for axis in range(dims):
         others = singles_at(pushed + 4 * axis * width)
         for i in range(n):
-            divergence = 4 * (forces[1, axis, i] - forces[2, axis, i] / total)
-            gradient[axis, batch * width + i] = (
-                by_error * (forces[0, axis, i] + others[i]) + scene.mix[1] * divergence
-            )
+            forces[0, axis, i] += others[i]
+        # Not one loop over `batch * width + i`: LLVM would choose, by where the arrays happen to
+        # lie, between two versions of it that round differently.
+        own_gradient = gradient[axis, batch * width : batch * width + n]
+        own_gradient[:] = 0.0
+        add_multiple(own_gradient, by_error, forces[0, axis])
+        add_multiple(own_gradient, 4 * scene.mix[1], forces[1, axis])
+        add_multiple(own_gradient, -4 * scene.mix[1] / total, forces[2, axis])
     keep_alive(memory)
     return scene.mix[0] * np.log(error / n) + scene.mix[1] * (stretch + np.log(total / n**2))
 
