@@ -11,12 +11,14 @@ from sklearn.preprocessing import scale
 
 import symbed
 from symbed import FormulaEmbedding
+from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Operator
 from symbed.formula.printer import to_text
+from symbed.formula.table import Table
 from symbed.objectives.geometry import Geometry
 from symbed.search.atoms import padded
 from symbed.search.axes import Axis, settle
-from symbed.search.embedding import EmbeddingSearch
+from symbed.search.embedding import EmbeddingSearch, _rounded_axis
 from symbed.search.groups import aligned_groups
 from symbed.search.rounding import collected
 
@@ -234,6 +236,13 @@ def test_the_result_does_not_depend_on_where_arrays_lie_in_memory(monkeypatch):
     for _ in range(2):
         embedded(table, max_iter=600, n_jobs=1)
     assert seen[: len(seen) // 2] == seen[len(seen) // 2 :]
+
+
+def test_an_operator_that_changes_no_row_is_dropped():
+    table = Table({"count": [0, 1, 5], "change": [-1, 0, 2]})
+    tree = symbed.parse("2*abs(count) + abs(change)")._tree
+    tidied = _rounded_axis(tree, lambda tree: evaluate([tree], table))
+    assert to_text(tidied) == "2*count + abs(change)"
 
 
 def test_faintly_correlated_columns_that_share_an_axis_form_a_group():

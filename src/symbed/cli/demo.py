@@ -18,4 +18,4 @@ def demo(out: o.Out = Path("symbed-demo")) -> None:
     wine = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
     wine.assign(cultivar=wine["cultivar"] + 1).to_csv(out / "wine.csv", index=False)
     notes.info("Reducing 13 measurements of 178 wines, in %s, to two formulas.", out / "wine.csv")
-    fit(out / "wine.csv", label="cultivar", out=out)
+    fit(out / "wine.csv", label="cultivar", out=out, resamples=4)

@@ -125,8 +125,8 @@ class EmbeddingSearch:
 
     def _report(self, done: int, total: int, moves: int, best: Layout) -> None:
         nodes = sum(term.nodes + OVERHEAD for axis in best.axes for term in axis.terms)
-        step = moves * done // total
-        self.history.append({"step": step, "loss": best.loss, "n_nodes": nodes - len(best.axes)})
+        step, loss = moves * done // total, self._on_all_rows(best, 0).loss
+        self.history.append({"step": step, "loss": loss, "n_nodes": nodes - len(best.axes)})
         self._run.show(done, total, "Searching")
 
     def _anneal(
@@ -206,6 +206,11 @@ class EmbeddingSearch:
 
 def _rounded_axis(tree: Tree, calculate: Callable[[Tree], Floats]) -> Tree:
     exact = calculate(tree)
+    # Some operators change no row, such as `abs` of a count.
+    for place in reversed(range(len(tree))):
+        shorter = (*tree[:place], *tree[place + 1 :])
+        if getattr(tree[place], "arity", 0) == 1 and (calculate(shorter) == exact).all():
+            tree = shorter
     return rounded(tree, lambda trial: bool((calculate(trial) - exact).std() <= 0.02 * exact.std()))
 
 
