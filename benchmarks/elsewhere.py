@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from symbed import GPEAE
 from symbed.kernels.genes import INPUT
-from symbed.objectives.accelerated import AcceleratedReconstruction, require_cuda
-from symbed.objectives.neural import NeuralReconstruction
-from symbed.search.run import Run
+from symbed.methods.gpeae.gpu import AcceleratedReconstruction, require_cuda
+from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.runtime.run import Run
 
 
 def cluster(load):

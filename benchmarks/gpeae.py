@@ -17,14 +17,14 @@ from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
 from symbed import GPEAE
+from symbed.evolution.genome import Genome
+from symbed.evolution.loop import Settings, evolve
+from symbed.evolution.thesis import FUNCTIONS, thesis_genome
 from symbed.formula.operators import OPERATORS
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import BY_CODE, CONSTANT, INPUT
-from symbed.objectives.neural import NeuralReconstruction
-from symbed.search.evolution import Settings, evolve
-from symbed.search.forest import Forest
-from symbed.search.run import Run
-from symbed.search.thesis import FUNCTIONS, thesis_forest
+from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.runtime.run import Run
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 SETTINGS = Settings(100, 1000, elite_share=0.1, crossover_share=0.8, tournament_size=7)
@@ -32,8 +32,8 @@ SETTINGS = Settings(100, 1000, elite_share=0.1, crossover_share=0.8, tournament_
 
 def embeddings(scaled, count):
     """Outputs of random encoders, less the wild ones, whose error says nothing of the trainer."""
-    forest, inputs = thesis_forest(scaled.shape[1], 2), Inputs(scaled.T)
-    drawn = (forest.genes(forest.create(Random(slot), slot)) for slot in range(10_000))
+    genome, inputs = thesis_genome(scaled.shape[1], 2), Inputs(scaled.T)
+    drawn = (genome.genes(genome.create(Random(slot), slot)) for slot in range(10_000))
     tame = (z for z in map(inputs.evaluate, drawn) if np.abs(z).max() < 10)
     return [np.ascontiguousarray(z.T) for z in islice(tame, count)]
 
@@ -74,8 +74,8 @@ def generations(scaled, n_threads, count):
             return score
 
     with Run(n_threads) as run:
-        forest = thesis_forest(scaled.shape[1], 2)
-        steps = evolve(forest, Timed(scaled, [128], run.stop), SETTINGS, 0, run)
+        genome = thesis_genome(scaled.shape[1], 2)
+        steps = evolve(genome, Timed(scaled, [128], run.stop), SETTINGS, 0, run)
         next(steps)
         training.clear()
         start = time.perf_counter()
@@ -155,8 +155,8 @@ def evaluator(_):
     header("Operators", "Rows", "symbed, billions", "Against gplearn", "Against pyoperon")
     shared = ("add", "sub", "mul", "quotient", "abs")
     for title, operators in (("The thesis's", FUNCTIONS), ("+ - * / abs", shared)):
-        forest = Forest(operators, thesis_forest(13, 1).leaf, (2, 8), lambda _: True)
-        trees = [forest.genes(forest.create(Random(slot), slot)) for slot in range(200)]
+        genome = Genome(operators, thesis_genome(13, 1).leaf, (2, 8), lambda _: True)
+        trees = [genome.genes(genome.create(Random(slot), slot)) for slot in range(200)]
         genes = np.concatenate(trees)
         for n_rows in (200, 2000):
             table = np.random.default_rng(0).random((n_rows, 13))
@@ -175,7 +175,7 @@ def evaluator(_):
 FULL_RUN = """
 import sys, time, pandas, symbed
 from common import peak_megabytes
-from symbed.search.run import Run
+from symbed.runtime.run import Run
 peaks = []
 Run.show = lambda _, done, *__: done == 100 and peaks.append(peak_megabytes())
 start = time.perf_counter()
@@ -194,14 +194,14 @@ def full_run(load):
 
 
 def accuracy(load):
-    """Ten-fold random-forest accuracy in two dimensions on wine, after 100 generations."""
+    """Ten-fold random-genome accuracy in two dimensions on wine, after 100 generations."""
     table, labels = load("wine")
     scores = []
     for seed in range(5):
         embedding = GPEAE(n_generations=100, random_state=seed).fit_transform(table)
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
-        forest = RandomForestClassifier(random_state=0)
-        scores.append(cross_val_score(forest, embedding, labels, cv=folds).mean())
+        genome = RandomForestClassifier(random_state=0)
+        scores.append(cross_val_score(genome, embedding, labels, cv=folds).mean())
     header("Mean of five seeds", "Lowest", "Published, after 1000")
     row(np.mean(scores), min(scores), 0.938)
 

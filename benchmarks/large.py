@@ -11,7 +11,7 @@ from common import fastest, header, in_fresh_process, main, row
 from sklearn.decomposition import PCA
 
 from symbed import FormulaEmbedding, FormulaRegressor
-from symbed.tables.source import Source
+from symbed.files.source import Source
 
 
 def made(n_rows, n_columns, seed=0):

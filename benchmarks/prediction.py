@@ -158,7 +158,7 @@ def laws(_):
     row(*np.median(ratios, axis=1))
 
 
-def faint_scores(n_effects, seed):
+def weak_scores(n_effects, seed):
     rng = np.random.default_rng(seed)
     X, slopes = rng.normal(size=(2100, 1000)), rng.normal(size=n_effects)
     signal = (
@@ -169,13 +169,13 @@ def faint_scores(n_effects, seed):
     return [model.fit(X[:100], y[:100]).score(X[100:], y[100:]) for model in models]
 
 
-def faint(_):
+def weak(_):
     """R² on new rows after a fit on 100 × 1,000, over ten tables. The signal's true R² is 0.35."""
     header("Target", "Formulas", "Lasso", "The mean")
     for name, n_effects in (("Pure noise", 0), ("Five columns and noise", 5)):
         row(
             name,
-            *np.mean(on_all_cores(faint_scores, product([n_effects], range(100, 110))), axis=0),
+            *np.mean(on_all_cores(weak_scores, product([n_effects], range(100, 110))), axis=0),
         )
 
 
@@ -202,4 +202,4 @@ def speed(load):
 
 
 if __name__ == "__main__":
-    main(numbers, classes, paper, laws, faint, speed)
+    main(numbers, classes, paper, laws, weak, speed)

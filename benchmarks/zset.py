@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 from symbed import ZSet
-from symbed.objectives.learners import LearnerError
+from symbed.methods.zset.loss import LearnerError
 from symbed.studies.functions import FUNCTIONS, problem
 from symbed.studies.learners import RBFNetwork
 

@@ -24,7 +24,7 @@ from symbed.estimators.typed import TYPED
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
-from symbed.search.run import Run
+from symbed.runtime.run import Run
 from symbed.tables.target import task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 10

@@ -17,8 +17,8 @@ from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.methods.embedding.decoding import DecoderFitter
 from symbed.model.model import Fitted
-from symbed.objectives.decoding import DecoderFitter
 from symbed.tables.training import inputs_of, ranges_of
 
 OURS = "Formulas"
@@ -97,10 +97,10 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     guesses = {OURS: line.predict(features[1])}
     for name, model in baselines.regressors(*standard[0].shape).items():
         guesses[name] = model.fit(standard[0], train).predict(standard[1])
-    plain = (test - problem.target.astype(float).mean()) ** 2
+    null = (test - problem.target.astype(float).mean()) ** 2
     for name, guess in guesses.items():
         losses[name, R2], losses[name, RMSE] = (
-            ((guess - test) ** 2, plain),
+            ((guess - test) ** 2, null),
             ((guess - test) ** 2, ones),
         )
     return Outcome(split.test, losses, guesses[OURS])

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import counted, listing, notes
+from symbed.files.source import Source
+from symbed.files.write import ending_of, write_file, write_text
 from symbed.formula.table import TRUTHS, Table
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.model.text import outputs_of
-from symbed.tables.source import Source
-from symbed.tables.write import ending_of, write_file, write_text
 
 _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
 

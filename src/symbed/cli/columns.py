@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from symbed.errors import SymbedError, listing, notes
+from symbed.files.piece import Piece
+from symbed.files.source import Source
 from symbed.tables.kinds import MAX_LEVELS
-from symbed.tables.piece import Piece
-from symbed.tables.source import Source
 
 # A larger file is sampled, so that memory does not grow with it.
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 200_000, 10_000_000, 1500

@@ -9,7 +9,7 @@ from symbed.cli.paths import model_file, spare_inputs
 from symbed.errors import SymbedError, notes
 
 if TYPE_CHECKING:
-    from symbed.tables.source import Source
+    from symbed.files.source import Source
 
 _BY_ENDING = {".py": "python", ".sql": "sql", ".tex": "latex", ".dot": "dot", ".gv": "dot"}
 
@@ -56,8 +56,8 @@ def export(
     given = {"dialect": dialect, "table": table, "keep": keep}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}
     if like:
-        from symbed.tables.reading import Reading
-        from symbed.tables.source import Source
+        from symbed.files.reading import Reading
+        from symbed.files.source import Source
 
         if to != "excel":
             raise SymbedError("--like is for --to excel.")

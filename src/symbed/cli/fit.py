@@ -112,14 +112,14 @@ def fit(
     from symbed.cli.choosing import build_estimator
     from symbed.cli.columns import Roles, load
     from symbed.cli.fitting import Reporting, fit_and_write
-    from symbed.tables.reading import Reading
-    from symbed.tables.source import Source
+    from symbed.files.reading import Reading
+    from symbed.files.source import Source
 
     check_writable(out)
     spare_inputs(out / "features.csv", table)
     reporting = Reporting(folds, resamples, scheduler) if report else None
     if scheduler and method != Method.GPEAE:
-        from symbed.search.cluster import Cluster
+        from symbed.runtime.cluster import Cluster
 
         # Only the report needs it, but a wrong address should not wait for the search.
         Cluster(scheduler).close()

@@ -49,7 +49,7 @@ def gpeae(
         runs,
         {"--generations": generations, "--seed": seed, "--jobs": jobs, "--device": device},
     )
-    from symbed.objectives.accelerated import require_cuda
+    from symbed.methods.gpeae.gpu import require_cuda
     from symbed.studies import thesis, thesis_results, thesis_tables
     from symbed.studies.records import carry_out
 

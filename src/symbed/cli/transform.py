@@ -26,9 +26,9 @@ def transform(
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
+    from symbed.files.reading import Reading
+    from symbed.files.source import Source
     from symbed.model import file
-    from symbed.tables.reading import Reading
-    from symbed.tables.source import Source
 
     spare_inputs(output, table, model_file(model))
     fitted = file.read(model_file(model)).choose(max_nodes, max_features)

@@ -1,4 +1,4 @@
-"""The scikit-learn classes. Each names its parameters and joins a search to an objective.
+"""The scikit-learn classes. Each names its parameters and calls one method's `fit`.
 
 `base` does all that they share. Searches are imported only inside `fit`, so that a saved model
 loads and runs without compiled code.

@@ -25,11 +25,11 @@ from symbed.formula.table import Table
 from symbed.model import file
 from symbed.model.model import Fitted, History, Model, TrainingColumn
 from symbed.model.summary import size_of
-from symbed.tables.training import Training
+from symbed.tables.training import Training, require_rows
 
 if TYPE_CHECKING:
-    from symbed.search.checkpoint import Checkpoint
-    from symbed.search.run import Run
+    from symbed.evolution.checkpoint import Checkpointing
+    from symbed.runtime.run import Run
 
 MIN_ROWS = 3
 # These change where a search runs and what it shows, never its result, so no file records them.
@@ -42,17 +42,11 @@ class Fitting(NamedTuple):
     run: "Run"
 
 
-def require_rows(count: int, least: int, when: str = "") -> None:
-    if count < least:
-        needed = f"at least {least} are needed {when}".strip()
-        raise SymbedError(f"Too few rows: {needed} (n_samples = {count}).")
-
-
 class FormulaEstimator(TransformerMixin, BaseEstimator):
     """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
 
-    # The module of the estimator's objective. Importing it compiles all that the search needs.
-    _objective: ClassVar[str]
+    # The module of the estimator's method. Importing it compiles all that the search needs.
+    _method: ClassVar[str]
     random_state: Any
     n_jobs: int | None
     max_time: float | None
@@ -79,11 +73,11 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         parameters = self.get_params().items()
         return {name: as_plain_data(value) for name, value in parameters if name not in _NOT_SAVED}
 
-    def _checkpoint(self, path: Any, values: Floats, seed: int) -> "Checkpoint | None":
-        from symbed.search.checkpoint import Checkpoint
+    def _checkpointing(self, path: Any, seed: int) -> "Checkpointing | None":
+        from symbed.evolution.checkpoint import Checkpointing
 
         settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
-        return None if path is None else Checkpoint(Path(path), values, settings)
+        return None if path is None else Checkpointing(Path(path), settings)
 
     def _keep(
         self, training: Training, model: Model, history: History, front: Iterable[Model] = ()
@@ -95,11 +89,11 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     @classmethod
     def _compile(cls) -> None:
-        importlib.import_module(cls._objective)
+        importlib.import_module(cls._method)
 
     def _run(self, started: float) -> "Run":
         from symbed.kernels.jit import seconds_compiling
-        from symbed.search.run import Run
+        from symbed.runtime.run import Run
 
         started -= seconds_compiling()
         self._compile()

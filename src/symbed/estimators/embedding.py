@@ -48,7 +48,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
         seconds, and whether to show a progress bar.
     """
 
-    _objective = "symbed.objectives.embedding"
+    _method = "symbed.methods.embedding.fit"
 
     def __init__(
         self,
@@ -80,11 +80,11 @@ class FormulaEmbedding(Scored, FrontEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search for formulas in the columns of `X`. `y` is ignored."""
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.embedding import find_embeddings
+            from symbed.methods.embedding.fit import fit
 
             order = np.random.default_rng(seed).permutation(table.n_rows)
             training = prepare(table, sample=sample_of(order))
-            models, history = find_embeddings(
+            models, history = fit(
                 training,
                 seed,
                 run,

@@ -1,19 +1,12 @@
 """GPE-AE: a genetic-programming encoder, judged by a neural decoder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
-from symbed.formula.operators import Floats
-from symbed.model.decoder import Decoder
-from symbed.model.model import Model
 from symbed.tables.training import prepare
-
-if TYPE_CHECKING:
-    from symbed.search.run import Run
 
 
 class GPEAE(DecodingEstimator):
@@ -32,7 +25,7 @@ class GPEAE(DecodingEstimator):
         seconds, and whether to show a progress bar.
     """
 
-    _objective = "symbed.objectives.neural"
+    _method = "symbed.methods.gpeae.fit"
 
     def __init__(
         self,
@@ -68,37 +61,19 @@ class GPEAE(DecodingEstimator):
         goes on from it.
         """
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.neural import layers_of
-            from symbed.search.thesis import Scaling, evolve_encoder
+            from symbed.methods.gpeae.fit import fit
 
             training = prepare(table, keeps_constants=True)
-            scaling = Scaling(training)
-            encoder = evolve_encoder(
-                scaling,
-                self._fitness(scaling.values, run),
+            model, history = fit(
+                training,
                 seed,
                 run,
-                n_trees=self.n_components,
+                n_components=self.n_components,
+                hidden=np.ravel(self.hidden_layer_sizes).tolist(),
                 population_size=self.population_size,
                 n_generations=self.n_generations,
                 crossover=self.crossover,
-                checkpoint=self._checkpoint(checkpoint, scaling.values, seed),
+                device=self.device,
+                checkpointing=self._checkpointing(checkpoint, seed),
             )
-            decoder = Decoder(layers_of(*encoder.score.fitted), scaling.low, scaling.span)
-            model = Model(encoder.features, encoder.n_connections, decoder)
-            return self._keep(training, model, encoder.history)
-
-    def _fitness(self, scaled: Floats, run: "Run") -> Any:
-        from symbed.objectives.accelerated import AcceleratedReconstruction, require_cuda
-        from symbed.objectives.neural import NeuralReconstruction, SharedOut
-
-        hidden = np.ravel(self.hidden_layer_sizes).tolist()
-        if self.device == "cpu":
-            if self.scheduler:
-                return SharedOut(scaled, hidden, run)
-            return NeuralReconstruction(scaled, hidden, run.stop)
-        if self.scheduler:
-            raise SymbedError("Decoders are trained on a GPU or on a cluster, not on both.")
-        require_cuda(self.device)
-        shape = self.population_size, self.n_components
-        return AcceleratedReconstruction(scaled, hidden, run.stop, self.device, shape)
+            return self._keep(training, model, history)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from symbed.estimators.base import FormulaEstimator
-from symbed.model.model import Model
 from symbed.tables.training import prepare
 
 
@@ -18,7 +17,7 @@ class GPMaL(FormulaEstimator):
         seconds, and whether to show a progress bar.
     """
 
-    _objective = "symbed.objectives.ranking"
+    _method = "symbed.methods.gpmal.fit"
 
     def __init__(
         self,
@@ -46,20 +45,16 @@ class GPMaL(FormulaEstimator):
         goes on from it.
         """
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.ranking import NeighbourRanking
-            from symbed.search.thesis import Scaling, evolve_encoder
+            from symbed.methods.gpmal.fit import fit
 
             training = prepare(table, keeps_constants=True)
-            scaling = Scaling(training)
-            encoder = evolve_encoder(
-                scaling,
-                NeighbourRanking(scaling.values, seed),
+            model, history = fit(
+                training,
                 seed,
                 run,
-                n_trees=self.n_components,
+                n_components=self.n_components,
                 population_size=self.population_size,
                 n_generations=self.n_generations,
-                checkpoint=self._checkpoint(checkpoint, scaling.values, seed),
+                checkpointing=self._checkpointing(checkpoint, seed),
             )
-            model = Model(encoder.features, encoder.n_connections)
-            return self._keep(training, model, encoder.history)
+            return self._keep(training, model, history)

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from symbed.errors import notes
-from symbed.estimators.base import MIN_ROWS, require_rows
+from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Regressing
 from symbed.formula.formula import Formula
-from symbed.tables.training import prepare, sample_of
+from symbed.tables.training import prepare, require_rows, sample_of
 
 
 class _Predictor(FrontEstimator):
-    _objective = "symbed.objectives.supervised"
+    _method = "symbed.methods.prediction.fit"
     _read_target: Any
 
     def __init__(
@@ -44,8 +44,8 @@ class _Predictor(FrontEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for features that predict `y`. Rows whose target is missing are left out."""
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.supervised import find_predictors
-            from symbed.objectives.task import Task
+            from symbed.methods.prediction.fit import fit
+            from symbed.methods.prediction.task import Task
 
             target = self._read_target(y, table.n_rows, sample_weight)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
@@ -56,11 +56,11 @@ class _Predictor(FrontEstimator):
             )
             target = replace(target, values=target.values[sample], weights=target.weights[sample])
             task = Task(training, target, limits, self.operators, self.max_iter, seed, run)
-            model, front = find_predictors(task, training.typed(self.init or [], self.max_nodes))
+            model, front = fit(task, training.typed(self.init or [], self.max_nodes))
             if not model.columns:
-                plain = "the classes' frequencies" if target.classes else "the mean"
+                guess = "the classes' frequencies" if target.classes else "the mean"
                 notes.warning(
-                    "Nothing was found that predicts the target, so the model is %s.", plain
+                    "Nothing was found that predicts the target, so the model is %s.", guess
                 )
             return self._keep(training, model, task.history, front)
 

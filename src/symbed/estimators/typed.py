@@ -31,11 +31,11 @@ class _Typed(FormulaEstimator):
 
 
 class TypedEmbedding(Scored, _Typed):
-    _objective = "symbed.objectives.decoding"
+    _method = "symbed.methods.embedding.decoding"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         with self._fitting(X) as (table, _, _):
-            from symbed.objectives.decoding import DecoderFitter
+            from symbed.methods.embedding.decoding import DecoderFitter
 
             training = prepare(table)
             trees = training.typed(self.formulas)
@@ -46,19 +46,19 @@ class TypedEmbedding(Scored, _Typed):
 
 
 class _TypedPredictor(_Typed):
-    _objective = "symbed.objectives.task"
+    _method = "symbed.methods.prediction.task"
     _read_target: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.task import Task
+            from symbed.methods.prediction.task import Task
 
             target = self._read_target(y, table.n_rows, sample_weight)
             training = prepare(table, target.kept)
             trees = training.typed(self.formulas)
             task = Task(training, target, (len(trees), 1), None, 0, seed, run)
             return self._keep(
-                training, task.finisher().as_given(trees, target.classes, task.plain), []
+                training, task.finisher().as_given(trees, target.classes, task.null_error), []
             )
 
 

@@ -2,16 +2,10 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from symbed.errors import SymbedError
-from symbed.estimators.base import FormulaEstimator, require_rows
-from symbed.model.model import Model
+from symbed.estimators.base import FormulaEstimator
 from symbed.tables.target import numeric_target, refuse_constant
 from symbed.tables.training import inputs_of, prepare
-
-# Each new statistic is computed for every row, so a larger table is judged on a sample.
-MAX_ROWS = 2000
 
 
 class ZSet(FormulaEstimator):
@@ -27,7 +21,7 @@ class ZSet(FormulaEstimator):
         seconds, and whether to show a progress bar.
     """
 
-    _objective = "symbed.objectives.learners"
+    _method = "symbed.methods.zset.fit"
 
     def __init__(
         self,
@@ -53,38 +47,29 @@ class ZSet(FormulaEstimator):
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Evolve features that predict `y`. `X_val` and `y_val` replace `validation_fraction`."""
         with self._fitting(X) as (table, seed, run):
-            from symbed.objectives.learners import LearnerError
-            from symbed.search.zset import StatisticLeaves, evolve_zset
+            from symbed.methods.zset.fit import Rows, fit
 
-            target, rng = numeric_target(y, table.n_rows), np.random.default_rng(seed)
+            target = numeric_target(y, table.n_rows)
             refuse_constant(target)
             training = prepare(table, target.kept, keeps_constants=True)
-            rows = rng.permutation(len(target.values))[:MAX_ROWS]
-            values, wanted = training.values[rows], target.values[rows]
-            if X_val is None and y_val is None:
-                n_train = len(rows) - max(1, round(self.validation_fraction * len(rows)))
-            elif X_val is None or y_val is None:
+            validation: Rows | float = self.validation_fraction
+            if (X_val is None) != (y_val is None):
                 raise SymbedError("Pass both X_val and y_val, or neither.")
-            else:
-                held_out, n_train = self._table(X_val, training.columns), len(rows)
+            if X_val is not None:
+                held_out = self._table(X_val, training.columns)
                 extra = numeric_target(y_val, held_out.n_rows)
-                rows = rng.permutation(len(extra.values))[:MAX_ROWS]
-                values = np.vstack(
-                    [values, inputs_of(training.columns, held_out)[extra.kept][rows]]
-                )
-                wanted = np.concatenate([wanted, extra.values[rows]])
-            require_rows(n_train, 4, "after validation rows are set aside")
-            leaves = StatisticLeaves(training, values)
-            features, history = evolve_zset(
-                leaves,
-                LearnerError(leaves.evaluate, wanted, n_train),
+                validation = Rows(inputs_of(training.columns, held_out)[extra.kept], extra.values)
+            model, history = fit(
+                training,
+                target.values,
+                validation,
                 seed,
                 run,
                 population_size=self.population_size,
                 n_generations=self.n_generations,
                 max_nodes=self.max_nodes,
             )
-            return self._keep(training, Model.of(features), history)
+            return self._keep(training, model, history)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

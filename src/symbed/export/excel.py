@@ -9,13 +9,13 @@ from xlsxwriter.utility import xl_col_to_name
 
 from symbed.errors import SymbedError, listing
 from symbed.export.spelling import apply, entries, nesting, slope, spell
+from symbed.files.write import as_inert_text
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Piece, number_text
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.table import TRUTHS, spellings_of
 from symbed.formula.tree import MEMBER, POSITION, PREVIOUS, Category, Column, Leaf, Statistic, Tree
 from symbed.model.model import Fitted, Label
-from symbed.tables.write import as_inert_text
 
 # It stands for the row's number, and cannot be in a spreadsheet's text.
 ROW = "\0"

@@ -11,6 +11,7 @@ import pandas as pd
 from symbed.errors import SymbedError, listing, suggestion
 from symbed.formula.operators import Floats
 
+MAX_COLUMNS = 100_000
 # A boolean reaches a file or a database in many spellings, and these two levels match them all.
 TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 # A data frame whose index has this name holds the numbers of its rows in a file.

@@ -1,5 +1,6 @@
-"""Compiled inner loops. Importing one of these modules compiles it, or loads it from the cache.
+"""The compiler's settings, and the compiled pieces that several methods share.
 
-Kernels take plain arrays, release the GIL and start no threads: `search.run` spreads calls over
-cores. `jit` holds the compiler settings and the cache, and `primitives` the pieces they share.
+Importing a kernel's module compiles it, or loads it from the cache. Kernels take arrays, release
+the GIL and start no threads: `runtime.run` spreads calls over cores. Every kernel lives in a folder
+named `kernels`, here or beside its method, which is how `jit` finds them all for the cache's name.
 """

@@ -72,14 +72,14 @@ def _evaluate_tree(
 
 @kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1], i8)", exact=True)
 def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
-    height = tallest = unwritten = 0
+    height = max_height = unwritten = 0
     for node in range(len(genes)):
         height += 1 - ARITY[int(genes[node, CODE])]
-        tallest = max(tallest, height)
+        max_height = max(max_height, height)
         unwritten += int(genes[node, OUTPUT])
     outputs = np.empty((unwritten, n_rows))
     # The stack holds addresses, so an input is never copied.
-    stack, scratch = np.zeros(tallest + 1, np.int64), np.empty(2 * tallest * _BLOCK + 8)
+    stack, scratch = np.zeros(max_height + 1, np.int64), np.empty(2 * max_height * _BLOCK + 8)
     # Reading backwards shows where each tree starts: when no operand is still owed.
     end, owed = len(genes), 1
     for node in range(len(genes) - 1, -1, -1):

@@ -3,9 +3,13 @@
 A row holds a code, a value (a constant, or which input), and whether the node is an output.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from symbed.formula.operators import OPERATORS, Floats
+from symbed.formula.simplifier import simplify
+from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.jit import kernel
 from symbed.kernels.primitives import Ints
 
@@ -29,3 +33,20 @@ def anatomy(genes: Genes) -> Ints:
             start = shape[0, start - 1]
         shape[0, node], shape[1, node] = start, depth
     return shape
+
+
+def formulas_of(genes: Genes, input_tree: Callable[[int], Tree]) -> tuple[Tree, ...]:
+    """Each output node as a simplified formula, in the order that the kernel gives them."""
+    stack: list[Tree] = []
+    outputs = []
+    for code, value, is_output in genes.tolist():
+        if code == INPUT:
+            stack.append(input_tree(int(value)))
+        elif code == CONSTANT:
+            stack.append(constant(value))
+        else:
+            arity = ARITY[int(code)]
+            stack[-arity:] = [call(BY_CODE[int(code)].name, *stack[-arity:])]
+        if is_output:
+            outputs.append(simplify(stack[-1]))
+    return tuple(outputs)

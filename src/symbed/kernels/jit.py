@@ -24,9 +24,13 @@ _FAST = {"reassoc", "contract", "nsz", "arcp"}
 _lock = threading.Lock()
 
 
+def kernel_sources() -> list[Path]:
+    return sorted(Path(__file__).parents[1].glob("**/kernels/*.py"))
+
+
 def _cache_folder() -> Path:
     """Named after all the kernels' source, as numba misses a change to a callee in another file."""
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(operators.__file__)]
+    sources = [*kernel_sources(), Path(operators.__file__)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     root = getattr(numba.config, "CACHE_DIR", "") or platformdirs.user_cache_dir("symbed")
     return Path(root) / digest

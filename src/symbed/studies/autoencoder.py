@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.kernels.decoder import initial_weights, train
-from symbed.objectives.neural import BATCH_SIZE, EPOCHS, LEARNING_RATE, layers_of
+from symbed.methods.gpeae.kernels.decoder import initial_weights, train
+from symbed.methods.gpeae.loss import layers_of
+from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
 
 
 def encoder_connections(n_columns: int, hidden: Sequence[int], dims: int) -> int:

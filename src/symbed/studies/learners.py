@@ -12,13 +12,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import LinearRegression
 
+from symbed.evolution.loop import Score, evolve
 from symbed.formula.operators import Floats
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import Genes
-from symbed.kernels.learners import MAX_CENTRES
-from symbed.search.evolution import Score, evolve
-from symbed.search.run import Run
-from symbed.search.zset import paper_forest, paper_settings
+from symbed.methods.zset.genome import paper_genome
+from symbed.methods.zset.kernels.learners import MAX_CENTRES
+from symbed.methods.zset.settings import paper_settings
+from symbed.runtime.run import Run
 
 
 class RBFNetwork:
@@ -65,7 +66,7 @@ class StandardGP:
             with np.errstate(all="ignore"):
                 return Score(float(np.abs(inputs.evaluate(genes)[0] - y).sum()) / len(y))
 
-        forest = paper_forest(lambda rng: rng.randrange(X.shape[1]), 300, output_chance=0)
+        forest = paper_genome(lambda rng: rng.randrange(X.shape[1]), 300, output_chance=0)
         with Run() as run:
             (last,) = deque(evolve(forest, error, self._settings, self._seed, run), maxlen=1)
         self._genes = last.best

@@ -11,8 +11,8 @@ import pandas as pd
 
 from symbed.errors import counted, hushed, notes
 from symbed.model.atomic import replacing
-from symbed.search.blas import one_blas_thread
-from symbed.search.run import Run
+from symbed.runtime.blas import one_blas_thread
+from symbed.runtime.run import Run
 from symbed.version import __version__
 
 Record = dict[str, Any]

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import fetch_openml
 
 from symbed.errors import SymbedError
-from symbed.tables.source import Source
+from symbed.files.source import Source
 
 OPENML_NAMES = {
     "clean1": "clean1",

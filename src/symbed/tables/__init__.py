@@ -1,6 +1,5 @@
-"""Tables in and out.
+"""What a search sees of a table.
 
-`source` opens a file of any format. `delimited` and `sheets` give its cells as text, `layout` finds
-the header among them, and `numerals` reads the numbers. `write` writes tables. `kinds`, `training`
-and `target` turn a table into what a search sees.
+`kinds` says what each column is, `training` turns the columns into a matrix, `target` reads the
+column to predict, and `ordering` finds stretches of columns that form a sequence.
 """

@@ -15,12 +15,11 @@ from symbed.formula.evaluator import compute, evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.table import Table
+from symbed.formula.table import MAX_COLUMNS, Table
 from symbed.formula.tree import Category, Column, Leaf, Tree, columns_of, count_nodes, statistic
 from symbed.model.model import TrainingColumn
 from symbed.tables.kinds import kind_of
 
-MAX_COLUMNS = 100_000
 # Beyond this, a column's squares overflow.
 LARGEST_VALUE = 1e150
 
@@ -123,6 +122,12 @@ def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
     """The matrix of inputs for other rows than the training ones."""
     fills = {column.name: column.fill for column in columns}
     return evaluate([(leaf,) for leaf in leaves_of(columns)], table, fills)
+
+
+def require_rows(count: int, least: int, when: str = "") -> None:
+    if count < least:
+        needed = f"at least {least} are needed {when}".strip()
+        raise SymbedError(f"Too few rows: {needed} (n_samples = {count}).")
 
 
 def sample_of(order: NDArray[np.int64]) -> NDArray[np.int64]:

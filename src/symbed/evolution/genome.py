@@ -1,0 +1,105 @@
+"""Individuals made of trees: how they are grown, crossed and mutated."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from symbed.kernels.genes import BY_CODE, CODES, OUTPUT, Genes, anatomy
+
+Individual = tuple[Genes, ...]
+
+_ATTEMPTS = 8
+_MUTATION_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Genome:
+    """A kind of individual. Depth counts edges, so a single leaf has depth 0."""
+
+    operators: Sequence[str]
+    # Draws a leaf's code and value.
+    leaf: Callable[[Random], tuple[int, float]]
+    initial_depths: tuple[int, int]
+    allows: Callable[[Genes], bool]
+    n_trees: int = 1
+    crossover: str = "all"
+    # With no chance of marking nodes as outputs, each tree's root is its one output.
+    output_chance: float = 0.0
+
+    def create(self, rng: Random, slot: int) -> Individual:
+        """Ramped half-and-half: even slots get full trees, and odd ones grown trees."""
+        return tuple(self._initial_tree(rng, full=slot % 2 == 0) for _ in range(self.n_trees))
+
+    def cross(self, mother: Individual, father: Individual, rng: Random) -> Individual:
+        if self.crossover == "all":
+            pairs = [(index, index) for index in range(self.n_trees)]
+        else:
+            index = rng.randrange(self.n_trees)
+            pairs = [(index, index if self.crossover == "single" else rng.randrange(self.n_trees))]
+        child = list(mother)
+        for ours, theirs in pairs:
+            child[ours] = self._graft(mother[ours], father[theirs], rng)
+        return tuple(child)
+
+    def mutate(self, parent: Individual, rng: Random) -> Individual:
+        index = rng.randrange(self.n_trees)
+        return (*parent[:index], self._graft(parent[index], None, rng), *parent[index + 1 :])
+
+    def genes(self, individual: Individual) -> Genes:
+        """The trees end to end, with at least one output marked in each."""
+        genes, end = np.concatenate(individual), 0
+        for tree in individual:
+            end += len(tree)
+            if not self.output_chance or not tree[:, OUTPUT].any():
+                genes[end - 1, OUTPUT] = 1
+        return genes
+
+    def _initial_tree(self, rng: Random, full: bool) -> Genes:
+        while True:
+            depth = rng.randint(*self.initial_depths)
+            tree = self._grow(rng, depth if full else self.initial_depths[0], depth)
+            if self.allows(tree):
+                return tree
+
+    def _grow(self, rng: Random, shallowest: int, deepest: int) -> Genes:
+        nodes: list[float] = []
+
+        def add(depth: int) -> None:
+            if depth >= deepest or (depth >= shallowest and rng.random() < 0.5):
+                code, value = self.leaf(rng)
+            else:
+                code, value = CODES[rng.choice(self.operators)], 0.0
+                for _ in range(BY_CODE[code].arity):
+                    add(depth + 1)
+            nodes.extend((code, value, rng.random() < self.output_chance))
+
+        add(0)
+        return np.array(nodes, dtype=np.float64).reshape(-1, 3)
+
+    def _graft(self, tree: Genes, donor: Genes | None, rng: Random) -> Genes:
+        """Replace a random subtree with one of the donor's or, without a donor, a new one."""
+        starts = anatomy(tree)[0]
+        donor_starts = starts if donor is None else anatomy(donor)[0]
+        for _ in range(_ATTEMPTS):
+            if donor is None:
+                branch = self._grow(rng, 0, _MUTATION_DEPTH)
+            else:
+                root = rng.randrange(len(donor))
+                branch = donor[donor_starts[root] : root + 1]
+            cut = rng.randrange(len(tree))
+            child = np.concatenate((tree[: starts[cut]], branch, tree[cut + 1 :]))
+            if self.allows(child):
+                return child
+        return tree
+
+
+def depth_of(tree: Genes) -> int:
+    return int(anatomy(tree)[1, -1])
+
+
+def fingerprint(genes: Genes) -> int:
+    """A 63-bit hash that is the same in every process."""
+    return int.from_bytes(hashlib.sha256(genes.astype("<f8", copy=False).data).digest()[:8]) >> 1

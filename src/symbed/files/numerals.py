@@ -1,0 +1,129 @@
+"""Cells of text to numbers: missing values, decimal marks and thousands separators."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from symbed.errors import SymbedError
+from symbed.files.reading import Reading
+
+MISSING = (
+    *("", "na", "n/a", "nan", "<na>", "null", "?", "-", "–", "—", ".", "#n/a", "#na", "#div/0!"),
+    *("#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
+)
+# These separate thousands wherever they are used.
+_SPACES = " '’\u00a0\u202f\u2009"
+_VOTES_OF_A_COLUMN = 20
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_PLAIN = rf"^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))$"
+_ANY_STYLE = re.compile(rf"[-+−]?(?:[.,]?[0-9][0-9.,{_SPACES}]*{_EXPONENT}|(?i:inf))")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_numeral(cell: str) -> bool:
+    return bool(_ANY_STYLE.fullmatch(cell))
+
+
+def _grouped(separators: str, decimal: str) -> str:
+    fraction = f"(?:[{decimal}][0-9]*)?" if decimal else ""
+    groups = rf"(?:[{separators}][0-9]{{2,3}})*[{separators}][0-9]{{3}}"
+    return rf"^[-+−]?[1-9][0-9]{{0,2}}{groups}{fraction}$"
+
+
+@dataclass(frozen=True)
+class Style:
+    decimal: str = "."
+    # Whether the other of point and comma is known to separate thousands.
+    is_sure: bool = True
+    missing: tuple[str, ...] = MISSING
+
+    @property
+    def other(self) -> str:
+        return "," if self.decimal == "." else "."
+
+    def convert(self, name: str, cells: Any) -> Any:
+        """An Arrow column of text as numbers or, if any cell is not one, as tidied text."""
+        # A failing cast is slow, so a few cells are tried first.
+        is_usual = self.decimal == "." and self.missing is MISSING
+        is_promising = is_usual and _as_numbers(cells[:8]) is not None
+        if is_promising and (numbers := _as_numbers(cells)) is not None:
+            return numbers
+        cells = without_missing(cells, self.missing)
+        separators = _SPACES + (self.other if self.is_sure else "")
+        is_grouped = pc.match_substring_regex(cells, _grouped(separators, self.decimal))
+        plain = pc.if_else(
+            is_grouped, pc.replace_substring_regex(cells, f"[{separators}]", ""), cells
+        )
+        plain = pc.replace_substring(plain, "−", "-")
+        has_other = pc.match_substring(plain, self.other)
+        plain = pc.replace_substring(plain, self.decimal, ".")
+        is_number = pc.match_substring_regex(plain, _PLAIN)
+        if pc.any(clash := pc.and_(is_number, has_other)).as_py():
+            raise SymbedError(
+                f"Column {name!r} holds {cells.filter(clash)[0].as_py()!r}, but the file's decimal "
+                "mark is a comma. Use one mark throughout, or pass --decimal."
+            )
+        if pc.all(is_number, min_count=0).as_py():
+            return pc.cast(plain, pa.float64())
+        mostly = 2 * pc.sum(is_number).as_py() > len(cells) - cells.null_count
+        # With its numbers rewritten, the first cell that is not one can be named.
+        return pc.if_else(is_number, plain, cells) if mostly else cells
+
+
+def without_missing(cells: Any, missing: tuple[str, ...] = MISSING) -> Any:
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(missing)), None, cells)
+
+
+def _as_numbers(cells: Any) -> Any:
+    try:
+        return pc.cast(cells, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def style_of(columns: Iterable[Iterable[str]], reading: Reading, sep: str) -> Style:
+    """The decimal mark that the options give, or that the cells prove."""
+    if reading.decimal not in (None, ".", ","):
+        raise SymbedError(f"--decimal must be . or , and not {reading.decimal!r}.")
+    if reading.thousands and (
+        reading.thousands not in [*".,", *_SPACES] or reading.thousands == reading.decimal
+    ):
+        raise SymbedError("--thousands must be . , ' or a space, and differ from --decimal.")
+    if reading.decimal or reading.thousands in (".", ","):
+        return Style(reading.decimal or ("," if reading.thousands == "." else "."))
+    votes, doubts = {".": 0, ",": 0}, {}
+    either = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+    proofs = {
+        mark: re.compile(
+            rf"[-+−]?[0-9{_SPACES}]*[{mark}][0-9]+{_EXPONENT}|{_grouped(Style(mark).other, mark)}"
+        )
+        for mark in votes
+    }
+    for column in columns:
+        cells = [cell for cell in column if not is_missing(cell)]
+        is_numeric = 2 * sum(map(is_numeral, cells[:200])) > len(cells[:200])
+        enough = sum(votes.values()) + _VOTES_OF_A_COLUMN
+        for cell in cells if is_numeric else []:
+            if either.fullmatch(cell):
+                doubts[cell[-4]] = cell
+            else:
+                for mark, proof in proofs.items():
+                    votes[mark] += bool(proof.fullmatch(cell))
+            if sum(votes.values()) >= enough:
+                break
+    if any(votes.values()):
+        return Style(max(votes, key=votes.__getitem__))
+    if doubt := doubts.get(",") or (doubts.get(".") if sep == ";" else None):
+        raise SymbedError(
+            f"{doubt!r} could be a decimal or a number of thousands. "
+            f"Pass --decimal '{doubt[-4]}' or --thousands '{doubt[-4]}'."
+        )
+    return Style(is_sure=False)

@@ -1,0 +1,88 @@
+"""Some rows of a file, and their two readings: as values, and as they were typed."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from symbed.files.numerals import MISSING, Style, without_missing
+from symbed.formula.table import ROW_INDEX
+
+# With fewer, Python's own work on each column outweighs Arrow's, and threads gain nothing.
+_MANY_ROWS = 5000
+
+
+class Piece:
+    """`cells` is an Arrow table, and `rows` are the numbers of its rows in the file."""
+
+    def __init__(self, cells: Any, rows: Any, style: Style) -> None:
+        self.cells, self.rows, self._style = cells, rows, style
+
+    def where(self, wanted: Any) -> "Piece":
+        if wanted.all():
+            return self
+        return Piece(self.cells.filter(wanted), self.rows[wanted], self._style)
+
+    def frame(
+        self,
+        names: Sequence[str] | None = None,
+        texts: Collection[str] = (),
+        levels: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """With numbers read and missing cells marked.
+
+        The columns in `texts` stay text, and there `levels` are never taken for missing.
+        """
+        known = {level.lower() for level in levels}
+        missing = tuple(text for text in self._style.missing if text not in known)
+
+        def converted(name: str) -> Any:
+            cells = self.cells.column(name)
+            if pa.types.is_decimal(cells.type):
+                cells = cells.cast(pa.float64())
+            is_number = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+            if is_number and self._style.missing is not MISSING:
+                return without_missing(cells.cast(pa.string()), missing).cast(cells.type)
+            if _is_text(cells) and (name in texts or _is_padded_code(cells)):
+                return without_missing(cells, missing)
+            return self._style.convert(name, cells) if _is_text(cells) else cells
+
+        names = self.cells.column_names if names is None else names
+        with ThreadPoolExecutor(pa.cpu_count() if len(self.rows) > _MANY_ROWS else 1) as pool:
+            return self._framed(dict(zip(names, pool.map(converted, names), strict=True)))
+
+    def taken_for_missing(self, name: str) -> list[str]:
+        """The cells in a column that count as missing, but that could be levels."""
+        cells = self.cells.column(name)
+        seen = pc.unique(pc.utf8_trim_whitespace(cells)).to_pylist() if _is_text(cells) else []
+        return [
+            cell for cell in ("-", "NA") if cell in seen and cell.lower() in self._style.missing
+        ]
+
+    def as_typed(self, names: Sequence[str]) -> pd.DataFrame:
+        columns = {name: self.cells.column(name) for name in names}
+        for name, cells in columns.items():
+            if pa.types.is_string(cells.type):
+                columns[name] = pc.utf8_trim_whitespace(cells)
+        return self._framed(columns, pd.ArrowDtype)
+
+    def _framed(self, columns: dict[str, Any], types: Any = None) -> pd.DataFrame:
+        index = pd.Index(self.rows, name=ROW_INDEX)
+        if not columns:
+            return pd.DataFrame(index=index)
+        return pa.table(columns).to_pandas(types_mapper=types).set_axis(index)
+
+
+def _is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def _is_padded_code(cells: Any) -> bool:
+    """Such as `007`, whose zeros mark an identifier."""
+    head = cells[:200]
+    if not pc.all(pc.ascii_is_decimal(head)).as_py():
+        return False
+    return bool(pc.any(pc.match_substring_regex(head, "^0[0-9]")).as_py())

@@ -1,0 +1,65 @@
+"""GPE-AE's fitness with a whole generation's decoders trained at once, on a GPU."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from symbed.errors import SymbedError
+from symbed.evolution.genome import fingerprint
+from symbed.evolution.loop import WORST, Score
+from symbed.formula.operators import Floats
+from symbed.kernels.genes import Genes
+from symbed.kernels.primitives import StopFlag
+from symbed.methods.gpeae.kernels.decoder import initial_weights
+from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
+
+
+def require_cuda(device: str) -> None:
+    try:
+        import torch
+    except ImportError:
+        raise SymbedError(
+            'A GPU needs PyTorch. In symbed\'s folder, run: pip install ".[gpu]"'
+        ) from None
+    if int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise SymbedError(
+            f"PyTorch finds no CUDA GPU for {device!r}. Check the driver and the build of PyTorch, "
+            "or use the device 'cpu'."
+        )
+
+
+class AcceleratedReconstruction:
+    """`shape` is how many decoders to train at a time, and how many inputs each has."""
+
+    def __init__(
+        self,
+        scaled: Floats,
+        hidden: Sequence[int],
+        stop: StopFlag,
+        device: str,
+        shape: tuple[int, int],
+    ) -> None:
+        from symbed.methods.gpeae.kernels.batched import BatchedTrainer
+
+        self._on_cpu, self._stop = NeuralReconstruction(scaled, hidden, stop), stop
+        self._widths = np.array([shape[1], *hidden, scaled.shape[1]], np.int64)
+        settings = EPOCHS, BATCH_SIZE, LEARNING_RATE
+        self._trainer = BatchedTrainer(
+            scaled.astype(np.float32), self._widths, settings, device, shape[0]
+        )
+
+    def __call__(self, genes: Genes) -> Score:
+        return self.many([genes])[0]
+
+    def many(self, population: list[Genes]) -> list[Score]:
+        scores, size = [WORST] * len(population), self._trainer.capacity
+        embeddings = enumerate(map(self._on_cpu.embed, population))
+        tame = [(place, values) for place, values in embeddings if values is not None]
+        for start in range(0, len(tame), size):
+            places, inputs = zip(*tame[start : start + size], strict=True)
+            first = [initial_weights(self._widths, fingerprint(population[p])) for p in places]
+            errors, weights = self._trainer.train(np.array(inputs), np.array(first), self._stop)
+            for place, error, own in zip(places, errors, weights, strict=True):
+                scores[place] = Score(float(error), (own, self._widths))
+        return scores

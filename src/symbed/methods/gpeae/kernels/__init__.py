@@ -1,0 +1,1 @@
+"""The decoder's trainers: `decoder` for one core, and `batched` for a GPU."""

@@ -1,0 +1,1 @@
+"""Compiled heads: least squares, and multinomial logistic regression."""

@@ -1,0 +1,1 @@
+"""The Z set: one evolved tree of statistics, whose marked nodes are the features."""

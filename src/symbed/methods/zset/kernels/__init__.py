@@ -1,0 +1,1 @@
+"""The Z set's compiled statistics, and the two learners of its fitness."""

@@ -1,0 +1,149 @@
+"""Where evaluations run, and what ends them early: the time limit or Ctrl-C."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+from symbed.runtime.blas import one_blas_thread
+from symbed.runtime.cluster import Cluster
+
+T = TypeVar("T")
+R = TypeVar("R")
+S = TypeVar("S")
+# The run that a worker thread belongs to, so that a search inside it stops with it.
+_thread = threading.local()
+
+
+class Run:
+    """The threads, clock and progress bar of one search. Use it in a `with` block.
+
+    Stopping is cooperative: searches poll `stopped`, and long kernel calls poll `stop`.
+    """
+
+    def __init__(
+        self,
+        n_threads: int = 1,
+        seconds: float | None = None,
+        verbose: bool = False,
+        scheduler: str | None = None,
+    ) -> None:
+        self.stop = np.zeros(1, np.uint8)
+        self.interrupted = self._is_abrupt = False
+        self._n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
+        self.scheduler = scheduler
+        self._cluster: Cluster | None = None
+        self._bar: Progress | None = None
+        self._children: list[Run] = []
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        if self.scheduler:
+            self._cluster = Cluster(self.scheduler)
+            self._cleanup.callback(self._cluster.close)
+        if parent := getattr(_thread, "run", None):
+            parent._children.append(self)
+            self._cleanup.callback(parent._children.remove, self)
+            self.stop[:] = parent.stop
+        self._cleanup.enter_context(one_blas_thread())
+        self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self._n_threads))
+        if self._seconds is not None:
+            timer = threading.Timer(min(self._seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
+            timer.start()
+            self._cleanup.callback(timer.cancel)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
+            self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error:
+            self._halt()
+        self._cleanup.close()
+
+    def _interrupt(self, *_: object) -> None:
+        if self.interrupted or self._is_abrupt:
+            raise KeyboardInterrupt
+        self.interrupted = True
+        self._halt()
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Ctrl-C leaves this block at once. It is for work that does not poll `stopped`."""
+        self._is_abrupt = True
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = True
+        finally:
+            self._is_abrupt = False
+
+    @property
+    def cluster_threads(self) -> int:
+        return self._cluster.count_threads() if self._cluster else 0
+
+    def _halt(self) -> None:
+        self.stop.fill(1)
+        for child in list(self._children):
+            child._halt()
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.stop[0])
+
+    def show(self, done: int, total: int, status: str) -> None:
+        if not self._verbose:
+            return
+        # Started late, so that a mistake in the input is the only thing printed.
+        if self._bar is None:
+            columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+            bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=2)
+            self._task = bar.add_task(status, total=total)
+            self._bar = self._cleanup.enter_context(bar)
+        self._bar.update(self._task, completed=done, total=total, description=status)
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """`function` of each item, in order. The main thread only waits, so it sees Ctrl-C."""
+        results: list[Any] = [None] * len(items)
+        # One shared iterator costs far less per item than a future each.
+        pending = iter(range(len(items)))
+
+        def work() -> None:
+            _thread.run = self
+            for index in pending:
+                results[index] = function(items[index])
+
+        workers = [self._pool.submit(work) for _ in range(min(self._n_threads, len(items)))]
+        while wait(workers, timeout=0.1).not_done:
+            pass
+        for worker in workers:
+            worker.result()
+        return results
+
+    def each(
+        self, function: Callable[[S, T], R], shared: S, items: Sequence[T], is_small: bool = False
+    ) -> Iterator[tuple[int, R]]:
+        """Each item's place and `function(shared, item)`, as they finish, here or on the cluster.
+
+        After a stop nothing more is given, as work that was cut short is not the same work.
+        """
+        if self._cluster:
+            yield from self._cluster.each(function, shared, items, is_small, lambda: self.stopped)
+            return
+
+        def work(item: T) -> Any:
+            _thread.run = self
+            return None if self.stopped else function(shared, item)
+
+        futures = {self._pool.submit(work, item): place for place, item in enumerate(items)}
+        while futures and not self.stopped:
+            for future in wait(futures, 0.1, FIRST_COMPLETED).done:
+                if not self.stopped:
+                    yield futures.pop(future), future.result()

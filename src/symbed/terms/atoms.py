@@ -1,0 +1,114 @@
+"""Atoms are the leaves of the default searches' terms: columns, and statistics of columns.
+
+They come in families. Each computes all its atoms at once, and writes a tree only when asked.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Statistic, Tree, count_nodes
+from symbed.kernels.primitives import Ints
+from symbed.kernels.products import LANES
+from symbed.tables.training import Training
+from symbed.terms.grammar import has_small_powers
+from symbed.terms.kernels.pool import PROBES, Pool
+
+
+class Family(NamedTuple):
+    # From rows by inputs to atoms by rows.
+    compute: Callable[[Floats], Floats]
+    tree: Callable[[int], Tree]
+    # For each atom. A cost is the length of a description, in nats.
+    nodes: Any
+    costs: Floats
+    # The trees, where there are few enough to list.
+    trees: Sequence[Tree] = ()
+
+
+def columns(training: Training, inputs: Ints) -> Family:
+    trees = [(training.leaves[index],) for index in inputs]
+    costs = np.full(len(inputs), np.log(len(training.leaves)) + 0.7)
+    nodes = list(map(count_nodes, trees))
+    return Family(lambda values: values[:, inputs].T, trees.__getitem__, nodes, costs, trees)
+
+
+def means(training: Training, groups: Sequence[Ints], costs: Floats) -> Family:
+    shares = np.zeros((len(groups), len(training.leaves)))
+    for row, members in zip(shares, groups, strict=True):
+        row[members] = 1 / len(members)
+    return Family(
+        lambda values: shares @ values.T,
+        lambda index: training.statistic("mean", groups[index].tolist()),
+        2,
+        costs,
+    )
+
+
+def priced_means(
+    training: Training, groups: Sequence[Ints], group_cost: float, member_cost: float
+) -> Family:
+    """A group that the search picked pays for each member."""
+    return means(training, groups, group_cost + member_cost * np.array(list(map(len, groups))))
+
+
+def listed(training: Training, trees: Sequence[Tree], costs: Floats) -> Family:
+    def compute(rows: Floats) -> Floats:
+        return np.array(list(map(training.calculator(rows), trees)))
+
+    return Family(compute, trees.__getitem__, list(map(count_nodes, trees)), costs, trees)
+
+
+def needed_by(training: Training, trees: Sequence[Tree], cost: float) -> Family:
+    """The atoms that these trees add to the columns: their statistics, or else themselves."""
+    found = {(node,): None for tree in trees for node in tree if isinstance(node, Statistic)}
+    wanted = [*found, *(tree for tree in trees if not has_small_powers(tree))]
+    return listed(training, wanted, np.full(len(wanted), cost))
+
+
+def padded(values: Floats, fill: float | None = None) -> Floats:
+    """With the last axis grown to whole vectors, by `fill` or by copies of the first entry."""
+    count = values.shape[-1]
+    out = np.empty((*values.shape[:-1], -(-count // LANES) * LANES))
+    out[..., :count], out[..., count:] = values, values[..., :1] if fill is None else fill
+    return out
+
+
+class Atoms:
+    def __init__(self, families: Sequence[Family]) -> None:
+        self.families = [family for family in families if len(family.costs)]
+        self._starts = np.cumsum([0, *(len(family.costs) for family in self.families)])
+        self.named = {
+            tree: int(start) + index
+            for family, start in zip(self.families, self._starts, strict=False)
+            for index, tree in enumerate(family.trees)
+        }
+
+    def tree(self, index: int) -> Tree:
+        number = int(np.searchsorted(self._starts, index, side="right")) - 1
+        return self.families[number].tree(index - int(self._starts[number]))
+
+    def pool(self, rows: Floats) -> Pool:
+        count, width = self._starts[-1], len(padded(rows[:, 0]))
+        values, standard = np.empty((count, width + PROBES)), np.zeros((count, width), np.float32)
+        spreads, corners = np.zeros(count), np.random.default_rng(0)
+        for family, start in zip(self.families, self._starts, strict=False):
+            own = slice(start, start + len(family.costs))
+            with np.errstate(all="ignore"):
+                block = family.compute(rows)
+                low, high = block.min(axis=1, keepdims=True), block.max(axis=1, keepdims=True)
+                size = np.maximum(-low, high)
+                usable = (high - low > 1e-12 * size) & (size < 1e100)
+            if not usable.all():
+                block, low, high = (np.where(usable, part, 0.0) for part in (block, low, high))
+            values[own, : len(rows)], values[own, len(rows) : width] = block, block[:, :1]
+            values[own, width:] = np.where(corners.random((len(block), PROBES)) < 0.5, low, high)
+            centred = values[own, :width] - block.mean(axis=1, keepdims=True)
+            spreads[own] = usable[:, 0] * np.sqrt(np.einsum("ij,ij->i", centred, centred) / width)
+            centred /= np.where(spreads[own] > 0, spreads[own], np.inf)[:, None]
+            standard[own] = centred
+        nodes = [np.broadcast_to(family.nodes, len(family.costs)) for family in self.families]
+        costs = np.concatenate([family.costs for family in self.families])
+        return Pool(values, standard, spreads, np.concatenate(nodes, dtype=np.int64), costs)

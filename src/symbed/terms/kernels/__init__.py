@@ -1,0 +1,1 @@
+"""Compiled moves on terms: `pool` scores one, `screening` picks atoms, `variation` rewrites."""

@@ -1,0 +1,87 @@
+from collections import Counter
+from random import Random
+
+import numpy as np
+import pytest
+
+from symbed import SymbedError
+from symbed.evolution.genome import depth_of, fingerprint
+from symbed.evolution.loop import Score, Settings, evolve
+from symbed.evolution.thesis import FUNCTIONS, thesis_genome
+from symbed.kernels.evaluate import Inputs
+from symbed.kernels.genes import BY_CODE, CODE, CONSTANT, INPUT, VALUE
+from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.runtime.run import Run
+
+SETTINGS = Settings(60, 25, elite_share=0.1, crossover_share=0.8, tournament_size=7)
+
+
+def test_initial_trees_cover_the_depths_functions_and_constants():
+    genome = thesis_genome(5, n_trees=1)
+    trees = [genome.create(Random(slot), slot)[0] for slot in range(200)]
+    assert {depth_of(tree) for tree in trees} == set(range(2, 9))
+    nodes = np.concatenate(trees)
+    used = {BY_CODE[int(code)].name for code in nodes[:, CODE] if code < CONSTANT}
+    assert used == set(FUNCTIONS) and len(used) == 12
+    constants = nodes[nodes[:, CODE] == CONSTANT, VALUE]
+    assert -1 <= constants.min() < -0.9 and 0.9 < constants.max() <= 1
+
+
+def tagged(genome, seed, first_tag):
+    """An individual in which every leaf of tree k is input `first_tag + k`."""
+    trees = genome.create(Random(seed), 0)
+    for tag, tree in enumerate(trees, first_tag):
+        tree[tree[:, CODE] >= CONSTANT, :2] = INPUT, tag
+    return trees
+
+
+@pytest.mark.parametrize(
+    ("crossover", "changed", "across"),
+    [("all", 3, False), ("single", 1, False), ("random", 1, True)],
+)
+def test_crossovers_take_from_the_right_trees(crossover, changed, across):
+    genome, counts, pairs = thesis_genome(1, 3, crossover), Counter(), set()
+    for seed in range(60):
+        child = genome.cross(tagged(genome, seed, 0), tagged(genome, seed + 99, 10), Random(seed))
+        gifts = {(k, tag - 10) for k in range(3) for tag in child[k][:, VALUE] if tag >= 10}
+        counts[len(gifts)] += 1
+        pairs |= gifts
+        assert all(2 <= depth_of(tree) <= 8 for tree in child)
+    assert counts.most_common(1)[0][0] == max(counts) == changed
+    assert any(ours != theirs for ours, theirs in pairs) == across
+
+
+def test_mutation_changes_one_tree():
+    genome, changed = thesis_genome(50, 3), []
+    for seed in range(50):
+        parent = genome.create(Random(seed), seed)
+        child = genome.mutate(parent, Random(seed))
+        changed.append(sum(not np.array_equal(a, b) for a, b in zip(parent, child, strict=True)))
+    assert max(changed) == 1 and np.mean(changed) > 0.9
+
+
+def test_the_loop_recovers_a_planted_formula_and_scores_nothing_twice():
+    table, seen = np.random.default_rng(0).random((3, 50)), Counter()
+
+    def objective(genes):
+        seen[fingerprint(genes)] += 1
+        return Score(np.abs(Inputs(table).evaluate(genes)[0] - table.sum(axis=0)).mean())
+
+    with Run(2) as run:
+        losses = [g.score.loss for g in evolve(thesis_genome(3, 1), objective, SETTINGS, 0, run)]
+    assert len(losses) == 26 and losses == sorted(losses, reverse=True)
+    assert losses[0] > 0.01 and losses[-1] < 1e-12
+    assert set(seen.values()) == {1}
+
+
+def test_a_search_in_which_everything_overflows_says_so():
+    with Run() as run, pytest.raises(SymbedError, match="overflowed"):
+        list(evolve(thesis_genome(3, 1), lambda _: Score(np.nan), SETTINGS, 0, run))
+
+
+def test_equal_encoders_get_equal_fitness_and_overflow_the_worst():
+    table = np.random.default_rng(0).random((30, 3))
+    objective = NeuralReconstruction(table, [8], np.zeros(1, np.uint8))
+    genes = np.array([[INPUT, 0, 1.0]])
+    assert objective(genes).loss == objective(genes.copy()).loss < 1
+    assert objective(np.array([[CONSTANT, 1e300, 1]])).loss == np.inf
