@@ -15,8 +15,12 @@ def _absent(name):
 
 
 def program(name):
-    # Debian keeps PostgreSQL's server off the path.
-    folders = [os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    # Debian keeps the database servers off the path.
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
+    ]
     return shutil.which(name, path=os.pathsep.join(folders)) or _absent(name)
 
 

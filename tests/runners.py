@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import psycopg
+import pymysql
 import sympy
 from programs import free_port, program
 
@@ -23,9 +25,9 @@ from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
 
 
-def in_text(fitted, table):
+def in_text(fitted, table, **options):
     columns = [column.name for column in fitted.columns]
-    return symbed.parse_model(export(fitted, "text"), columns=columns).evaluate(table)
+    return symbed.parse_model(export(fitted, "text", **options), columns=columns).evaluate(table)
 
 
 _DRIVER = """
@@ -36,6 +38,8 @@ table = json.load(open("table.json"))
 outputs = {f"z{n}": z.tolist() for n, z in enumerate(formulas.transform(table).T, 1)}
 if hasattr(formulas, "predict"):
     outputs["prediction"] = formulas.predict(table).tolist()
+if hasattr(formulas, "chances"):
+    outputs |= {name: own.tolist() for name, own in formulas.chances(table).items()}
 json.dump(outputs, sys.stdout)
 """
 
@@ -44,39 +48,44 @@ def _cells(table):
     return table.astype(object).where(table.notna(), None)
 
 
-def in_python(fitted, table):
+def in_python(fitted, table, **options):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "formulas.py").write_text(export(fitted, "python"), encoding="utf-8")
+        Path(folder, "formulas.py").write_text(
+            export(fitted, "python", **options), encoding="utf-8"
+        )
         Path(folder, "table.json").write_text(json.dumps(_cells(table).to_dict("list")))
         output = subprocess.check_output([sys.executable, "-c", _DRIVER], cwd=folder)
     return pd.DataFrame(json.loads(output))
 
 
-def in_database(connection, dialect, fitted, table):
+def in_database(connection, dialect, fitted, table, **options):
     kinds = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN"}
     table = table.assign(row=range(len(table)))
+    quote, mark = "`" if dialect == "mysql" else '"', "?" if dialect[0] in "ds" else "%s"
     columns = [
-        '"{}" {}'.format(name.replace('"', '""'), kinds.get(kind.kind, "TEXT"))
+        f"{quote}{name.replace(quote, 2 * quote)}{quote} {kinds.get(kind.kind, 'TEXT')}"
         for name, kind in table.dtypes.items()
     ]
-    cursor, mark = connection.cursor(), "%s" if dialect == "postgres" else "?"
-    cursor.execute('DROP TABLE IF EXISTS "my table"')
-    cursor.execute(f'CREATE TABLE "my table" ({", ".join(columns)})')
-    insert = f'INSERT INTO "my table" VALUES ({", ".join([mark] * len(columns))})'
+    cursor, name = connection.cursor(), f"{quote}my table{quote}"
+    cursor.execute(f"DROP TABLE IF EXISTS {name}")
+    cursor.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
+    insert = f"INSERT INTO {name} VALUES ({', '.join([mark] * len(columns))})"
     cursor.executemany(insert, _cells(table).to_numpy().tolist())
-    cursor.execute(export(fitted, "sql", table="my table", dialect=dialect, keep=["row"]))
+    cursor.execute(
+        export(fitted, "sql", table="my table", dialect=dialect, keep=["row"], **options)
+    )
     outputs = pd.DataFrame(cursor.fetchall(), columns=[part[0] for part in cursor.description])
     return outputs.sort_values("row", ignore_index=True).drop(columns="row")
 
 
-def in_duckdb(fitted, table):
+def in_duckdb(fitted, table, **options):
     with duckdb.connect() as connection:
-        return in_database(connection, "duckdb", fitted, table)
+        return in_database(connection, "duckdb", fitted, table, **options)
 
 
-def in_sqlite(fitted, table):
+def in_sqlite(fitted, table, **options):
     with closing(sqlite3.connect(":memory:")) as connection:
-        return in_database(connection, "sqlite", fitted, table)
+        return in_database(connection, "sqlite", fitted, table, **options)
 
 
 @contextmanager
@@ -110,6 +119,27 @@ def postgres_server():
             run(control, "-D", "db", "-m", "immediate", "stop")
 
 
+@contextmanager
+def mariadb_server():
+    install, server = program("mariadb-install-db"), program("mariadbd")
+    user = ["--user=root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    with tempfile.TemporaryDirectory() as folder:
+        common = ["--no-defaults", f"--datadir={folder}/db", "--innodb-log-file-size=4M", *user]
+        subprocess.run([install, *common, "--skip-test-db"], check=True, capture_output=True)
+        own = [f"--socket={folder}/socket", "--skip-networking", "--skip-grant-tables"]
+        with subprocess.Popen([server, *common, *own], stderr=subprocess.DEVNULL) as process:
+            try:
+                while not Path(folder, "socket").exists():
+                    assert process.poll() is None, "MariaDB did not start"
+                    time.sleep(0.05)
+                with pymysql.connect(unix_socket=f"{folder}/socket", user="root") as connection:
+                    connection.query("CREATE DATABASE test CHARACTER SET utf8mb4")
+                    connection.select_db("test")
+                    yield connection
+            finally:
+                process.kill()
+
+
 def recalculated(path):
     """openpyxl drops the stored results, so that LibreOffice has to compute them."""
     office, folder = program("soffice"), path.parent
@@ -121,18 +151,18 @@ def recalculated(path):
     return pd.read_excel(folder / "computed/bare.xlsx", engine="openpyxl")
 
 
-def in_libreoffice(fitted, table):
+def in_libreoffice(fitted, table, **options):
     with tempfile.TemporaryDirectory() as folder:
-        write_workbook(fitted, [table], path := Path(folder, "book.xlsx"))
+        write_workbook(fitted, [table], path := Path(folder, "book.xlsx"), **options)
         # The outputs come last, and pandas renames one that repeats an input's name.
         outputs = recalculated(path).iloc[:, table.shape[1] :]
     return outputs.rename(columns=lambda name: name.removesuffix(".1")).filter(
-        regex=r"^(z\d+|prediction)$"
+        regex=r"^(z\d+|prediction|chance_.*)$"
     )
 
 
-def in_sympy(fitted, table):
-    exec(export(fitted, "sympy"), scope := {})
+def in_sympy(fitted, table, **options):
+    exec(export(fitted, "sympy", **options), scope := {})
     inputs = {
         symbol: table[name].fillna(scope["fills"][symbol])
         if name in table
@@ -153,7 +183,8 @@ def in_sympy(fitted, table):
     outputs = pd.DataFrame({name: values(scope[name]) for name in fitted.model.feature_names})
     if "scores" in scope:
         scores = pd.DataFrame({label: values(score) for label, score in scope["scores"].items()})
-        return outputs.assign(prediction=scores.idxmax(axis=1))
+        chances = {f"chance_{k}": values(own) for k, own in scope.get("chances", {}).items()}
+        return outputs.assign(prediction=scores.idxmax(axis=1), **chances)
     return (
         outputs.assign(prediction=values(scope["prediction"])) if "prediction" in scope else outputs
     )

@@ -1,10 +1,13 @@
 """Random trees over the whole language, and tables that are hard on them."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
 from symbed.formula.operators import OPERATORS
+from symbed.formula.parser import parse_tree
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tree import (
     MEMBER,
@@ -12,17 +15,29 @@ from symbed.formula.tree import (
     PREVIOUS,
     Category,
     Column,
+    Missing,
     call,
     constant,
+    listed,
+    lookup,
     statistic,
+    substitute,
 )
 
 AWKWARD_NAMES = [
     *("N", "I", "E", "lambda", "select", "900", "a,b", "x[1]", "größe", "温度", "a b", "a_b"),
     *("mean", "it's", 'say "hi"', "back`tick", "x", "i", "z1", "prediction", "a..b", "100%"),
+    *("missing", "lookup", "floor"),
 ]
 PRINTED = [operator for operator in OPERATORS.values() if not operator.shorthand_for]
 CONSTANTS = st.sampled_from([0, 1, -1, 2, 3, 0.5, -0.3, 1e-7, -2.5e20]).map(constant)
+
+
+FORMS = ["a", "7 - a", "(a - 3.2)/1.1", "-(log(a) - 4)/0.7", "-a"]
+
+
+def member(form, name):
+    return substitute(parse_tree(form), {Column("a"): (Column(name),)})
 
 
 def grown(leaves, operators, max_leaves):
@@ -46,7 +61,23 @@ def trees(names, operators=PRINTED, levels=("north", 'a "b"\\')):
     )
     columns = st.sampled_from([(Column(name),) for name in names])
     categories = st.sampled_from([(Category("site", level),) for level in levels])
-    return grown(st.one_of(columns, columns, CONSTANTS, statistics, categories), operators, 12)
+    flags = st.sampled_from([(Missing(name),) for name in (*names, "site")])
+    weights = st.dictionaries(st.sampled_from(levels), st.sampled_from([0, -0.2, 3e20]), min_size=1)
+    others = (
+        flags
+        | weights.map(partial(lookup, "site"))
+        | st.builds(
+            listed,
+            st.sampled_from(list(STATISTICS)),
+            st.lists(
+                st.builds(member, st.sampled_from(FORMS), st.sampled_from(names)),
+                min_size=1,
+                max_size=3,
+            ),
+        )
+    )
+    leaves = st.one_of(columns, columns, CONSTANTS, statistics, categories, others)
+    return grown(leaves, operators, 12)
 
 
 def hard_table(names, n_rows=60):

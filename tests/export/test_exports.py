@@ -2,19 +2,21 @@
 
 import random
 import subprocess
-from functools import partial
+from functools import cache, partial
 from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import runners
 from programs import program
 from quick import NAMES, fitted
-from strategies import AWKWARD_NAMES, PRINTED, hard_table
+from strategies import AWKWARD_NAMES, FORMS, PRINTED, hard_table, member
 
 import symbed
 from symbed.export.formats import FORMATS, export
+from symbed.export.workbook import write_workbook
 from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import OPERATORS
 from symbed.formula.statistics import STATISTICS
@@ -25,8 +27,11 @@ from symbed.formula.tree import (
     PREVIOUS,
     Category,
     Column,
+    Missing,
     call,
     constant,
+    listed,
+    lookup,
     statistic,
 )
 from symbed.model.model import Fitted, Head, Model
@@ -52,15 +57,27 @@ def postgres():
         yield connection
 
 
-@pytest.fixture(params=["text", "python", "duckdb", "sqlite", "postgres", "libreoffice", "sympy"])
+@pytest.fixture(scope="module")
+def mysql():
+    with runners.mariadb_server() as connection:
+        yield connection
+
+
+DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
+# These have no infinity, and round in their own ways.
+FINITE_ONLY = ["libreoffice", "sympy"]
+EXACT = ["text", "python", *DATABASES]
+
+
+@pytest.fixture(params=EXACT + FINITE_ONLY)
 def run(request):
-    if request.param == "postgres":
-        return partial(runners.in_database, request.getfixturevalue("postgres"), "postgres")
+    if request.param in ("postgres", "mysql"):
+        return partial(runners.in_database, request.getfixturevalue(request.param), request.param)
     return getattr(runners, f"in_{request.param}")
 
 
-def holding(trees, table, head=None):
-    return Fitted("typed", {}, prepare(Table(table)).columns, True, Model.of(trees, head=head))
+def holding(trees, table, **parts):
+    return Fitted("typed", {}, prepare(Table(table)).columns, True, Model.of(trees, **parts))
 
 
 def drawn(rng, names, operator, depth, is_inner=False):
@@ -71,12 +88,14 @@ def drawn(rng, names, operator, depth, is_inner=False):
             return constant(rng.choice([0, 1, -1, 2, 3, 0.5, -0.3, 1e-7, 0.1234567890123456]))
         if is_inner:
             return (rng.choice([MEMBER, MEMBER, POSITION, PREVIOUS]),)
-        return (Category("site", "north"),) if rng.random() < 0.1 else (Column(rng.choice(names)),)
+        name = rng.choice(names)
+        others = [(Category("site", "north"),), (Missing(name),), lookup("site", {"south": -0.3})]
+        return rng.choice(others) if rng.random() < 0.15 else (Column(name),)
 
     return call(operator.name, *(part() for _ in range(operator.arity)))
 
 
-def sturdy_rows(tree, table, fills):
+def finite_rows(tree, table, fills):
     """Where no part overflows or is undefined, and the last bits of no step decide the result."""
     rng, numeric, is_tame = np.random.default_rng(0), list(fills), np.ones(len(table), bool)
 
@@ -104,7 +123,8 @@ def sturdy_rows(tree, table, fills):
     return is_tame & np.all(moves, axis=0)
 
 
-def test_random_formulas_over_every_operator_and_statistic(run):
+@cache
+def random_formulas():
     rng, names = random.Random(0), list("abcdef")
     table = hard_table(names, 25)
     table[names] = table[names].mask(np.random.default_rng(1).random((25, 6)) < 0.1)
@@ -116,16 +136,135 @@ def test_random_formulas_over_every_operator_and_statistic(run):
         for members in ([0, 2, 3, 5], range(5))
         for inner in inners
     ]
+    trees += [listed(name, list(map(member, FORMS, names))) for name in STATISTICS]
+    return trees, table
+
+
+def disagreements(run, trees, table, expected, rtol=1e-9):
+    found = run(holding(trees, table), table).apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    if "mysql" in getattr(run, "args", ()):
+        # It has no infinity to give.
+        expected = np.where(np.isinf(expected), np.nan, expected)
+    is_close = np.isclose(found, expected, rtol=rtol, atol=0, equal_nan=True)
+    return {
+        (row, n): (str(symbed.Formula(trees[n])), found[row, n], expected[row, n])
+        for row, n in zip(*np.nonzero(~is_close), strict=True)
+    }
+
+
+@pytest.mark.parametrize("run", EXACT, indirect=True)
+def test_random_formulas_agree_on_every_row(run):
+    trees, table = random_formulas()
+    for some in (trees[start : start + 40] for start in range(0, len(trees), 40)):
+        assert not disagreements(run, some, table, holding(some, table).transform(Table(table)))
+
+
+@pytest.mark.parametrize("run", FINITE_ONLY, indirect=True)
+def test_random_formulas_agree_where_they_are_finite(run):
+    trees, table = random_formulas()
     model = holding(trees, table)
-    sturdy = np.column_stack([sturdy_rows(tree, table, model.fills) for tree in trees])
-    expected, found = model.transform(Table(table)), run(model, table)
-    found = found.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
-    is_close = np.isclose(found, expected, rtol=1e-9, atol=0)
-    wrong = [
-        (str(symbed.Formula(trees[n])), row, found[row, n], expected[row, n])
-        for row, n in zip(*np.nonzero(sturdy & ~is_close), strict=True)
-    ]
-    assert not wrong and sturdy.mean() > 0.7
+    is_finite = np.column_stack([finite_rows(tree, table, model.fills) for tree in trees])
+    wrong = disagreements(run, trees, table, model.transform(Table(table)))
+    assert not [case for place, case in wrong.items() if is_finite[place]]
+    assert is_finite.mean() > 0.7
+
+
+@pytest.mark.parametrize("run", DATABASES, indirect=True)
+def test_undefined_and_infinite_parts_in_sql(run):
+    nan, table = np.nan, pd.DataFrame({"a": [-2.0, 1.0], "b": [5.0, 6.0], "c": [800.0, 0.0]})
+    known = {
+        "tanh(log(a))": [nan, 0],
+        "max(log(a), b)": [nan, 6],
+        "clip(log(a), 0, 9)": [nan, 0],
+        "(log(a) > -1)": [nan, 1],
+        "if(log(a), 1, 2)": [nan, 2],
+        "0*log(a)": [nan, 0],
+        "div(log(a), b - 5)": [1, 0],
+        "tanh(a/(b - 5))": [-1, np.tanh(1)],
+        "tanh(a/(-(b - 5)))": [1, np.tanh(-1)],
+        "sigmoid(-exp(c))": [0, 1 / (1 + np.e)],
+        "1/(1 + exp(c))": [0, 0.5],
+        "exp(c) - exp(c)": [nan, 0],
+        "exp(log(c))": [800, 0],
+        "exp(-c/2)*exp(-c/2)": [0, 1],
+        "1/(exp(c/2)*exp(c/2))": [0, 1],
+        "sigmoid(-exp(800))": [0, 0],
+    }
+    if "mysql" in run.args:
+        # A stated limit: its intermediate tables store -0 as 0.
+        known["tanh(a/(-(b - 5)))"][0] = -1
+    trees = [symbed.parse(text)._tree for text in known]
+    assert not disagreements(run, trees, table, np.array(list(known.values()), float).T)
+
+
+@pytest.mark.parametrize("run", DATABASES, indirect=True)
+def test_a_query_grows_in_step_with_nesting(run, small):
+    def nested(depth):
+        text = "max(min(" * depth + "log(a)" + ", b), c)" * depth
+        return holding([symbed.parse(text)._tree], small)
+
+    sizes = [len(export(nested(depth), "sql", dialect="sqlite")) for depth in (4, 16)]
+    assert sizes[1] < 4 * sizes[0]
+    assert_same_outputs(run, nested(16), small.abs())
+
+
+@pytest.mark.parametrize("run", ["sqlite", "mysql"], indirect=True)
+def test_numbers_that_were_loaded_as_text(run):
+    trees = [(Column("a"),), (Missing("a"),)]
+    model = holding(trees, pd.DataFrame({"a": [1.0, 5.0, 9.0]}))
+    found = run(model, pd.DataFrame({"a": ["2.5", "", "NA", " ", "-3"]}))
+    assert found.to_numpy(float).tolist() == [[2.5, 0], [5, 1], [5, 1], [5, 1], [-3, 0]]
+
+
+def test_text_that_is_typed_into_a_workbook(tmp_path):
+    table, path = pd.DataFrame({"a": [1.0, 5.0, 9.0]}), tmp_path / "book.xlsx"
+    write_workbook(holding([(Column("a"),), (Missing("a"),)], table), [table], path)
+    book = openpyxl.load_workbook(path)
+    book.active["A2"], book.active["A3"], book.active["A4"] = "NA", "#N/A", " "
+    book.save(path)
+    assert runners.recalculated(path)[["z1", "z2"]].to_numpy().tolist() == [[5, 1]] * 3
+
+
+def test_names_that_sql_cannot_tell_apart(postgres):
+    table = pd.DataFrame({"M": [1.0, 2.0], "m": [5.0, 7.0]})
+    model = holding([(Column("m"),)], table)
+    assert_same_outputs(partial(runners.in_database, postgres, "postgres"), model, table)
+    for dialect in ("duckdb", "sqlite", "mariadb"):
+        with pytest.raises(symbed.SymbedError, match="'M', 'm'"):
+            export(model, "sql", dialect=dialect)
+
+
+def scored_model():
+    """The scores reach ±1,000, and `b` has cells that are empty or under its floor."""
+    table = pd.DataFrame({"a": [-1000, 0.5, 1000, 2], "b": [0, np.nan, -4, 9.0]})
+    table["site"] = [f"level {n}" for n in (0, 199, 7, 200)]
+    levels = {f"level {n}": n / 8 for n in range(200)}
+    parsed = symbed.parse_model(
+        "z1 = a z2 = log(b)*(a >= 0.5) z3 = missing(b) + mean([7 - a, (log(b) - 1)/2]) "
+        f"z4 = {symbed.Formula(lookup('site', levels))} "
+        'prediction = argmax("no": 0, "yes": z1 + z2, "it\'s": 0.1*z3 - z4)'
+    )._model
+    return holding(parsed.features, table, head=parsed.head, floors={"b": 3.0}), table
+
+
+def test_floors_lookups_and_chances(run):
+    model, table = scored_model()
+    assert model.transform(Table(table))[:, 1].tolist() == [0, np.log(3), np.log(3), np.log(9)]
+    assert_same_outputs(run, model, table, chances=True)
+
+
+def test_a_prediction_on_a_log_scale(run, small):
+    parsed = symbed.parse_model("z1 = a z2 = b prediction = exp(1.9*z1 + z2 + 8.4)")._model
+    assert_same_outputs(run, holding(parsed.features, small, head=parsed.head), small[:5])
+
+
+def test_the_python_export_reads_a_frame_as_the_model_does():
+    codes = np.resize(np.float32([0.1, 0.3, 0.7]), 9)
+    table = pd.DataFrame({850: pd.Categorical(codes), 852: np.arange(9.0)})
+    model = holding([(Category("850", "0.3"),), (Column("852"),)], table)
+    exec(export(model, "python"), scope := {})
+    for own in (table, table.astype({850: "float32"})):
+        assert scope["transform"](own).tolist() == [[n % 3 == 1, n] for n in range(9)]
 
 
 @pytest.fixture(scope="module")
@@ -137,10 +276,10 @@ def mixed():
     return table.assign(b=table["b"].mask(table.index % 7 == 0))[:12], models
 
 
-def assert_same_outputs(run, model, table):
-    expected = outputs_of(model.model, model.fills, Table(table))
+def assert_same_outputs(run, model, table, **options):
+    expected = outputs_of(model.model, model.fills, Table(table), **options)
     pd.testing.assert_frame_equal(
-        run(model, table), expected, check_dtype=False, rtol=1e-9, atol=1e-12
+        run(model, table, **options), expected, check_dtype=False, rtol=1e-9, atol=1e-12
     )
 
 
@@ -157,9 +296,11 @@ def awkward_model():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(8, len(names))), columns=names)
     table = table.assign(site=[*LEVELS, *LEVELS], smoker=[True, False] * 4)
     trees = [(Column(name),) for name in names] + [(Category("site", level),) for level in LEVELS]
+    trees += [lookup("site", {level: n - 1.5 for n, level in enumerate(LEVELS)})]
+    trees += [(Missing("site"),), lookup("smoker", {"true": 2, "false": -3})]
     trees += [(Category("smoker", "true"),), statistic("median", range(len(names)), names)]
     scores = symbed.parse_model('z1 = 0 z2 = 0 prediction = argmax("a": z1, "b": z2, "c": 0)')
-    return holding(trees, table, Head(scores._model.head.trees, tuple(LEVELS[:3]))), table
+    return holding(trees, table, head=Head(scores._model.head.trees, tuple(LEVELS[:3]))), table
 
 
 def test_any_name_level_or_class_stays_text(run):
@@ -172,14 +313,20 @@ def test_a_model_that_found_nothing(run, small):
     assert_same_outputs(run, model._fitted, small[:3])
 
 
+def has_classes(model):
+    return bool(model.model.head and model.model.head.classes)
+
+
 def showcases(mixed):
     rng, table = random.Random(0), hard_table(["a", "b"])
     every = holding([drawn(rng, ["a", "b"], operator, 1) for operator in PRINTED], table)
-    return [awkward_model()[0], every, *mixed[1]]
+    return [awkward_model()[0], every, scored_model()[0], *mixed[1]]
 
 
 def test_pdflatex_accepts_the_latex(mixed, tmp_path):
-    body = "\n".join(export(model, "latex") for model in showcases(mixed))
+    body = "\n".join(
+        export(model, "latex", chances=has_classes(model)) for model in showcases(mixed)
+    )
     start = "\\documentclass{article}\\usepackage{amsmath}\\begin{document}\n"
     (tmp_path / "page.tex").write_text(f"{start}{body}\\end{{document}}", encoding="utf-8")
     command = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
@@ -189,19 +336,22 @@ def test_pdflatex_accepts_the_latex(mixed, tmp_path):
 
 def test_graphviz_draws_the_names_as_written(mixed):
     drawings = [
-        subprocess.check_output([program("dot"), "-Tsvg"], input=export(model, "dot").encode())
+        subprocess.check_output(
+            [program("dot"), "-Tsvg"],
+            input=export(model, "dot", chances=has_classes(model)).encode(),
+        )
         for model in showcases(mixed)
     ]
     shown = {element.text for element in ElementTree.fromstring(drawings[0]).iter()}
     assert {*AWKWARD_NAMES, *HOSTILE} - shown == {"I", "a\nb"}
 
 
-@pytest.mark.parametrize("dialect", ["mysql", "bigquery", "snowflake", "tsql", "spark"])
-def test_other_dialects_parse(mixed, dialect):
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "tsql", "spark"])
+def test_other_dialects_parse_and_are_called_untested(mixed, dialect, caplog):
     import sqlglot
 
     query = sqlglot.parse_one(export(mixed[1][1], "sql", dialect=dialect), read=dialect)
-    assert query.named_selects[-1] == "prediction"
+    assert query.named_selects[-1] == "prediction" and "is not tested" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -209,12 +359,14 @@ def test_other_dialects_parse(mixed, dialect):
     [
         ("sin(" * 70 + "a" + ")" * 70, {"name": "excel"}, "nested functions .* limit is 64"),
         ("+".join(["0.123456789*a*b*c"] * 400), {"name": "excel"}, "limit is 8,192"),
-        ("median(a..e)", {"name": "sql", "dialect": "mysql"}, "median"),
+        ("median(a..e)", {"name": "sql", "dialect": "tsql"}, "median"),
+        ("a", {"name": "sql", "dialect": "prql"}, "no SQL dialect"),
+        ("a", {"name": "sql", "chances": True}, "predicts classes"),
         ("a", {"name": "sql", "dialect": "sequel"}, "no SQL dialect"),
         ("a", {"name": "pyton"}, "Did you mean 'python'"),
         ("a", {"name": "dot", "table": "t"}, "no option 'table'"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_cannot_be_written_is_refused(small, text, options, message):
     model = holding([symbed.parse(text, columns=small.columns)._tree], small)

@@ -5,13 +5,16 @@ import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
-from strategies import AWKWARD_NAMES, hard_table, trees
+from hypothesis import strategies as st
+from strategies import AWKWARD_NAMES, grown, hard_table, trees
 
-from symbed import Formula, SymbedError, parse
+from symbed import Formula, SymbedError, parse, parse_model
+from symbed.formula.algebra import tidy
 from symbed.formula.operators import OPERATORS
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import count_connections
 
+ARITHMETIC = [OPERATORS[name] for name in ("add", "sub", "mul", "neg", "abs")]
 ROW = {"a": 2.0, "b": -3.0, "c": 4.0, "d": 0.0, "site": "north"}
 
 
@@ -33,6 +36,15 @@ ROW = {"a": 2.0, "b": -3.0, "c": 4.0, "d": 0.0, "site": "north"}
         ("sigmoid(d) + relu(b)", 0.5, 5),
         ('(site == "north")', 1, 3),
         ('(site == "North")', 0, 3),
+        ("(a > 2)", 0, 3),
+        ("(a >= 2)*c", 4, 5),
+        ("(a/c < 0.8)", 1, 5),
+        ("(b <= -3)", 1, 3),
+        ("missing(a)", 0, 2),
+        ('lookup(site, "south": 2, "north": -0.2)', -0.2, 2),
+        ('lookup(site, "south": 2)', 0, 2),
+        ("mean([a, 7 - c])", 2.5, 2),
+        ("mean([(a - 3)/2, -(log(c) - 4)/0.5])", 3.75 - np.log(4), 2),
         ("mean(a..c)", 1, 2),
         ("median([a, b, c])", 2, 2),
         ("var([a, c])", 1, 2),
@@ -126,6 +138,11 @@ def test_tables_of_every_kind():
         ("mean(x*b for x in a..c)", "only x, i, prev"),
         ("mean(`x` for x in a..c)", "only x, i, prev"),
         ("1e999", "too large"),
+        ("(1 < a < 2)", "A band is written"),
+        ("mean([a*b, c])", "one column"),
+        ("mean([sight])", "no column 'sight'"),
+        ('lookup(site, "a": 1, "a": 2)', "listed twice"),
+        ("missing(a + b)", "Expected '\\)'"),
         ("__import__('os')", "no function"),
         pytest.param("(" * 10**6, "at most 200 deep", id="deep"),
     ],
@@ -169,3 +186,54 @@ def test_a_row_gives_the_same_bits_in_any_batch_and_any_memory_layout():
     X[15_000, 3] = np.inf
     with pytest.raises(SymbedError, match="'x3' holds infinity in row 15001"):
         formula(X)
+
+
+def test_the_new_words_are_still_names():
+    table = {"missing": [np.nan], "lookup": [2.0], "floor": [-1.0]}
+    text = "fill missing = 4\nfloor floor = 3\nz1 = missing(missing) + missing*lookup + floor\n"
+    assert str(model := parse_model(text)) == text and model.evaluate(table)["z1"][0] == 12
+
+
+def test_a_comparison_needs_no_brackets_where_it_stands_alone():
+    assert parse("a + 1 > b") == parse("(a + 1 > b)") and parse("if(a>0, b, c)").evaluate(ROW) == -3
+
+
+def test_unknowns_are_printed_but_have_no_value():
+    formula = parse('?*a/(?0.5 + b) + ?-2*lookup(site, "north": ?)')
+    assert parse(str(formula)) == formula and formula.n_nodes == 12
+    with pytest.raises(SymbedError, match="until it is fitted"):
+        formula.evaluate(ROW)
+    with pytest.raises(SymbedError, match="holds no"):
+        parse_model("z1 = ?*a")
+
+
+@pytest.mark.parametrize(
+    ("text", "tidier"),
+    [
+        ("a - (b + c)", "a - b - c"),
+        ("a - (b - (c - 2))", "a - b + c - 2"),
+        ("0.0007*(a*b)", "0.0007*a*b"),
+        ("0.19*(0.29*a)", "0.0551*a"),
+        ("100.1*a - 100*a + b*c + 2*c*b", "0.1*a + 3*b*c"),
+        ("2*(a + b) - 3*b", "2*a - b"),
+        ("2*(a + b) + -3*c", "2*(a + b) - 3*c"),
+        ("-1*(a/b) + 1 + log(a + (b + 1))", "-a/b + log(a + b + 1) + 1"),
+        ("7 - a", "7 - a"),
+        ("a - a", "0"),
+    ],
+)
+def test_tidying_for_a_reader(text, tidier):
+    assert str(Formula(tidy(parse(text)._tree))) == tidier
+
+
+@given(
+    grown(
+        st.sampled_from(["a", "b", "c", "2", "-0.5", "1"]).map(lambda t: parse(t)._tree),
+        ARITHMETIC,
+        12,
+    )
+)
+def test_tidying_changes_only_the_last_bits(tree):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (9, 3)), columns=list("abc"))
+    before, after = (Formula(own).evaluate(table) for own in (tree, tidy(tree)))
+    np.testing.assert_allclose(after, before, rtol=1e-9, atol=1e-9)

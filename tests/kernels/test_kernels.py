@@ -11,10 +11,9 @@ from strategies import hard_table
 import symbed
 from symbed import Formula
 from symbed.evolution.thesis import thesis_genome
-from symbed.formula.operators import OPERATORS
 from symbed.formula.tree import Column
 from symbed.kernels.evaluate import Inputs
-from symbed.kernels.genes import CODES, INPUT, formulas_of
+from symbed.kernels.genes import BY_CODE, CODES, INPUT, formulas_of
 from symbed.kernels.jit import kernel_sources
 
 
@@ -22,7 +21,7 @@ def columns_as_genes(*indices):
     return np.array([[INPUT, index, 1] for index in indices], dtype=float)
 
 
-@pytest.mark.parametrize("operator", OPERATORS.values(), ids=list(OPERATORS))
+@pytest.mark.parametrize("operator", BY_CODE, ids=list(CODES))
 def test_the_kernel_agrees_with_the_table_on_every_operator(operator):
     values = hard_table(list("abcde"), 600).to_numpy()[:, : operator.arity].astype(float).T
     values[0, 0], values[-1, 1], values[0, 2] = np.nan, np.nan, np.inf

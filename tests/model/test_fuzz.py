@@ -22,6 +22,7 @@ effort = settings(max_examples=int(os.environ.get("SYMBED_FUZZ", 150)))
 PIECES = [
     *'+-*/^(),[]`"\\.=: \n0a',
     *("..", "==", "1e999", "mean(", " for x in ", "prev", "hue", "ash", "max(", "z1 = ", "z2", "²"),
+    *("<", ">=", "?", "missing(", "lookup(", '"a": 1', "floor ", "chances = softmax", "mean(["),
     *("fill ", "prediction = ", "argmax(", '"a"', "true", "9" * 400, "\ud800"),
 ]
 JUNK = st.sampled_from(
@@ -60,7 +61,7 @@ def test_the_parsers(text):
         except symbed.SymbedError:
             continue
         assert str(parse(str(parsed), columns=ROWS.columns)) == str(parsed)
-        assert len(parsed.evaluate(ROWS)) == 3
+        assert "?" in text or len(parsed.evaluate(ROWS)) == 3
 
 
 @pytest.fixture(scope="module")

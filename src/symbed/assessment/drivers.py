@@ -25,7 +25,7 @@ def shares_of(fitted: Fitted, table: Table) -> pd.DataFrame:
     leaves = [
         n for n in dict.fromkeys(sum(model.features, ())) if not isinstance(n, Constant | Operator)
     ]
-    values = evaluate([(leaf,) for leaf in leaves], table, fitted.fills)
+    values = evaluate([(leaf,) for leaf in leaves], table, fitted.fills, model.floors)
     known: dict[Leaf, Any] = dict(zip(leaves, values.T, strict=True))
     order = rng.permutation(table.n_rows)
     shares = pd.DataFrame(0.0, index=list(model.columns), columns=model.feature_names)

@@ -21,9 +21,16 @@ _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
 
 
 def write_outputs(
-    fitted: Fitted, source: Source, path: Path | None, carried: Sequence[str], is_new: bool = True
+    fitted: Fitted,
+    source: Source,
+    path: Path | None,
+    carried: Sequence[str],
+    is_new: bool = True,
+    chances: bool = False,
 ) -> None:
     """Identifiers and the `carried` columns come first. Notes on the rows are for `is_new` ones."""
+    if chances:
+        fitted.model.require_classes()
     ending, tally = ending_of(path) if path else "", Counter[str]()
     found = {name: source.find(name) for name in fitted.model.columns}
     Table(dict.fromkeys(source.names, ())).require(name for name in found if not found[name])
@@ -36,7 +43,9 @@ def write_outputs(
     def pieces() -> Iterator[pd.DataFrame]:
         for piece in source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1]):
             inputs = piece.frame(list(used), texts, levels).rename(columns=used)
-            outputs = outputs_of(fitted.model, fitted.fills, Table(inputs)).set_axis(inputs.index)
+            outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
+                inputs.index
+            )
             if is_new:
                 _count(fitted, Table(inputs), tally)
             if ending == ".xlsx":
@@ -55,7 +64,7 @@ def write_outputs(
             if ending == ".xlsx":
                 from symbed.export.workbook import write_workbook
 
-                write_workbook(fitted, pieces(), draft)
+                write_workbook(fitted, pieces(), draft, chances)
             else:
                 write_file(pieces(), draft, ending)
     _tell(tally)

@@ -25,8 +25,9 @@ def export(
     output: o.Output = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
+    chances: o.Chances = False,
     dialect: Annotated[
-        str | None, o.option("NAME", "SQL: duckdb, sqlite, postgres or another.", default="duckdb")
+        str | None, o.option("NAME", "SQL: duckdb, sqlite, postgres or mysql.", default="duckdb")
     ] = None,
     table: Annotated[
         str | None, o.option("NAME", "SQL: the table to read.", default="data")
@@ -53,7 +54,7 @@ def export(
         raise SymbedError("An export is text. For a workbook, use symbed transform -o FILE.xlsx.")
     fitted = file.read(model_file(model)).choose(max_nodes, max_features)
     to = to or _BY_ENDING.get(ending, "excel" if like else "text")
-    given = {"dialect": dialect, "table": table, "keep": keep}
+    given = {"dialect": dialect, "table": table, "keep": keep, "chances": chances}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}
     if like:
         from symbed.files.reading import Reading

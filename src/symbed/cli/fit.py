@@ -47,8 +47,10 @@ def fit(
         Task | None, typer.Option(help="What kind of target it is.", show_default="from its values")
     ] = None,
     formula: Annotated[
-        list[str] | None, option("TEXT", "Assess this formula, and do not search. Repeatable.")
+        list[str] | None,
+        option("TEXT", "Assess this formula, and do not search. Each ? is fitted. Repeatable."),
     ] = None,
+    chances: o.Chances = False,
     out: o.Out = Path("symbed-out"),
     method: Annotated[
         Method, typer.Option(help="symbed's own, or a paper's.", rich_help_panel=SEARCH)
@@ -147,4 +149,4 @@ def fit(
         "--device": device,
     }
     estimator, data = build_estimator(method, task, flags, data)
-    fit_and_write(estimator, data, out, reporting, resume)
+    fit_and_write(estimator, data, out, reporting, resume, chances)

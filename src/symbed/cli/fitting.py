@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import typer
+from sklearn.base import is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from symbed.cli.applying import write_outputs
@@ -37,7 +38,10 @@ def fit_and_write(
     out: Path,
     reporting: Reporting | None,
     resume: bool = False,
+    chances: bool = False,
 ) -> None:
+    if chances and not is_classifier(estimator):
+        raise SymbedError("--chances needs a --target of classes.")
     interrupted, options = False, _checkpointing(estimator, out / "checkpoint.npz", resume)
     try:
         estimator.fit(data.inputs, data.target, **options)
@@ -53,11 +57,13 @@ def fit_and_write(
     ]
     with replacing(out / "model.json") as draft:
         draft.write_bytes(file.encode(estimator._fitted))
-        write_outputs(estimator._fitted, data.source, out / "features.csv", carried, is_new=False)
+        write_outputs(estimator._fitted, data.source, out / "features.csv", carried, False, chances)
     # An earlier page would describe another model.
     (out / "report.html").unlink(missing_ok=True)
     if interrupted or not reporting:
         notes.info("Wrote model.json and features.csv in %s", out)
+    if is_classifier(estimator) and not chances:
+        notes.info("For each class's chance, add --chances to fit, transform or export.")
     if options and options["checkpoint"].exists():
         notes.info("To go on with this search, repeat the command with --resume.")
     if interrupted:

@@ -15,6 +15,7 @@ def transform(
     ] = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
+    chances: o.Chances = False,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     thousands: o.Thousands = None,
@@ -34,4 +35,4 @@ def transform(
     fitted = file.read(model_file(model)).choose(max_nodes, max_features)
     reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header, missing)
     source = Source(table, reading, expected=fitted.model.columns)
-    write_outputs(fitted, source, output, list(map(source.column, keep or [])))
+    write_outputs(fitted, source, output, list(map(source.column, keep or [])), chances=chances)

@@ -146,7 +146,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """The whole model as "text", "python", "sql", "excel", "latex", "sympy" or "dot".
 
         "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`, and its
-        first `row` of data.
+        first `row` of data. With classes, `chances=True` adds a `chance_<class>` for each.
         """
         check_is_fitted(self)
         return formats.export(self._fitted, format, **options)

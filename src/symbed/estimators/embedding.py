@@ -11,6 +11,7 @@ from symbed.estimators.front import FrontEstimator
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.tables.training import inputs_of, prepare, ranges_of, sample_of
+from symbed.tables.typed import typed_trees
 
 
 class Scored(DecodingEstimator):
@@ -93,7 +94,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
                 objective=self.objective,
                 groups=self.groups,
                 operators=self.operators,
-                init=training.typed(self.init or [], self.max_nodes),
+                init=typed_trees(training, self.init or [], self.max_nodes),
                 max_iter=self.max_iter,
             )
             return self._keep(training, models[-1], history, models)

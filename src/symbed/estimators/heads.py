@@ -3,16 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.estimators.base import FormulaEstimator
+from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.tree import Node, Tree, Variable, substitute
+from symbed.formula.tree import Node, Tree, Variable, call, substitute
 from symbed.model.model import Fitted, Head
+from symbed.model.text import outputs_of
 from symbed.tables.target import class_target, numeric_target
 
 
@@ -29,7 +31,13 @@ class _Predicting(FormulaEstimator):
             Variable(name): tree
             for name, tree in zip(model.feature_names, model.features, strict=True)
         }
-        return [Formula(substitute(tree, features)) for tree in self._head.trees]
+        trees = [substitute(tree, features) for tree in self._head.trees]
+        if self._fitted.version == 1:
+            # Its equation stays the same to the last bit.
+            return list(map(Formula, trees))
+        if self._head.classes:
+            trees = [call("sub", tree, trees[0]) for tree in trees]
+        return [Formula(tidy(tree)) for tree in trees]
 
     def _features(self, X: Any) -> Floats:
         # `transform` may have been set to give a data frame.
@@ -51,7 +59,20 @@ class Regressing(RegressorMixin, _Predicting):
         return self
 
 
-class Classifying(ClassifierMixin, _Predicting):
+class _WithChances:
+    """Not one of scikit-learn's classes, which would give the wider output the features' names."""
+
+    def transform(self: Any, X: Any, chances: bool = False) -> Any:
+        """The features or, with `chances`, a data frame of them and each `chance_<class>`."""
+        if not chances:
+            return _Predicting.transform(self, X)
+        check_is_fitted(self)
+        fitted, table = self._fitted, self._table(X, self._fitted.columns)
+        outputs = outputs_of(fitted.model, fitted.fills, table, True).drop(columns="prediction")
+        return outputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else outputs
+
+
+class Classifying(_WithChances, ClassifierMixin, _Predicting):
     _read_target = staticmethod(class_target)
 
     def _adopt(self, fitted: Fitted) -> Self:
@@ -64,4 +85,4 @@ class Classifying(ClassifierMixin, _Predicting):
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, for each row."""
         features = self._features(X)
-        return softmax(self._head.scores(features), axis=1)
+        return self._head.chances(features)

@@ -12,6 +12,7 @@ from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Regressing
 from symbed.formula.formula import Formula
 from symbed.tables.training import prepare, require_rows, sample_of
+from symbed.tables.typed import typed_trees
 
 
 class _Predictor(FrontEstimator):
@@ -46,6 +47,7 @@ class _Predictor(FrontEstimator):
         with self._fitting(X) as (table, seed, run):
             from symbed.methods.prediction.fit import fit
             from symbed.methods.prediction.task import Task
+            from symbed.terms.unknowns import with_fitted_unknowns
 
             target = self._read_target(y, table.n_rows, sample_weight)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
@@ -55,8 +57,12 @@ class _Predictor(FrontEstimator):
                 (self.max_features, self.max_nodes),
             )
             target = replace(target, values=target.values[sample], weights=target.weights[sample])
-            task = Task(training, target, limits, self.operators, self.max_iter, seed, run)
-            model, front = fit(task, training.typed(self.init or [], self.max_nodes))
+            init = typed_trees(training, self.init or [], self.max_nodes, has_target=True)
+            init = with_fitted_unknowns(init, training, target, run)
+            task = Task(
+                training.with_flags(init), target, limits, self.operators, self.max_iter, seed, run
+            )
+            model, front = fit(task, init)
             if not model.columns:
                 guess = "the classes' frequencies" if target.classes else "the mean"
                 notes.warning(

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.embedding import Scored
 from symbed.estimators.heads import Classifying, Regressing
 from symbed.formula.formula import Formula
 from symbed.model.model import Model
 from symbed.tables.training import prepare
+from symbed.tables.typed import typed_trees
 
 _MOST_ROWS = 20_000
 
@@ -38,28 +41,25 @@ class TypedEmbedding(Scored, _Typed):
             from symbed.methods.embedding.decoding import DecoderFitter
 
             training = prepare(table)
-            trees = training.typed(self.formulas)
-            rows = training.values[:: -(-len(training.values) // _MOST_ROWS)]
-            features = training.matrix(trees, rows)
-            decoder, score = DecoderFitter(rows, len(trees)).fit(features)
+            trees = typed_trees(training, self.formulas)
+            rows = slice(None, None, -(-len(training.values) // _MOST_ROWS))
+            features = np.column_stack(list(map(training.reader(rows), trees)))
+            decoder, score = DecoderFitter(training.values[rows], len(trees)).fit(features)
             return self._keep(training, Model.of(trees, decoder=decoder, score=score), [])
 
 
 class _TypedPredictor(_Typed):
-    _method = "symbed.methods.prediction.task"
+    _method = "symbed.methods.typed.fit"
     _read_target: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X) as (table, seed, run):
-            from symbed.methods.prediction.task import Task
+            from symbed.methods.typed.fit import fit
 
             target = self._read_target(y, table.n_rows, sample_weight)
             training = prepare(table, target.kept)
-            trees = training.typed(self.formulas)
-            task = Task(training, target, (len(trees), 1), None, 0, seed, run)
-            return self._keep(
-                training, task.finisher().as_given(trees, target.classes, task.null_error), []
-            )
+            trees = typed_trees(training, self.formulas, has_target=True)
+            return self._keep(training, fit(training, target, trees, seed, run), [])
 
 
 class TypedRegressor(Regressing, _TypedPredictor):

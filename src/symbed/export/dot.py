@@ -2,6 +2,7 @@
 
 from symbed.export.drawing import points_of
 from symbed.formula.printer import number_text
+from symbed.formula.tree import Lookup
 from symbed.model.model import Fitted
 
 _STYLES = {
@@ -11,7 +12,7 @@ _STYLES = {
 }
 
 
-def export(fitted: Fitted) -> str:
+def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
     trees = list(zip(model.feature_names, model.features, strict=True))
     if head := model.head:
@@ -27,13 +28,19 @@ def export(fitted: Fitted) -> str:
                 f'  t{number}_{place} [label="{_escaped(point.label)}", {_STYLES[point.kind]}];'
             )
             lines += [f"  t{number}_{place} -> t{number}_{child};" for child in point.children]
-    if fitted.fills:
+    if head and chances:
+        lines.append('  softmax [label="softmax", shape=ellipse];')
+        for place, name in enumerate(head.chance_names):
+            lines.append(f'  c{place} [label="{_escaped(name)}", shape=plaintext];')
+            lines.append(f"  c{place} -> softmax -> t{len(model.features) + place};")
+    notes = [f"fill {name} = {number_text(fill)}" for name, fill in fitted.fills.items()]
+    notes += [f"floor {name} = {number_text(low)}" for name, low in model.floors.items()]
+    for table in (node for node in sum(model.features, ()) if isinstance(node, Lookup)):
+        notes += [f"{table.column} {k}: {number_text(w)}" for k, w in table.table.items()]
+    if notes:
         # Graphviz limits the length of one quoted string.
-        fills = [
-            f'"fill {_escaped(name)} = {number_text(fill)}\\l"'
-            for name, fill in fitted.fills.items()
-        ]
-        lines.append("  fills [shape=note, label=" + "\n    + ".join(fills) + "];")
+        label = "\n    + ".join(f'"{_escaped(note)}\\l"' for note in notes)
+        lines.append(f"  notes [shape=note, label={label}];")
     return "\n".join([*lines, "}"]) + "\n"
 
 

@@ -9,29 +9,46 @@ from xlsxwriter.utility import xl_col_to_name
 
 from symbed.errors import SymbedError, listing
 from symbed.export.spelling import apply, entries, nesting, slope, spell
+from symbed.files.numerals import MISSING
 from symbed.files.write import as_inert_text
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Piece, number_text
+from symbed.formula.simplifier import simplify
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS, spellings_of
-from symbed.formula.tree import MEMBER, POSITION, PREVIOUS, Category, Column, Leaf, Statistic, Tree
+from symbed.formula.table import TRUTHS, by_spelling, spellings_of
+from symbed.formula.tree import (
+    MEMBER,
+    POSITION,
+    PREVIOUS,
+    Category,
+    Column,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+)
 from symbed.model.model import Fitted, Label
 
 # It stands for the row's number, and cannot be in a spreadsheet's text.
 ROW = "\0"
 _LENGTH, _NESTING, _ARGUMENTS, _TEXT, _COLUMNS = 8192, 64, 255, 255, 16_384
+# Errors are found by their kind, and not as text.
+_NO_NUMBER = [spelling for spelling in MISSING if spelling.isascii() and spelling[:1] != "#"]
 # These act on each cell of a range, where MAX and IF would not.
 _CELL_BY_CELL = {"add", "sub", "mul", "quotient", "neg", "pow", "abs", "sin", "cos", "sqrtabs"}
 
 
-def export(fitted: Fitted, columns: Sequence[str] | None = None, row: int = 2) -> str:
+def export(
+    fitted: Fitted, columns: Sequence[str] | None = None, row: int = 2, chances: bool = False
+) -> str:
     """Two rows to paste, with tabs between cells: names, and formulas to fill down.
 
     They go at A1 of a new sheet, with room for the inputs. If `columns` are a sheet's own, from
     column A, they go just to the right of those. `row` is the sheet's first row of data.
     """
     inputs = used_columns(fitted) if columns is None else list(map(str, columns))
-    names, formulas = zip(*added_columns(fitted, inputs), strict=True)
+    names, formulas = zip(*added_columns(fitted, inputs, chances), strict=True)
     room = inputs if columns is None else []
     text = io.StringIO()
     csv.writer(text, "excel-tab", lineterminator="\n").writerow(map(as_inert_text, [*room, *names]))
@@ -47,7 +64,7 @@ def used_columns(fitted: Fitted) -> list[str]:
     return [column.name for column in fitted.columns if column.name in used]
 
 
-def added_columns(fitted: Fitted, inputs: Sequence[str]) -> list[tuple[str, str]]:
+def added_columns(fitted: Fitted, inputs: Sequence[str], chances: bool) -> list[tuple[str, str]]:
     """The name and formula of each column that goes to the right of `inputs`."""
     model, sheet = fitted.model, _Sheet(inputs)
     if absent := [name for name in model.columns if name not in sheet.inputs]:
@@ -55,19 +72,22 @@ def added_columns(fitted: Fitted, inputs: Sequence[str]) -> list[tuple[str, str]
     for name, fill in fitted.fills.items():
         cell = _cell(sheet.inputs[name])
         # Other text gives an error, as it does in symbed, and not the fill value.
-        formula = (
-            f'IF(ISERROR({cell}),{_number(fill)},IF(TRIM({cell})="",{_number(fill)},{cell}+0))'
-        )
+        formula = f"IF({_is_missing(cell, _NO_NUMBER)},{_number(fill)},{cell}+0)"
+        if name in model.floors:
+            formula = f"MAX({formula},{_number(model.floors[name])})"
         sheet.filled[name] = sheet.add(f"{name} (filled)", formula)
     for name, tree in zip(model.feature_names, model.features, strict=True):
         sheet.features[name] = sheet.add(name, sheet.piece(tree)[0])
     if (head := model.head) and head.classes:
         pairs = zip(head.classes, head.trees, strict=True)
-        scores = _spans(
-            [sheet.add(f"score of {label}", sheet.piece(tree)[0]) for label, tree in pairs]
-        )[0]
+        places = [sheet.add(f"score of {label}", sheet.piece(tree)[0]) for label, tree in pairs]
+        scores = _spans(places)[0]
         labels = ",".join(map(_literal, head.classes))
         sheet.add("prediction", f"CHOOSE(MATCH(MAX({scores}),{scores},0),{labels})")
+        # Less the highest score, no power overflows.
+        total = f"SUMPRODUCT(EXP({scores}-MAX({scores})))"
+        for name, place in zip(head.chance_names, places, strict=True) if chances else ():
+            sheet.add(name, f"EXP({_cell(place)}-MAX({scores}))/{total}")
     elif head:
         sheet.add("prediction", sheet.piece(head.trees[0])[0])
     return sheet.added
@@ -100,6 +120,11 @@ class _Sheet:
                 return _cell(self.filled[name])
             case Category(column, level):
                 return _indicator(_cell(self.inputs[column]), level)
+            case Missing(column):
+                spellings = _NO_NUMBER if column in self.filled else [""]
+                return f"IF({_is_missing(_cell(self.inputs[column]), spellings)},1,0)"
+            case Lookup(column):
+                return _lookup(_cell(self.inputs[column]), node.table)
             case Statistic():
                 return self._statistic(node)
         return _cell(self.features[getattr(node, "name", "")])
@@ -114,16 +139,32 @@ class _Sheet:
             len(arguments) == 1
             and len(places) > 4
             and is_simple
+            and not node.forms
             and (node.inner or node.name == "slope")
         ):
             return _over_range(node, places)
-        if node.inner or node.name == "slope":
-            pieces = list(map(self.piece, entries(node)))
+        if node.inner or node.forms or node.name == "slope":
+            pieces = [self.piece(simplify(entry)) for entry in entries(node)]
             if node.name == "slope":
                 return slope(pieces, _number)
             arguments = [text for text, _ in pieces]
         _require(len(arguments), _ARGUMENTS, "arguments of one function")
         return f"{STATISTICS[node.name].excel}({','.join(arguments)})"
+
+
+def _is_missing(cell: str, spellings: Sequence[str]) -> str:
+    listed = _literal(f"|{'|'.join(spellings)}|")
+    return f'IF(ISERROR({cell}),TRUE,ISNUMBER(FIND("|"&LOWER(TRIM({cell}))&"|",{listed})))'
+
+
+def _lookup(cell: str, table: dict[str, float]) -> str:
+    """One array of the levels that an array can hold and match, and a test for each other one."""
+    odd = [level for level in table if level in TRUTHS or "  " in level or not level.isprintable()]
+    parts = [f"{_indicator(cell, level)}*({_number(table[level])})" for level in odd]
+    if exact := by_spelling({level: w for level, w in table.items() if level not in odd})[0]:
+        levels, weights = ",".join(map(_literal, exact)), ",".join(map(_number, exact.values()))
+        parts.append(f"IFERROR(SUMPRODUCT(EXACT(TRIM({cell}),{{{levels}}})*{{{weights}}}),0)")
+    return f"({'+'.join(parts)})"
 
 
 def _indicator(cell: str, level: str) -> str:

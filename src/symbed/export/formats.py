@@ -7,7 +7,7 @@ from typing import Any
 from symbed.errors import SymbedError, suggestion
 from symbed.model.model import Fitted
 
-# Each is a module with a function `export(fitted, **options)`, and its name for people.
+# Each is a module with a function `export(fitted, chances, …)`, and its name for people.
 FORMATS = {
     "text": "Text",
     "python": "Python",
@@ -26,4 +26,6 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
     write = importlib.import_module(f"symbed.export.{name}").export
     if unknown := options.keys() - inspect.signature(write).parameters.keys():
         raise SymbedError(f"The {name} export has no option {min(unknown)!r}.")
+    if options.get("chances"):
+        fitted.model.require_classes()
     return write(fitted, **options)

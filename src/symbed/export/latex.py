@@ -46,6 +46,7 @@ LATEX = Notation(
     function=r"\operatorname{{{0}}}",
     signs={
         **{"+": " + ", "-": " - ", "*": r" \cdot ", ",": ", ", "=": " = ", "..": r" \ldots "},
+        **{":": r"\colon ", "<": " < ", ">": " > ", "<=": r" \le ", ">=": r" \ge "},
         "for": r" \text{ for } x \text{ in } ",
     },
     brackets=r"\left({0}\right)",
@@ -57,7 +58,7 @@ LATEX = Notation(
 )
 
 
-def export(fitted: Fitted) -> str:
+def export(fitted: Fitted, chances: bool = False) -> str:
     model, setter = fitted.model, Typesetter(LATEX)
     sides = [setter.text((Variable(name),)) for name in model.feature_names]
     equations = list(zip(sides, model.features, strict=True))
@@ -75,11 +76,17 @@ def export(fitted: Fitted) -> str:
         lines += [f"{side} &= {rows[0]}", *(rf"&\quad {row}" for row in rows[1:])]
     if head and head.classes:
         lines.append(r"\text{prediction} &= \arg\max_c \text{score}(c)")
+    if chances:
+        odds = r"\exp \text{score}"
+        lines.append(rf"\text{{chance}}(c) &= \frac{{{odds}(c)}}{{\sum_k {odds}(k)}}")
     text = "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
-    if fitted.fills:
-        fills = [
-            f"${LATEX.name(name)} = {setter.text(constant(fill))}$"
-            for name, fill in fitted.fills.items()
-        ]
-        text += "Missing values count as\n" + ",\n".join(fills) + ".\n"
+    for table in setter.tables:
+        entries = ",\n".join(f"${entry}$" for entry in setter.entries(table))
+        text += f"${setter.text((table,))}$ is\n{entries},\nand 0 for any other level.\n"
+    for start, values in (
+        ("Missing values count as", fitted.fills),
+        ("Smaller values are raised to", model.floors),
+    ):
+        each = [f"${LATEX.name(name)} = {setter.text(constant(v))}$" for name, v in values.items()]
+        text += f"{start}\n" + ",\n".join(each) + ".\n" if each else ""
     return f"{_FALLBACK}\n{text}" if "symbedchar" in text else text

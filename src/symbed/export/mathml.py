@@ -3,6 +3,7 @@
 from html import escape
 
 from symbed.export.typeset import Notation, Typesetter
+from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, Variable
 from symbed.model.model import Fitted
 from symbed.model.summary import aliases_of, members_in_short
@@ -13,7 +14,8 @@ MATHML = Notation(
     variable="<mi>{0}</mi>",
     function='<mi mathvariant="normal">{0}</mi>',
     signs={
-        **{sign: f"<mo>{mark}</mo>" for sign, mark in zip("+-*,=", "+−·,=", strict=True)},
+        **{sign: f"<mo>{mark}</mo>" for sign, mark in zip("+-*,=:", "+−·,=:", strict=True)},
+        **{"<": "<mo>&lt;</mo>", ">": "<mo>&gt;</mo>", "<=": "<mo>≤</mo>", ">=": "<mo>≥</mo>"},
         "..": '<mo lspace="0.2em" rspace="0.2em">…</mo>',
         "for": "<mtext>&nbsp;for&nbsp;</mtext><mi>x</mi><mtext>&nbsp;in&nbsp;</mtext>",
     },
@@ -56,6 +58,10 @@ def model_html(fitted: Fitted) -> str:
             parts.append(equation(f"<mtext>score of {escape(str(label))}</mtext>", tree))
     elif head:
         parts.append(equation("<mtext>prediction</mtext>", head.trees[0]))
+    for table in setter.tables[:_MOST_LISTS]:
+        entries = escape(", ".join(f"{k}: {number_text(w)}" for k, w in table.table.items()))
+        title = f"<math>{setter.text((table,))}</math>"
+        parts.append(f'<p class="aside">{title} is {entries}; any other level is 0.</p>')
     for members, name in list(aliases.items())[:_MOST_LISTS]:
         listed = escape(members_in_short(members, _MOST_MEMBERS))
         parts.append(f'<p class="aside"><b>{escape(name)}</b>: {listed}</p>')
@@ -65,4 +71,7 @@ def model_html(fitted: Fitted) -> str:
     ]:
         listed = escape(", ".join(gaps[:_MOST_MEMBERS]))
         parts.append(f'<p class="aside">A missing cell counts as: {listed}</p>')
+    if floors := [f"{name} = {number_text(low)}" for name, low in model.floors.items()]:
+        listed = escape(", ".join(floors[:_MOST_MEMBERS]))
+        parts.append(f'<p class="aside">A smaller value is raised to: {listed}</p>')
     return "".join(parts)

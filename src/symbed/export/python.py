@@ -5,30 +5,40 @@ from functools import partial
 from symbed.errors import SymbedError
 from symbed.export.spelling import apply, nesting, spell
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS, spellings_of
-from symbed.formula.tree import PREVIOUS, Category, Column, Leaf, Statistic, Tree
+from symbed.formula.table import by_spelling
+from symbed.formula.tree import PREVIOUS, Category, Column, Leaf, Lookup, Missing, Statistic, Tree
 from symbed.model.model import Fitted
 
 _MAX_NESTING = 190
 _HELPERS = {
     "div(": "def div(a, b):\n    return np.where(b == 0, 1.0, np.divide(a, b))",
     "logabs(": "def logabs(a):\n    return np.log(np.where(a == 0, 1.0, np.abs(a)))",
-    "is_in(": """def is_in(cells, spellings, fold=str):
-    texts = ["" if cell is None else str(cell) for cell in np.asarray(cells, dtype=object)]
-    return np.array([fold(text.strip(" ")) in spellings for text in texts], dtype=float)""",
-    "over(": """def over(c, names, inner=lambda x, i, prev: x, skip=0):
-    v = np.column_stack([c[name] for name in names])
-    x, i = v[:, skip:], np.arange(skip + 1.0, len(names) + 1)
+    "holds(": "def holds(test, a, b):\n"
+    "    return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))",
+    "missing(": 'def missing(cells):\n    return np.array([float(t == "") for t in texts(cells)])',
+    "lookup(": """def lookup(cells, exact, any_case={}):
+    return np.array([exact.get(t, 0.0) + any_case.get(t.lower(), 0.0) for t in texts(cells)])""",
+    "texts(": """def texts(cells):
+    # A float32 has fewer digits as it is than as a Python number.
+    cells = np.asarray(cells, dtype=None if hasattr(cells, "dtype") else object)
+    return ["" if is_empty(cell) else str(cell).strip(" ") for cell in cells]""",
+    "over(": """def over(members, inner=lambda x, i, prev: x, skip=0):
+    v = np.column_stack(members)
+    x, i = v[:, skip:], np.arange(skip + 1.0, len(members) + 1)
     return np.ascontiguousarray(np.broadcast_to(inner(x, i, v[:, :-1]), x.shape))""",
 }
-_NUMBERS = """def numbers(cells, fill):
+_NUMBERS = """def is_empty(cell):
+    return cell is None or str(cell) in ("", "<NA>") or cell != cell
+
+
+def numbers(cells, fill, floor):
     if np.asarray(cells).dtype.kind not in "fiub":
-        cells = [np.nan if cell is None or str(cell) in ("", "<NA>") else cell for cell in cells]
+        cells = [np.nan if is_empty(cell) else cell for cell in cells]
     values = np.asarray(cells, dtype=float)
-    return np.where(np.isnan(values), fill, values)"""
+    return np.maximum(np.where(np.isnan(values), fill, values), floor)"""
 
 
-def export(fitted: Fitted) -> str:
+def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
     lines = [
         f"    {name} = {_code(tree)}"
@@ -49,19 +59,28 @@ def export(fitted: Fitted) -> str:
     body += [
         "    if isinstance(table, np.ndarray) and table.ndim == 2:",
         "        table = {name: table[:, place] for name, place in PLACES.items()}",
-        "    c = {name: numbers(table[name], fill) for name, fill in FILLS.items()}",
+        '    table = {str(name): table[name] for name in getattr(table, "columns", table)}',
+        "    c = {k: numbers(table[k], fill, FLOORS.get(k, -np.inf)) for k, fill in FILLS.items()}",
         *lines,
         f"    return np.column_stack([np.broadcast_to(z, {first}) for z in [{names}]])",
     ]
     functions = ["\n".join(body), *_prediction(fitted, names)]
+    if chances and model.head:
+        functions.append(
+            f"def chances(table):\n    names = {model.head.chance_names!r}\n"
+            "    return dict(zip(names, predict_proba(table).T))"
+        )
     code = "\n\n\n".join(functions)
-    helpers = [text for call, text in _HELPERS.items() if call in code]
+    helpers: list[str] = []
+    for call, text in _HELPERS.items():
+        helpers += [text] * any(call in caller for caller in [code, *helpers])
     used = {node.name for tree in model.features for node in tree if isinstance(node, Statistic)}
     helpers += [f"def row_{name}(v):\n    return {STATISTICS[name].numpy}" for name in sorted(used)]
     head = (
         '"""Formulas found by symbed."""\n\nimport numpy as np\n\n'
         f"# What a missing cell counts as.\nFILLS = {fitted.fills!r}\n"
-        f"# Where each column stands in a plain array.\nPLACES = {places!r}"
+        f"# What a smaller value is raised to.\nFLOORS = {dict(model.floors)!r}\n"
+        f"# Where each column stands in an array.\nPLACES = {places!r}"
     )
     return "\n\n\n".join([head, _NUMBERS, *helpers, code]) + "\n"
 
@@ -88,12 +107,15 @@ def _leaf(node: Leaf) -> str:
     match node:
         case Column(name):
             return f"c[{name!r}]"
-        case Category(column, level):
-            fold = ", str.lower" if level in TRUTHS else ""
-            return f"is_in(table[{column!r}], {list(spellings_of(level))!r}{fold})"
-        case Statistic(name, members, _, inner):
+        case Missing(column):
+            return f"missing(table[{column!r}])"
+        case Category() | Lookup():
+            exact, truths = by_spelling(node.table)
+            return f"lookup(table[{node.column!r}], {exact!r}{f', {truths!r}' if truths else ''})"
+        case Statistic(name, _, _, inner):
             each = f", lambda x, i, prev: {_code(inner)}" if inner else ""
-            return f"row_{name}(over(c, {list(members)!r}{each}{', 1' * (PREVIOUS in inner)}))"
+            members = ", ".join(map(_code, node.parts))
+            return f"row_{name}(over([{members}]{each}{', 1' * (PREVIOUS in inner)}))"
     return getattr(node, "name", "")
 
 

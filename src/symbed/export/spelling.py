@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 
 from symbed.formula.operators import OPERATORS, Binding, Operator
 from symbed.formula.printer import Piece, printed
-from symbed.formula.simplifier import simplify
 from symbed.formula.tree import (
     MEMBER,
     POSITION,
     PREVIOUS,
-    Column,
     Constant,
     Leaf,
     Statistic,
@@ -52,15 +50,13 @@ def spell(
 
 def entries(node: Statistic) -> list[Tree]:
     """What a statistic summarises: its members, or its inner expression of each."""
-    columns: list[Tree] = [(Column(name),) for name in node.members]
+    parts = node.parts
     return [
-        simplify(
-            substitute(
-                node.inner or (MEMBER,),
-                {MEMBER: columns[k], POSITION: constant(k + 1), PREVIOUS: columns[k - 1]},
-            )
+        substitute(
+            node.inner or (MEMBER,),
+            {MEMBER: parts[k], POSITION: constant(k + 1), PREVIOUS: parts[k - 1]},
         )
-        for k in range(PREVIOUS in node.inner, len(columns))
+        for k in range(PREVIOUS in node.inner, len(parts))
     ]
 
 

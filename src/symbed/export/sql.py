@@ -1,206 +1,248 @@
-"""One query. Its steps fill the columns, name shared or deep parts, and give the outputs."""
+"""One query. Its steps read the columns, name shared or deep parts, and give the outputs."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import sqlglot
 from sqlglot import exp
 
-from symbed.errors import SymbedError
-from symbed.export.spelling import apply, entries, nesting, slope, spell, total
-from symbed.formula.operators import Binding, Operator
-from symbed.formula.printer import Piece, printed
-from symbed.formula.simplifier import simplify
-from symbed.formula.table import TRUTHS, spellings_of
-from symbed.formula.tree import Category, Column, Leaf, Statistic, Tree
-from symbed.model.model import Fitted, Label
+from symbed.errors import SymbedError, listing, notes
+from symbed.export.spelling import entries
+from symbed.export.sql_arithmetic import Arithmetic, Value
+from symbed.export.sql_columns import LENIENT, Columns
+from symbed.formula.spans import Span, either, span_among
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+    fold,
+)
+from symbed.model.model import Fitted, Head
+from symbed.tables.training import LARGEST_VALUE
 
-_BASE = "duckdb"
-# SQLite's parser has a stack of 100, and its functions take 127 arguments.
-_MAX_NESTING, _MAX_ARGUMENTS = 8, 100
+TESTED = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
+_ALIASES = {"postgresql": "postgres", "mariadb": "mysql"}
+# sqlglot also writes these, which are other languages.
+_NOT_SQL = ("prql", "tableau", "dax")
 _MAX_COLUMNS = {"postgres": 1664, "sqlite": 2000}
+_MAX_STEPS = {"mysql": 60}
+# These engines write a named part out again at each use, unless a step ends like this.
+_FENCES = {"postgres": "OFFSET 0", "sqlite": "LIMIT -1 OFFSET 0", "mysql": f"LIMIT {2**64 - 1}"}
 _PART = re.compile(r"\bv[0-9]+\b")
-_MEDIANS = {
-    "duckdb": "LIST_AGGREGATE([{listed}], 'median')",
-    "postgres": "(SELECT PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY v) "
-    "FROM UNNEST(ARRAY[{listed}]) AS m(v))",
-    "sqlite": "(SELECT AVG(v) FROM (SELECT v FROM (SELECT 0 AS v WHERE 0 UNION ALL VALUES {rows}) "
-    "ORDER BY 1 LIMIT {count} OFFSET {skip}))",
-}
+# A cell that is nearer 0 than 1e-100 is not guarded against.
+_CELL = Span(-LARGEST_VALUE, LARGEST_VALUE, 1e-116)
 
 
 def export(
-    fitted: Fitted, table: str = "data", dialect: str = "duckdb", keep: Sequence[str] = ()
+    fitted: Fitted,
+    table: str = "data",
+    dialect: str = "duckdb",
+    keep: Sequence[str] = (),
+    chances: bool = False,
 ) -> str:
     """`table` may be `schema.name`. The columns in `keep` are passed through, such as a key."""
-    dialect = {"postgresql": "postgres"}.get(dialect.lower(), dialect.lower())
-    known = sorted(name.value for name in sqlglot.Dialects if name.value)
-    if dialect not in known:
-        raise SymbedError(f"There is no SQL dialect {dialect!r}. Choose from {', '.join(known)}.")
-    model, query = fitted.model, _Query(dialect, fitted.fills)
+    model, query = fitted.model, _Query(_known(dialect), fitted)
     kept = [keep] if isinstance(keep, str) else keep
-    outputs = {name: query.name(f"t.{_quoted(name)}") for name in kept}
+    _require_distinct(query.dialect, [*model.columns, *kept], [c.name for c in fitted.columns])
+    outputs = {name: query.read(f"t.{query.columns.quoted(name)}") for name in kept}
     for name, tree in zip(model.feature_names, model.features, strict=True):
-        feature = (
-            f"CAST({query.piece(tree)[0]} AS DOUBLE)" if not model.columns else query.piece(tree)[0]
-        )
-        outputs[name] = query.variables[name] = query.name(feature) if model.head else feature
+        value = query.value(tree)
+        query.variables[name] = value = query.math.named(value) if model.head else value
+        outputs[name] = query.output(value)
     if (head := model.head) and head.classes:
-        scores = [query.name(f"CAST({query.piece(tree)[0]} AS DOUBLE)") for tree in head.trees]
-        cases = [f"WHEN {s} THEN {_literal(c)}" for s, c in zip(scores, head.classes, strict=True)]
-        outputs["prediction"] = f"CASE {_extreme('GREATEST', scores)} {' '.join(cases)} END"
+        outputs |= _classes(query, head, chances)
     elif head:
-        outputs["prediction"] = query.piece(head.trees[0])[0]
-    return query.text(".".join(map(_quoted, table.split("."))), outputs)
+        outputs["prediction"] = query.output(query.value(head.trees[0]))
+    return query.text(table, outputs)
 
 
-@dataclass
+def _known(dialect: str) -> str:
+    dialect = _ALIASES.get(dialect.lower(), dialect.lower())
+    others = sorted({name.value for name in sqlglot.Dialects} - {"", *_NOT_SQL, *TESTED})
+    if dialect in others:
+        notes.warning("SQL for %s is not tested. Only %s are.", dialect, ", ".join(TESTED))
+    elif dialect not in TESTED:
+        raise SymbedError(
+            f"There is no SQL dialect {dialect!r}. Choose from {', '.join(TESTED)} or, untested, "
+            f"{', '.join(others)}."
+        )
+    return dialect
+
+
+def _require_distinct(dialect: str, used: Sequence[str], names: Sequence[str]) -> None:
+    if dialect in ("postgres", "snowflake", "oracle", "clickhouse"):
+        return
+    spellings: dict[str, set[str]] = {}
+    for name in names:
+        spellings.setdefault(name.lower(), set()).add(name)
+    for name in used:
+        if len(alike := spellings.get(name.lower(), set())) > 1:
+            raise SymbedError(
+                f"{dialect} cannot tell the columns {listing(sorted(alike))} apart. Rename one and "
+                "fit again, or use the dialect postgres."
+            )
+
+
+def _classes(query: "_Query", head: Head, chances: bool) -> dict[str, str]:
+    math = query.math
+    scores = [math.named(query.value(tree)) for tree in head.trees]
+    top = math.named(math.extreme("max", scores))
+    labels = map(query.columns.literal, head.classes)
+    arms = [f"WHEN {query.written(s.text)} THEN {k}" for s, k in zip(scores, labels, strict=True)]
+    outputs = {"prediction": f"CASE {query.written(top.text)} {' '.join(arms)} END"}
+    if chances:
+        # Less the highest score, no power overflows, and their sum is at least 1.
+        gaps = [math.apply("sub", score, top) for score in scores]
+        gaps = [gap._replace(span=gap.span._replace(high=0.0)) for gap in gaps]
+        odds = [math.named(math.apply("exp", gap)) for gap in gaps]
+        total = math.named(math.total(odds))
+        total = total._replace(span=total.span._replace(low=1.0))
+        for name, own in zip(head.chance_names, odds, strict=True):
+            outputs[name] = query.output(math.apply("quotient", own, total))
+    return outputs
+
+
 class _Query:
-    dialect: str
-    fills: dict[str, float]
-    variables: dict[str, str] = field(default_factory=dict)
-    # The name of each part by its text, and the step in which each name is given.
-    parts: dict[str, str] = field(default_factory=dict)
-    steps: dict[str, int] = field(default_factory=dict)
+    def __init__(self, dialect: str, fitted: Fitted) -> None:
+        self.dialect, self._fills, self._floors = dialect, fitted.fills, fitted.model.floors
+        self.math, self.columns = Arithmetic(dialect, self._name), Columns(dialect)
+        self.variables: dict[str, Value] = {}
+        # The name of each part by its text in the dialect, and the step that gives each name.
+        self._parts: dict[str, str] = {}
+        self._steps: dict[str, int] = {}
 
-    def name(self, text: str, reads_table: bool = False) -> str:
-        if text in self.steps:
-            return text
-        if text not in self.parts:
-            name = self.parts[text] = f"v{len(self.parts) + 1}"
-            reads_table |= text.startswith("t.")
-            uses = [] if reads_table else [self.steps[used] for used in _PART.findall(text)]
-            self.steps[name] = 0 if reads_table else 1 + max(uses, default=0)
-        return self.parts[text]
+    def read(self, text: str, step: int = 0) -> str:
+        """The name of a part that is already in the dialect."""
+        name = self._parts.setdefault(text, f"v{len(self._parts) + 1}")
+        self._steps.setdefault(name, step)
+        return name
 
-    def piece(self, tree: Tree) -> Piece:
-        return spell(simplify(tree), self._leaf, self._combine, self._number)
+    def _after(self, text: str) -> int:
+        return 1 + max((self._steps[used] for used in _PART.findall(text)), default=0)
+
+    def _name(self, text: str) -> str:
+        return self.read(self.written(text), self._after(text))
+
+    def output(self, value: Value) -> str:
+        return self.written(self.math.output(value))
+
+    def value(self, tree: Tree) -> Value:
+        return fold(tree, self._leaf, lambda op, values: self.math.apply(op.name, *values))
 
     def _number(self, value: float) -> str:
-        text = repr(value)
-        # DuckDB reads a number without an exponent as a decimal, whose digits are limited.
-        return text + "e0" if self.dialect == _BASE and "e" not in text and len(text) > 12 else text
+        return self.math.number(value).text
 
-    def _combine(self, operator: Operator, arguments: list[Piece]) -> Piece:
-        texts = [text for text, _ in arguments]
-        template = operator.spelling.sql if operator.spelling else ""
-        if operator.name == "pow" and texts[1] in ("2.0", "3.0", "4.0"):
-            return self._shallow((f"POWER({texts[0]}, {texts[1]})", Binding.ATOM))
-        if operator.name == "quotient" and not re.fullmatch(r"[0-9.]*[1-9][0-9.]*", texts[1]):
-            return self._shallow(
-                printed(operator, [arguments[0], (f"NULLIF({texts[1]}, 0)", Binding.ATOM)])
-            )
-        for place, text in enumerate(texts):
-            # An argument that is written twice is named, or nesting would double the text.
-            if template.count(f"{{{place}}}") > 1:
-                own = text if _PART.search(text) else f"CAST({text} AS DOUBLE)"
-                arguments[place] = self.name(own), Binding.ATOM
-        return self._shallow(apply("sql", operator, arguments))
-
-    def _shallow(self, piece: Piece) -> Piece:
-        is_deep = nesting(piece[0]) > _MAX_NESTING or piece[0].count("CASE") > 3
-        return (self.name(piece[0]), Binding.ATOM) if is_deep else piece
-
-    def _leaf(self, node: Leaf) -> str:
+    def _leaf(self, node: Leaf) -> Value:
         match node:
+            case Constant(value):
+                return self.math.number(value)
             case Column(name):
-                value = f"CAST(t.{_quoted(name)} AS DOUBLE)"
-                if self.dialect in ("duckdb", "postgres"):
-                    value = f"NULLIF({value}, CAST('NaN' AS DOUBLE))"
-                return self.name(f"COALESCE({value}, {self._number(self.fills[name])})", True)
-            case Category(column, level):
-                text = f"TRIM(CAST(t.{_quoted(column)} AS TEXT))"
-                text = f"LOWER({text})" if level in TRUTHS else text
-                test = f"{text} IN ({', '.join(map(_literal, spellings_of(level)))})"
-                return self.name(f"CAST(CASE WHEN {test} THEN 1 ELSE 0 END AS DOUBLE)", True)
+                text = self.read(self.columns.number(name, self._number(self._fills[name])))
+                cell = Value(text, _CELL._replace(may_be_nan=self.dialect in LENIENT))
+                if name not in self._floors:
+                    return cell
+                floor = self.math.number(self._floors[name])
+                return self.math.named(self.math.apply("max", cell, floor))
+            case Missing(column):
+                text = self.columns.missing(column, column in self._fills)
+                return Value(self.read(text), span_among(0, 1))
+            case Category(column) | Lookup(column):
+                text = self.columns.lookup(column, node.table, self._number)
+                return Value(self.read(text), span_among(0, *node.table.values()))
             case Statistic():
-                return self.name(self._statistic(node.name, list(map(self.piece, entries(node)))))
+                values = list(map(self.value, entries(node)))
+                return self.math.named(self._statistic(node.name, values))
         return self.variables[getattr(node, "name", "")]
 
-    def _statistic(self, name: str, pieces: list[Piece]) -> str:
-        texts, count = [text for text, _ in pieces], len(pieces)
+    def _statistic(self, name: str, values: list[Value]) -> Value:
+        math, count = self.math, len(values)
         if name in ("min", "max"):
-            return _extreme("LEAST" if name == "min" else "GREATEST", texts)
-        if name == "slope":
-            return slope(pieces)
-        if name == "median":
-            if self.dialect not in _MEDIANS:
-                raise SymbedError(
-                    f"A median across columns can be written only for {', '.join(_MEDIANS)}."
-                )
-            return "median " + ", ".join(
-                text if _PART.fullmatch(text) else self.name(f"CAST({text} AS DOUBLE)")
-                for text in texts
-            )
-        mean = f"CAST({total(pieces)} AS DOUBLE) / {count}"
+            return math.extreme(name, values)
         if name == "mean":
-            return mean
-        form, centre = "ABS({} - {})" if name == "avgdev" else "POWER({} - {}, 2)", self.name(mean)
-        spread = f"{total([(form.format(text, centre), Binding.ATOM) for text in texts])} / {count}"
-        return f"SQRT({spread})" if name == "std" else spread
-
-    def _in_dialect(self, text: str) -> str:
-        if text.startswith("median "):
-            names = text.removeprefix("median ").split(", ")
-            return _MEDIANS[self.dialect].format(
-                listed=", ".join(names),
-                rows=", ".join(f"({name})" for name in names),
-                count=2 - len(names) % 2,
-                skip=(len(names) - 1) // 2,
-            )
-        try:
-            parsed = sqlglot.parse_one(text, read=_BASE)
-            for extreme in parsed.find_all(exp.Greatest, exp.Least):
-                # Dialects differ on NULL here, but only an undefined result would hold one.
-                extreme.set(
-                    "ignore_nulls",
-                    sqlglot.Dialect.get_or_raise(self.dialect).LEAST_GREATEST_IGNORES_NULLS,
+            return math.apply("quotient", math.total(values), math.number(float(count)))
+        if name == "median":
+            places = sorted({(count - 1) // 2, count // 2})
+            return self._statistic("mean", [self._ranked(values, place) for place in places])
+        values = list(map(math.named, values))
+        if name == "slope":
+            steps = [k - (count - 1) / 2 for k in range(count)]
+            rises = [
+                math.apply(
+                    "mul", math.apply("sub", values[k], values[-1 - k]), math.number(steps[k])
                 )
+                for k in range(count // 2, count)
+            ]
+            length = math.number(sum(step**2 for step in steps) or 1.0)
+            return math.apply("quotient", math.total(rises), length)
+        centre = math.named(self._statistic("mean", values))
+        gaps = [math.apply("sub", value, centre) for value in values]
+        if name == "avgdev":
+            return self._statistic("mean", [math.apply("abs", gap) for gap in gaps])
+        spread = self._statistic("mean", [math.apply("pow", g, math.number(2.0)) for g in gaps])
+        return math.apply("sqrt", spread) if name == "std" else spread
+
+    def _ranked(self, values: list[Value], place: int) -> Value:
+        """The value with `place` others below it."""
+        values = list(map(self.math.named, values))
+        names = [self.written(value.text) for value in values]
+        listed, pick = ", ".join(names), f"ORDER BY 1 LIMIT 1 OFFSET {place}"
+        rows = ", ".join(f"({name})" for name in names)
+        texts = {
+            "duckdb": f"LIST_SORT([{listed}])[{place + 1}]",
+            "postgres": f"(SELECT UNNEST(ARRAY[{listed}]) {pick})",
+            "sqlite": f"(SELECT v FROM (SELECT 0 AS v WHERE 0 UNION ALL VALUES {rows}) {pick})",
+            "mysql": f"(SELECT {' UNION ALL SELECT '.join(names)} {pick})",
+        }
+        if self.dialect not in texts:
+            raise SymbedError(f"A median across columns is written only for {', '.join(texts)}.")
+        span = either(*(value.span for value in values))
+        ranked = Value(self.read(texts[self.dialect], self._after(listed)), span)
+        # Each NULL would only be sorted to one end.
+        last = f"{{{len(values)}}}"
+        return self.math.case(last, [*values, ranked], span, self.math.any_null(values))
+
+    def written(self, text: str) -> str:
+        """From DuckDB's dialect to the query's."""
+        if self.dialect == "duckdb" or _PART.fullmatch(text):
+            return text
+        target = sqlglot.Dialect.get_or_raise(self.dialect)
+        try:
+            parsed = sqlglot.parse_one(text, read="duckdb")
+            # NULL and division are guarded already, and sqlglot's own guards repeat arguments.
+            for extreme in parsed.find_all(exp.Greatest, exp.Least):
+                extreme.set("ignore_nulls", target.LEAST_GREATEST_IGNORES_NULLS)
             for division in parsed.find_all(exp.Div):
-                # Every operand is a double and every denominator is guarded already.
-                division.set("typed", sqlglot.Dialect.get_or_raise(self.dialect).TYPED_DIVISION)
+                division.set("typed", target.TYPED_DIVISION)
+                division.set("safe", target.SAFE_DIVISION)
             return parsed.sql(self.dialect, unsupported_level=sqlglot.ErrorLevel.RAISE)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             raise SymbedError(f"This model cannot be written for {self.dialect}: {error}") from None
 
     def text(self, table: str, outputs: dict[str, str]) -> str:
-        if len(self.parts) > (limit := _MAX_COLUMNS.get(self.dialect, len(self.parts))):
-            raise SymbedError(
-                f"This query needs {len(self.parts):,} columns, and {self.dialect}'s limit is "
-                f"{limit:,}."
-            )
-        source = f"{exp.to_table(table, dialect=_BASE).sql(self.dialect)} t"
+        numbers = sorted(set(self._steps.values()))
+        for count, limits, what in (
+            (len(self._parts), _MAX_COLUMNS, "columns"),
+            (len(numbers), _MAX_STEPS, "steps"),
+        ):
+            if count > (limit := limits.get(self.dialect, count)):
+                raise SymbedError(
+                    f"This query needs {count:,} {what}, and {self.dialect}'s limit is {limit:,}."
+                )
+        source = ".".join(map(self.columns.quoted, table.split("."))) + " t"
+        fence = f" {_FENCES[self.dialect]}" if self.dialect in _FENCES and len(numbers) > 3 else ""
         steps: list[str] = []
-        for step in sorted(set(self.steps.values())):
-            named = [
-                f"{self._in_dialect(text)} AS {name}"
-                for text, name in self.parts.items()
-                if self.steps[name] == step
-            ]
+        for step in numbers:
+            named = [f"{text} AS {v}" for text, v in self._parts.items() if self._steps[v] == step]
             columns = ",\n    ".join(["t.*"] * bool(steps) + named)
-            steps.append(f"symbed_{step} AS (\n  SELECT\n    {columns}\n  FROM {source}\n)")
+            steps.append(f"symbed_{step} AS (\n  SELECT\n    {columns}\n  FROM {source}{fence}\n)")
             source = f"symbed_{step} t"
         columns = ",\n  ".join(
-            f"{self._in_dialect(text)} AS {self._in_dialect(_quoted(name))}"
-            for name, text in outputs.items()
+            f"{text} AS {self.columns.quoted(name)}" for name, text in outputs.items()
         )
         start = f"WITH {', '.join(steps)}\n" if steps else ""
         return f"{start}SELECT\n  {columns}\nFROM {source}\n"
-
-
-def _extreme(function: str, texts: list[str]) -> str:
-    if len(texts) > _MAX_ARGUMENTS:
-        groups = range(0, len(texts), _MAX_ARGUMENTS)
-        return _extreme(
-            function, [_extreme(function, texts[n : n + _MAX_ARGUMENTS]) for n in groups]
-        )
-    return f"{function}({', '.join(texts)})" if len(texts) > 1 else texts[0]
-
-
-def _quoted(name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql(_BASE)
-
-
-def _literal(value: Label) -> str:
-    return exp.convert(value).sql(_BASE)

@@ -1,14 +1,27 @@
 """Python text that builds the formulas as SymPy expressions."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from symbed.export.spelling import apply, entries, slope, spell, total
+from symbed.formula.operators import Binding
 from symbed.formula.printer import Piece, to_text
-from symbed.formula.tree import Category, Column, Constant, Leaf, Statistic, Tree
+from symbed.formula.simplifier import simplify
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Lookup,
+    Missing,
+    Node,
+    Statistic,
+    Tree,
+)
 from symbed.model.model import Fitted
 
 _IMPORTS = (
-    "from sympy import Abs, Eq, Function, Gt, Max, Min, Piecewise, Pow, S, Symbol\n"
+    "from sympy import Abs, Eq, Function, Ge, Gt, Le, Lt, Max, Min, Piecewise, Pow, S, Symbol\n"
     "from sympy import cos, exp, log, sin, sqrt, tanh\n"
 )
 _HELPERS = {
@@ -28,41 +41,59 @@ _HELPERS = {
 }
 
 
-def export(fitted: Fitted) -> str:
+def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
-    names = dict.fromkeys(
-        [*fitted.fills, *(_name(n) for t in model.features for n in t if isinstance(n, Category))]
-    )
+    flags = [to_text((flag,)) for node in sum(model.features, ()) for flag in _flags(node)]
+    names = dict.fromkeys([*fitted.fills, *flags])
+    features = [_code(tree, model.floors) for tree in model.features]
     lines = [
-        "# A category's symbol stands for 1 or 0. `fills` is what a missing cell counts as.",
+        "# The symbol of a level, or of `missing`, is 1 or 0. An empty cell counts as its fill.",
         f"c = {{name: Symbol(name, real=True) for name in {list(names)!r}}}",
         f"fills = {{c[name]: fill for name, fill in {fitted.fills!r}.items()}}",
-        *(f"{z} = {_code(t)}" for z, t in zip(model.feature_names, model.features, strict=True)),
+        *(f"{z} = {code}" for z, code in zip(model.feature_names, features, strict=True)),
     ]
     if (head := model.head) and head.classes:
-        scores = [f"    {c!r}: {_code(t)}," for c, t in zip(head.classes, head.trees, strict=True)]
+        scores = [
+            f"    {c!r}: {_code(t, {})}," for c, t in zip(head.classes, head.trees, strict=True)
+        ]
         lines += [
             "# The prediction is the class with the highest score.",
             "scores = {",
             *scores,
             "}",
         ]
+        if chances:
+            lines += [
+                "# As differences, which stay finite for any scores.",
+                "chances = {",
+                "    k: 1/sum(exp(s - own) for s in scores.values()) for k, own in scores.items()",
+                "}",
+            ]
     elif head:
-        lines.append(f"prediction = {_code(head.trees[0])}")
+        lines.append(f"prediction = {_code(head.trees[0], {})}")
     code = "\n".join(lines) + "\n"
     return "\n".join([_IMPORTS, *(text for call, text in _HELPERS.items() if call in code), code])
 
 
-def _name(node: Category) -> str:
-    return to_text((node,))
+def _flags(node: Node) -> list[Category | Missing]:
+    if isinstance(node, Lookup):
+        return [Category(node.column, level) for level in node.levels]
+    return [node] if isinstance(node, Category | Missing) else []
 
 
-def _leaf(node: Leaf) -> str:
-    if isinstance(node, Column | Category):
-        return f"c[{node.name if isinstance(node, Column) else _name(node)!r}]"
+def _leaf(node: Leaf, floors: Mapping[str, float]) -> str:
+    if isinstance(node, Column):
+        symbol, floor = f"c[{node.name!r}]", floors.get(node.name)
+        return symbol if floor is None else f"Max({symbol}, {_number(floor)})"
+    symbols = [f"c[{to_text((flag,))!r}]" for flag in _flags(node)]
+    if isinstance(node, Lookup):
+        pairs = zip(symbols, node.table.values(), strict=True)
+        return total([(f"{symbol}*({_number(w)})", Binding.PRODUCT) for symbol, w in pairs])
+    if symbols:
+        return symbols[0]
     if not isinstance(node, Statistic):
         return getattr(node, "name", "")
-    pieces = list(map(_piece, entries(node)))
+    pieces = [_piece(simplify(entry), floors) for entry in entries(node)]
     listed = ", ".join(text for text, _ in pieces)
     return {
         "mean": f"({total(pieces)}/{len(pieces)})",
@@ -77,12 +108,12 @@ def _number(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e6 else repr(value)
 
 
-def _piece(tree: Tree) -> Piece:
-    return spell(tree, _leaf, partial(apply, "sympy"), _number)
+def _piece(tree: Tree, floors: Mapping[str, float]) -> Piece:
+    return spell(tree, partial(_leaf, floors=floors), partial(apply, "sympy"), _number)
 
 
-def _code(tree: Tree) -> str:
-    text, _ = _piece(tree)
+def _code(tree: Tree, floors: Mapping[str, float]) -> str:
+    text, _ = _piece(tree, floors)
     return (
         text
         if any(isinstance(node, Leaf) and not isinstance(node, Constant) for node in tree)

@@ -1,8 +1,8 @@
 """The model in symbed's own language, as `parse_model` reads it."""
 
 from symbed.model.model import Fitted
-from symbed.model.text import model_lines
+from symbed.model.text import model_text
 
 
-def export(fitted: Fitted) -> str:
-    return "\n".join(model_lines(fitted.model, fitted.fills)) + "\n"
+def export(fitted: Fitted, chances: bool = False) -> str:
+    return model_text(fitted.model, fitted.fills, chances)

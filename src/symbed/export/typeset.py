@@ -6,7 +6,21 @@ from typing import NamedTuple
 
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import number_text
-from symbed.formula.tree import Category, Column, Constant, Leaf, Statistic, Tree, Variable, fold
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+    Variable,
+    fold,
+)
+from symbed.model.summary import Members
+
+_MOST_INLINE = 2
 
 
 @dataclass(frozen=True)
@@ -17,7 +31,7 @@ class Notation:
     number: str
     variable: str
     function: str
-    # By "+", "-", "*", ",", "=", ".." and "for".
+    # By "+", "-", "*", ",", ":", "=", "..", "for" and each comparison.
     signs: dict[str, str]
     brackets: str
     bars: str
@@ -41,10 +55,10 @@ class _Set(NamedTuple):
 class Typesetter:
     """`aliases` gives short names for some lists of columns."""
 
-    def __init__(
-        self, notation: Notation, aliases: dict[tuple[str, ...], str] | None = None
-    ) -> None:
+    def __init__(self, notation: Notation, aliases: dict[Members, str] | None = None) -> None:
         self._n, self._aliases = notation, aliases or {}
+        # The lookups that were set by their column alone, for the caller to list below.
+        self.tables: list[Lookup] = []
 
     def terms(self, tree: Tree) -> tuple[str, ...]:
         return fold(tree, self._leaf, self._apply).terms
@@ -58,6 +72,20 @@ class Typesetter:
             (n.function.format(name) + n.brackets.format(n.signs[","].join(arguments)),),
             Binding.ATOM,
         )
+
+    def _lookup(self, node: Lookup) -> _Set:
+        n = self._n
+        if len(node.levels) <= _MOST_INLINE:
+            return self._call("lookup", [n.name(node.column), *self.entries(node)])
+        self.tables += [node] * (node not in self.tables)
+        number = [table for table in self.tables if table.column == node.column].index(node) + 1
+        name = n.function.format("lookup")
+        name = n.subscript.format(name, n.number.format(number)) if number > 1 else name
+        return _Set((name + n.brackets.format(n.name(node.column)),), Binding.ATOM)
+
+    def entries(self, node: Lookup) -> list[str]:
+        pairs = zip(node.levels, node.weights, strict=True)
+        return [self._n.name(level) + self._n.signs[":"] + self.text((w,)) for level, w in pairs]
 
     def _leaf(self, node: Leaf) -> _Set:
         n = self._n
@@ -73,6 +101,10 @@ class Typesetter:
                 text = n.name(name)
             case Category(column, level):
                 text = n.brackets.format(n.name(column) + n.signs["="] + n.name(level))
+            case Missing(column):
+                return self._call("missing", [n.name(column)])
+            case Lookup():
+                return self._lookup(node)
             case Variable(name):
                 letter = n.variable.format(name.rstrip("0123456789"))
                 text = (
@@ -81,12 +113,12 @@ class Typesetter:
                     else letter
                 )
             case Statistic(name, members, is_range, inner):
-                if members in self._aliases:
-                    text = n.name(self._aliases[members])
+                if node.parts in self._aliases:
+                    text = n.name(self._aliases[node.parts])
                 elif is_range:
                     text = n.name(members[0]) + n.signs[".."] + n.name(members[-1])
                 else:
-                    text = n.signs[","].join(map(n.name, members))
+                    text = n.signs[","].join(map(self.text, node.parts))
                 return self._call(
                     name, [self.text(inner) + n.signs["for"] + text if inner else text]
                 )
@@ -116,6 +148,9 @@ class Typesetter:
                 return _Set((n.fraction.format(first.text, last.text),), Binding.POWER)
             case "pow":
                 return _Set((n.power.format(held(first, Binding.ATOM), last.text),), Binding.POWER)
+            case "lt" | "le" | "gt" | "ge":
+                test = first.text + n.signs[operator.symbol] + last.text
+                return _Set((n.brackets.format(test),), Binding.ATOM)
             case "abs":
                 return _Set((n.bars.format(first.text),), Binding.ATOM)
             case "sqrt" | "sqrtabs":

@@ -10,20 +10,24 @@ import xlsxwriter
 
 from symbed.errors import SymbedError
 from symbed.export.excel import ROW, added_columns
+from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
+from symbed.formula.tree import Column
 from symbed.model.model import Fitted
 
 _MAX_ROWS = 1_048_575
 
 
-def write_workbook(fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path) -> None:
+def write_workbook(
+    fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path, chances: bool = False
+) -> None:
     """Each piece holds the columns to show, with the model's among them."""
     # Text is never taken for a formula or a link.
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(path, options | {"nan_inf_to_errors": True}) as book:
         sheet, number = book.add_worksheet("features"), 0
         for piece in pieces:
-            added = added_columns(fitted, names := list(piece.columns))
+            added = added_columns(fitted, names := list(piece.columns), chances)
             if not number:
                 bold = book.add_format({"bold": True})
                 for place, name in enumerate([*names, *(name for name, _ in added)]):
@@ -36,7 +40,7 @@ def write_workbook(fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path) -
             if number + len(piece) > _MAX_ROWS:
                 raise SymbedError(f"Excel's limit is {_MAX_ROWS:,} rows. Write CSV or Parquet.")
             cells = piece.astype(object).where(piece.notna(), None).to_numpy().tolist()
-            for row, results in zip(cells, _results(fitted, piece), strict=True):
+            for row, results in zip(cells, _results(fitted, piece, chances), strict=True):
                 number += 1
                 for place, cell in enumerate(row):
                     if isinstance(cell, int | float):
@@ -51,15 +55,16 @@ def write_workbook(fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path) -
                     )
 
 
-def _results(fitted: Fitted, piece: pd.DataFrame) -> list[list[Any]]:
+def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[Any]]:
     """What each formula gives, for programs that show a workbook without computing it."""
     table = Table(piece)
     features = fitted.transform(table)
-    columns = [np.nan_to_num(table.numbers(name), nan=fill) for name, fill in fitted.fills.items()]
-    columns += list(features.T)
+    inputs = [(Column(name),) for name in fitted.fills]
+    columns = [*evaluate(inputs, table, fitted.fills, fitted.model.floors).T, *features.T]
     if head := fitted.model.head:
         columns += list(head.scores(features).T) if head.classes else []
         columns.append(head.predict(features))
+        columns += list(head.chances(features).T) if chances else []
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
         ["#NUM!" if isinstance(v, float) and not np.isfinite(v) else v for v in row] for row in rows

@@ -16,10 +16,14 @@ from symbed.formula.tree import (
     Column,
     Constant,
     Leaf,
+    Lookup,
+    Missing,
     Statistic,
     Tree,
+    Unknown,
     columns_of,
     fold,
+    value_of,
 )
 
 # Intermediate results for this many rows stay in the processor's cache, and so do this many cells.
@@ -27,17 +31,23 @@ _BLOCK_ROWS, _BLOCK_CELLS = 32_768, 200_000
 
 
 def evaluate(
-    trees: Sequence[Tree], table: Table, fills: Mapping[str, float] | None = None
+    trees: Sequence[Tree],
+    table: Table,
+    fills: Mapping[str, float] | None = None,
+    floors: Mapping[str, float] | None = None,
 ) -> Floats:
-    """One output column per tree. A missing cell is NaN, unless its column has a fill value."""
+    """One output column per tree. A missing cell is NaN, unless its column has a fill value.
+
+    A value under its column's floor is raised to it, after filling.
+    """
     table.require(name for tree in trees for name in columns_of(tree))
     leaves = dict.fromkeys(node for tree in trees for node in tree)
-    numeric = columns_of(tuple(node for node in leaves if not isinstance(node, Category)))
+    numeric = columns_of(tuple(node for node in leaves if isinstance(node, Column | Statistic)))
     numbers = {Column(name): table.numbers(name) for name in numeric}
     categories = {
-        node: table.indicator(node.column, node.level)
+        node: read_leaf(node, table)
         for node in leaves
-        if isinstance(node, Category)
+        if isinstance(node, Category | Missing | Lookup)
     }
     outputs = np.empty((table.n_rows, len(trees)))
     # When many columns are wanted of a table stored by rows, one pass checks and caches them all.
@@ -52,20 +62,31 @@ def evaluate(
             if not (is_clean or np.isfinite(block).all()):
                 table.refuse_infinity(block, column.name, start)
                 block = np.where(np.isnan(block), (fills or {}).get(column.name, np.nan), block)
-            known[column] = block
+            floor = (floors or {}).get(column.name)
+            known[column] = block if floor is None else np.maximum(block, floor)
         for position, tree in enumerate(trees):
             outputs[rows, position] = compute(tree, known)
     return outputs
+
+
+def read_leaf(node: Category | Missing | Lookup, table: Table) -> Floats:
+    if isinstance(node, Missing):
+        return table.is_missing(node.column).astype(np.float64)
+    return table.lookup(node.column, node.table)
 
 
 def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
     """The value of a tree, given arrays for its leaves. Statistics are added to `known`."""
 
     def leaf(node: Leaf) -> Any:
-        if isinstance(node, Constant):
-            return np.float64(node.value)
+        if isinstance(node, Constant | Unknown):
+            return np.float64(value_of(node))
+        if isinstance(node, Lookup) and node not in known:
+            return sum(w * known[Category(node.column, level)] for level, w in node.table.items())
         if isinstance(node, Statistic) and node not in known:
-            members = [known[Column(name)] for name in node.members]
+            members = [compute(form, known) for form in node.forms] or [
+                known[Column(name)] for name in node.members
+            ]
             if node.name == "mean" and not node.inner:
                 known[node] = _mean(members)
             else:

@@ -38,11 +38,15 @@ class Formula:
         """The formula's value for each row of a data frame, a mapping of columns or an array.
 
         Columns are matched by name; an array's are `x0`, `x1`, and so on. A missing cell gives
-        NaN, because fill values belong to the model.
+        NaN, because fill values and floors belong to the model.
         """
         return evaluate([self._tree], Table(table))[:, 0]
 
 
 def parse(text: str, columns: Iterable[Any] | None = None) -> Formula:
     """Read a printed formula. A range such as `a..f` needs the training `columns`, in order."""
-    return Formula(parse_tree(text, None if columns is None else [str(name) for name in columns]))
+    return Formula(
+        parse_tree(
+            text, None if columns is None else [str(name) for name in columns], takes_unknowns=True
+        )
+    )

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
 
 
 class Binding(IntEnum):
@@ -22,11 +24,12 @@ class Binding(IntEnum):
 
 
 class Spelling(NamedTuple):
-    """An operator in each export, with `{0}`, `{1}` and `{2}` for its arguments."""
+    """An operator in each export, with `{0}`, `{1}` and `{2}` for its arguments.
+
+    SQL needs guards that depend on the arguments, so it has `export/sql_arithmetic.py`.
+    """
 
     numpy: str
-    # In DuckDB's dialect, from which the others are derived. No value may raise an error.
-    sql: str
     excel: str
     sympy: str
 
@@ -60,6 +63,28 @@ def _choose(test: Floats, above: Floats, otherwise: Floats) -> Floats:
     return np.where(test > 0, above, np.where(test <= 0, otherwise, np.nan))
 
 
+def _comparison(name: str, symbol: str, test: Callable[..., Any]) -> Operator:
+    def compute(a: Floats, b: Floats) -> Floats:
+        return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
+
+    spelling = Spelling(
+        f"holds(np.{test.__name__}, {{0}}, {{1}})",
+        f"IF({{0}}{symbol}{{1}},1,0)",
+        f"Piecewise((1, {name.title()}({{0}}, {{1}})), (0, True))",
+    )
+    return Operator(name, 2, compute, spelling, symbol)
+
+
+# Each gives 1 or 0, and is printed in brackets. No search evolves one, so none has a compiled twin.
+COMPARISONS = {
+    operator.symbol: operator
+    for operator in (
+        _comparison("lt", "<", np.less),
+        _comparison("le", "<=", np.less_equal),
+        _comparison("gt", ">", np.greater),
+        _comparison("ge", ">=", np.greater_equal),
+    )
+}
 OPERATORS = {
     operator.name: operator
     for operator in (
@@ -74,9 +99,6 @@ OPERATORS = {
             np.power,
             Spelling(
                 "np.power({0}, {1})",
-                "CASE WHEN ({0}) < 0 AND ({1}) <> FLOOR({1}) OR ({0}) = 0 AND ({1}) < 0 THEN NULL "
-                "WHEN LN(NULLIF(ABS({0}), 0)) * ({1}) < -744 THEN 0 "
-                "WHEN LN(NULLIF(ABS({0}), 0)) * ({1}) > 709.78 THEN NULL ELSE POWER({0}, {1}) END",
                 "IF(({1})=0,1,IF(IFERROR(LN(ABS({0}))*({1}),0)<-708,0,POWER({0},{1})))",
                 "Pow({0}, {1})",
             ),
@@ -89,23 +111,22 @@ OPERATORS = {
             lambda a, b: np.where(b == 0, 1.0, np.divide(a, b)),
             Spelling(
                 "div({0}, {1})",
-                "COALESCE(({0}) / NULLIF({1}, 0), 1)",
                 "IFERROR(({0})/({1}),1)",
                 "Div({0}, {1})",
             ),
         ),
-        Operator("abs", 1, np.abs, Spelling("np.abs({0})", "ABS({0})", "ABS({0})", "Abs({0})")),
+        Operator("abs", 1, np.abs, Spelling("np.abs({0})", "ABS({0})", "Abs({0})")),
         Operator(
             "max",
             2,
             np.maximum,
-            Spelling("np.maximum({0}, {1})", "GREATEST({0}, {1})", "MAX({0},{1})", "Max({0}, {1})"),
+            Spelling("np.maximum({0}, {1})", "MAX({0},{1})", "Max({0}, {1})"),
         ),
         Operator(
             "min",
             2,
             np.minimum,
-            Spelling("np.minimum({0}, {1})", "LEAST({0}, {1})", "MIN({0},{1})", "Min({0}, {1})"),
+            Spelling("np.minimum({0}, {1})", "MIN({0},{1})", "Min({0}, {1})"),
         ),
         Operator(
             "if",
@@ -113,7 +134,6 @@ OPERATORS = {
             _choose,
             Spelling(
                 "np.where({0} > 0, {1}, {2})",
-                "CAST(CASE WHEN {0} > 0 THEN {1} ELSE {2} END AS DOUBLE)",
                 "IF({0}>0,{1},{2})",
                 "Piecewise(({1}, Gt({0}, 0)), ({2}, True))",
             ),
@@ -122,7 +142,7 @@ OPERATORS = {
             "relu",
             1,
             lambda a: np.maximum(a, 0.0),
-            Spelling("np.maximum({0}, 0)", "GREATEST({0}, 0)", "MAX({0},0)", "Max({0}, 0)"),
+            Spelling("np.maximum({0}, 0)", "MAX({0},0)", "Max({0}, 0)"),
         ),
         Operator(
             "sigmoid",
@@ -130,7 +150,6 @@ OPERATORS = {
             lambda a: 1 / (1 + np.exp(-a)),
             Spelling(
                 "(1 / (1 + np.exp(-({0}))))",
-                "CASE WHEN {0} < -709.78 THEN 0 ELSE 1 / (1 + EXP(-LEAST({0}, 700))) END",
                 "IFERROR(1/(1+EXP(-MIN({0},700))),0)",
                 "(1 / (1 + exp(-({0}))))",
             ),
@@ -141,32 +160,29 @@ OPERATORS = {
             np.tanh,
             Spelling(
                 "np.tanh({0})",
-                "TANH(GREATEST(LEAST({0}, 40), -40))",
                 "TANH(MAX(MIN({0},40),-40))",
                 "tanh({0})",
             ),
         ),
-        Operator("sin", 1, np.sin, Spelling("np.sin({0})", "SIN({0})", "SIN({0})", "sin({0})")),
-        Operator("cos", 1, np.cos, Spelling("np.cos({0})", "COS({0})", "COS({0})", "cos({0})")),
+        Operator("sin", 1, np.sin, Spelling("np.sin({0})", "SIN({0})", "sin({0})")),
+        Operator("cos", 1, np.cos, Spelling("np.cos({0})", "COS({0})", "cos({0})")),
         Operator(
             "sqrt",
             1,
             np.sqrt,
-            Spelling(
-                "np.sqrt({0})", "CASE WHEN {0} >= 0 THEN SQRT({0}) END", "SQRT({0})", "sqrt({0})"
-            ),
+            Spelling("np.sqrt({0})", "SQRT({0})", "sqrt({0})"),
         ),
         Operator(
             "sqrtabs",
             1,
             lambda a: np.sqrt(np.abs(a)),
-            Spelling("np.sqrt(np.abs({0}))", "SQRT(ABS({0}))", "SQRT(ABS({0}))", "sqrt(Abs({0}))"),
+            Spelling("np.sqrt(np.abs({0}))", "SQRT(ABS({0}))", "sqrt(Abs({0}))"),
         ),
         Operator(
             "log",
             1,
             np.log,
-            Spelling("np.log({0})", "LN(NULLIF(GREATEST({0}, 0), 0))", "LN({0})", "log({0})"),
+            Spelling("np.log({0})", "LN({0})", "log({0})"),
         ),
         Operator(
             "logabs",
@@ -174,7 +190,6 @@ OPERATORS = {
             lambda a: np.log(np.where(a == 0, 1.0, np.abs(a))),
             Spelling(
                 "logabs({0})",
-                "LN(COALESCE(NULLIF(ABS({0}), 0), 1))",
                 "IFERROR(LN(ABS({0})),0)",
                 "LogAbs({0})",
             ),
@@ -185,7 +200,6 @@ OPERATORS = {
             np.exp,
             Spelling(
                 "np.exp({0})",
-                "CASE WHEN {0} < -745 THEN 0 WHEN {0} <= 709.78 THEN EXP({0}) END",
                 "EXP({0})",
                 "exp({0})",
             ),
@@ -196,7 +210,6 @@ OPERATORS = {
             lambda a: np.exp(np.minimum(a, 100.0)),
             Spelling(
                 "np.exp(np.minimum({0}, 100))",
-                "CASE WHEN {0} < -745 THEN 0 ELSE EXP(LEAST({0}, 100)) END",
                 "EXP(MIN({0},100))",
                 "exp(Min({0}, 100))",
             ),
@@ -207,7 +220,6 @@ OPERATORS = {
             lambda a, low, high: np.minimum(np.maximum(a, low), high),
             Spelling(
                 "np.minimum(np.maximum({0}, {1}), {2})",
-                "LEAST(GREATEST({0}, {1}), {2})",
                 "MIN(MAX({0},{1}),{2})",
                 "Min(Max({0}, {1}), {2})",
             ),
@@ -219,8 +231,9 @@ OPERATORS = {
         ),
         Operator("absadd", 2, lambda a, b: np.abs(a + b), shorthand_for="abs(a + b)"),
         Operator("abssub", 2, lambda a, b: np.abs(a - b), shorthand_for="abs(a - b)"),
+        *COMPARISONS.values(),
     )
 }
 
 FUNCTIONS = {name: op for name, op in OPERATORS.items() if not op.symbol and not op.shorthand_for}
-INFIX = {op.symbol: op for op in OPERATORS.values() if op.symbol and op.arity == 2}
+INFIX = {op.symbol: op for op in OPERATORS.values() if op.binding < Binding.ATOM and op.arity == 2}

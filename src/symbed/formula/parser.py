@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from symbed.errors import suggestion
-from symbed.formula.operators import FUNCTIONS, INFIX, OPERATORS, Binding, Operator
+from symbed.formula.operators import COMPARISONS, FUNCTIONS, INFIX, OPERATORS, Binding, Operator
 from symbed.formula.printer import name_text
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tokens import Token, Tokens
@@ -16,22 +16,32 @@ from symbed.formula.tree import (
     Category,
     Column,
     Constant,
+    Lookup,
+    Missing,
     Node,
     Statistic,
     Tree,
+    Unknown,
     Variable,
     constant,
+    listed,
 )
 
 MAX_NESTING = 200
+_OF_A_COLUMN = ("missing", "lookup")
+# What a member of a list may do to its column, as the list still counts as one node.
+_IN_A_MEMBER = {OPERATORS[name] for name in ("add", "sub", "mul", "quotient", "neg", "log")}
 _INNER_VARIABLES = {Column(variable.name): variable for variable in (MEMBER, POSITION, PREVIOUS)}
 
 
 def parse_tree(
-    text: str, columns: Sequence[str] | None = None, variables: Collection[str] = ()
+    text: str,
+    columns: Sequence[str] | None = None,
+    variables: Collection[str] = (),
+    takes_unknowns: bool = False,
 ) -> Tree:
     tokens = Tokens(text)
-    tree = Parser(tokens, columns).tree(variables)
+    tree = Parser(tokens, columns, takes_unknowns).tree(variables)
     if tokens.peek().kind != "end":
         tokens.unexpected("an operator")
     return tree
@@ -40,7 +50,10 @@ def parse_tree(
 class Parser:
     """Reads formulas from a stream of tokens. With `columns`, it knows every valid name."""
 
-    def __init__(self, tokens: Tokens, columns: Sequence[str] | None) -> None:
+    def __init__(
+        self, tokens: Tokens, columns: Sequence[str] | None, takes_unknowns: bool = False
+    ) -> None:
+        self._takes_unknowns = takes_unknowns
         self._tokens = tokens
         self._columns = columns
         self._positions = {name: position for position, name in enumerate(columns or ())}
@@ -51,7 +64,7 @@ class Parser:
 
     def tree(self, variables: Collection[str] = ()) -> Tree:
         self._variables, self._nodes, self._names = variables, [], {}
-        self._expression(Binding.SUM, 0)
+        self._comparison(0)
         for token in self._names.values():
             self._known(token)
         return tuple(self._nodes)
@@ -79,6 +92,23 @@ class Parser:
         except ValueError:
             self._tokens.fail("A backslash in quoted text must be doubled.", token)
 
+    def _unknown(self) -> Unknown:
+        token = self._tokens.take()
+        guess = float(token.text[1:]) + 0.0 if token.text[1:] else None
+        if not self._takes_unknowns:
+            self._tokens.fail("A model holds no ?. Fit it first, with --formula or assess.", token)
+        if not math.isfinite(guess or 0):
+            self._tokens.fail("This number is too large.", token)
+        return Unknown(guess)
+
+    def _comparison(self, nesting: int) -> None:
+        """Append a sum, or a comparison of two."""
+        self._expression(Binding.SUM, nesting)
+        if operator := COMPARISONS.get(self._tokens.peek().text):
+            self._tokens.take()
+            self._expression(Binding.SUM, nesting)
+            self._nodes.append(operator)
+
     def _expression(self, loosest: int, nesting: int) -> None:
         """Append the longest expression whose operators bind at least as tightly as `loosest`."""
         waiting: list[Operator] = []
@@ -101,6 +131,8 @@ class Parser:
             token.text == "-" and following.kind == "number" and tokens.peek(2).text != "^"
         ):
             self._nodes += constant(self.number())
+        elif token.kind == "unknown":
+            self._nodes.append(self._unknown())
         elif tokens.accept("-"):
             self._expression(Binding.POWER, nesting + 1)
             self._nodes.append(OPERATORS["neg"])
@@ -110,8 +142,10 @@ class Parser:
                 tokens.take()
                 self._nodes.append(Category(column, self.string()))
             else:
-                self._expression(Binding.SUM, nesting + 1)
+                self._comparison(nesting + 1)
             tokens.expect(")")
+        elif token.text in _OF_A_COLUMN and following.text == "(":
+            self._nodes.append(self._of_a_column())
         elif token.kind == "word" and following.text == "(":
             self._call(nesting + 1)
         elif token.kind == "word" and token.text in self._variables:
@@ -122,27 +156,43 @@ class Parser:
         else:
             tokens.unexpected("a number, a column or a function")
 
+    def _of_a_column(self) -> Missing | Lookup:
+        tokens = self._tokens
+        token, _, column = tokens.take(), tokens.take(), self.column()
+        table: dict[str, Constant | Unknown] = {}
+        while token.text == "lookup" and (not table or tokens.peek().text == ","):
+            tokens.expect(",")
+            if (level := self.string()) in table:
+                tokens.fail(f"The level {level!r} is listed twice.", token)
+            tokens.expect(":")
+            is_unknown = tokens.peek().kind == "unknown"
+            table[level] = self._unknown() if is_unknown else Constant(self.number() + 0.0)
+        tokens.expect(")")
+        return Lookup(column, tuple(table), tuple(table.values())) if table else Missing(column)
+
     def _call(self, nesting: int) -> None:
         tokens = self._tokens
         token = tokens.take()
         name, start = token.text, len(self._nodes)
         if name not in FUNCTIONS and name not in STATISTICS:
-            hint = suggestion({"ln": "log"}.get(name, name), [*FUNCTIONS, *STATISTICS])
+            hint = suggestion(
+                {"ln": "log"}.get(name, name), [*FUNCTIONS, *STATISTICS, *_OF_A_COLUMN]
+            )
             hint = self._with_backticks(name) or hint
             tokens.fail(f"There is no function {name!r}.{hint}", token)
         tokens.expect("(")
         if name in STATISTICS and (tokens.peek().text == "[" or tokens.peek(1).text == ".."):
-            self._statistic(token, ())
+            self._statistic(token, (), nesting)
         else:
-            self._expression(Binding.SUM, nesting)
+            self._comparison(nesting)
             if name in STATISTICS and tokens.accept("for"):
                 tokens.expect("x")
                 tokens.expect("in")
-                self._statistic(token, self._take_inner(start, token))
+                self._statistic(token, self._take_inner(start, token), nesting)
             elif name in FUNCTIONS:
                 count = 1
                 while tokens.accept(","):
-                    self._expression(Binding.SUM, nesting)
+                    self._comparison(nesting)
                     count += 1
                 if count != FUNCTIONS[name].arity:
                     tokens.fail(
@@ -163,27 +213,46 @@ class Parser:
                 and self._names.pop(position).kind == "word"
             ):
                 inner.append(_INNER_VARIABLES[node])
-            elif isinstance(node, Constant | Operator):
+            elif isinstance(node, Constant | Unknown | Operator):
                 inner.append(node)
             else:
                 self._tokens.fail("Inside a statistic, use only x, i, prev and numbers.", token)
         del self._nodes[start:]
         return tuple(inner)
 
-    def _statistic(self, token: Token, inner: Tree) -> None:
+    def _statistic(self, token: Token, inner: Tree, nesting: int) -> None:
         tokens = self._tokens
-        is_range = not tokens.accept("[")
-        members = [self.column()]
-        if is_range:
-            tokens.expect("..")
-            members = self._between(members[0], self.column(), token)
-        else:
+        if tokens.accept("["):
+            parts = [self._member(nesting)]
             while tokens.accept(","):
-                members.append(self.column())
+                parts.append(self._member(nesting))
             tokens.expect("]")
-        if PREVIOUS in inner and len(members) < 2:
+            self._nodes += listed(token.text, parts, inner)
+            count = len(parts)
+        else:
+            first = self.column()
+            tokens.expect("..")
+            members = self._between(first, self.column(), token)
+            self._nodes.append(Statistic(token.text, tuple(members), True, inner))
+            count = len(members)
+        if PREVIOUS in inner and count < 2:
             tokens.fail("A statistic that uses prev needs two columns or more.", token)
-        self._nodes.append(Statistic(token.text, tuple(members), is_range, inner))
+
+    def _member(self, nesting: int) -> Tree:
+        token, start = self._tokens.peek(), len(self._nodes)
+        self._expression(Binding.SUM, nesting)
+        part, self._nodes[start:] = tuple(self._nodes[start:]), []
+        rest = [
+            place
+            for place, node in enumerate(part, start)
+            if not (isinstance(node, Constant | Unknown) or node in _IN_A_MEMBER)
+        ]
+        if len(rest) != 1 or rest[0] not in self._names:
+            self._tokens.fail(
+                "A member of a list is one column, which may be shifted, scaled or logged.", token
+            )
+        self._known(self._names.pop(rest[0]))
+        return part
 
     def _between(self, first: str, last: str, token: Token) -> list[str]:
         if self._columns is None:

@@ -4,9 +4,21 @@ import json
 import re
 from collections.abc import Callable
 
-from symbed.formula.operators import FUNCTIONS, Binding, Operator
+from symbed.formula.operators import COMPARISONS, FUNCTIONS, Binding, Operator
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.tree import Category, Column, Constant, Leaf, Statistic, Tree, Variable, fold
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+    Unknown,
+    Variable,
+    fold,
+)
 
 IDENTIFIER = r"[^\W\d]\w*"
 FEATURE_NAME = re.compile(r"z[0-9]+")
@@ -28,10 +40,14 @@ def name_text(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def level_text(level: str) -> str:
+    return json.dumps(level, ensure_ascii=False)
+
+
 def members_text(node: Statistic) -> str:
     if node.is_range:
         return f"{name_text(node.members[0])}..{name_text(node.members[-1])}"
-    return "[" + ", ".join(map(name_text, node.members)) + "]"
+    return "[" + ", ".join(map(to_text, node.parts)) + "]"
 
 
 def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> str:
@@ -41,12 +57,21 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
         match node:
             case Constant(value):
                 return number_text(value), Binding.SIGN if value < 0 else Binding.ATOM
+            case Unknown(guess):
+                text = "?" if guess is None else f"?{number_text(guess)}"
+                return text, Binding.SIGN if guess and guess < 0 else Binding.ATOM
+            case Missing(column):
+                text = f"missing({name_text(column)})"
+            case Lookup(column, levels, weights):
+                pairs = zip(map(level_text, levels), weights, strict=True)
+                entries = ", ".join(f"{level}: {leaf(weight)[0]}" for level, weight in pairs)
+                text = f"lookup({name_text(column)}, {entries})"
             case Column(name):
                 text = name_text(name)
             case Variable(name):
                 text = name
             case Category(column, level):
-                text = f"({name_text(column)} == {json.dumps(level, ensure_ascii=False)})"
+                text = f"({name_text(column)} == {level_text(level)})"
             case Statistic():
                 each = f"{to_text(node.inner)} for x in " if node.inner else ""
                 text = f"{node.name}({each}{members(node)})"
@@ -59,6 +84,8 @@ def printed(operator: Operator, arguments: list[Piece]) -> Piece:
     if not operator.symbol:
         return f"{operator.name}({', '.join(text for text, _ in arguments)})", Binding.ATOM
     last, last_binding = arguments[-1]
+    if operator.symbol in COMPARISONS:
+        return f"({arguments[0][0]} {operator.symbol} {last})", Binding.ATOM
     # Floating-point sums do not associate, so `a + (b + c)` keeps its brackets.
     bracket_last = last_binding <= operator.binding or last.startswith("-")
     if operator.arity == 1:

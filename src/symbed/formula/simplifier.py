@@ -5,13 +5,27 @@ output changes by a bit. That rules out regrouping sums or cancelling factors.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from symbed.formula.algebra import IN_DECIMAL, by_hand
 from symbed.formula.operators import Operator
 from symbed.formula.parser import parse_tree
-from symbed.formula.tree import Column, Constant, Leaf, Node, Tree, call, constant, fold, substitute
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Missing,
+    Node,
+    Tree,
+    call,
+    constant,
+    fold,
+    substitute,
+)
 
 
 class _Part(NamedTuple):
@@ -26,8 +40,10 @@ class _Part(NamedTuple):
         return self.low if self.low == self.high else None
 
 
-def simplify(tree: Tree) -> Tree:
-    return fold(fold(tree, lambda node: (node,), _write_out), _leaf, _apply).tree
+def simplify(tree: Tree, in_decimal: bool = False) -> Tree:
+    """`in_decimal` folds `0.19*0.29` to 0.0551, as a reader would, which may change a last bit."""
+    apply = partial(_apply, in_decimal=in_decimal)
+    return fold(fold(tree, lambda node: (node,), _write_out), _leaf, apply).tree
 
 
 def _write_out(operator: Operator, arguments: list[Tree]) -> Tree:
@@ -44,15 +60,20 @@ def _number(value: float) -> _Part:
 
 
 def _leaf(node: Leaf) -> _Part:
+    if isinstance(node, Category | Missing):
+        return _Part((node,), 0.0, 1.0)
     return _number(node.value) if isinstance(node, Constant) else _Part((node,))
 
 
-def _apply(operator: Operator, parts: list[_Part]) -> _Part:
+def _apply(operator: Operator, parts: list[_Part], in_decimal: bool) -> _Part:
     if all(part.value is not None for part in parts):
         with np.errstate(all="ignore"):
             value = float(operator.compute(*(np.float64(part.low) for part in parts)))
         if math.isfinite(value):
-            return _number(value)
+            is_arithmetic = in_decimal and operator.name in IN_DECIMAL and parts[-1].low != 0
+            return _number(
+                by_hand(operator.name, *(p.low for p in parts)) if is_arithmetic else value
+            )
     if shorter := _shortcut(operator.name, parts):
         return shorter
     tree = call(operator.name, *(part.tree for part in parts))
@@ -130,6 +151,8 @@ def _bounds(name: str, parts: list[_Part]) -> tuple[float, float]:
             return min(a.low, b.low), min(a.high, b.high)
         case "abs" | "relu", [a]:
             return 0.0, max(-a.low, a.high)
+        case "lt" | "le" | "gt" | "ge", _:
+            return 0.0, 1.0
         case "sigmoid", _:
             # Zero is reached: the exponential overflows below about -710.
             return 0.0, 1.0

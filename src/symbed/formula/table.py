@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError, listing, suggestion
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats, Ints
 
 MAX_COLUMNS = 100_000
 # A boolean reaches a file or a database in many spellings, and these two levels match them all.
@@ -22,6 +22,16 @@ _WHOLE = "-?[0-9]+"
 def spellings_of(level: str) -> tuple[str, ...]:
     """The cells that hold a level. One blank cell makes pandas turn the code 2 into 2.0."""
     return TRUTHS.get(level) or ((level, f"{level}.0") if re.fullmatch(_WHOLE, level) else (level,))
+
+
+def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[str, float]]:
+    """A lookup's weight for each cell as it is written, and for each cell in lower case."""
+    exact: dict[str, float] = {}
+    truths: dict[str, float] = {}
+    for level, weight in weights.items():
+        own = truths if level in TRUTHS else exact
+        own |= {spelling: own.get(spelling, 0.0) + weight for spelling in spellings_of(level)}
+    return exact, truths
 
 
 class Table:
@@ -48,6 +58,7 @@ class Table:
             own = [f"x{position}" for position in range(array.shape[1])]
         self.names = [str(name) for name in (own if names is None else names)]
         self._positions = {name: position for position, name in enumerate(self.names)}
+        self._factorised: dict[str, tuple[Ints, Any]] = {}
         self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
 
     def require(self, names: Iterable[str]) -> None:
@@ -103,13 +114,27 @@ class Table:
 
     def texts(self, name: str) -> Any:
         """The column as a pandas series of levels, with missing and blank cells missing."""
-        cells = self._trimmed(name).str.replace(rf"^({_WHOLE})\.0$", r"\1", regex=True)
-        return cells.mask(cells == "")
+        codes, distinct = self._levels(name)
+        levels = distinct.str.replace(rf"^({_WHOLE})\.0$", r"\1", regex=True)
+        return pd.Series(levels.mask(levels == "").array.take(codes, allow_fill=True))
 
-    def _trimmed(self, name: str) -> Any:
-        return pd.Series(self.values(name)).astype("string").str.strip(" ")
+    def _levels(self, name: str) -> tuple[Ints, Any]:
+        """The column's distinct cells, trimmed, and each row's place among them or else -1."""
+        if name not in self._factorised:
+            codes, distinct = pd.factorize(pd.Series(self.values(name)).astype("string"))
+            self._factorised[name] = codes, pd.Series(distinct, dtype="string").str.strip(" ")
+        return self._factorised[name]
+
+    def is_missing(self, name: str) -> Bools:
+        values = self.values(name)
+        is_numeric = values.dtype.kind in "fiub"
+        return np.asarray(pd.isna(values if is_numeric else self.texts(name)))
+
+    def lookup(self, name: str, weights: Mapping[str, float]) -> Floats:
+        codes, distinct = self._levels(name)
+        exact, truths = by_spelling(weights)
+        each = [exact.get(cell, 0.0) + truths.get(cell.lower(), 0.0) for cell in distinct.tolist()]
+        return np.array([*each, 0.0])[codes]
 
     def indicator(self, name: str, level: str) -> Floats:
-        cells = self._trimmed(name)
-        found = (cells.str.lower() if level in TRUTHS else cells).isin(spellings_of(level))
-        return found.to_numpy(dtype=bool, na_value=False).astype(np.float64)
+        return self.lookup(name, {level: 1.0})

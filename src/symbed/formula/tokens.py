@@ -6,13 +6,15 @@ from typing import NamedTuple, NoReturn
 from symbed.errors import SymbedError
 from symbed.formula.printer import IDENTIFIER
 
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(
     rf"""\s*+(?:
-      (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      (?P<number>{_NUMBER})
+    | (?P<unknown>\?(?:-?{_NUMBER})?)
     | (?P<word>{IDENTIFIER})
     | (?P<quoted>`(?:[^`]++|``)*+`)
     | (?P<string>"(?:[^"\\]++|\\.)*+")
-    | (?P<symbol>\.\.|==|[-+*/^()\[\],=:])
+    | (?P<symbol>\.\.|==|[<>]=?|[-+*/^()\[\],=:])
     | (?P<end>\Z)
     | (?P<stray>.)
     )""",
@@ -21,6 +23,7 @@ _TOKEN = re.compile(
 _HINTS = {
     "*": " A power is written a^2.",
     "==": ' A category is written (site == "north").',
+    **dict.fromkeys(("<", "<=", ">", ">="), " A band is written (a > 1)*(a < 2)."),
     "word": " A name with spaces or signs goes in `backticks`.",
 }
 

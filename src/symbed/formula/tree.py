@@ -1,10 +1,11 @@
 """A tree is a flat tuple of nodes in postfix order: `0.3*a + b` is (0.3, a, mul, b, add)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from symbed.errors import SymbedError
 from symbed.formula.operators import OPERATORS, Operator
 
 T = TypeVar("T")
@@ -13,6 +14,13 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Constant:
     value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A constant in a typed formula that has yet to be fitted: `?`, or `?0.5` with a guess."""
+
+    guess: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,30 @@ class Category:
 
     column: str
     level: str
+
+    @property
+    def table(self) -> dict[str, float]:
+        return {self.level: 1.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """1 where the column's cell was empty before it was filled, and 0 elsewhere."""
+
+    column: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """A weight for each of some levels of a category. Any other level gives 0."""
+
+    column: str
+    levels: tuple[str, ...]
+    weights: tuple[Constant | Unknown, ...]
+
+    @property
+    def table(self) -> dict[str, float]:
+        return dict(zip(self.levels, map(value_of, self.weights), strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +75,15 @@ class Statistic:
     members: tuple[str, ...]
     is_range: bool = False
     inner: "Tree" = ()
+    # Empty, or each member as a tree of its column, if some are reversed, standardised or logged.
+    forms: "tuple[Tree, ...]" = ()
+
+    @property
+    def parts(self) -> "tuple[Tree, ...]":
+        return self.forms or tuple((Column(name),) for name in self.members)
 
 
-Leaf = Constant | Column | Category | Variable | Statistic
+Leaf = Constant | Unknown | Column | Category | Missing | Lookup | Variable | Statistic
 Node = Leaf | Operator
 Tree = tuple[Node, ...]
 
@@ -57,6 +95,16 @@ def constant(value: float) -> Tree:
     return (Constant(float(value) + 0.0),)
 
 
+def value_of(node: Constant | Unknown) -> float:
+    if isinstance(node, Unknown):
+        raise SymbedError("A formula with ? has no value until it is fitted to a target.")
+    return node.value
+
+
+def lookup(column: str, table: Mapping[str, float]) -> Tree:
+    return (Lookup(column, tuple(table), tuple(Constant(float(w) + 0.0) for w in table.values())),)
+
+
 def call(name: str, *arguments: Tree) -> Tree:
     return (*chain.from_iterable(arguments), OPERATORS[name])
 
@@ -65,6 +113,12 @@ def statistic(name: str, indices: Sequence[int], names: Sequence[str], inner: Tr
     """A statistic of the training columns at `indices`: a range if they are consecutive."""
     is_range = len(indices) > 1 and list(indices) == list(range(indices[0], indices[-1] + 1))
     return (Statistic(name, tuple(names[index] for index in indices), is_range, inner),)
+
+
+def listed(name: str, parts: Sequence[Tree], inner: Tree = ()) -> Tree:
+    """A statistic of a list, in which each part is a tree of one column."""
+    forms = tuple(parts) if any(len(part) > 1 for part in parts) else ()
+    return (Statistic(name, tuple(columns_of(part)[0] for part in parts), False, inner, forms),)
 
 
 def fold(tree: Tree, leaf: Callable[[Leaf], T], apply: Callable[[Operator, list[T]], T]) -> T:
@@ -82,21 +136,52 @@ def substitute(tree: Tree, replacements: Mapping[Node, Tree]) -> Tree:
     return tuple(chain.from_iterable(replacements.get(node, (node,)) for node in tree))
 
 
+def with_unknowns(tree: Tree, value: Callable[[Unknown], float]) -> Tree:
+    """With a constant for each `?`, wherever it stands."""
+
+    def known(node: Any) -> Any:
+        match node:
+            case Unknown():
+                return constant(value(node))[0]
+            case Lookup():
+                return replace(node, weights=tuple(map(known, node.weights)))
+            case Statistic():
+                inner, *forms = (tuple(map(known, part)) for part in (node.inner, *node.forms))
+                return replace(node, inner=inner, forms=tuple(forms))
+        return node
+
+    return tuple(map(known, tree))
+
+
+def unknowns_of(tree: Tree) -> list[Unknown]:
+    found: list[Unknown] = []
+
+    def note(node: Unknown) -> float:
+        found.append(node)
+        return 0.0
+
+    with_unknowns(tree, note)
+    return found
+
+
 def count_nodes(tree: Tree) -> int:
     """Every column, constant and operator that is printed; a range or a list counts as one."""
     total = len(tree)
     for node in tree:
         if isinstance(node, Category):
             total += 2
+        elif isinstance(node, Missing | Lookup):
+            total += 1
         elif isinstance(node, Statistic):
             total += 1 + len(node.inner)
     return total
 
 
 def count_connections(tree: Tree) -> int:
-    """The edges of the tree, with one for each column of a statistic."""
+    """The edges of the tree, with one for each column of a statistic and level of a lookup."""
     members = sum(len(node.members) - 1 for node in tree if isinstance(node, Statistic))
-    return count_nodes(tree) - 1 + members
+    levels = sum(len(node.levels) for node in tree if isinstance(node, Lookup))
+    return count_nodes(tree) - 1 + members + levels
 
 
 def columns_of(tree: Tree) -> tuple[str, ...]:
@@ -104,7 +189,7 @@ def columns_of(tree: Tree) -> tuple[str, ...]:
     names: list[str] = []
     for node in tree:
         match node:
-            case Column(name) | Category(name):
+            case Column(name) | Category(name) | Missing(name) | Lookup(name):
                 names.append(name)
             case Statistic():
                 names.extend(node.members)

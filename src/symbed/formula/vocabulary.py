@@ -1,4 +1,4 @@
-"""The names that `operators=` takes. A guarded operator goes by its plain name."""
+"""The names that `operators=` takes. A guarded operator goes by its usual name."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from symbed.formula.operators import Operator
 
 NON_LINEAR = (
     *("*", "/", "^", "abs", "max", "min", "sqrt", "log", "exp"),
-    *("sigmoid", "tanh", "sin", "cos", "std"),
+    *("sigmoid", "tanh", "sin", "cos", "std", ">"),
 )
 _ALWAYS = ("linear", "+", "-", "add", "sub", "mean", "slope")
 _ALIASES = {
@@ -19,11 +19,13 @@ _ALIASES = {
     "sqrtabs": "sqrt",
     "logabs": "log",
     "expcap": "exp",
+    **dict.fromkeys(("<", "<=", ">="), ">"),
 }
 
 
 def family_of(operator: Operator) -> str:
-    return operator.symbol or _ALIASES.get(operator.name, operator.name)
+    name = operator.symbol or operator.name
+    return _ALIASES.get(name, name)
 
 
 def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:

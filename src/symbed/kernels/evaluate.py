@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.genes import ARITY, CODE, CONSTANT, INPUT, OUTPUT, VALUE, Genes
 from symbed.kernels.jit import helper, kernel
 from symbed.kernels.operations import operate
 from symbed.kernels.primitives import (
-    Ints,
     address_of,
     aligned,
     doubles_at,

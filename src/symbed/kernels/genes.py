@@ -7,17 +7,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symbed.formula.operators import OPERATORS, Floats
+from symbed.formula.operators import COMPARISONS, OPERATORS, Floats, Ints
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.jit import kernel
-from symbed.kernels.primitives import Ints
 
 Genes = Floats
 CODE, VALUE, OUTPUT = 0, 1, 2
 
-BY_CODE = list(OPERATORS.values())
-CODES = {name: code for code, name in enumerate(OPERATORS)}
+BY_CODE = [operator for operator in OPERATORS.values() if operator.symbol not in COMPARISONS]
+CODES = {operator.name: code for code, operator in enumerate(BY_CODE)}
 CONSTANT, INPUT = len(CODES), len(CODES) + 1
 ARITY = np.array([operator.arity for operator in BY_CODE] + [0, 0])
 
@@ -48,5 +47,5 @@ def formulas_of(genes: Genes, input_tree: Callable[[int], Tree]) -> tuple[Tree, 
             arity = ARITY[int(code)]
             stack[-arity:] = [call(BY_CODE[int(code)].name, *stack[-arity:])]
         if is_output:
-            outputs.append(simplify(stack[-1]))
+            outputs.append(simplify(stack[-1], in_decimal=True))
     return tuple(outputs)

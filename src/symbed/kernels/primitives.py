@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from symbed.kernels.jit import helper, intrinsic
 
 Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
 # One byte that another thread sets to end a long call early.
 StopFlag = NDArray[np.uint8]
 

@@ -1,7 +1,7 @@
 """The model file: JSON in which each formula is stored as the text that is printed.
 
 A change to the schema below needs a new `VERSION`, a migration from the old one, and a saved file
-of each in `tests/saved_models`.
+of each in `tests/saved_models`. Format 2 only added to format 1, so one schema reads both.
 """
 
 import os
@@ -18,7 +18,7 @@ from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
 from symbed.model.model import Fitted, Head, History, Label, Model, TrainingColumn
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 100_000_000
 _NOT_EMPTY = msgspec.Meta(min_length=1)
 
@@ -41,6 +41,7 @@ class _Model(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     classes: list[Label] = []
     score: float | None = None
     decoder: list[_Matrix] = []
+    floors: dict[str, float] = {}
 
 
 class _Header(msgspec.Struct):
@@ -107,6 +108,7 @@ def read(path: str | os.PathLike[str]) -> Fitted:
 
 def _pack(model: Model) -> _Model:
     packed = _Model(list(map(to_text, model.features)), model.n_connections, score=model.score)
+    packed.floors = dict(model.floors)
     if model.head:
         packed.prediction = list(map(to_text, model.head.trees))
         packed.classes = list(model.head.classes)
@@ -127,11 +129,22 @@ def _restore(file: _File) -> Fitted:
     model = _unpack(file.model, file, names)
     front = tuple(_unpack(packed, file, names) if packed else model for packed in file.front)
     columns = tuple(file.columns)
-    return Fitted(file.estimator, file.parameters, columns, file.named, model, file.history, front)
+    return Fitted(
+        file.estimator,
+        file.parameters,
+        columns,
+        file.named,
+        model,
+        file.history,
+        front,
+        file.version,
+    )
 
 
 def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
     features = tuple(parse_tree(text, names) for text in packed.features)
+    if not packed.floors.keys() <= {c.name for c in file.columns if c.kind == "number"}:
+        raise ValueError("only a numeric column has a floor")
     decoder = head = None
     if packed.decoder:
         n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
@@ -142,7 +155,7 @@ def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
         variables = [f"z{number + 1}" for number in range(len(features))]
         trees = tuple(parse_tree(text, [], variables) for text in packed.prediction)
         head = Head(trees, tuple(packed.classes))
-    return Model(features, packed.n_connections, decoder, head, packed.score)
+    return Model(features, packed.n_connections, decoder, head, packed.score, packed.floors)
 
 
 def _unpack_decoder(

@@ -1,6 +1,6 @@
 """What a fit leaves behind."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -45,6 +45,16 @@ class Head:
         values = [np.broadcast_to(compute(tree, known), len(features)) for tree in self.trees]
         return np.column_stack(values)
 
+    def chances(self, features: Floats) -> Floats:
+        scores = self.scores(features)
+        with np.errstate(invalid="ignore"):
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    @property
+    def chance_names(self) -> list[str]:
+        return [f"chance_{label}" for label in self.classes]
+
     def predict(self, features: Floats) -> NDArray[Any]:
         scores = self.scores(features)
         return np.array(self.classes)[scores.argmax(axis=1)] if self.classes else scores[:, 0]
@@ -60,11 +70,17 @@ class Model:
     head: Head | None = None
     # How good it looked to the search, from the training rows. Higher is better.
     score: float | None = None
+    # A smaller value of one of these columns is raised to its floor before any formula reads it.
+    floors: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
         trees = tuple(features)
         return cls(trees, sum(map(count_connections, trees)), **parts)
+
+    def require_classes(self) -> None:
+        if not (self.head and self.head.classes):
+            raise SymbedError("Only a model that predicts classes has chances.")
 
     @property
     def feature_names(self) -> list[str]:
@@ -101,6 +117,8 @@ class Fitted:
     history: History = field(default_factory=list)
     # The best model found at each size, the smallest first. `model` is one of them.
     front: tuple[Model, ...] = ()
+    # The format of the file that it came from, if any.
+    version: int | None = None
 
     @property
     def fills(self) -> dict[str, float]:
@@ -109,7 +127,7 @@ class Fitted:
         return {c.name: c.fill for c in self.columns if c.name in used and c.kind == "number"}
 
     def transform(self, table: Table) -> Floats:
-        return evaluate(self.model.features, table, self.fills)
+        return evaluate(self.model.features, table, self.fills, self.model.floors)
 
     def choose(self, max_nodes: int | None = None, max_features: int | None = None) -> Self:
         """With the best model of the front that is within the limits."""

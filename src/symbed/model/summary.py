@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 
 from symbed.errors import counted
-from symbed.formula.printer import members_text, name_text, to_text
+from symbed.formula.printer import members_text, to_text
 from symbed.formula.tree import Statistic, Tree
 from symbed.model.model import Fitted
 
+Members = tuple[Tree, ...]
 # In columns, and in characters.
 _LONGEST_LIST, _WIDEST_LIST = 3, 40
 
 
-def aliases_of(fitted: Fitted) -> dict[tuple[str, ...], str]:
+def aliases_of(fitted: Fitted) -> dict[Members, str]:
     """A name for each list: the user's own, or else one that no column has."""
     names, given = [column.name for column in fitted.columns], fitted.parameters.get("groups")
     own = {
@@ -23,28 +24,28 @@ def aliases_of(fitted: Fitted) -> dict[tuple[str, ...], str]:
     }
     taken = {*names, *own.values()}
     free = (name for n in range(1, 10**6) if (name := f"group{n}") not in taken)
-    aliases: dict[tuple[str, ...], str] = {}
+    aliases: dict[Members, str] = {}
     for node in sum(fitted.model.features, ()):
-        if isinstance(node, Statistic) and node.members not in aliases:
+        if isinstance(node, Statistic) and node.parts not in aliases:
             if title := own.get(frozenset(node.members)):
-                aliases[node.members] = title
-            elif not node.is_range and _is_long(node.members):
-                aliases[node.members] = next(free)
+                aliases[node.parts] = title
+            elif not node.is_range and _is_long(node.parts):
+                aliases[node.parts] = next(free)
     return aliases
 
 
-def _is_long(members: tuple[str, ...]) -> bool:
-    is_wide = len(members) > 1 and len(", ".join(members)) > _WIDEST_LIST
+def _is_long(members: Members) -> bool:
+    is_wide = len(members) > 1 and len(", ".join(map(to_text, members[:4]))) > _WIDEST_LIST
     return is_wide or len(members) > _LONGEST_LIST
 
 
-def in_short(tree: Tree, aliases: Mapping[tuple[str, ...], str]) -> str:
-    return to_text(tree, lambda node: aliases.get(node.members) or members_text(node))
+def in_short(tree: Tree, aliases: Mapping[Members, str]) -> str:
+    return to_text(tree, lambda node: aliases.get(node.parts) or members_text(node))
 
 
-def members_in_short(members: tuple[str, ...], most: int) -> str:
+def members_in_short(members: Members, most: int) -> str:
     rest = f" and {len(members) - most:,} more" if len(members) > most else ""
-    return ", ".join(map(name_text, members[:most])) + rest
+    return ", ".join(map(to_text, members[:most])) + rest
 
 
 def size_of(fitted: Fitted) -> str:

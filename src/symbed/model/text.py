@@ -1,10 +1,11 @@
-"""A whole model as text: its fill values, its formulas and its prediction."""
+"""A whole model as text: its fill values and floors, its formulas and its prediction."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from symbed.formula.evaluator import evaluate
@@ -25,6 +26,7 @@ def model_lines(
     model: Model, fills: Mapping[str, float], write: Callable[[Tree], str] = to_text
 ) -> list[str]:
     lines = [f"fill {name_text(name)} = {number_text(fill)}" for name, fill in fills.items()]
+    lines += [f"floor {name_text(name)} = {number_text(low)}" for name, low in model.floors.items()]
     lines += [
         f"{z} = {write(tree)}" for z, tree in zip(model.feature_names, model.features, strict=True)
     ]
@@ -38,11 +40,23 @@ def model_lines(
     return lines
 
 
-def outputs_of(model: Model, fills: Mapping[str, float], table: Table) -> Any:
-    """A data frame of the features and, if there is one, the prediction."""
-    features = evaluate(model.features, table, fills)
-    outputs = pd.DataFrame(features, columns=model.feature_names)
-    return outputs.assign(prediction=model.head.predict(features)) if model.head else outputs
+def model_text(model: Model, fills: Mapping[str, float], chances: bool) -> str:
+    return "\n".join([*model_lines(model, fills), *["chances = softmax"] * chances]) + "\n"
+
+
+def outputs_of(
+    model: Model, fills: Mapping[str, float], table: Table, chances: bool = False
+) -> Any:
+    """A data frame of the features, any prediction and, if asked for, the classes' chances."""
+    features = evaluate(model.features, table, fills, model.floors)
+    outputs = dict(zip(model.feature_names, features.T, strict=True))
+    if head := model.head:
+        outputs["prediction"] = labels = head.predict(features)
+        if head.classes and (is_undefined := np.isnan(head.scores(features)).any(axis=1)).any():
+            outputs["prediction"] = np.where(is_undefined, np.array(None), labels.astype(object))
+        if chances:
+            outputs |= zip(head.chance_names, head.chances(features).T, strict=True)
+    return pd.DataFrame(outputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +65,14 @@ class ParsedModel:
 
     _model: Model
     fills: Mapping[str, float]
+    _has_chances: bool = False
 
     def __str__(self) -> str:
-        return "\n".join(model_lines(self._model, self.fills)) + "\n"
+        return model_text(self._model, self.fills, self._has_chances)
+
+    @property
+    def floors(self) -> Mapping[str, float]:
+        return self._model.floors
 
     @property
     def formulas(self) -> list[Formula]:
@@ -61,7 +80,7 @@ class ParsedModel:
 
     def evaluate(self, table: Any) -> Any:
         """A data frame of `z1`, `z2`, … and `prediction`. Columns are matched by name."""
-        outputs = outputs_of(self._model, self.fills, Table(table))
+        outputs = outputs_of(self._model, self.fills, Table(table), self._has_chances)
         return outputs.set_axis(table.index) if isinstance(table, pd.DataFrame) else outputs
 
 
@@ -69,12 +88,13 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
     """Read what `export("text")` writes. A range such as `a..f` needs the training `columns`."""
     tokens = Tokens(text)
     parser = Parser(tokens, None if columns is None else [str(name) for name in columns])
-    fills, head = {}, None
+    settings: dict[str, dict[str, float]] = {"fill": {}, "floor": {}}
+    head = None
     features: dict[str, Tree] = {}
-    while tokens.accept("fill"):
-        name = parser.column()
+    while tokens.peek().text in settings:
+        kind, name = tokens.take().text, parser.column()
         tokens.expect("=")
-        fills[name] = parser.number()
+        settings[kind][name] = parser.number()
     while tokens.peek().text == (name := f"z{len(features) + 1}") or not features:
         tokens.expect(name)
         tokens.expect("=")
@@ -82,9 +102,13 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
     if tokens.accept("prediction"):
         tokens.expect("=")
         head = _head(tokens, Parser(tokens, []), list(features))
+    if chances := bool(head and head.classes and tokens.accept("chances")):
+        tokens.expect("=")
+        tokens.expect("softmax")
     if tokens.peek().kind != "end":
         tokens.unexpected("the end" if head else f"{name!r} or 'prediction'")
-    return ParsedModel(Model.of(features.values(), head=head), fills)
+    model = Model.of(features.values(), head=head, floors=settings["floor"])
+    return ParsedModel(model, settings["fill"], chances)
 
 
 def _head(tokens: Tokens, parser: Parser, features: list[str]) -> Head:

@@ -35,6 +35,7 @@ _GLOSSARY = {
     "relu": "relu(a) is a, or 0 where a is negative.",
     "slope": "slope(…) is how much a row's values rise from one of those columns to the next.",
     "std": "std(…) is the standard deviation of a row's values in those columns.",
+    "missing": "missing(a) is 1 where the cell was empty, and 0 elsewhere.",
     "clip": "clip(a, low, high) keeps a between the two.",
 }
 _TEMPLATES = jinja2.Environment(

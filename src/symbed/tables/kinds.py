@@ -11,7 +11,7 @@ import pandas as pd
 from symbed.errors import SymbedError
 from symbed.formula.table import TRUTHS, Table
 
-MAX_LEVELS = 30
+MAX_LEVELS = 200
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (

@@ -1,12 +1,10 @@
 """Finds stretches of columns that belong together, such as the wavelengths of a spectrum."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.tables.training import Training
 
-Ints = NDArray[np.int64]
 _SHORTEST_RUN = 5
 _LIKE_SCALE = 3.0
 

@@ -1,8 +1,8 @@
 """Turns the user's table into the matrix that a search sees."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,11 +12,16 @@ from numpy.typing import NDArray
 
 from symbed.errors import SymbedError, counted, listing, notes, suggestion
 from symbed.formula.evaluator import compute, evaluate
-from symbed.formula.operators import Floats
-from symbed.formula.parser import parse_tree
-from symbed.formula.printer import to_text
+from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import MAX_COLUMNS, Table
-from symbed.formula.tree import Category, Column, Leaf, Tree, columns_of, count_nodes, statistic
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Leaf,
+    Missing,
+    Tree,
+    statistic,
+)
 from symbed.model.model import TrainingColumn
 from symbed.tables.kinds import kind_of
 
@@ -29,7 +34,9 @@ class Training:
     columns: tuple[TrainingColumn, ...]
     # Rows by inputs, with missing cells filled, and the formula for each input.
     values: Floats
-    leaves: tuple[Column | Category, ...]
+    leaves: tuple[Column | Category | Missing, ...]
+    # For each column with empty cells, the rows that had them.
+    gaps: Mapping[str, Bools] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,37 +75,35 @@ class Training:
         known: dict[Leaf, Any] = dict(zip(self.leaves, np.ascontiguousarray(rows.T), strict=True))
         return lambda tree: np.broadcast_to(compute(tree, known), len(rows))
 
-    def matrix(self, trees: Sequence[Tree], rows: Floats) -> Floats:
-        return np.column_stack(list(map(self.calculator(rows), trees)))
+    def reader(self, rows: Ints | slice = slice(None)) -> Callable[[Tree], Floats]:
+        """Like `calculator`, for some of the stored rows. It copies only the columns asked for."""
+        known, count = _Inputs(self, rows), len(self.values[rows, :0])
+        return lambda tree: np.broadcast_to(compute(tree, known), count)
 
-    def typed(self, formulas: Iterable[object], max_nodes: int | None = None) -> list[Tree]:
-        """A user's formulas, which must be finite in every training row."""
-        trees, leaves = [parse_tree(str(text), self.names) for text in formulas], set(self.leaves)
-        for tree in trees:
-            text, nodes = to_text(tree), count_nodes(tree)
-            for node in tree:
-                own = [node] if isinstance(node, Category) else map(Column, columns_of((node,)))
-                if unknown := [leaf for leaf in own if leaf not in leaves]:
-                    name = columns_of((unknown[0],))[0]
-                    usable = [to_text((n,)) for n in self.leaves if columns_of((n,))[0] == name]
-                    raise SymbedError(
-                        f"In {text}, {to_text((unknown[0],))} is neither a numeric column nor a "
-                        f"level of a category.{' Write ' * bool(usable)}{' or '.join(usable[:6])}"
-                    )
-            if max_nodes and nodes > max_nodes:
-                raise SymbedError(f"{text} has {nodes} nodes, but max_nodes is {max_nodes}.")
-            used = [
-                n
-                for n, leaf in enumerate(self.leaves)
-                if columns_of((leaf,))[0] in columns_of(tree)
-            ]
-            values = compute(tree, {self.leaves[n]: self.values[:, n] for n in used})
-            if count := int((~(np.abs(values) < LARGEST_VALUE)).sum()):
-                raise SymbedError(
-                    f"{text} has no finite value in {counted(count, 'row')}. The guarded "
-                    "div(a, b), logabs(a) and sqrtabs(a) always have one."
-                )
-        return trees
+    @cached_property
+    def places(self) -> dict[Leaf, int]:
+        return {leaf: place for place, leaf in enumerate(self.leaves)}
+
+    def with_flags(self, trees: Iterable[Tree]) -> "Training":
+        """With an input, after the others, for each `missing` in these trees."""
+        flags = list({node: 0 for tree in trees for node in tree if isinstance(node, Missing)})
+        if not flags:
+            return self
+        values = np.column_stack([self.values, *(self.reader()((flag,)) for flag in flags)])
+        return replace(self, values=values, leaves=(*self.leaves, *flags))
+
+
+class _Inputs(dict[Leaf, Any]):
+    def __init__(self, training: Training, rows: Ints | slice) -> None:
+        self._training, self._rows = training, rows
+
+    def __missing__(self, leaf: Leaf) -> Floats:
+        training = self._training
+        if isinstance(leaf, Missing):
+            whole = 1.0 * training.gaps.get(leaf.column, np.zeros(len(training.values)))
+        else:
+            whole = training.values[:, training.places[leaf]]
+        return self.setdefault(leaf, whole[self._rows])
 
 
 def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...]:
@@ -155,7 +160,7 @@ def prepare(
     width = sum(kind.name == "number" or len(kind.levels) for kind in kinds.values())
     stored = np.arange(table.n_rows)[kept][slice(None) if sample is None else sample]
     values = np.empty((len(stored), width), order="F")
-    inputs, columns = iter(values.T), []
+    inputs, columns, gaps = iter(values.T), [], {}
     for name, kind in kinds.items():
         if kind.name == "number":
             numbers = np.ascontiguousarray(table.numbers(name))
@@ -165,17 +170,19 @@ def prepare(
         elif kind.name == "category":
             for level in kind.levels:
                 next(inputs)[:] = table.indicator(name, level)[stored]
-            gaps = int(table.texts(name).isna().to_numpy()[kept].sum())
-            columns.append(TrainingColumn(name, "category", levels=kind.levels, n_missing=gaps))
+            count = int(table.is_missing(name)[kept].sum())
+            columns.append(TrainingColumn(name, "category", levels=kind.levels, n_missing=count))
         else:
             columns.append(
                 TrainingColumn(name, kind.name if kind.name == "identifier" else "unused")
             )
+        if columns[-1].n_missing:
+            gaps[name] = table.is_missing(name)[stored]
     if not any(np.ptp(column) for column in values.T):
         raise SymbedError("No column varies from row to row, so there is nothing to describe.")
     for note in notes_on(columns, keeps_constants):
         notes.info("%s", note)
-    return Training(tuple(columns), values, leaves_of(columns))
+    return Training(tuple(columns), values, leaves_of(columns), gaps)
 
 
 def _numeric(name: str, numbers: Floats) -> TrainingColumn:

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbed.formula.operators import Floats
-from symbed.formula.tree import Statistic, Tree, count_nodes
-from symbed.kernels.primitives import Ints
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Lookup, Statistic, Tree, count_nodes
 from symbed.kernels.products import LANES
 from symbed.tables.training import Training
-from symbed.terms.grammar import has_small_powers
+from symbed.terms.grammar import can_be_bred
 from symbed.terms.kernels.pool import PROBES, Pool
 
 
@@ -62,9 +61,11 @@ def listed(training: Training, trees: Sequence[Tree], costs: Floats) -> Family:
 
 
 def needed_by(training: Training, trees: Sequence[Tree], cost: float) -> Family:
-    """The atoms that these trees add to the columns: their statistics, or else themselves."""
-    found = {(node,): None for tree in trees for node in tree if isinstance(node, Statistic)}
-    wanted = [*found, *(tree for tree in trees if not has_small_powers(tree))]
+    """What these trees add to the columns: their statistics and lookups, or else themselves."""
+    found = {
+        (node,): None for tree in trees for node in tree if isinstance(node, Statistic | Lookup)
+    }
+    wanted = [*found, *(tree for tree in trees if not can_be_bred(tree))]
     return listed(training, wanted, np.full(len(wanted), cost))
 
 

@@ -20,7 +20,7 @@ from symbed.kernels.genes import (
     formulas_of,
 )
 from symbed.terms.atoms import Atoms, Family, padded
-from symbed.terms.grammar import Grammar, genes_of, has_small_powers
+from symbed.terms.grammar import Grammar, can_be_bred, genes_of
 from symbed.terms.kernels.pool import Pool, values_of
 from symbed.terms.kernels.variation import REPLACE, vary
 from symbed.terms.rounding import tidied
@@ -135,7 +135,7 @@ class Breeder:
         for tree in trees:
             is_writable = all(
                 (node,) in named or isinstance(node, Constant | Operator) for node in tree
-            ) and has_small_powers(tree)
+            ) and can_be_bred(tree)
             if is_writable:
                 terms.append(self._term(np.array(genes_of(tree, lambda n: (INPUT, named[n,])))))
             elif tree in named:

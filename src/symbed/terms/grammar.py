@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from symbed.formula.operators import OPERATORS, Operator
+from symbed.formula.operators import COMPARISONS, OPERATORS, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, fold
 from symbed.formula.vocabulary import chosen_operators, family_of
@@ -101,7 +101,10 @@ def _slot(leaf: Leaf) -> tuple[int, int]:
     return SUBTREE if leaf.name == "s" else PARTNER, 0
 
 
-def has_small_powers(tree: Tree) -> bool:
+def can_be_bred(tree: Tree) -> bool:
+    """Whether the kernels have its operators. Any other tree is one atom."""
+    if any(node in COMPARISONS.values() for node in tree):
+        return False
     exponents = [before for before, node in pairwise(tree) if node is OPERATORS["pow"]]
     return all(isinstance(node, Constant) and node.value in _POWERS for node in exponents)
 

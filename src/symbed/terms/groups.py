@@ -8,9 +8,8 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column
-from symbed.kernels.primitives import Ints
 from symbed.tables.training import Training
 
 _MOST = 300

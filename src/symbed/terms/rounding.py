@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 
+from symbed.formula.algebra import tidy
 from symbed.formula.operators import Operator
 from symbed.formula.simplifier import simplify
-from symbed.formula.tree import Constant, Statistic, Tree, call, constant, fold
+from symbed.formula.tree import Constant, Statistic, Tree, call, constant, count_nodes, fold
 
 
 def constants_of(tree: Tree) -> list[float]:
@@ -46,7 +47,9 @@ def rounded(tree: Tree, is_good: Callable[[Tree], bool], least: int = 3) -> Tree
             values[place] = to_digits(exact, digits) if digits else 0.0
             if values[place] == exact or is_good(set_constants(tree, values)):
                 break
-    return simplify(set_constants(tree, values))
+    simple = simplify(set_constants(tree, values), in_decimal=True)
+    # Collecting like terms can add weights, and so nodes that a limit does not allow.
+    return min(tidy(simple), simple, key=count_nodes)
 
 
 def weighted_sum(weights: Sequence[float], trees: Sequence[Tree]) -> Tree:

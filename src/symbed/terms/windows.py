@@ -6,10 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from symbed.formula.evaluator import compute
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tree import MEMBER, Tree
-from symbed.kernels.primitives import Ints
 from symbed.tables.training import Training
 from symbed.terms.atoms import Family
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.kernels.primitives import Ints
 from symbed.methods.embedding import settings
 from symbed.tables.ordering import runs, smoothness
 from symbed.tables.training import Training

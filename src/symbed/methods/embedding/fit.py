@@ -42,9 +42,11 @@ def fit(
         raise SymbedError(f"There are {len(init)} starting formulas for {n_components} dimensions.")
 
     # 1. Standardise the columns, and ignore those that share nothing with any other.
+    n_inputs, training = len(training.leaves), training.with_flags(init)
     sample = sampled(training.values, n_components, seed)
-    decoders = DecoderFitter(sample.distinct, n_components)
-    weighted = decoders.standard * training.emphasis
+    decoders = DecoderFitter(sample.distinct[:, :n_inputs], n_components)
+    flags = (0, len(training.leaves) - n_inputs)
+    weighted = np.pad(decoders.standard, ((0, 0), flags)) * training.emphasis
     owners = [columns_of((leaf,))[0] for leaf in training.leaves]
     typed = set(sum(init, ()))
     is_unrelated = unrelated_columns(weighted, owners, n_components)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from symbed.formula.operators import Floats
-from symbed.kernels.primitives import Ints, Singles
+from symbed.formula.operators import Floats, Ints
+from symbed.kernels.primitives import Singles
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.kernels.neighbours import Batches, descend
 from symbed.terms.atoms import padded

@@ -8,10 +8,10 @@ import numpy as np
 
 from symbed.evolution.genome import fingerprint
 from symbed.evolution.loop import WORST, Score
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import Genes
-from symbed.kernels.primitives import Ints, Singles, StopFlag
+from symbed.kernels.primitives import Singles, StopFlag
 from symbed.methods.gpeae.kernels.decoder import initial_weights, train
 from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LARGEST_INPUT, LEARNING_RATE
 from symbed.runtime.run import Run

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.special import erfc
 
 from symbed.evolution.loop import WORST, Score
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import Genes
-from symbed.kernels.primitives import Ints
 from symbed.methods.gpmal.kernels.ranks import mean_agreement
 from symbed.methods.gpmal.settings import LARGEST_OUTPUT, MAX_ROWS, RANK_TOLERANCE
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Statistic
-from symbed.kernels.primitives import Ints
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.inner import histogram_family, inner, neighbour_family
 from symbed.tables.ordering import is_ordered, runs, smoothness

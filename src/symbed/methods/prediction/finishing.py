@@ -13,9 +13,10 @@ from symbed.methods.prediction.loss import Predictor, Squares, linear_map
 from symbed.model.model import Head, Label, Model
 from symbed.tables.training import Training
 from symbed.terms.atoms import padded
+from symbed.terms.equations import shortest
 from symbed.terms.front import undominated
 from symbed.terms.importance import by_importance
-from symbed.terms.rounding import rounded, to_digits, weighted_sum
+from symbed.terms.rounding import rounded, weighted_sum
 
 
 class Finisher:
@@ -89,8 +90,10 @@ class Finisher:
         (slopes,), _ = linear_map(values, outputs[None], weights)
         for place, exact in enumerate(slopes.tolist()):
             slack = tolerance / (values[place].std() + 1e-300)
-            slopes[place] = _shortest(exact, slack)
-        level = _shortest(float(np.average(outputs - slopes @ values, weights=weights)), tolerance)
+            slopes[place] = shortest(exact, slack, 0)
+        level = shortest(
+            float(np.average(outputs - slopes @ values, weights=weights)), tolerance, 0
+        )
         if not len(values):
             return constant(level)
         total = weighted_sum(slopes, [(Variable(f"z{n + 1}"),) for n in range(len(values))])
@@ -112,12 +115,7 @@ class Finisher:
         return next(model for model, loss in kept if loss <= bar), [model for model, _ in kept]
 
 
-def _shortest(value: float, slack: float) -> float:
-    options = (0.0, *(to_digits(value, digits) for digits in range(1, 16)))
-    return next((option for option in options if abs(option - value) <= slack), options[-1])
-
-
 def _widened(low: float, high: float, margin: float) -> tuple[float, float]:
     # A target that is never negative stays so.
-    below = 0.0 if 0 <= low < margin < high - low else _shortest(low - margin, margin / 2)
-    return below, _shortest(high + margin, margin / 2)
+    below = 0.0 if 0 <= low < margin < high - low else shortest(low - margin, margin / 2, 0)
+    return below, shortest(high + margin, margin / 2, 0)

@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 
 from symbed.formula.evaluator import compute
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import (
     MEMBER,
@@ -23,7 +23,6 @@ from symbed.formula.tree import (
     count_nodes,
     substitute,
 )
-from symbed.kernels.primitives import Ints
 from symbed.tables.training import Training
 from symbed.terms.atoms import Family, listed
 

@@ -3,8 +3,7 @@
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from symbed.formula.operators import Floats
-from symbed.kernels.primitives import Ints
+from symbed.formula.operators import Floats, Ints
 from symbed.methods.prediction import settings
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from symbed.formula.operators import Floats
-from symbed.kernels.primitives import Ints, Singles
+from symbed.formula.operators import Floats, Ints
+from symbed.kernels.primitives import Singles
 from symbed.runtime.run import Run
 
 _RIDGES = 10.0 ** np.arange(-7, 2.1, 0.5)

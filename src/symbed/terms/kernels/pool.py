@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, INPUT, VALUE, Genes
 from symbed.kernels.jit import arguments, helper, kernel, record
 from symbed.kernels.linear import add_multiple, dot, factorise, solve
 from symbed.kernels.operations import operate
-from symbed.kernels.primitives import Ints, Singles, address_of, doubles_at, keep_alive, longs_at
+from symbed.kernels.primitives import Singles, address_of, doubles_at, keep_alive, longs_at
 
 # Made-up rows in which each atom is at one end of its range. They try the guards.
 PROBES = 32

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.jit import helper
 from symbed.kernels.linear import dot
-from symbed.kernels.primitives import Ints, address_of, below, keep_alive, singles_at, uniform
+from symbed.kernels.primitives import address_of, below, keep_alive, singles_at, uniform
 from symbed.kernels.products import multiply_transposed
 from symbed.terms.kernels.pool import Pool, Problem, extend
 

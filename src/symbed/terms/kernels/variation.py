@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, INPUT, VALUE, Genes, anatomy
 from symbed.kernels.jit import arguments, helper, kernel, record
 from symbed.kernels.linear import moments
-from symbed.kernels.primitives import Ints, below, random_stream, uniform, whole
+from symbed.kernels.primitives import below, random_stream, uniform, whole
 from symbed.terms.kernels.pool import POOL, Pool, Problem, evaluate, pose, tune
 from symbed.terms.kernels.screening import best_frequency, related_atom, shortlist
 

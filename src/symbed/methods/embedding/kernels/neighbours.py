@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.jit import arguments, helper, kernel, record
 from symbed.kernels.linear import add_multiple, dot, factorise, solve
 from symbed.kernels.primitives import (
-    Ints,
     Singles,
     address_of,
     aligned,

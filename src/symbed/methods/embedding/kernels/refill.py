@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.jit import kernel
 from symbed.kernels.linear import add_multiple
-from symbed.kernels.primitives import Ints, random_stream, uniform
+from symbed.kernels.primitives import random_stream, uniform
 
 
 @kernel("i8[::1](f8[:, ::1], f8[::1], i8, i8[::1], f8[::1], i8, i8)")

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from symbed.kernels.primitives import Ints, Singles, StopFlag
+from symbed.formula.operators import Ints
+from symbed.kernels.primitives import Singles, StopFlag
 
 _WARM_UPS = 3
 _SHARE_OF_MEMORY = 0.5

@@ -7,9 +7,9 @@ All layers' weights lie end to end in one vector, so Adam is a single loop.
 
 import numpy as np
 
+from symbed.formula.operators import Ints
 from symbed.kernels.jit import helper, kernel
 from symbed.kernels.primitives import (
-    Ints,
     Singles,
     StopFlag,
     address_of,

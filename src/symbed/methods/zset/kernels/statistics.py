@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.kernels.jit import helper, kernel
-from symbed.kernels.primitives import Ints, random_stream, uniform
+from symbed.kernels.primitives import random_stream, uniform
 
 NAMES = ("mean", "median", "std", "var", "avgdev", "min", "max")
 _MEAN, _MEDIAN, _STD, _VAR, _AVGDEV, _MIN, _MAX = range(len(NAMES))

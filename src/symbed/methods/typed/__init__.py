@@ -1,0 +1,1 @@
+"""No search: a head is fitted on the formulas that a user typed."""

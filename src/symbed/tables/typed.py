@@ -1,0 +1,69 @@
+"""Reads a user's own formulas, and checks them against the training table."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from symbed.errors import SymbedError, counted
+from symbed.formula.parser import parse_tree
+from symbed.formula.printer import to_text
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Leaf,
+    Lookup,
+    Missing,
+    Node,
+    Tree,
+    columns_of,
+    count_nodes,
+    unknowns_of,
+)
+from symbed.tables.training import LARGEST_VALUE, Training
+
+
+def typed_trees(
+    training: Training,
+    formulas: Iterable[object],
+    max_nodes: int | None = None,
+    has_target: bool = False,
+) -> list[Tree]:
+    """Each is finite in every training row, or still holds a `?`."""
+    trees = [parse_tree(str(text), training.names, takes_unknowns=True) for text in formulas]
+    for tree in trees:
+        text, nodes = to_text(tree), count_nodes(tree)
+        for node in tree:
+            _require_inputs(training, node, text)
+        if max_nodes and nodes > max_nodes:
+            raise SymbedError(f"{text} has {nodes} nodes, but max_nodes is {max_nodes}.")
+        if not unknowns_of(tree):
+            require_finite(training, tree)
+        elif not has_target:
+            raise SymbedError(
+                f"The ? in {text} is a constant to be fitted, which needs a target. "
+                "Give one (--target), or write a number."
+            )
+    return trees
+
+
+def require_finite(training: Training, tree: Tree) -> None:
+    if count := int((~(np.abs(training.reader()(tree)) < LARGEST_VALUE)).sum()):
+        raise SymbedError(
+            f"{to_text(tree)} has no finite value in {counted(count, 'row')}. The guarded "
+            "div(a, b), logabs(a) and sqrtabs(a) always have one."
+        )
+
+
+def _require_inputs(training: Training, node: Node, text: str) -> None:
+    leaves: list[Leaf] = list(map(Column, columns_of((node,))))
+    if isinstance(node, Category | Lookup):
+        levels = node.levels if isinstance(node, Lookup) else [node.level]
+        leaves = [Category(node.column, level) for level in levels]
+    for leaf in (leaf for leaf in leaves if leaf not in training.places):
+        name = columns_of((leaf,))[0]
+        usable = [to_text((own,)) for own in training.leaves if columns_of((own,))[0] == name]
+        if not (usable and isinstance(node, Missing)):
+            raise SymbedError(
+                f"In {text}, {to_text((leaf,))} is neither a numeric column nor a "
+                f"level of a category.{' Write ' * bool(usable)}{' or '.join(usable[:6])}"
+            )

@@ -1,0 +1,234 @@
+"""Fits the `?` constants of typed formulas, beside the weights of a head on them.
+
+The head is solved anew for each trial (variable projection). A scan over sizes that occur in the
+data gives several starts, and also places thresholds, which have no slope to follow.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from symbed.errors import SymbedError, notes
+from symbed.formula.operators import Floats
+from symbed.formula.printer import to_text
+from symbed.formula.tree import (
+    Column,
+    Tree,
+    call,
+    columns_of,
+    fold,
+    unknowns_of,
+    with_unknowns,
+)
+from symbed.runtime.run import Run
+from symbed.tables.target import Target
+from symbed.tables.training import LARGEST_VALUE, Training
+from symbed.tables.typed import require_finite
+from symbed.terms.heads import Likelihood, Logistic, Solution, likelihood_of, standardised
+from symbed.terms.rounding import to_digits
+
+_STARTS, _DRAWS, _MOST_SIZES, _MOST_ROWS = 6, 150, 400, 5000
+# On a standardised weight. It keeps a logistic head finite where classes are apart.
+RIDGE = 0.05
+# In nats: what rounding a constant may cost, and how much better a later start must be.
+_ROUNDING, _BETTER = 0.02, 0.1
+
+
+def with_fitted_unknowns(
+    trees: Sequence[Tree], training: Training, target: Target, run: Run
+) -> list[Tree]:
+    if not any(map(unknowns_of, trees)):
+        return list(trees)
+    rows = target.shuffled(np.random.default_rng(0))[:_MOST_ROWS]
+    if len(rows) < len(target.values):
+        # A constant must keep its formula defined at the ends of each column too.
+        own = [
+            training.places[Column(name)]
+            for name in columns_of(sum(trees, ()))
+            if Column(name) in training.places
+        ]
+        ends = training.values[:, own].argmin(axis=0), training.values[:, own].argmax(axis=0)
+        rows = np.union1d(rows, ends)
+    found = fitted_unknowns(trees, training.reader(rows), likelihood_of(target, rows), run)
+    for tree in found:
+        require_finite(training, tree)
+    return found
+
+
+def fitted_unknowns(
+    trees: Sequence[Tree], calculate: Callable[[Tree], Floats], likelihood: Likelihood, run: Run
+) -> list[Tree]:
+    with np.errstate(all="ignore"):
+        problem = _Problem(trees, calculate, likelihood)
+        best, lowest = None, np.inf
+        for start in problem.starts():
+            found = problem.polished(problem.scanned(start))
+            if (loss := problem.loss(found)) < lowest - _BETTER:
+                best, lowest = found, loss
+            if run.stopped and best is not None:
+                break
+        if best is None:
+            texts = ", ".join(to_text(tree) for tree in trees if unknowns_of(tree))
+            raise SymbedError(
+                f"No values were found for the ? that make {texts} finite in every row. "
+                "Give a first guess, such as ?0.5."
+            )
+        return problem.trees(problem.rounded(problem.with_head_inside(problem.reined_in(best))))
+
+
+class _Problem:
+    def __init__(
+        self, trees: Sequence[Tree], calculate: Callable[[Tree], Floats], likelihood: Likelihood
+    ) -> None:
+        self._trees, self._calculate, self._likelihood = trees, calculate, likelihood
+        self._unknowns = [node for tree in trees for node in unknowns_of(tree)]
+        self._owners = np.repeat(np.arange(len(trees)), [len(unknowns_of(tree)) for tree in trees])
+        self._sizes = [_sizes(tree, calculate) for tree in trees]
+        self._ridge = RIDGE * isinstance(likelihood, Logistic)
+
+    def trees(self, values: Floats) -> list[Tree]:
+        remaining = iter(values)
+        return [with_unknowns(tree, lambda _: next(remaining)) for tree in self._trees]
+
+    def _features(self, values: Floats) -> Floats:
+        return np.array(list(map(self._calculate, self.trees(values))))
+
+    def _solve(self, values: Floats) -> Solution | None:
+        if not (np.abs(features := self._features(values)) < LARGEST_VALUE).all():
+            return None
+        standard = standardised(features, self._likelihood.weights)[0]
+        return self._likelihood.fit(standard, self._ridge)
+
+    def loss(self, values: Floats) -> float:
+        return solution.loss if (solution := self._solve(values)) else np.inf
+
+    def starts(self) -> list[Floats]:
+        """The user's guesses, and then the best of many draws."""
+        rng = np.random.default_rng(0)
+        first = np.array([1.0 if node.guess is None else node.guess for node in self._unknowns])
+        draws = np.transpose([rng.choice(self._sizes[own], _DRAWS) for own in self._owners])
+        # Half of the draws keep the guesses.
+        draws[::2] = np.where([node.guess is None for node in self._unknowns], draws[::2], first)
+        return [
+            first,
+            *sorted(np.unique(draws, axis=0), key=self.loss)[: min(_STARTS, 2 * len(first)) - 1],
+        ]
+
+    def scanned(self, start: Floats) -> Floats:
+        """Each constant that has no slope, or no finite loss, tries every size."""
+        values, loss = start.copy(), self.loss(start)
+        for place, owner in enumerate(self._owners.tolist()):
+            if (
+                loss < np.inf
+                and self.loss(_changed(values, place, values[place] * 1.000001 + 1e-12)) != loss
+                and not _is_compared(self._trees[owner])
+            ):
+                continue
+            for size in self._sizes[owner]:
+                if (trial := self.loss(_changed(values, place, size))) < loss - 1e-6:
+                    values[place], loss = size, trial
+        return values
+
+    def polished(self, start: Floats) -> Floats:
+        if (first := self._solve(start)) is None:
+            return start
+        scales, residuals = np.where(start, start, 1.0), self._likelihood.residuals
+        worse = 10 * residuals(first.scores)
+
+        def misses(factors: Floats) -> Floats:
+            return residuals(own.scores) if (own := self._solve(scales * factors)) else worse
+
+        found = least_squares(
+            misses, start / scales, max_nfev=40, ftol=1e-6, gtol=None, diff_step=1e-6
+        )
+        return min(start, scales * found.x, key=self.loss)
+
+    def reined_in(self, values: Floats) -> Floats:
+        """In `log(a + ?)`, a constant runs off without end where `a` itself fits best."""
+        for place, owner in enumerate(self._owners.tolist()):
+            loss, trial = self.loss(values), values[place]
+            is_flat = abs(self.loss(_changed(values, place, 10 * trial)) - loss) < _BETTER
+            if is_flat and self._linear_step(values, place) is None and abs(trial) > 1:
+                while abs(trial) > 1 and self.loss(_changed(values, place, trial / 2)) < loss + 1:
+                    trial /= 2
+                values = _changed(values, place, to_digits(trial, 1))
+                text = to_text(self._trees[owner])
+                notes.info("In %s, the data do not settle a ?: any larger one fits as well.", text)
+        return values
+
+    def with_head_inside(self, values: Floats) -> Floats:
+        """A `?` that only scales or shifts its formula is given the head's weight or level."""
+        values, likelihood, solution = values.copy(), self._likelihood, self._solve(values)
+        if solution is None or likelihood.n_outputs > 1:
+            return values
+        features = self._features(values)
+        _, centres, spreads = standardised(features, likelihood.weights)
+        slopes = solution.weights[0, :-1] * likelihood.unit / spreads
+        level = solution.weights[0, -1] * likelihood.unit + likelihood.level - slopes @ centres
+
+        def is_times(owner: int, places: list[int], factor: float) -> bool:
+            moved = self._features(_changed(values, places, values[places] * factor))[owner]
+            return np.allclose(moved, factor * self._features(values)[owner], 1e-9, 0)
+
+        for owner in np.unique(self._owners):
+            own = np.flatnonzero(self._owners == owner).tolist()
+            steps = {place: self._linear_step(values, place) for place in own}
+            linear = [place for place in own if steps[place] is not None]
+            for places in [*([place] for place in linear), linear]:
+                if places and slopes[owner] and is_times(owner, places, 2):
+                    values[places], slopes[owner] = values[places] * slopes[owner], 1.0
+                    break
+            for place in linear:
+                step = self._linear_step(values, place)
+                if step is not None and slopes[owner] and np.ptp(step) < 1e-9 * abs(step[0]):
+                    values[place], level = values[place] + level / slopes[owner] / step[0], 0.0
+        return values
+
+    def _linear_step(self, values: Floats, place: int) -> Floats | None:
+        """How its formula rises with a constant, if it does so in a line."""
+        size = abs(values[place]) or 1.0
+        a, b, c = (
+            self._features(_changed(values, place, values[place] + n * size))[self._owners[place]]
+            for n in (0, 1, 2)
+        )
+        is_linear = (a != b).any() and np.allclose(c - b, b - a, 1e-7, 1e-9 * np.abs(b).max())
+        return (b - a) / size if is_linear else None
+
+    def rounded(self, values: Floats) -> Floats:
+        for place, exact in enumerate(values.tolist()):
+            bar = self.loss(values) + _ROUNDING
+            # The head can make up for any change in a weight, which must not lose it its digits.
+            least = 2 if self._linear_step(values, place) is None else 4
+            options = (_changed(values, place, to_digits(exact, n)) for n in range(least, 17))
+            values = next((option for option in options if self.loss(option) <= bar), values)
+        return values
+
+
+def _changed(values: Floats, places: int | list[int], new: Floats | float) -> Floats:
+    values = values.copy()
+    values[places] = new
+    return values
+
+
+def _is_compared(tree: Tree) -> bool:
+    return any(
+        getattr(node, "name", "") in ("lt", "le", "gt", "ge", "if", "max", "min") for node in tree
+    )
+
+
+def _sizes(tree: Tree, calculate: Callable[[Tree], Floats]) -> Floats:
+    """Small numbers, and the values of the tree's known parts, their negatives and inverses."""
+    parts: list[Tree] = []
+
+    def keep(part: Tree) -> Tree:
+        parts.extend([part] if columns_of(part) and not unknowns_of(part) else [])
+        return part
+
+    fold(tree, lambda leaf: keep((leaf,)), lambda op, own: keep(call(op.name, *own)))
+    sizes = [np.outer([1, -1], [0.01, 0.1, 0.3, 0.5, 1, 1.5, 2, 3, 10, 100]).ravel()]
+    for part in parts[::-1] if unknowns_of(tree) else []:
+        values = np.quantile(calculate(part), np.linspace(0, 1, 41), method="lower")
+        sizes += [values, -values[::8], 1 / values[::8], -1 / values[::8], 3 * values[-1:]]
+    found = np.concatenate(sizes)
+    return np.unique(found[np.isfinite(found)][:_MOST_SIZES])
