@@ -24,6 +24,8 @@ _PARAMETERS = {
     "--dims": "n_components",
     "--formula": "formulas",
     "--start": "init",
+    "--pattern": "patterns",
+    "--unit": "units",
     "--mean-of": "groups",
     "--no-means": "groups",
     "--generations": "n_generations",
@@ -56,6 +58,8 @@ def build_estimator(
             hint = " Use --max-features." if flag == "--dims" and kind in _DEFAULTS.values() else ""
             raise SymbedError(f"{flag} does not apply {where}.{hint}")
         check_flag(flag, value, given)
+        if flag == "--unit":
+            estimator.set_params(target_unit=value.pop(data.target.name, None))
         estimator.set_params(**{name: value})
     if task == "classification":
         data = data._replace(target=as_classes(data.target))
@@ -79,6 +83,11 @@ def check_flag(flag: str, value: Any, typed: Any) -> None:
 def _value(flag: str, given: Any, data: Data) -> Any:
     if flag == "--layers":
         return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))
+    if flag == "--unit":
+        if stray := [text for text in given if "=" not in text]:
+            raise SymbedError(f"--unit must look like COL=UNIT, not {stray[0]!r}.")
+        pairs = (text.rpartition("=") for text in given)
+        return {data.source.column(name): unit.strip() for name, _, unit in pairs}
     if flag != "--mean-of":
         return given
     groups = {}

@@ -25,6 +25,7 @@ def export(
     output: o.Output = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
+    total_nodes: o.TotalNodes = None,
     chances: o.Chances = False,
     dialect: Annotated[
         str | None, o.option("NAME", "SQL: duckdb, sqlite, postgres or mysql.", default="duckdb")
@@ -52,7 +53,7 @@ def export(
     spare_inputs(output, model_file(model), like)
     if (ending := output.suffix.lower() if output else "") in (".xlsx", ".xls", ".ods"):
         raise SymbedError("An export is text. For a workbook, use symbed transform -o FILE.xlsx.")
-    fitted = file.read(model_file(model)).choose(max_nodes, max_features)
+    fitted = file.read(model_file(model)).choose(max_nodes, max_features, total_nodes)
     to = to or _BY_ENDING.get(ending, "excel" if like else "text")
     given = {"dialect": dialect, "table": table, "keep": keep, "chances": chances}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}

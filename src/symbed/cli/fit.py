@@ -43,6 +43,13 @@ def fit(
     ] = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
+    total_nodes: o.TotalNodes = None,
+    style: Annotated[
+        str | None, option("NAME", "plain, or free for terms that may nest.", default="plain")
+    ] = None,
+    target_scale: Annotated[
+        str | None, option("NAME", "Predict the target (linear) or its log.", SEARCH, "auto")
+    ] = None,
     task: Annotated[
         Task | None, typer.Option(help="What kind of target it is.", show_default="from its values")
     ] = None,
@@ -60,6 +67,13 @@ def fit(
     ] = None,
     operators: Annotated[
         str | None, option("LIST", "Such as '*,/,log', or linear.", SEARCH, "all")
+    ] = None,
+    pattern: Annotated[
+        list[str] | None,
+        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", SEARCH),
+    ] = None,
+    unit: Annotated[
+        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", SEARCH)
     ] = None,
     objective: Annotated[
         str | None, option("NAME", "balanced, reconstruction or neighbors.", SEARCH, "balanced")
@@ -133,9 +147,13 @@ def fit(
         "--dims": dims,
         "--max-nodes": max_nodes,
         "--max-features": max_features,
+        "--style": style,
+        "--target-scale": target_scale,
         "--formula": formula or None,
         "--start": start or None,
         "--operators": operators,
+        "--pattern": pattern or None,
+        "--unit": unit or None,
         "--objective": objective,
         "--mean-of": mean_of or None,
         "--no-means": False if no_means else None,
@@ -149,4 +167,4 @@ def fit(
         "--device": device,
     }
     estimator, data = build_estimator(method, task, flags, data)
-    fit_and_write(estimator, data, out, reporting, resume, chances)
+    fit_and_write(estimator, data, out, reporting, resume, chances, total_nodes)

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import typer
@@ -14,6 +15,7 @@ from symbed.cli.options import ARGUMENTS
 from symbed.cli.screen import describe, score_table
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.front import FrontEstimator
 from symbed.model import file
 from symbed.model.atomic import replacing
 
@@ -39,9 +41,12 @@ def fit_and_write(
     reporting: Reporting | None,
     resume: bool = False,
     chances: bool = False,
+    total_nodes: int | None = None,
 ) -> None:
     if chances and not is_classifier(estimator):
         raise SymbedError("--chances needs a --target of classes.")
+    if total_nodes is not None and (total_nodes < 1 or not isinstance(estimator, FrontEstimator)):
+        raise SymbedError("--total-nodes takes a positive size, and a search by --method auto.")
     interrupted, options = False, _checkpointing(estimator, out / "checkpoint.npz", resume)
     try:
         estimator.fit(data.inputs, data.target, **options)
@@ -50,6 +55,10 @@ def fit_and_write(
             raise
         interrupted = True
         notes.info("Interrupted. Keeping the best model so far.")
+    if isinstance(estimator, FrontEstimator) and estimator._fitted.model.n_nodes > (
+        total_nodes or inf
+    ):
+        estimator = estimator.choose(total_nodes=total_nodes)
     print(describe(estimator._fitted), flush=True)
     out.mkdir(parents=True, exist_ok=True)
     carried = [

@@ -44,6 +44,7 @@ Missing = Annotated[
 ModelPath = Annotated[Path, typer.Argument(help="A model.json from symbed fit, or its folder.")]
 MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.")]
 MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.")]
+TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.")]
 Chances = Annotated[
     bool, typer.Option("--chances", help="With classes: add a chance_<class> column for each.")
 ]

@@ -2,12 +2,17 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symbed.model.model import Fitted
-from symbed.model.summary import aliases_of, in_short, members_in_short, size_of
-from symbed.model.text import model_lines
+from symbed.formula.algebra import tidy
+from symbed.formula.printer import number_text
+from symbed.formula.tree import Tree
+from symbed.model.effects import Sum, sums_of
+from symbed.model.model import Fitted, Model
+from symbed.model.summary import aliases_of, in_short, law_in_words, members_in_short, size_of
+from symbed.model.text import label_text, model_lines, setting_lines
 
 if TYPE_CHECKING:
     from symbed.assessment.assess import Assessment
@@ -20,7 +25,15 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def describe(fitted: Fitted) -> str:
     aliases, fills = aliases_of(fitted), fitted.fills
     needed = {c.name: c.fill for c in fitted.columns if c.n_missing and c.name in fills}
-    lines = model_lines(fitted.model, needed, partial(in_short, aliases=aliases))
+    write, model = partial(in_short, aliases=aliases), fitted.model
+    if model.scatter:
+        equation = tidy(model.written_out(model.head.trees[0])) if model.head else ()
+        parts = [f"prediction = {write(equation)}", textwrap.fill(law_in_words(model), _WIDTH)]
+        parts.append("\n".join(setting_lines(model, needed)))
+    elif fitted.parameters.get("style") == "plain" and model.head and model.columns:
+        parts = [_equations(model, write), "\n".join(setting_lines(model, needed))]
+    else:
+        parts = ["\n".join(model_lines(model, needed, write))]
     most = 60 if len(aliases) <= 12 else 4
     lists = [
         textwrap.fill(
@@ -31,8 +44,43 @@ def describe(fitted: Fitted) -> str:
         )
         for members, name in aliases.items()
     ]
-    text = "\n\n".join(filter(None, ["\n".join(lines), "\n".join(lists), size_of(fitted)]))
+    text = "\n\n".join(filter(None, [*parts, "\n".join(lists), size_of(fitted)]))
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _equations(model: Model, write: Callable[[Tree], str]) -> str:
+    """With an effect on each line."""
+    sums, classes = sums_of(model), model.head.classes if model.head else ()
+    if not classes:
+        (own,) = sums
+        opening = "exp(" * own.is_log + "clip(" * bool(own.limits)
+        limits = "".join(f", {number_text(limit)}" for limit in own.limits)
+        closing = limits + ")" * opening.count("(")
+        return f"prediction = {opening}".rstrip() + f"\n{_terms(own, write)}{closing}"
+    if len(classes) == 2:
+        first, second = map(label_text, classes)
+        rule, title = f"{second} if its log odds are above 0, or else {first}", "log odds"
+    else:
+        rule, title = "the class with the highest score", "score"
+    blocks = [f"{title} of {label_text(own.output)} =\n{_terms(own, write)}" for own in sums]
+    return "\n".join([f"prediction = {rule}", *blocks])
+
+
+def _terms(own: Sum, write: Callable[[Tree], str]) -> str:
+    texts = [write(effect.weighted) for effect in own.effects]
+    texts += [number_text(own.level)] * bool(own.level or not texts)
+    lines = [f"  - {text[1:]}" if text[0] == "-" else f"  + {text}" for text in texts]
+    lines[0] = lines[0].replace("  + ", "    ", 1)
+    return "\n".join(map(_wrapped, lines))
+
+
+def _wrapped(line: str) -> str:
+    """A long table breaks between its levels."""
+    lines = [""]
+    for part in re.split(r'(?<=\d,)(?= ")', line):
+        is_full = lines[-1] and len(lines[-1] + part) > _WIDTH
+        lines[-1:] = [lines[-1], " " * 9 + part] if is_full else [lines[-1] + part]
+    return "\n".join(lines)
 
 
 def score_table(assessment: "Assessment") -> str:

@@ -15,6 +15,7 @@ def transform(
     ] = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
+    total_nodes: o.TotalNodes = None,
     chances: o.Chances = False,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
@@ -32,7 +33,7 @@ def transform(
     from symbed.model import file
 
     spare_inputs(output, table, model_file(model))
-    fitted = file.read(model_file(model)).choose(max_nodes, max_features)
+    fitted = file.read(model_file(model)).choose(max_nodes, max_features, total_nodes)
     reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header, missing)
     source = Source(table, reading, expected=fitted.model.columns)
     write_outputs(fitted, source, output, list(map(source.column, keep or [])), chances=chances)

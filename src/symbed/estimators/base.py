@@ -3,10 +3,10 @@
 import importlib
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -45,8 +45,6 @@ class Fitting(NamedTuple):
 class FormulaEstimator(TransformerMixin, BaseEstimator):
     """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
 
-    # The module of the estimator's method. Importing it compiles all that the search needs.
-    _method: ClassVar[str]
     random_state: Any
     n_jobs: int | None
     max_time: float | None
@@ -80,16 +78,20 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return None if path is None else Checkpointing(Path(path), settings)
 
     def _keep(
-        self, training: Training, model: Model, history: History, front: Iterable[Model] = ()
+        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
     ) -> Self:
         parameters = self._saved_parameters()
         named = hasattr(self, "feature_names_in_")
         name, columns = type(self).__name__, training.columns
         return self._adopt(Fitted(name, parameters, columns, named, model, history, tuple(front)))
 
-    @classmethod
-    def _compile(cls) -> None:
-        importlib.import_module(cls._method)
+    @property
+    def _method(self) -> str:
+        """The module of the estimator's method. Importing it compiles all that the search needs."""
+        raise NotImplementedError
+
+    def _compile(self) -> None:
+        importlib.import_module(self._method)
 
     def _run(self, started: float) -> "Run":
         from symbed.kernels.jit import seconds_compiling

@@ -12,7 +12,7 @@ from symbed.estimators.base import FormulaEstimator
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.tree import Node, Tree, Variable, call, substitute
+from symbed.formula.tree import call
 from symbed.model.model import Fitted, Head
 from symbed.model.text import outputs_of
 from symbed.tables.target import class_target, numeric_target
@@ -26,12 +26,7 @@ class _Predicting(FormulaEstimator):
         return head
 
     def _equations(self) -> list[Formula]:
-        model = self._fitted.model
-        features: dict[Node, Tree] = {
-            Variable(name): tree
-            for name, tree in zip(model.feature_names, model.features, strict=True)
-        }
-        trees = [substitute(tree, features) for tree in self._head.trees]
+        trees = list(map(self._fitted.model.written_out, self._head.trees))
         if self._fitted.version == 1:
             # Its equation stays the same to the last bit.
             return list(map(Formula, trees))

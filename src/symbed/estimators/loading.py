@@ -1,6 +1,7 @@
 """A model file back to the estimator that saved it."""
 
 import os
+from dataclasses import replace
 
 from sklearn.base import is_classifier
 
@@ -42,6 +43,9 @@ def load(path: str | os.PathLike[str]) -> FormulaEstimator:
     }
     if heads != {hasattr(estimator, "predict")}:
         raise SymbedError(f"{path} is damaged: its prediction does not suit a {fitted.estimator}.")
+    if fitted.version == 1 and "style" in estimator.get_params():
+        # That was the only style, and a repeated search must find the same kind of model.
+        fitted = replace(fitted, parameters=fitted.parameters | {"style": "free"})
     for name, value in fitted.parameters.items():
         # JSON has no tuples.
         setattr(

@@ -55,11 +55,24 @@ def _are_formulas(value: Any) -> bool:
     return is_list and all(isinstance(item, str | Formula) for item in value)
 
 
+def _mapping_to(holds: Callable[[Any], Any]) -> Callable[[Any], bool]:
+    return lambda value: (
+        value is None or (isinstance(value, Mapping) and all(map(holds, value.values())))
+    )
+
+
 RULES = {
     "formulas": Rule("a list of 1 to 100 formulas", _are_formulas),
     "init": Rule(
         "a list of 1 to 100 formulas", lambda value: value is None or _are_formulas(value)
     ),
+    "style": one_of("plain", "free"),
+    "target_scale": one_of("auto", "linear", "log"),
+    "patterns": Rule(
+        "a list of 1 to 100 formulas in x", lambda value: not value or _are_formulas(value)
+    ),
+    "units": Rule("a mapping of columns to units", _mapping_to(lambda unit: isinstance(unit, str))),
+    "target_unit": Rule("a unit", lambda value: value is None or isinstance(value, str)),
     "max_features": whole(1, 100),
     "max_iter": whole(1, 10**9),
     "objective": one_of("balanced", "reconstruction", "neighbors"),
@@ -114,7 +127,10 @@ def as_plain_data(value: Any) -> Any:
     if isinstance(value, Formula):
         return str(value)
     if isinstance(value, Mapping):
-        return {key: as_plain_data(item) for key, item in value.items()}
+        return {
+            key if isinstance(key, str) else str(key): as_plain_data(item)
+            for key, item in value.items()
+        }
     if isinstance(value, Set):
         return sorted(map(as_plain_data, value), key=str)
     if isinstance(value, Collection) and not isinstance(value, str):

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.embedding import Scored
+from symbed.estimators.explaining import Explaining
 from symbed.estimators.heads import Classifying, Regressing
 from symbed.formula.formula import Formula
 from symbed.model.model import Model
@@ -16,7 +16,7 @@ from symbed.tables.typed import typed_trees
 _MOST_ROWS = 20_000
 
 
-class _Typed(FormulaEstimator):
+class _Typed(Explaining):
     def __init__(
         self,
         formulas: Sequence[str | Formula] = (),

@@ -1,10 +1,11 @@
 """The names that `operators=` takes. A guarded operator goes by its usual name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from symbed.errors import SymbedError, suggestion
 from symbed.formula.operators import Operator
+from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, Unknown, fold
 
 NON_LINEAR = (
     *("*", "/", "^", "abs", "max", "min", "sqrt", "log", "exp"),
@@ -40,3 +41,26 @@ def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
             f"Choose from + - {' '.join(NON_LINEAR)}, or say linear."
         )
     return chosen
+
+
+def needs(tree: Tree, constants: Collection[str] = ()) -> set[str]:
+    """The operators that make a tree non-linear. The columns in `constants` stand for numbers."""
+    found: set[str] = set()
+
+    def is_constant(node: Leaf) -> bool:
+        if isinstance(node, Statistic):
+            found.update({node.name} - {"mean", "slope"})
+            found.update(*(needs(part) for part in (node.inner, *node.forms) if part))
+        is_named = isinstance(node, Column) and node.name in constants
+        return is_named or isinstance(node, Constant | Unknown)
+
+    def apply(operator: Operator, fixed: list[bool]) -> bool:
+        is_scaling = {"mul": any(fixed), "quotient": fixed[-1]}.get(operator.name)
+        if operator.name == "clip":
+            found.update(("min", "max"))
+        elif operator.name not in ("add", "sub", "neg") and not is_scaling:
+            found.add(family_of(operator))
+        return all(fixed)
+
+    fold(tree, is_constant, apply)
+    return found

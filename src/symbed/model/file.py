@@ -16,7 +16,7 @@ from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
-from symbed.model.model import Fitted, Head, History, Label, Model, TrainingColumn
+from symbed.model.model import Fitted, Head, History, Label, Model, Scatter, TrainingColumn
 
 VERSION = 2
 MAX_BYTES = 100_000_000
@@ -42,6 +42,8 @@ class _Model(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     score: float | None = None
     decoder: list[_Matrix] = []
     floors: dict[str, float] = {}
+    moments: list[tuple[float, float]] = []
+    scatter: Scatter | None = None
 
 
 class _Header(msgspec.Struct):
@@ -108,7 +110,8 @@ def read(path: str | os.PathLike[str]) -> Fitted:
 
 def _pack(model: Model) -> _Model:
     packed = _Model(list(map(to_text, model.features)), model.n_connections, score=model.score)
-    packed.floors = dict(model.floors)
+    packed.floors, packed.moments = dict(model.floors), list(model.moments)
+    packed.scatter = model.scatter
     if model.head:
         packed.prediction = list(map(to_text, model.head.trees))
         packed.classes = list(model.head.classes)
@@ -155,7 +158,17 @@ def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
         variables = [f"z{number + 1}" for number in range(len(features))]
         trees = tuple(parse_tree(text, [], variables) for text in packed.prediction)
         head = Head(trees, tuple(packed.classes))
-    return Model(features, packed.n_connections, decoder, head, packed.score, packed.floors)
+    moments = tuple(packed.moments)
+    return Model(
+        features,
+        packed.n_connections,
+        decoder,
+        head,
+        packed.score,
+        packed.floors,
+        moments,
+        packed.scatter,
+    )
 
 
 def _unpack_decoder(

@@ -11,7 +11,15 @@ from symbed.errors import SymbedError
 from symbed.formula.evaluator import compute, evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.formula.tree import Leaf, Tree, Variable, columns_of, count_connections, count_nodes
+from symbed.formula.tree import (
+    Leaf,
+    Tree,
+    Variable,
+    columns_of,
+    count_connections,
+    count_nodes,
+    substitute,
+)
 from symbed.model.decoder import Decoder
 
 History = list[dict[str, int | float | None]]
@@ -60,6 +68,14 @@ class Head:
         return np.array(self.classes)[scores.argmax(axis=1)] if self.classes else scores[:, 0]
 
 
+@dataclass(frozen=True)
+class Scatter:
+    """The root mean square of what a law leaves: in the target's units, or as a share of it."""
+
+    size: float
+    is_relative: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """One set of formulas, and what is fitted on top of them."""
@@ -72,6 +88,10 @@ class Model:
     score: float | None = None
     # A smaller value of one of these columns is raised to its floor before any formula reads it.
     floors: Mapping[str, float] = field(default_factory=dict)
+    # Each effect's mean and standard deviation in training, in the order of `effects.sums_of`.
+    moments: tuple[tuple[float, float], ...] = ()
+    # Only a law has one.
+    scatter: Scatter | None = None
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
@@ -86,6 +106,12 @@ class Model:
     def feature_names(self) -> list[str]:
         return [f"z{number}" for number in range(1, len(self.features) + 1)]
 
+    def written_out(self, tree: Tree) -> Tree:
+        """A tree of the features, as one of the columns."""
+        return substitute(
+            tree, dict(zip(map(Variable, self.feature_names), self.features, strict=True))
+        )
+
     @property
     def columns(self) -> tuple[str, ...]:
         return columns_of(sum(self.features, ()))
@@ -93,6 +119,11 @@ class Model:
     @property
     def n_nodes(self) -> int:
         return sum(map(count_nodes, self.features))
+
+    @property
+    def size(self) -> int:
+        """`n_nodes`, but 0 for a model that found nothing."""
+        return self.n_nodes if self.columns else 0
 
     @property
     def widest(self) -> int:
@@ -129,9 +160,30 @@ class Fitted:
     def transform(self, table: Table) -> Floats:
         return evaluate(self.model.features, table, self.fills, self.model.floors)
 
-    def choose(self, max_nodes: int | None = None, max_features: int | None = None) -> Self:
+    @property
+    def staircase(self) -> list[Model]:
+        """The models of the front that beat all the smaller ones, and the chosen one in any case.
+
+        The others are kept for `choose`: they have fewer features, or narrower ones.
+        """
+        if self.version == 1:
+            return list(self.front)
+        chosen, steps = self.model, list[Model]()
+        for model in sorted(self.front, key=lambda model: (model.size, -(model.score or 0))):
+            lead, excess = (model.score or 0) - (chosen.score or 0), model.size - chosen.size
+            is_rising = not steps or (model.score or 0) > (steps[-1].score or 0)
+            if model is chosen or (is_rising and lead * excess > 0):
+                steps.append(model)
+        return steps
+
+    def choose(
+        self,
+        max_nodes: int | None = None,
+        max_features: int | None = None,
+        total_nodes: int | None = None,
+    ) -> Self:
         """With the best model of the front that is within the limits."""
-        if max_nodes is None and max_features is None:
+        if max_nodes is None and max_features is None and total_nodes is None:
             return self
         if not self.front:
             raise SymbedError(f"A {self.estimator} model has one size only.")
@@ -140,12 +192,13 @@ class Fitted:
             for model in self.front
             if (max_nodes is None or model.widest <= max_nodes)
             and (max_features is None or model.n_features <= max_features)
+            and (total_nodes is None or model.n_nodes <= total_nodes)
         ]
         if not within:
             smallest = min(self.front, key=lambda model: model.n_nodes)
             raise SymbedError(
                 f"No model on the front is that small. The smallest has {smallest.n_features} "
-                f"formulas of up to {smallest.widest} nodes."
+                f"formulas of up to {smallest.widest} nodes, and {smallest.n_nodes} in all."
             )
         # An embedding's score leaves out the neighbours, which its search also weighed.
         best = max(within, key=lambda model: model.score or 0) if self.model.head else within[-1]

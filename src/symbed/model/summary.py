@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from symbed.errors import counted
-from symbed.formula.printer import members_text, to_text
-from symbed.formula.tree import Statistic, Tree
-from symbed.model.model import Fitted
+from symbed.formula.pi import PI
+from symbed.formula.printer import members_text, number_text, to_text
+from symbed.formula.tree import Constant, Statistic, Tree
+from symbed.model.model import Fitted, Model
 
 Members = tuple[Tree, ...]
 # In columns, and in characters.
@@ -53,3 +54,16 @@ def size_of(fitted: Fitted) -> str:
     usable = sum(column.kind in ("number", "category") for column in fitted.columns)
     used = f"{len(model.columns):,} of {counted(usable, 'column')}"
     return f"{counted(model.n_nodes, 'node')}, using {used}"
+
+
+def law_in_words(model: Model) -> str:
+    """Nothing, unless the model is a law."""
+    if not (model.scatter and model.head):
+        return ""
+    size, nodes = model.scatter.size, model.written_out(model.head.trees[0])
+    amount = f"{100 * size:.2g}% of the target" if model.scatter.is_relative else f"{size:.2g}"
+    left = f"leaves a scatter of {amount}" if size else "fits exactly"
+    inner = [own for node in nodes if isinstance(node, Statistic) for own in node.inner]
+    sizes = dict.fromkeys(abs(n.value) for n in (*nodes, *inner) if isinstance(n, Constant))
+    named = [f" {number_text(own)} is {PI[own]}." for own in sizes if own in PI]
+    return f"This is a law: it holds on held-out rows, {left}, and is not clipped.{''.join(named)}"

@@ -22,11 +22,19 @@ def label_text(label: Label) -> str:
     return json.dumps(label, ensure_ascii=False)
 
 
+def setting_lines(model: Model, fills: Mapping[str, float]) -> list[str]:
+    settings = {"fill": fills, "floor": model.floors}
+    return [
+        f"{kind} {name_text(name)} = {number_text(value)}"
+        for kind, values in settings.items()
+        for name, value in values.items()
+    ]
+
+
 def model_lines(
     model: Model, fills: Mapping[str, float], write: Callable[[Tree], str] = to_text
 ) -> list[str]:
-    lines = [f"fill {name_text(name)} = {number_text(fill)}" for name, fill in fills.items()]
-    lines += [f"floor {name_text(name)} = {number_text(low)}" for name, low in model.floors.items()]
+    lines = setting_lines(model, fills)
     lines += [
         f"{z} = {write(tree)}" for z, tree in zip(model.feature_names, model.features, strict=True)
     ]

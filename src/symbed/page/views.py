@@ -94,7 +94,7 @@ class Views:
         return data
 
     def _front(self) -> list[Model]:
-        front = [model for model in self._fitted.front if model.columns]
+        front = [model for model in self._fitted.staircase if model.columns]
         step = -(-len(front) // _MOST_POINTS) or 1
         return [m for place, m in enumerate(front) if place % step == 0 or m is self._fitted.model]
 

@@ -42,7 +42,7 @@ class Job:
 
     def compile(self) -> None:
         if self.method == "formulas":
-            FormulaRegressor._compile()
+            FormulaRegressor()._compile()
 
     def run(self, shared: None) -> list[Record]:
         train, validation, test = problem(self.function, self.columns, self.seed)

@@ -1,5 +1,7 @@
 """Finds stretches of columns that belong together, such as the wavelengths of a spectrum."""
 
+import re
+
 import numpy as np
 
 from symbed.formula.operators import Floats, Ints
@@ -7,6 +9,9 @@ from symbed.tables.training import Training
 
 _SHORTEST_RUN = 5
 _LIKE_SCALE = 3.0
+# Neighbours this correlated are points on a curve, whatever their names.
+_CURVE = 0.98
+_NUMBERED = re.compile(r"(.*?)([0-9]+(?:\.[0-9]+)?)(\D*)")
 
 
 def runs(training: Training, rows: Floats) -> list[Ints]:
@@ -29,3 +34,19 @@ def is_ordered(rows: Floats, run: Ints) -> bool:
     """Whether adjacent columns are clearly more alike than distant ones, as in a curve."""
     near, far = smoothness(rows, run), smoothness(rows, run, len(run) // 2)
     return len(run) >= 12 and 1 - near < 0.5 * min(1 - far, 1)
+
+
+def sequences(training: Training, rows: Floats) -> list[Ints]:
+    """The runs that really are a sequence: ordered, and either very smooth or numbered."""
+
+    def is_numbered(run: Ints) -> bool:
+        parts = [_NUMBERED.fullmatch(training.names[at]) for at in training.positions[run]]
+        stems = {part and (part[1], part[3]) for part in parts}
+        steps = np.diff([float(part[2]) for part in parts if part])
+        return None not in stems and len(stems) == 1 and bool(all(steps > 0) or all(steps < 0))
+
+    return [
+        run
+        for run in runs(training, rows)
+        if is_ordered(rows, run) and (is_numbered(run) or smoothness(rows, run) > _CURVE)
+    ]

@@ -58,8 +58,15 @@ class Training:
     def statistic(self, name: str, inputs: Sequence[int], inner: Tree = ()) -> Tree:
         return statistic(name, self.positions[list(inputs)].tolist(), self.names, inner)
 
+    def by_column(self, parameter: str, given: Mapping[Any, Any]) -> dict[str, Any]:
+        """A user's mapping from numeric columns, with their names as keys."""
+        return dict(zip(self.numeric_names(parameter, given), given.values(), strict=True))
+
     def group(self, title: str, members: Iterable[Any]) -> list[str]:
-        """The names in a user's group. A number that is not a name is a column's position."""
+        return self.numeric_names(f"Group {title!r}", members)
+
+    def numeric_names(self, where: str, members: Iterable[Any]) -> list[str]:
+        """The columns that a user listed. A number that is not a name is a column's position."""
         known, names = set(self.names), []
         numeric = {leaf.name for leaf in self.leaves if isinstance(leaf, Column)}
         for member in members:
@@ -67,7 +74,7 @@ class Training:
             names.append(self.names[member] if by_place else str(member))
             if names[-1] not in numeric:
                 hint = suggestion(names[-1], numeric)
-                raise SymbedError(f"Group {title!r}: there is no numeric column {member!r}.{hint}")
+                raise SymbedError(f"{where}: there is no numeric column {member!r}.{hint}")
         return names
 
     def calculator(self, rows: Floats) -> Callable[[Tree], Floats]:

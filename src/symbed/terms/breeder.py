@@ -19,7 +19,8 @@ from symbed.kernels.genes import (
     anatomy,
     formulas_of,
 )
-from symbed.terms.atoms import Atoms, Family, padded
+from symbed.terms.atoms import Atoms, padded
+from symbed.terms.families import Family
 from symbed.terms.grammar import Grammar, can_be_bred, genes_of
 from symbed.terms.kernels.pool import Pool, values_of
 from symbed.terms.kernels.variation import REPLACE, vary

@@ -1,7 +1,6 @@
 """From a head's fitted weights to the equation that is printed, with few digits."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -27,15 +26,17 @@ def rounded_weights(
     spreads: Floats,
     tolerance: float,
     least: int = 1,
+    ones: Collection[int] = (),
 ) -> Floats:
     """The weights of the features as they were before being standardised, and last the levels.
 
     Rounding each may cost `tolerance` nats, once those that are not yet rounded make up for it.
+    The features at `ones` have their weights inside already, and get a weight of 1.
     """
     unit, (owners, places) = likelihood.unit, np.nonzero(solution.is_free)
     values, doubts = solution.weights[solution.is_free], np.linalg.inv(solution.hessian)
     found, is_level = np.zeros(solution.weights.shape), places == len(centres)
-    for turn in chain(np.flatnonzero(~is_level), np.flatnonzero(is_level)):
+    for turn in sorted(range(len(places)), key=lambda n: (is_level[n], places[n] not in ones)):
         # Of many classes the first has no level, so the others carry its features' centres.
         base = 0.0 if solution.is_free[0, -1] else found[0, :-1]
         own, variance = found[owners[turn]], max(doubts[turn, turn], 1e-300)
@@ -43,7 +44,8 @@ def rounded_weights(
         shift = likelihood.level - (own[:-1] - base) @ centres if is_level[turn] else 0.0
         exact, slack = values[turn] * scale + shift, np.sqrt(2 * tolerance * variance) * scale
         is_nil = is_level[turn] and abs(exact) < slack
-        own[places[turn]] = short = 0.0 if is_nil else shortest(exact, slack, least)
+        short = 0.0 if is_nil else shortest(exact, slack, least)
+        own[places[turn]] = short = 1.0 if places[turn] in ones else short
         if scale:
             values = values + doubts[turn] / variance * ((short - exact) / scale)
             doubts = doubts - np.outer(doubts[turn], doubts[turn] / variance)
@@ -55,3 +57,10 @@ def sum_of(weights: Sequence[float] | Floats) -> Tree:
     factors = [((Variable(f"z{n}"),),) for n in range(1, len(weights))]
     parts = zip(map(float, weights), [*factors, ()], strict=True)
     return total_of(Summand(weight, own) for weight, own in parts if weight)
+
+
+def widened(low: float, high: float, margin: float) -> tuple[float, float]:
+    """The limits of a prediction."""
+    # A target that is never negative stays so.
+    below = 0.0 if 0 <= low < margin < high - low else shortest(low - margin, margin / 2, 0)
+    return below, shortest(high + margin, margin / 2, 0)

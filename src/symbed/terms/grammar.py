@@ -7,8 +7,8 @@ import numpy as np
 
 from symbed.formula.operators import COMPARISONS, OPERATORS, Operator
 from symbed.formula.parser import parse_tree
-from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, fold
-from symbed.formula.vocabulary import chosen_operators, family_of
+from symbed.formula.tree import Column, Constant, Leaf, Tree
+from symbed.formula.vocabulary import chosen_operators, needs
 from symbed.kernels.genes import BY_CODE, CODES, CONSTANT
 from symbed.terms.kernels import variation
 from symbed.terms.kernels.pool import Pool
@@ -41,24 +41,6 @@ _COSTS = {"add": 1.0, "sub": 1.0, "mul": 1.5, "div": 2.5, "sin": 6.0, "cos": 6.0
 _OTHER_COST, _CONSTANT_COST = 3.0, 2.0
 
 
-def needs(tree: Tree) -> set[str]:
-    """The operators in a tree that make it non-linear, by the names that `operators=` takes."""
-    found: set[str] = set()
-
-    def is_constant(node: Leaf) -> bool:
-        if isinstance(node, Statistic):
-            found.update({node.name} - {"mean", "slope"}, needs(node.inner) if node.inner else ())
-        return isinstance(node, Constant) or (isinstance(node, Column) and node.name in GUESSES)
-
-    def apply(operator: Operator, constants: list[bool]) -> bool:
-        if operator.name not in ("add", "sub") and not (operator.name == "mul" and any(constants)):
-            found.add(family_of(operator))
-        return all(constants)
-
-    fold(tree, is_constant, apply)
-    return found
-
-
 class Grammar:
     def __init__(self, operators: Iterable[str] | str | None, without: Sequence[str] = ()) -> None:
         """`without` is what the search leaves out unless `operators` asks for it."""
@@ -75,7 +57,7 @@ class Grammar:
         self.is_linear = not self._allowed
 
     def allows(self, tree: Tree) -> bool:
-        return needs(tree) <= self._allowed
+        return needs(tree, GUESSES) <= self._allowed
 
     def rules(self, pool: Pool, max_deviations: float, max_correlation: float) -> Rules:
         ends = np.cumsum([len(genes) for _, genes in self._patterns])

@@ -90,9 +90,15 @@ class Gaussian:
         return (scores[0] - self.target) * np.sqrt(self.weights)
 
     def slopes(self, solution: Solution) -> tuple[Floats, Floats]:
-        """The loss's fall with each score of each row, and its curvature."""
-        precision = self.weights / math.exp(2 * solution.loss / self.n)
-        return (self.target - solution.scores) * precision, precision[None]
+        """The loss's fall with each score of each row, and its curvature, times `variance`."""
+        return (self.target - solution.scores) * self.weights, self.weights[None]
+
+    def variance(self, solution: Solution) -> float:
+        return math.exp(2 * solution.loss / self.n)
+
+    def nats(self, gains: Floats) -> Floats:
+        """The loss's true fall, from that which its slope and curvature promise."""
+        return -self.n / 2 * np.log(np.maximum(1 - 2 * gains / self.n, 1e-6))
 
 
 class Logistic:
@@ -126,6 +132,13 @@ class Logistic:
         chances = self.chances(solution.scores)
         misses = self.targets[-self.n_outputs :] - chances
         return misses * self.weights, chances * (1 - chances) * self.weights
+
+    def variance(self, solution: Solution) -> float:
+        return 1.0
+
+    def nats(self, gains: Floats) -> Floats:
+        # Each of many classes counts a gain that it shares with the others.
+        return gains * (1 - 1 / self.n_outputs if self.n_outputs > 1 else 1)
 
     def fit(
         self,

@@ -10,7 +10,7 @@ from symbed.formula.operators import Floats, Ints
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tree import MEMBER, Tree
 from symbed.tables.training import Training
-from symbed.terms.atoms import Family
+from symbed.terms.families import Family
 
 _COSTS = {"mean": 1.2, "slope": 2.0, "std": 3.0, "min": 3.5, "max": 3.5}
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import scale
 
-from symbed.methods.prediction.kernels.softmax import fit_softmax
-from symbed.methods.prediction.kernels.squares import squared_errors
+from symbed.methods.prediction.free.kernels.softmax import fit_softmax
+from symbed.methods.prediction.free.kernels.squares import squared_errors
 from symbed.terms.atoms import padded
 
 

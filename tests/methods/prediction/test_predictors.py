@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from quick import quick
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
@@ -17,19 +18,20 @@ def uniform(n_rows, n_columns, seed=0):
 
 
 @pytest.mark.parametrize("law", ["2.5*c3*c7 - 0.75*c1^2 + 4", "3*mean(x^2 for x in c4..c15) - c0"])
-def test_a_planted_law_is_recovered_with_its_constants(law):
+@pytest.mark.parametrize("style", ["plain", "free"])
+def test_a_planted_law_is_recovered_with_its_constants(law, style):
     train, test = uniform(150, 20), 3 * uniform(50, 20, seed=1)
     formula = symbed.parse(law, columns=train.columns)
-    model = FormulaRegressor(random_state=0).fit(train, formula.evaluate(train))
+    model = FormulaRegressor(random_state=0, style=style).fit(train, formula.evaluate(train))
     np.testing.assert_allclose(model.predict(test), formula.evaluate(test), rtol=1e-9)
     assert set(model.equation_.columns) == set(formula.columns)
 
 
-@pytest.fixture(scope="module")
-def noisy():
+@pytest.fixture(scope="module", params=["plain", "free"])
+def noisy(request):
     X = uniform(200, 8)
-    y = 4 * X["c0"] * X["c1"] + 3 * X["c2"] + np.exp(X["c3"]) + uniform(200, 1, seed=5)["c0"]
-    return X, y, FormulaRegressor(max_iter=3000, random_state=0).fit(X, y)
+    y = 4 * X["c0"] * X["c1"] + 3 * X["c2"] + np.exp(X["c3"]) + 2 * uniform(200, 1, seed=5)["c0"]
+    return X, y, FormulaRegressor(max_iter=3000, random_state=0, style=request.param).fit(X, y)
 
 
 def test_the_equation_is_the_prediction_even_far_outside_the_range(noisy):
@@ -37,7 +39,7 @@ def test_the_equation_is_the_prediction_even_far_outside_the_range(noisy):
     rows = pd.concat([X, X * 0, X * 1e30], ignore_index=True)
     equation = symbed.parse(str(model.equation_), columns=X.columns)
     np.testing.assert_allclose(equation.evaluate(rows), model.predict(rows), rtol=1e-12)
-    assert np.abs(model.predict(rows)).max() < 2 * y.abs().max() and model.score(X, y) > 0.97
+    assert np.abs(model.predict(rows)).max() < 2 * y.abs().max() and model.score(X, y) > 0.92
 
 
 def test_features_are_distinct_and_the_first_matters_most(noisy):
@@ -55,11 +57,9 @@ def test_choose_gives_a_smaller_model_and_leaves_the_first_alone(noisy):
 
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
 def test_units_do_not_matter(noisy, unit):
-    X, y, _ = noisy
+    X, y, model = noisy
     X = X.assign(c0=X["c0"] * unit, c2=X["c2"] / unit)
-    assert (
-        FormulaRegressor(max_iter=3000, random_state=0).fit(X, y * unit).score(X, y * unit) > 0.96
-    )
+    assert clone(model).fit(X, y * unit).score(X, y * unit) > 0.92
 
 
 def test_linear_operators_give_a_linear_model(noisy):
@@ -135,6 +135,8 @@ def hostile(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_fingerprints_counts_outliers_and_near_constants(seed):
     X, y = hostile(seed)
+    free = quick("FormulaRegressor", style="free").fit(X, y)
+    assert np.isfinite(free.predict(-X)).all()
     new = np.vstack([X * 0, -X, X[::-1] * 1e6])
     classes = y.argsort().argsort() * (2 + seed % 3) // len(y)
     assert np.isfinite(quick("FormulaRegressor").fit(X, y).predict(new)).all()

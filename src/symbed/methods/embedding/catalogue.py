@@ -8,6 +8,7 @@ from symbed.methods.embedding import settings
 from symbed.tables.ordering import runs, smoothness
 from symbed.tables.training import Training
 from symbed.terms import atoms
+from symbed.terms.families import columns, means, priced_means
 from symbed.terms.groups import aligned_groups, correlated_groups
 from symbed.terms.rotation import varimax
 from symbed.terms.windows import windows
@@ -29,16 +30,14 @@ def embedding_atoms(
         inputs = np.sort(
             inputs[np.argsort(-shared / rows[:, inputs].var(axis=0))[: settings.MOST_COLUMNS]]
         )
-    families = [atoms.columns(training, inputs)]
-    families.append(atoms.means(training, named, np.full(len(named), families[0].costs[0])))
+    families = [columns(training, inputs)]
+    families.append(means(training, named, np.full(len(named), families[0].costs[0])))
     families.append(atoms.needed_by(training, init, families[0].costs[0]))
     if automatic:
         numeric = inputs[training.positions[inputs] >= 0]
         groups = correlated_groups(rows, numeric)
         groups += aligned_groups(rows, numeric, _main_directions(rows[:, inputs], scores, n_axes))
-        families.append(
-            atoms.priced_means(training, groups, settings.GROUP_COST, settings.MEMBER_COST)
-        )
+        families.append(priced_means(training, groups, settings.GROUP_COST, settings.MEMBER_COST))
         smooth = [run for run in runs(training, rows) if smoothness(rows, run) > 0.95]
         families += windows(training, smooth, [("mean", ())], 300, 0.05 * settings.MEMBER_COST)
     return atoms.Atoms(families)

@@ -1,5 +1,7 @@
-"""The default search with a target.
+"""The default searches with a target. The plain one is here, and the other is in `free`.
 
-A `task` holds what all the steps need, and `catalogue` lists its atoms. `first_look` tries for a
-law, a `committee` forms a teacher, each `chain` anneals on the `loss`, and `finishing` rounds.
+A model is a set of `piece`s, of which one or two make an effect. The `catalogue` lists those that
+are known beforehand, and `tables`, `tallies` and `indexes` propose more that suit a model's errors.
+`screening` rates them all at once, `search` tries the best, and `sense` judges what it gets.
+`sizes` fills the front, and `finishing` shrinks and rounds.
 """

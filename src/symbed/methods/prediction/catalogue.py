@@ -1,68 +1,126 @@
-"""Which atoms the search with a target is offered."""
+"""The pieces that can be listed: each column's shapes, levels, and windows of sequences."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
-from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Statistic
+from symbed.formula.algebra import Summand
+from symbed.formula.directions import course_of
+from symbed.formula.simplifier import simplify
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Missing,
+    Statistic,
+    Tree,
+    call,
+    constant,
+    substitute,
+    with_unknowns,
+)
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.inner import histogram_family, inner, neighbour_family
-from symbed.tables.ordering import is_ordered, runs, smoothness
-from symbed.tables.training import Training
-from symbed.terms import atoms
-from symbed.terms.atoms import Family
-from symbed.terms.grammar import Grammar
-from symbed.terms.groups import correlated_groups, weighted_groups
+from symbed.methods.prediction.piece import Piece
+from symbed.methods.prediction.pool import Pool, joined
+from symbed.methods.prediction.task import Task
+from symbed.terms.floors import floors_of, span_above
+from symbed.terms.patterns import ARGUMENT, ON_REQUEST, guesses_for, parse_patterns
+from symbed.terms.shapes import Shape, bends, curves, slopes_between
 from symbed.terms.windows import windows
 
-_KINDS = [(name, "") for name in ("mean", "slope", "std", "min", "max")]
-_KINDS += [("mean", "x^2"), ("mean", "abs(x)")]
+# A level, or an empty cell, needs this many rows to be judged.
+_FEWEST = 3
 
 
-class Catalogue:
-    def __init__(self, training: Training, rows: Floats, grammar: Grammar) -> None:
-        self._training, self._rows, self._grammar = training, rows, grammar
-        self._inputs = np.flatnonzero(np.ptp(rows, axis=0))
-        self._numeric = self._inputs[training.positions[self._inputs] >= 0]
-        self.has_inputs = bool(len(self._inputs))
-        self._runs = runs(training, rows)
-        self._ordered = [run for run in self._runs if is_ordered(rows, run)]
-        self._unordered = [run for run in self._runs if not is_ordered(rows, run)]
-        self._longest = sorted(self._runs, key=len)[-2:]
-        smooth = sum(len(run) for run in self._runs if smoothness(rows, run) > 0.95)
-        self.is_smooth = smooth > len(self._inputs) / 2
-        places = training.positions
-        self.stretches = [range(places[run[0]], places[run[-1]] + 1) for run in self._runs]
+def pool_of(task: Task, pieces: Iterable[Piece]) -> Pool:
+    allowed = [piece for piece in pieces if task.request.allows(piece.tree)]
+    return Pool.of(allowed, (task.rows.read(piece.tree) for piece in allowed), task.rows.weights)
 
-    def _ranges(self, stretches: list[Ints], narrowest: int) -> list[Family]:
-        training, allows, families = self._training, self._grammar.allows, []
-        kinds = [(name, inner(text) if text else ()) for name, text in _KINDS]
-        for kind in kinds:
-            if allows((Statistic(kind[0], (), False, kind[1]),)):
-                most = settings.INNER_WINDOWS if kind[1] else settings.WINDOWS
-                families += windows(training, stretches, [kind], most, narrowest=narrowest)
-        return families
 
-    def _groups(self, groups: list[Ints]) -> Family:
-        return atoms.priced_means(self._training, groups, settings.GROUP_COST, settings.MEMBER_COST)
+def atoms(task: Task) -> Pool:
+    """Columns as they are, levels, empty cells and windows."""
+    pieces = [task.piece((Column(name),), "line") for name in task.names]
+    for column in task.training.columns:
+        levels: list[Tree] = [(Category(column.name, level),) for level in column.levels]
+        counts = {level: task.rows.read(level).sum() for level in levels}
+        if len(levels) == 2 and not column.n_missing:
+            levels = [min(levels, key=counts.__getitem__)]
+        extra = math.log(len(levels) or 1)
+        pieces += [task.piece(own, "level", extra) for own in levels if counts[own] >= _FEWEST]
+        if column.n_missing >= _FEWEST and len(column.levels) != 1:
+            pieces.append(task.piece((Missing(column.name),), "missing"))
+    return joined([pool_of(task, pieces), _windows(task)])
 
-    def basic(self) -> list[Family]:
-        """Columns, windows of ordered columns, and groups of correlated ones."""
-        families = [atoms.columns(self._training, self._inputs), *self._ranges(self._ordered, 2)]
-        if settings.WIDE < len(self._numeric) <= settings.MOST_GROUPED and not self.is_smooth:
-            families.append(self._groups(correlated_groups(self._rows, self._numeric)))
-        return families
 
-    def rare(self, with_inner: bool) -> list[Family]:
-        """What is seldom meaningful, so that only a search at full price can be trusted with it."""
-        training, allows = self._training, self._grammar.allows
-        families = self._ranges(self._unordered, settings.NARROWEST)
-        for run in self._longest if with_inner else []:
-            families.append(neighbour_family(training, run, allows))
-            families.append(histogram_family(training, self._rows, run, allows))
-        return families
+def _windows(task: Task) -> Pool:
+    names = [n for n in ("mean", "slope", "std") if task.request.allows((Statistic(n, ("",)),))]
+    families = windows(task.training, task.sequences, [(n, ()) for n in names], settings.WINDOWS)
+    pieces = [task.piece(f.tree(at), "window") for f in families for at in range(len(f.costs))]
+    values = (row for family in families for row in family.compute(task.values))
+    return Pool.of(pieces, values, task.rows.weights)
 
-    def taught(self, rows: Floats, outputs: Floats, most: int) -> list[Family]:
-        """Groups that suit a teacher's outputs."""
-        if len(self._numeric) <= settings.WIDE or self.is_smooth:
-            return []
-        return [self._groups(weighted_groups(rows, self._numeric, outputs, most))]
+
+def shapes(task: Task, names: Iterable[str], n_knots: int, known: set[Tree]) -> Pool:
+    """Those that are not yet `known`. A finer knot is a larger choice, and so costs more."""
+    pieces, extra = [], math.log(n_knots / settings.KNOTS) / 2
+    for name in names:
+        column, span = (Column(name),), task.spans[name]
+        own = [
+            *curves(column, span.low, span.high),
+            *bends(column, task.rows.read(column), n_knots),
+        ]
+        own += _patterned(task, column, n_knots)
+        if n_knots > settings.KNOTS:
+            own += slopes_between(column, task.rows.read(column), settings.KNOTS)
+        pieces += [task.piece(tree, kind, extra) for kind, tree in own if tree not in known]
+    known.update(piece.tree for piece in pieces)
+    return pool_of(task, pieces)
+
+
+def _patterned(task: Task, column: Tree, n_knots: int) -> Iterator[Shape]:
+    """The user's patterns, and the operators that are used only on request."""
+    request, values = task.request, task.rows.read(column)
+    named = [text for name, text in ON_REQUEST.items() if name in request.operators]
+    for pattern in [*request.patterns, *parse_patterns(named if request.names_operators else ())]:
+        for guess in guesses_for(pattern, values, n_knots > settings.KNOTS):
+            constants = iter(guess)
+            tree = with_unknowns(pattern, lambda _: next(constants))  # noqa: B023
+            tree = simplify(substitute(tree, {ARGUMENT: column}), in_decimal=True)
+            # It must have a value between the rows too, and beyond them.
+            floors = floors_of([tree], task.lows)
+            span = course_of(tree, partial(span_above, floors)).span
+            if not span.may_be_nan or tree[-1:] in (call("sigmoid"), call("expcap")):
+                yield Shape("pattern", tree)
+
+
+def groups(task: Task) -> Pool:
+    """The dimensionless groups of positive columns, and their logarithms."""
+    pieces = []
+    for powers in task.request.units.groups([name for name in task.names if task.lows[name] > 0]):
+        above, below = (
+            tuple(
+                call("pow", (Column(name),), constant(abs(power)))
+                if abs(power) > 1
+                else (Column(name),)
+                for name, power in powers.items()
+                if side * power > 0
+            )
+            for side in (1, -1)
+        )
+        tree = Summand(1.0, above, below).tree
+        pieces += [task.piece(own, "group") for own in (tree, call("log", tree)) if len(powers) > 1]
+    return pool_of(task, pieces)
+
+
+def worth_shaping(task: Task, falls: np.ndarray) -> list[str]:
+    """All columns or, of too many, those along which the errors most clearly slope or curve."""
+    most = max(10, settings.CATALOGUE_CELLS // (4 * settings.KNOTS * len(task.values)))
+    in_sequence = np.isin(task.numeric, np.concatenate([[], *task.sequences]))
+    squares = task.ranks**2 - 1 / len(task.values)
+    squares /= np.linalg.norm(squares, axis=1, keepdims=True) + 1e-9
+    ties = ((task.ranks @ falls.T) ** 2 + (squares @ falls.T) ** 2).sum(axis=1)
+    ranked = np.argsort(-ties, kind="stable")
+    # The columns of a sequence mostly repeat each other.
+    kept = [*ranked[~in_sequence[ranked]][:most], *ranked[in_sequence[ranked]][:10]]
+    return [task.names[at] for at in sorted(kept)]

@@ -1,121 +1,174 @@
-"""From the trees that a search found to finished predictive models, and the choice of one."""
+"""From a state to a model: pieces merge into effects, whose weights are shrunk and rounded."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from symbed.formula.operators import Floats
-from symbed.formula.simplifier import simplify
-from symbed.formula.tree import Tree, Variable, call, constant
+from symbed.formula.algebra import Summand, total_of
+from symbed.formula.directions import course_of
+from symbed.formula.operators import Bools, Floats
+from symbed.formula.tree import Lookup, Tree, call, constant, lookup
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.loss import Predictor, Squares, linear_map
-from symbed.model.model import Head, Label, Model
-from symbed.tables.training import Training
-from symbed.terms.atoms import padded
-from symbed.terms.equations import shortest
-from symbed.terms.front import undominated
-from symbed.terms.importance import by_importance
-from symbed.terms.rounding import rounded, weighted_sum
+from symbed.methods.prediction.piece import Piece, effects_in
+from symbed.methods.prediction.state import State
+from symbed.methods.prediction.task import Task
+from symbed.model.model import Head, Model
+from symbed.terms.equations import rounded_weights, shortest, sum_of, widened
+from symbed.terms.floors import floors_of, span_above
+from symbed.terms.heads import Solution, standardised
+from symbed.terms.rounding import to_digits
 
 
 class Finisher:
-    """Judges trees by `criterion` on `rows`. `unseen` is the loss that the criterion misses."""
+    def __init__(self, task: Task, is_log: bool) -> None:
+        self._task, self._is_log, self._rows = task, is_log, task.all_rows
+        self._likelihood = self._rows.likelihood(is_log)
+        self._ridge = settings.RIDGE * bool(task.target.classes)
+        self._tolerance = settings.ROUNDING + settings.NODE_PRICE * self._rows.n
 
-    def __init__(
-        self, training: Training, rows: Floats, criterion: Predictor, unseen: float = 0.0
-    ) -> None:
-        self.criterion, self._unseen = criterion, unseen
-        self._calculate, self._width = training.calculator(rows), len(rows)
+    def _standard(self, trees: list[Tree]) -> tuple[Floats, Floats, Floats]:
+        values = np.reshape(list(map(self._rows.read, trees)), (len(trees), len(self._rows.chosen)))
+        return standardised(values, self._rows.weights)
 
-    def values(self, trees: Sequence[Tree]) -> Floats:
-        values = np.reshape([self._calculate(tree) for tree in trees], (len(trees), self._width))
-        return padded(np.clip(np.nan_to_num(values), -1e150, 1e150))
-
-    def residual(self, trees: Sequence[Tree]) -> Floats:
-        criterion = self.criterion
-        misses = criterion.outputs(self.values(trees)) - criterion.targets
-        return misses[0] * np.sqrt(criterion.weights)
-
-    def loss(self, trees: Sequence[Tree]) -> float:
-        return self.criterion.fit(self.values(trees)).loss
-
-    def finish(
-        self,
-        trees: Sequence[Tree],
-        classes: tuple[Label, ...],
-        null_error: float,
-        bounds: tuple[float, float, float] | None,
-    ) -> tuple[Model, float]:
-        """The rounded model, and its loss. `bounds` are the target's range, and a margin."""
-        criterion, trees = self.criterion, list(trees)
-        fit = criterion.fit(values := self.values(trees))
-        for place in range(len(trees)):
-
-            def is_good(
-                tree: Tree, place: int = place, bar: float = fit.loss + settings.ROUNDING
-            ) -> bool:
-                values[place] = self.values([tree])[0]
-                return criterion.fit(values, fit).loss <= bar  # noqa: B023
-
-            trees[place] = rounded(trees[place], is_good, least=1)
-            fit = criterion.fit(values := self.values(trees), fit)
-        outputs = criterion.outputs(values)
-        order = by_importance(values.T, (outputs - outputs.mean(axis=1, keepdims=True)).T)
-        model = self.as_given([trees[place] for place in order], classes, null_error)
-        if bounds and trees and model.head:
-            clipped = call("clip", model.head.trees[0], *map(constant, _widened(*bounds)))
-            model = replace(model, head=Head((clipped,)))
-        return model, fit.loss
-
-    def as_given(
-        self, trees: Sequence[Tree], classes: tuple[Label, ...], null_error: float
-    ) -> Model:
-        """These features as they are, and a rounded head. `null_error` is the error without any."""
-        criterion, values = self.criterion, self.values(trees)
-        error, outputs = criterion.fit(values).error, criterion.outputs(values)
-        if isinstance(criterion, Squares):
-            noise = np.sqrt(error + criterion.floor)
+    def model(self, state: State) -> Model:
+        likelihood, pieces, ridges = self._likelihood, state.pieces, state.ridges
+        trees, effects = [piece.tree for piece in pieces], effects_in(pieces)
+        design, centres, spreads = self._standard(trees)
+        solution = likelihood.fit(design, ridges, start=state.solution.weights)
+        if self._task.has_many_classes:
+            solution = self._sparse(design, ridges, solution)
+            slopes = solution.weights[
+                np.abs(solution.weights).argmax(axis=0), range(len(trees) + 1)
+            ]
         else:
-            levels = np.log(criterion.targets @ criterion.weights)[:, None] + 0 * outputs
-            outputs, noise = outputs if trees else levels, 1.0
-            # Only differences between the classes' scores matter.
-            outputs = outputs - outputs[0]
-        head = tuple(self._equation(values, row, 0.01 * noise * bool(trees)) for row in outputs)
-        score = float(1 - (error + self._unseen) / null_error) if trees and null_error else 0.0
-        return Model.of(trees or [constant(0)], head=Head(head, classes), score=score)
+            ridges = np.array([ridges[own].min() for own in effects])
+            slopes, ridges = self._shrunk(design, solution.weights[0], effects, ridges)
+        slopes = slopes[: len(trees)] * likelihood.unit / spreads
+        slack = math.sqrt(2 * self._tolerance * likelihood.variance(solution) / likelihood.n)
+        slacks = slack * likelihood.unit / spreads
+        ones = [n for n, own in enumerate(effects) if own[1:] or pieces[own[0]].kind == "table"]
+        trees = [
+            _weighted([pieces[at] for at in own], slopes[own], slacks[own])
+            if number in ones
+            else trees[own[0]]
+            for number, own in enumerate(effects)
+        ]
+        design, centres, spreads = self._standard(trees)
+        if self._task.has_many_classes:
+            solution, ones = (
+                likelihood.fit(design, ridges, solution.is_free[:, :-1], solution.weights),
+                [],
+            )
+        else:
+            solution = likelihood.fit(design, ridges)
+        weights = rounded_weights(likelihood, solution, centres, spreads, self._tolerance, 2, ones)
+        importance = np.linalg.norm(solution.weights[:, :-1], axis=0)
+        order = [at for at in np.argsort(-importance, kind="stable") if importance[at]]
+        return self._assembled([trees[at] for at in order], weights[:, [*order, -1]])
 
-    def _equation(self, values: Floats, outputs: Floats, tolerance: float) -> Tree:
-        weights = self.criterion.weights
-        (slopes,), _ = linear_map(values, outputs[None], weights)
-        for place, exact in enumerate(slopes.tolist()):
-            slack = tolerance / (values[place].std() + 1e-300)
-            slopes[place] = shortest(exact, slack, 0)
-        level = shortest(
-            float(np.average(outputs - slopes @ values, weights=weights)), tolerance, 0
+    def _shrunk(
+        self, design: Floats, weights: Floats, effects: list[list[int]], ridges: Floats
+    ) -> tuple[Floats, Floats]:
+        """The pieces' weights, and the effects' ridges. Shrinking keeps an effect's shape."""
+        likelihood, weights = self._likelihood, weights.copy()
+        sums = np.reshape([weights[own] @ design[own] for own in effects], (-1, design.shape[1]))
+        merged, _, spreads = standardised(sums, self._rows.weights)
+        solution = likelihood.fit(merged, ridges)
+        sizes = solution.weights[0] ** 2 + np.linalg.inv(solution.hessian).diagonal()
+        ridges = ridges + settings.SHRINKAGE * likelihood.variance(solution) / sizes[:-1]
+        factors = likelihood.fit(merged, ridges, start=solution.weights).weights[0, :-1] / spreads
+        for own, factor in zip(effects, factors, strict=True):
+            weights[own] *= factor
+        return weights, ridges
+
+    def _sparse(self, design: Floats, ridges: Floats, solution: Solution) -> Solution:
+        """Drops weights as Optimal Brain Surgeon does: the Hessian says how the rest adapt."""
+        while True:
+            owners, places = np.nonzero(solution.is_free)
+            weights, doubts = solution.weights[solution.is_free], np.linalg.inv(solution.hessian)
+            is_used: Bools = solution.is_free[:, :-1].copy()
+            is_open, spent = places < len(design), 0.0
+            # The quadratic holds only nearby.
+            while is_open.any() and spent < 5 * settings.WEIGHT_PRICE:
+                costs = np.where(is_open, weights**2 / (2 * doubts.diagonal() + 1e-300), np.inf)
+                if costs[worst := int(costs.argmin())] > settings.WEIGHT_PRICE:
+                    break
+                step, spent = doubts[worst] / doubts[worst, worst], spent + costs[worst]
+                weights, doubts = (
+                    weights - step * weights[worst],
+                    doubts - np.outer(step, doubts[worst]),
+                )
+                is_open[worst] = is_used[owners[worst], places[worst]] = False
+            if (is_used == solution.is_free[:, :-1]).all():
+                return solution
+            start = np.zeros(solution.weights.shape)
+            start[solution.is_free] = weights
+            solution = self._likelihood.fit(design, ridges, is_used, start)
+
+    def _assembled(self, trees: list[Tree], weights: Floats) -> Model:
+        target, rows, likelihood = self._task.target, self._rows, self._likelihood
+        values = np.reshape(list(map(rows.read, trees)), (len(trees), len(rows.chosen)))
+        actual, floors = target.values[rows.chosen], floors_of(trees, self._task.lows)
+        if not trees and not target.classes:
+            mean = to_digits(np.average(actual, weights=rows.weights), 12)
+            return Model.of([constant(0)], head=Head((constant(mean),)), score=0.0)
+        if not trees:
+            weights = np.round(likelihood.fit(values).weights, 10)
+        if self._is_log:
+            # The mean of a logarithm is too low for the mean of the target.
+            sums = weights[0, :-1] @ values
+            guess = np.exp(sums - sums.max()) @ rows.weights
+            weights[0, -1] = shortest(
+                math.log(actual @ rows.weights / guess) - sums.max(), 0.004, 0
+            )
+        sums = [constant(0)] * (len(target.classes) == 2) + list(map(sum_of, weights))
+        if target.classes:
+            head = Head(tuple(sums), target.classes)
+            errors = likelihood.errors(weights[:, :-1] @ values + weights[:, -1:])
+            score = 1 - errors @ rows.weights / rows.n / likelihood.null_error
+        else:
+            head = Head((self._bounded(weights[0], trees, values.std(axis=1), floors),))
+            misses = standardised(actual[None], rows.weights)[2]
+            misses = (head.predict(values.T) - actual) / misses
+            score = 1 - misses**2 @ rows.weights / rows.n
+        model = Model.of(trees or [constant(0)], head=head, floors=floors)
+        return replace(model, score=float(score) if trees else 0.0)
+
+    def _bounded(
+        self, weights: Floats, trees: list[Tree], spreads: Floats, floors: dict[str, float]
+    ) -> Tree:
+        """The sum, clipped unless it cannot run away."""
+        values, total = self._task.target.values, sum_of(weights)
+        spans = [course_of(tree, partial(span_above, floors)).span for tree in trees]
+        ends = np.sort(np.array([span[:2] for span in spans]) * weights[:-1, None])
+        least, most = np.nan_to_num(ends.sum(axis=0) + weights[-1], nan=np.inf)
+        low, high = widened(values.min(), values.max(), settings.MARGIN * np.ptp(values))
+        if not self._is_log:
+            is_safe = not self._task.request.operators or (low <= least and most <= high)
+            return total if is_safe else call("clip", total, constant(low), constant(high))
+        # A power law is trusted far beyond the data, but a weighty exponential is not.
+        sizes, reach = np.abs(weights[:-1]) * spreads, math.log(settings.LOG_MARGIN)
+        is_exponential = sizes[~(ends[:, 1] < 1e4)].sum() > settings.MARGIN * sizes.sum()
+        top = (
+            math.ceil(10 * math.log(high)) / 10
+            if is_exponential
+            else math.ceil(math.log(high) + reach)
         )
-        if not len(values):
-            return constant(level)
-        total = weighted_sum(slopes, [(Variable(f"z{n + 1}"),) for n in range(len(values))])
-        return simplify(call("add", total, constant(level)))
+        limits = map(constant, (math.floor(math.log(values.min()) - reach), top))
+        return call("exp", total if -700 < least <= most < 700 else call("clip", total, *limits))
 
-    def front(self, finished: Sequence[tuple[Model, float]]) -> tuple[Model, list[Model]]:
-        """The smallest model that is not clearly worse than the best, and those worth keeping."""
-        ranked = sorted(finished, key=lambda pair: (pair[0].n_features, pair[0].widest, pair[1]))
 
-        def beats(kept: tuple[Model, float], later: tuple[Model, float]) -> bool:
-            is_as_good = kept[1] < later[1] + 0.01 or (kept[0].score or 0) >= (later[0].score or 0)
-            return kept[0].widest <= later[0].widest and is_as_good
-
-        kept = undominated(ranked, beats)
-        kept.sort(key=lambda pair: (bool(pair[0].n_features), pair[0].n_nodes, pair[1]))
-        bar = min(loss for _, loss in kept) + max(
-            settings.TOLERANCE, settings.NEGLIGIBLE * self.criterion.n
+def _weighted(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
+    """An effect with its weights inside. A table's all have the same decimals."""
+    if not isinstance(node := pieces[0].tree[0], Lookup):
+        order = np.argsort(-np.abs(slopes / slacks), kind="stable")
+        return total_of(
+            Summand(shortest(slopes[at], slacks[at], 2), (pieces[at].tree,)) for at in order
         )
-        return next(model for model, loss in kept if loss <= bar), [model for model, _ in kept]
-
-
-def _widened(low: float, high: float, margin: float) -> tuple[float, float]:
-    # A target that is never negative stays so.
-    below = 0.0 if 0 <= low < margin < high - low else shortest(low - margin, margin / 2, 0)
-    return below, shortest(high + margin, margin / 2, 0)
+    exact = {level: weight * (slopes[0] or 1) for level, weight in node.table.items()}
+    decimals = 1 - math.floor(math.log10(max(map(abs, exact.values()))))
+    ranked = sorted(exact.items(), key=lambda pair: -pair[1])
+    table = {level: to_digits(round(weight, decimals), 2) for level, weight in ranked}
+    return lookup(node.column, {level: weight for level, weight in table.items() if weight})

@@ -1,108 +1,103 @@
-"""The default search with a target: look for a law; failing that, distil a committee."""
+"""The plain search with a target, step by step."""
 
-from functools import partial
+import math
 
 import numpy as np
 
-from symbed.formula.tree import Tree
+from symbed.formula.algebra import summands_of
+from symbed.formula.tree import Category, Column, Lookup, Tree, columns_of
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.chain import best_at_each_size, best_of
-from symbed.methods.prediction.committee import fit_teacher
 from symbed.methods.prediction.finishing import Finisher
-from symbed.methods.prediction.first_look import FirstLook
-from symbed.methods.prediction.loss import Predictor
-from symbed.methods.prediction.made_up import made_up_rows, standardised
+from symbed.methods.prediction.offers import Offers
+from symbed.methods.prediction.piece import Piece
+from symbed.methods.prediction.search import Search
+from symbed.methods.prediction.sizes import smaller_states
+from symbed.methods.prediction.state import Limits, State
 from symbed.methods.prediction.task import Task
 from symbed.model.model import Model
-from symbed.terms.atoms import needed_by
-from symbed.terms.breeder import Breeder, Term
 
 
-def fit(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
+def fit(task: Task) -> tuple[Model, list[Model]]:
     """The chosen model, and the front."""
-    task.report(0, task.null_error, "Looking for a law")
-    real = task.sample()
-    if not task.catalogue.has_inputs or not np.ptp(real.targets):
-        return _finish(task, [])
+    request = task.request
+    limits = Limits(request.max_features, request.max_nodes)
+    task.report(1.0, 0, "Finding effects")
+    given = [_given(task, tree) for tree in dict.fromkeys(request.init)]
+    offers = Offers(task, given)
 
-    # 1. Take a first look, at the full price for every node.
-    basic = task.catalogue.basic()
-    look = FirstLook(task, basic, settings.FIRST)
-    look.search(init)
-    task.report(settings.FIRST, look.error * task.null_error, "Forming a committee")
-    if look.is_law or task.run.stopped:
-        return _finish_look(task, look)
+    def searched(is_log: bool) -> tuple[Search, State]:
+        search = Search(task, is_log)
+        start = search.shrunk(search.fit(offers.pools[0].pieces), limits)
+        return search, offers.improved(search, start, limits, with_indexes=False)
 
-    # 2. Form a committee, which also labels some made-up rows.
-    n = len(real.rows)
-    count = max(settings.MADE_UP - n // 4, n // 4)
-    extra, sources = made_up_rows(real.rows, count, task.catalogue.is_smooth, task.rng)
-    rows = np.vstack([real.rows, extra])
-    # Only a clear finding is handed on, as it has seen the rows that the committee holds out.
-    leads = [*init, *(look.best if look.is_clear else [])]
-    # A spike in one of n rows is only √n tall.
-    max_deviations = np.clip(0.8 * np.sqrt(n), settings.MAX_DEVIATIONS / 3, settings.MAX_DEVIATIONS)
-    breeder = task.breeder([*basic, needed_by(task.training, leads, 8.0)], rows, max_deviations)
-    teacher, terms = fit_teacher(task, breeder, standardised(rows, n), leads, settings.COMMITTEE)
-    if task.is_numeric and not task.catalogue.is_smooth and not task.run.stopped:
-        # One of the committee's chains may have hit on a law that the first look missed.
-        look.search(list(map(breeder.tree, terms)), is_second=True)
-    if look.is_law or task.run.stopped:
-        return _finish_look(task, look)
+    # 1. Give columns their own shapes, on the scale that suits the target.
+    search, state = searched(request.target_scale == "log")
+    if request.target_scale == "auto" and _errors_grow(search, state):
+        logged = searched(True)
+        search, state = logged if _is_likelier(*logged, search, state) else (search, state)
+    task.report(_error(search, state), 0.4, "Finding indexes")
 
-    # 3. If the committee does not beat the mean, the model is empty.
-    if teacher is None:
-        return _finish(task, [])
-    task.report(settings.FIRST + settings.COMMITTEE, teacher.error, "Distilling it")
+    # 2. Let indexes show whether they do clearly better.
+    state = offers.improved(search, state, limits, with_indexes=True)
+    task.report(_error(search, state), 0.7, "Finding smaller models")
 
-    # 4. Let students of several sizes copy it.
-    weights = np.append(real.weights, real.weights[sources])
-    floor = settings.FLOOR * teacher.error / task.null_error + 1e-12
-    criterion = task.criterion(teacher.targets, weights * n / weights.sum(), floor)
-    outputs = teacher.targets if task.is_numeric else np.log(teacher.targets + 1e-4)
-    breeder = breeder.extended(task.catalogue.taught(rows, outputs, task.limits[0]), rows)
-    found = _distil(task, breeder, criterion, terms)
-    if len(task.order) > 1.5 * settings.SEARCH_ROWS:
-        # Many real rows settle the weights better than the teacher can.
-        return _finish(task, found)
-    return _finish(task, found, Finisher(task.training, rows, criterion, teacher.error))
+    # 3. Fill the front. The best of all is chosen, unless chance could explain them all.
+    states = [state, *smaller_states(search, offers, state)]
+    if not given and not any(_beats_chance(search, own) for own in states):
+        states = []
+    states.append(search.empty)
+    state = min(states, key=lambda own: own.total)
+
+    # 4. Shrink and round.
+    finisher = Finisher(task, search.is_log)
+    distinct = {frozenset(own.pieces): own for own in states if own is not state}
+    chosen, *others = map(finisher.model, [state, *distinct.values()])
+    task.report(1 - (chosen.score or 0), 1, "Done")
+    return chosen, others
 
 
-def _distil(
-    task: Task, breeder: Breeder, criterion: Predictor, terms: list[Term]
-) -> list[list[Tree]]:
-    student = partial(task.chain, breeder, criterion, settings.STUDENT_PRICE)
-    chains = task.run.map(
-        lambda n: student(settings.STUDENT / 2, ("student", n), terms[::n]), (1, 2)
+def _given(task: Task, tree: Tree) -> Piece:
+    """The user's own term costs little, as no search had to find it."""
+    names = columns_of(tree)
+    is_shape = len(names) == 1 and not task.has_many_classes
+    is_whole = (
+        any(isinstance(node, Category | Lookup) for node in tree) or len(summands_of(tree)) > 1
     )
-    best, (most, widest) = best_of(chains), task.limits
-    task.report(1 - settings.SMALLER, best.fit.error, "Finding smaller models")
-    wanted = [(1, widest), (1, widest), (2, widest), (3, widest), (5, widest), (most, 2), (most, 7)]
-    sizes = [(min(count, most), min(nodes, widest)) for count, nodes in wanted]
-    start, share = [*best.terms, *terms[::3]], settings.SMALLER / len(sizes)
-    chains += task.run.map(
-        lambda n: student(share, ("small", n), start if n else [], sizes[n]), range(len(sizes))
-    )
-    return best_at_each_size(breeder, chains)
+    owner: Tree = (Column(names[0]),) if is_shape else tree
+    return Piece(tree, "given", owner, settings.BASE_PRICE / 2, 1 + (is_whole or not is_shape))
 
 
-def _finish_look(task: Task, look: FirstLook) -> tuple[Model, list[Model]]:
-    margin = None if look.is_exact else settings.LAW_MARGIN if look.is_law else settings.MARGIN
-    return _finish(task, look.shortlist(), margin=margin)
+def _beats_chance(search: Search, state: State) -> bool:
+    """Prices assume that several columns matter. Here none is assumed to."""
+    count, discount = len(state.pieces), math.log(min(search.task.n_choices, settings.EXPECTED))
+    members = sum(len(columns_of(piece.tree)) for piece in state.pieces if piece.kind == "tally")
+    full = state.total + count * discount - math.lgamma(count + 1) + 1.5 * members
+    return full < search.empty.total - settings.EVIDENCE
 
 
-def _finish(
-    task: Task,
-    found: list[list[Tree]],
-    finisher: Finisher | None = None,
-    margin: float | None = settings.MARGIN,
-) -> tuple[Model, list[Model]]:
-    judge, values, bounds = finisher or task.finisher(), task.target.values, None
-    if margin and task.is_numeric and not task.grammar.is_linear:
-        bounds = values.min(), values.max(), margin * np.ptp(values)
-    finish = partial(
-        judge.finish, classes=task.target.classes, null_error=task.null_error, bounds=bounds
-    )
-    chosen, front = judge.front(task.run.map(finish, list(dict.fromkeys(map(tuple, [[], *found])))))
-    task.report(1, (1 - (chosen.score or 0)) * task.null_error, "Done")
-    return chosen, front
+def _error(search: Search, state: State) -> float:
+    likelihood = search.likelihood
+    errors = likelihood.errors(state.solution.scores)
+    return float(errors @ likelihood.weights / likelihood.n / likelihood.null_error)
+
+
+def _errors_grow(search: Search, state: State) -> bool:
+    task, scores = search.task, state.solution.scores
+    if task.target.classes or task.target.values.min() <= 0 or not state.pieces:
+        return False
+    sizes = np.sqrt(search.likelihood.errors(scores))
+    can_say_so = {"log", "exp"} <= task.request.operators
+    return can_say_so and (sizes - sizes.mean()) @ (scores[0] - scores.mean()) > 0
+
+
+def _is_likelier(logs: Search, logged: State, search: Search, state: State) -> bool:
+    """As a model of the target itself, and not clearly worse in the target's own units."""
+    task, own, other = logs.task, logs.likelihood, search.likelihood
+    actual, weights = task.target.values[task.rows.chosen], task.rows.weights
+    stretch = np.log(actual) @ weights + own.n * (np.log(own.unit) - np.log(other.unit))
+    guesses = np.exp(logged.solution.scores[0] * own.unit)
+    guesses *= (actual @ weights) / (guesses @ weights)
+    gaps = ((guesses - actual) / other.unit) ** 2 - other.errors(state.solution.scores)
+    mean = gaps @ weights / own.n
+    doubt = np.sqrt((gaps - mean) ** 2 @ weights) / own.n
+    return bool(logged.total + stretch < state.total - settings.EVIDENCE and mean < 2 * doubt)

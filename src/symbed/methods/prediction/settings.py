@@ -1,59 +1,66 @@
-"""The tuning numbers of the search with a target, in the order of its steps."""
+"""The tuning numbers of the plain search with a target. Prices are in nats."""
 
-# The rows that a chain sees, and those that settle the weights.
-SEARCH_ROWS, SETTLING_ROWS = 1500, 20_000
+# The rows that the search sees, and those that settle the weights. With many classes, fewer.
+SEARCH_ROWS, SETTLING_ROWS = 5000, 20_000
+# The most cells in the catalogue's bends, and in one offer of indexes.
+CATALOGUE_CELLS, INDEX_CELLS = 3_000_000, 2_000_000
+# Knots for each column, and for one that is in the model.
+KNOTS, FINE_KNOTS = 9, 30
+# The most windows of a sequence, for each statistic.
+WINDOWS = 700
 
-# Of columns in no order, a narrower range is likely to be luck.
-NARROWEST = 8
-# The most windows for each statistic, without and with an inner expression.
-WINDOWS, INNER_WINDOWS = 1000, 100
-# In nats: for being a group, and for each column that it brings in.
-GROUP_COST, MEMBER_COST = 5.0, 1.0
-# With fewer columns, formulas can name each one.
-WIDE, MOST_GROUPED = 20, 1500
+# A piece pays for being picked from many columns, of which about this many are expected to matter.
+EXPECTED = 8
+BASE_PRICE = 1.5
+# On top of that, for being less simple than a line.
+PRICES = {
+    "line": 0.0,
+    "log": 0.2,
+    "power": 1.0,
+    "cap": 3.0,
+    "ramp": 3.0,
+    "clip": 5.0,
+    "step": 4.5,
+    "bowl": 3.0,
+    "pattern": 0.0,
+    "missing": 0.5,
+    "level": 0.3,
+    "table": 0.0,
+    "window": 1.0,
+    "group": 0.5,
+    "tally": 2.0,
+    "index": 3.0,
+}
+# On many rows, a gain can be certain and still too small to be worth reading. So these are for
+# each row: for a piece, for each of its nodes, and for an index or a shape that turns around.
+ROW_PRICE, NODE_PRICE, CLEAR_SHARE = 0.0002, 0.0002, 0.006
+TURN_PRICE = 2.0
+# For each member of a tally, beside that of picking it.
+MEMBER_PRICE = 0.2
+# With fewer numeric columns, each can have an effect of its own.
+WIDE = 12
+# What a piece must gain beyond its price for the model to be believed at all.
+EVIDENCE = 1.0
 
-# No two features are more correlated than this.
-MAX_CORRELATION = 0.98
-# A chain's first temperature, as a multiple of its price for a nat.
-HEAT = 2.0
+# An index or a turn must gain this many standard errors, so that a resample would find it again.
+COMES_BACK = 1.3
+# Columns, or effects, that are more correlated than this are copies.
+COPY = 0.95
+# Effects cancel each other if their variances add up to this many times that of their sum.
+CANCELLING = 4.0
+# In standard deviations. A piece with a value further out is an accident of a few rows.
+SPIKE = 12.0
 
-# A law shows on few rows. The first look searches again from its best this many times.
-LOOK_ROWS, LOOK_ROUNDS = 400, 5
-# Mean squared errors over the target's variance: worth a closer look, a law, and an exact one.
-NEAR, LAW, EXACT = 0.3, 1e-4, 1e-11
-# What the search can resolve: inner expressions come from histograms, and constants are rough.
-RESOLUTION = 1e-8
-# In nats: the price of a node, and the gain that makes a finding clear.
-NODE_COST, CLEAR = 3.0, 15.0
-
-# The committee's.
-FOLDS = 5
-# What a nat of description costs a chain. Those at the last price start from the first look.
-PRICES = (0.25, 0.6)
-# The standard errors by which the committee must beat the mean, and by which it is beyond doubt.
-EVIDENCE, SURE = 1.7, 3.0
-# The log odds at which SuSiE's weak effects are believed.
-ODDS = 0.25
-
-# A made-up row lies between a row and one of this many neighbours.
-NEIGHBOURS = 5
-# The share of made-up rows that swap single values instead.
-SWAP = 0.5
-
-# Shares of the effort.
-FIRST, COMMITTEE, STUDENT, SMALLER = 0.15, 0.45, 0.25, 0.15
-# What a nat of description costs the student, whose targets hold no noise.
-STUDENT_PRICE = 0.05
-# In standard deviations. A feature with a value further out is an accident of a few rows.
-MAX_DEVIATIONS = 12.0
-# How many rows are made up for a small table.
-MADE_UP = 600
-# Copying the teacher to well within its own error gains nothing.
-FLOOR = 0.5
-# How far a prediction may lie beyond the training targets, as a share of their range.
-MARGIN, LAW_MARGIN = 0.15, 2.0
-
-# In nats: what rounding one feature may cost, and how much worse a smaller model may be.
-ROUNDING, TOLERANCE = 0.05, 1.0
-# On many rows, a difference can be certain and still too small to matter. In nats for each row.
-NEGLIGIBLE = 0.001
+# The search's failed trials in a row before it gives up, and its most rounds of offers.
+PATIENCE, ROUNDS = 14, 5
+# On a standardised weight, for classes.
+RIDGE = 0.3
+# A weight of z standard errors is multiplied by z²/(z² + this), as the search favours lucky ones.
+SHRINKAGE = 2.0
+# What a class's weight must gain to stay in its score.
+WEIGHT_PRICE = 1.0
+# What rounding a weight may cost.
+ROUNDING = 0.1
+# How far a prediction may lie beyond the training targets: as a share of their range or, on the
+# log scale, as a factor.
+MARGIN, LOG_MARGIN = 0.15, 100.0

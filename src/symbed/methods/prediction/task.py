@@ -1,101 +1,141 @@
-"""A prediction task: what every stage of the search with a target needs."""
+"""What every step of the plain search needs: its rows, and the values and prices of pieces."""
 
-from collections.abc import Sequence
-from random import Random
-from typing import NamedTuple
+import math
+from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
-from symbed.formula.operators import Floats
+from symbed.formula.directions import course_of
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.spans import Span
+from symbed.formula.tree import Column, Tree, columns_of, count_nodes
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.catalogue import Catalogue
-from symbed.methods.prediction.chain import MODES, Chain
-from symbed.methods.prediction.finishing import Finisher
-from symbed.methods.prediction.loss import Predictor, Softmax, Squares
+from symbed.methods.prediction.piece import Piece
 from symbed.model.model import History
 from symbed.runtime.run import Run
+from symbed.tables.copies import independent_share
+from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
-from symbed.terms.atoms import Atoms, Family, padded
-from symbed.terms.breeder import Breeder, Term
-from symbed.terms.grammar import Grammar
+from symbed.terms.heads import Gaussian, Likelihood, Logistic, standardised
+from symbed.terms.members import Members
+from symbed.terms.request import Request
+
+_SHAPES = ("line", "log", "power", "cap", "ramp", "clip", "step", "bowl", "pattern", "missing")
 
 
-class Sample(NamedTuple):
-    rows: Floats
-    # Outputs by rows.
-    targets: Floats
-    weights: Floats
+class Rows:
+    """Some training rows. Their weights add up to the number of independent ones."""
+
+    def __init__(self, training: Training, target: Target, chosen: Ints) -> None:
+        self.chosen, self.read, self._target = chosen, training.reader(chosen), target
+        weights = target.weights[chosen]
+        share = independent_share(training.values[chosen[:2000]], target.values[chosen[:2000]])
+        self.weights = weights * (weights.sum() / (weights @ weights) * share)
+        self.n = float(self.weights.sum())
+
+    def likelihood(self, is_log: bool) -> Likelihood:
+        if self._target.classes:
+            return Logistic(self._target.matrix(self.chosen), self.weights)
+        values = self._target.values[self.chosen]
+        return Gaussian(np.log(values) if is_log else values, self.weights, 1e-10)
 
 
 class Task:
-    """`limits` are the most features and the most nodes in each; `moves` is the whole effort."""
-
     def __init__(
-        self,
-        training: Training,
-        target: Target,
-        limits: tuple[int, int],
-        operators: Sequence[str] | str | None,
-        moves: int,
-        seed: int,
-        run: Run,
+        self, training: Training, target: Target, request: Request, seed: int, run: Run
     ) -> None:
-        self.training, self.target, self.limits, self.run = training, target, limits, run
-        self.grammar, self.is_numeric = Grammar(operators), not target.classes
-        self.rng, self._seed = np.random.default_rng(seed), seed
-        # A move costs more with many classes.
-        self._moves = moves / max(1, len(target.classes) / 4) ** 1.3
-        self.order = target.shuffled(self.rng)
-        rows, targets, weights = self.sample()
-        self.catalogue = Catalogue(training, rows, self.grammar)
-        levels = targets @ weights / weights.sum()
-        variance = np.average((targets[0] - levels[0]) ** 2, weights=weights)
-        # The mean loss of a model with no feature.
-        self.null_error = float(variance if self.is_numeric else -levels @ np.log(levels))
-        self.history: History = []
-
-    def sample(self, count: int = settings.SEARCH_ROWS) -> Sample:
-        chosen = self.order[:count]
-        weights = self.target.weights[chosen]
-        rows = self.training.values[chosen]
-        return Sample(rows, self.target.matrix(chosen), weights / weights.mean())
-
-    def criterion(self, targets: Floats, weights: Floats, floor: float) -> Predictor:
-        """Squared errors under the share `floor` of the target's variance hardly count."""
-        if self.is_numeric:
-            return Squares(padded(targets), padded(weights, 0), floor * self.null_error + 1e-300)
-        return Softmax(padded(targets), padded(weights, 0))
-
-    def finisher(self, count: int = settings.SETTLING_ROWS) -> Finisher:
-        """On real rows."""
-        rows, targets, weights = self.sample(count)
-        return Finisher(self.training, rows, self.criterion(targets, weights, 1e-22))
-
-    def breeder(self, families: list[Family], rows: Floats, max_deviations: float) -> Breeder:
-        atoms = Atoms(families)
-        return Breeder(
-            atoms, atoms.pool(rows), self.grammar, MODES, max_deviations, settings.MAX_CORRELATION
+        self.training, self.target, self.request, self.run = training, target, request, run
+        # A fit costs the square of the classes, for each row.
+        crowding = max(1, len(target.classes) / 5)
+        order = target.shuffled(np.random.default_rng(seed))
+        self.rows, self.all_rows = (
+            Rows(training, target, np.sort(order[: max(1000, int(count / crowding))]))
+            for count in (settings.SEARCH_ROWS, settings.SETTLING_ROWS)
         )
+        self.moves, self._most_moves = 0, request.moves / crowding**2
+        self.has_many_classes = len(target.classes) > 2
+        self.values = training.values[self.rows.chosen]
+        is_varying = np.ptp(self.values, axis=0) > 0
+        self.numeric = np.flatnonzero(is_varying & (training.positions >= 0))
+        self.names = [training.names[at] for at in training.positions[self.numeric]]
+        lows, highs = training.values.min(axis=0), training.values.max(axis=0)
+        self.spans = {
+            leaf.name: Span(float(low), float(high))
+            for leaf, low, high in zip(training.leaves, lows, highs, strict=True)
+            if isinstance(leaf, Column)
+        }
+        self.lows = {name: span.low for name, span in self.spans.items()}
+        self.sequences = sequences(training, self.values)
+        n_categories = sum(bool(column.levels) for column in training.columns)
+        self.n_choices = max(1, n_categories + self._count_choices())
+        self.naming = max(0.0, math.log(self.n_choices / settings.EXPECTED))
+        self.history: History = []
+        self._standard: dict[Piece, Floats] = {}
+        self._directions: dict[Piece, dict[str, float]] = {}
+        self._copies: dict[str, frozenset[str]] = {}
 
-    def chain(
-        self,
-        breeder: Breeder,
-        criterion: Predictor,
-        price: float,
-        share: float,
-        key: object,
-        start: Sequence[Term] = (),
-        limits: tuple[int, int] | None = None,
-    ) -> Chain:
-        """Run a chain for a `share` of the effort. `key` names its random stream."""
-        rng = Random(repr((self._seed, key)))
-        chain = Chain(breeder, criterion, price, limits or self.limits, rng, self.run)
-        chain.start_from(start)
-        chain.anneal(int(share * self._moves), start)
-        return chain
+    def _count_choices(self) -> float:
+        """The numeric columns, but fewer if they repeat each other: luck then has fewer tries."""
+        (p, n), ranks = self.ranks.shape, self.ranks
+        gram = ranks @ ranks.T if p < n else ranks.T @ ranks
+        # The sum of squared correlations, less what chance gives.
+        repeats = max(1.0, ((gram**2).sum() - p * (p - 1) / (n - 1)) / (p or 1))
+        return float(p / math.sqrt(repeats))
 
-    def report(self, done: float, error: float, status: str) -> None:
-        loss = float(error / (self.null_error or 1))
-        self.history.append({"step": round(done * self._moves), "loss": loss})
+    @property
+    def is_over(self) -> bool:
+        return self.run.stopped or self.moves >= self._most_moves
+
+    def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:
+        share = settings.ROW_PRICE + settings.NODE_PRICE * count_nodes(tree)
+        share += settings.CLEAR_SHARE * (kind in ("index", "tally"))
+        price = settings.BASE_PRICE + settings.PRICES[kind] + self.naming + extra
+        # Many classes weigh each piece in their own way, so two cannot share a feature.
+        is_shared = kind in _SHAPES and not self.has_many_classes
+        is_owned = is_shared or kind == "table" or (kind == "level" and not self.has_many_classes)
+        owner = (Column(columns_of(tree)[0]),) if is_owned else tree
+        return Piece(tree, kind, owner, price + share * self.rows.n, 2 - is_shared, ridge)
+
+    def standard(self, piece: Piece) -> Floats:
+        if piece not in self._standard:
+            values = self.rows.read(piece.tree)[None]
+            self._standard[piece] = standardised(values, self.rows.weights)[0][0]
+        return self._standard[piece]
+
+    def directions(self, piece: Piece) -> dict[str, float]:
+        """Within the training ranges."""
+        if piece not in self._directions:
+            self._directions[piece] = course_of(piece.tree, self.spans.__getitem__).directions
+        return self._directions[piece]
+
+    @cached_property
+    def members(self) -> Members:
+        lows = np.array([self.lows[name] for name in self.names])
+        values = np.ascontiguousarray(self.values[:, self.numeric].T)
+        return Members(self.names, values, lows, "log" in self.request.operators)
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """Of the numeric columns, with a mean of 0 and a length of 1."""
+        ranks = rankdata(self.values[:, self.numeric].T, axis=1) - (len(self.values) + 1) / 2
+        return ranks / np.linalg.norm(ranks, axis=1, keepdims=True)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    def copies(self, piece: Piece) -> frozenset[str]:
+        """The other columns that only repeat one of this piece's."""
+        own = [name for name in piece.columns if name in self.places]
+        for name in own:
+            if name not in self._copies:
+                likeness = np.abs(self.ranks @ self.ranks[self.places[name]])
+                alike = np.flatnonzero(likeness > settings.COPY)
+                self._copies[name] = frozenset(self.names[at] for at in alike)
+        return frozenset().union(*(self._copies[name] for name in own)) - piece.columns
+
+    def report(self, loss: float, done: float, status: str) -> None:
+        self.history.append({"step": self.moves, "loss": loss})
         self.run.show(round(100 * done), 100, status)

@@ -10,11 +10,12 @@ from functools import partial
 import numpy as np
 
 from symbed.formula.tree import Tree, count_nodes
-from symbed.methods.prediction import settings
-from symbed.methods.prediction.chain import best_at_each_size, best_of
-from symbed.methods.prediction.refining import with_better_ranges, with_joined_ranges
-from symbed.methods.prediction.task import Task
-from symbed.terms.atoms import Family, needed_by
+from symbed.methods.prediction.free import settings
+from symbed.methods.prediction.free.chain import best_at_each_size, best_of
+from symbed.methods.prediction.free.task import Task
+from symbed.terms.atoms import needed_by
+from symbed.terms.families import Family
+from symbed.terms.ranges import with_better_ranges, with_joined_ranges
 from symbed.terms.tuning import tuned
 
 

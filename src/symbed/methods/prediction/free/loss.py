@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from symbed.formula.operators import Floats
-from symbed.methods.prediction.chain import Fit
-from symbed.methods.prediction.kernels.softmax import fit_softmax
-from symbed.methods.prediction.kernels.squares import squared_errors
+from symbed.methods.prediction.free.chain import Fit
+from symbed.methods.prediction.free.kernels.softmax import fit_softmax
+from symbed.methods.prediction.free.kernels.squares import squared_errors
 
 _RIDGE = 0.05
 

@@ -14,11 +14,11 @@ from scipy.special import log_softmax, softmax
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
-from symbed.methods.prediction import members, settings
-from symbed.methods.prediction.loss import linear_map
-from symbed.methods.prediction.members import Member
-from symbed.methods.prediction.susie import susie
-from symbed.methods.prediction.task import Task
+from symbed.methods.prediction.free import members, settings
+from symbed.methods.prediction.free.loss import linear_map
+from symbed.methods.prediction.free.members import Member
+from symbed.methods.prediction.free.susie import susie
+from symbed.methods.prediction.free.task import Task
 from symbed.terms.breeder import Breeder, Term
 
 

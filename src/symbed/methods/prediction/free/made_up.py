@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from symbed.formula.operators import Floats, Ints
-from symbed.methods.prediction import settings
+from symbed.methods.prediction.free import settings
 
 
 def standardised(rows: Floats, n: int) -> Floats:

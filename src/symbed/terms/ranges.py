@@ -39,11 +39,14 @@ def with_better_ranges(
 
 
 def with_joined_ranges(trees: list[Tree], names: list[str]) -> Iterator[list[Tree]]:
-    """Each way to replace two like statistics of touching ranges by one."""
+    """Each way to replace two like statistics by one: of both ranges, or of the rest of one."""
     ranges = [t[0] for t in trees if len(t) == 1 and isinstance(t[0], Statistic) and t[0].is_range]
     for a, b in permutations(ranges, 2):
         first, last = names.index(a.members[0]), names.index(b.members[-1])
         touch = first < names.index(b.members[0]) <= first + len(a.members)
-        if touch and (a.name, a.inner) == (b.name, b.inner):
-            joined = statistic(a.name, range(first, last + 1), names, a.inner)
+        own: Sequence[int] = range(first, last + 1)
+        if set(b.members) < set(a.members) and {a.members[0], a.members[-1]} & {*b.members}:
+            touch, own = True, [names.index(name) for name in a.members if name not in b.members]
+        if touch and len(own) > 1 and (a.name, a.inner) == (b.name, b.inner):
+            joined = statistic(a.name, own, names, a.inner)
             yield [*(tree for tree in trees if tree not in ((a,), (b,))), joined]

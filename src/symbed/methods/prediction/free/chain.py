@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
-from symbed.methods.prediction import settings
+from symbed.methods.prediction.free import settings
 from symbed.runtime.run import Run
 from symbed.terms.annealing import cooling
 from symbed.terms.breeder import Breeder, Term

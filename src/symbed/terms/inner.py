@@ -24,10 +24,10 @@ from symbed.formula.tree import (
     substitute,
 )
 from symbed.tables.training import Training
-from symbed.terms.atoms import Family, listed
+from symbed.terms.families import Family, listed
 
 _BINS = 2048
-_OPERATORS_DEEP = 3
+_OPERATORS_DEEP, _DEGREE = 3, 4
 _UNARY = ("x^2", "x^3", "abs(x)", "sqrtabs(x)", "sin(x)", "cos(x)")
 # In radians over half the range of the values.
 _TURNS = np.arange(1.0, 220, 1.0)
@@ -113,8 +113,16 @@ def histogram_family(
 
 
 def neighbour_family(training: Training, run: Ints, allows: Callable[[Tree], bool]) -> Family:
-    """What a histogram cannot give: expressions in the previous column, and other statistics."""
-    pairs = [f"{a}*{b}" for a in ("x", "x^2") for b in ("prev", "prev^2")]
+    """What a histogram cannot give: expressions in the previous column, and other statistics.
+
+    With the histogram's, its means span every polynomial in `x` and `prev` up to the fourth degree.
+    """
+    pairs = [
+        "*".join(name + f"^{power}" * (power > 1) for name, power in own if power)
+        for a, b in product(range(_DEGREE), range(1, _DEGREE + 1))
+        for own in [(("x", a), ("prev", b))]
+        if a + b <= _DEGREE
+    ]
     pairs += ["(x - prev)^2", "abs(x - prev)"]
     kinds = [("mean", text) for text in ("i*x", *pairs, *(f"i*{pair}" for pair in pairs))]
     kinds += [(name, text) for name in ("min", "max", "std") for text in ("abs(x)", "x - prev")]

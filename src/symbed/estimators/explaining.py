@@ -1,0 +1,50 @@
+"""For estimators whose outputs are sums of effects: `terms_` and `explain`."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from symbed.estimators.base import FormulaEstimator
+from symbed.formula.tree import Tree
+from symbed.model.effects import explained, terms_of, with_moments
+from symbed.model.model import History, Model
+from symbed.tables.training import Training
+
+_MOST_ROWS = 20_000
+
+
+class Explaining(FormulaEstimator):
+    def _keep(
+        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
+    ) -> Self:
+        read = training.reader(slice(None, None, -(-len(training.values) // _MOST_ROWS)))
+
+        @cache
+        def moments_of(tree: Tree) -> tuple[float, float]:
+            values = np.nan_to_num(read(tree))
+            size = np.abs(values).max() or 1.0
+            centre, spread = (size * own(values / size) for own in (np.mean, np.std))
+            return float(f"{centre:.12g}"), float(f"{spread:.6g}")
+
+        measured = {own: with_moments(own, moments_of) for own in (*front, model)}
+        return super()._keep(training, measured[model], history, [measured[own] for own in front])
+
+    @property
+    def terms_(self) -> Any:
+        """A data frame of the effects. `share` is each one's part in its output's spread."""
+        check_is_fitted(self)
+        return terms_of(self._fitted.model)
+
+    def explain(self, X: Any) -> Any:
+        """A data frame of each effect's `contribution` to each `output` of each `row`.
+
+        With the `baseline` term, they add up to the output, before any clip, exp or softmax.
+        """
+        check_is_fitted(self)
+        table = self._table(X, self._fitted.columns)
+        rows = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(table.n_rows)
+        return explained(self._fitted, table, rows)

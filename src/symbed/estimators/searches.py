@@ -1,0 +1,64 @@
+"""Which methods a predictor's style runs. Each is imported only when it is needed."""
+
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symbed.model.model import History, Model
+from symbed.tables.target import Target
+from symbed.tables.training import Training
+from symbed.tables.wild import without_wild_rows
+from symbed.terms.front import by_size
+from symbed.terms.request import Request
+
+if TYPE_CHECKING:
+    from symbed.runtime.run import Run
+
+# The chosen model, the front and the history.
+Found = tuple[Model, list[Model], History]
+# Beside a law, the front needs only models that are smaller.
+_BESIDE_A_LAW = 3
+
+
+def plain(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+    """A law if there is one, and else a sum of effects."""
+    from symbed.methods.laws.fit import fit as find_law
+    from symbed.methods.prediction.fit import fit
+    from symbed.methods.prediction.task import Task
+
+    training, target = without_wild_rows(training, target)
+
+    @cache
+    def effects() -> Found:
+        return *fit(task := Task(training, target, request, seed, run)), task.history
+
+    run.show(0, 100, "Looking for a law")
+    law = (
+        None
+        if target.classes
+        else find_law(training, target, request, lambda: effects()[0], seed, run)
+    )
+    if law and not effects.cache_info().currsize:
+        request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
+    chosen, others, history = effects()
+    if law:
+        chosen, others = law, [own for own in (chosen, *others) if own.size < law.size]
+        history = [*history, {"step": history[-1]["step"], "loss": 1 - (law.score or 0)}]
+    return chosen, by_size(chosen, others), history
+
+
+def free(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+    from symbed.methods.prediction.free.fit import fit, on_target_scale
+    from symbed.methods.prediction.free.task import Task
+
+    is_log, limits = request.target_scale == "log", (request.max_features, request.max_nodes)
+    own = replace(target, values=np.log(target.values)) if is_log else target
+    operators = sorted(request.operators)
+    task = Task(training.with_flags(request.init), own, limits, operators, request.moves, seed, run)
+    chosen, front = fit(task, list(request.init))
+    if is_log:
+        place, front = front.index(chosen), [on_target_scale(m, training, target) for m in front]
+        chosen = front[place]
+    return chosen, front, task.history

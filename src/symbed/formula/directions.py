@@ -1,0 +1,95 @@
+"""Which way a formula moves when one of its columns rises, whatever the other columns hold."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from symbed.formula.operators import Operator
+from symbed.formula.spans import Span, span_among, span_of
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+    fold,
+)
+
+# Stands for "either way", and stays so through any product.
+EITHER = math.nan
+_RISING = ("add", "max", "min", "clip", "relu", "exp", "expcap", "log", "sqrt", "tanh", "sigmoid")
+
+
+class Course(NamedTuple):
+    span: Span
+    # For each numeric column: 1 if the formula never falls with it, -1 if it never rises.
+    directions: dict[str, float]
+
+
+def course_of(tree: Tree, span_of_column: Callable[[str], Span]) -> Course:
+    """A direction is proved from the structure, and is EITHER where no proof is found."""
+
+    def leaf(node: Leaf) -> Course:
+        match node:
+            case Constant(value):
+                return Course(span_among(value), {})
+            case Column(name):
+                return Course(span_of_column(name), {name: 1.0})
+            case Category() | Lookup():
+                return Course(span_among(0, *node.table.values()), {})
+            case Missing():
+                return Course(span_among(0, 1), {})
+            case Statistic() if node.name in ("mean", "median", "min", "max") and not node.inner:
+                parts = [course_of(part, span_of_column) for part in node.parts]
+                span = Span(min(p.span.low for p in parts), max(p.span.high for p in parts))
+                return Course(span, _merged(parts, [1] * len(parts)))
+            case Statistic():
+                return Course(Span(), dict.fromkeys(node.members, EITHER))
+        return Course(Span(), {})
+
+    def apply(operator: Operator, parts: list[Course]) -> Course:
+        spans = [part.span for part in parts]
+        if operator.name == "clip":
+            span = span_of("min", span_of("max", *spans[:2]), spans[2])
+        else:
+            span = span_of(operator.name, *spans)
+        return Course(span, _merged(parts, _slopes(operator.name, spans)))
+
+    return fold(tree, leaf, apply)
+
+
+def _sign(span: Span) -> float:
+    return 1.0 if span.low >= 0 else -1.0 if span.high <= 0 else EITHER
+
+
+def _slopes(name: str, spans: list[Span]) -> list[float]:
+    """The sign of an operator's slope in each argument."""
+    a, b = spans[0], spans[-1]
+    match name:
+        case "sub" | "gt" | "ge":
+            return [1, -1]
+        case "lt" | "le":
+            return [-1, 1]
+        case "neg":
+            return [-1]
+        case "abs":
+            return [_sign(a)]
+        case "mul":
+            return [_sign(b), _sign(a)]
+        case "quotient" | "div" if not b.has_zero:
+            return [_sign(b), -_sign(a)]
+        case "pow" if b.low == b.high and (b.low > 0 or not a.has_zero):
+            is_odd = b.is_whole and b.low % 2
+            return [_sign(b) * (1 if is_odd else _sign(a)), 0]
+    return [1 if name in _RISING else EITHER] * len(spans)
+
+
+def _merged(parts: list[Course], slopes: list[float]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for part, slope in zip(parts, slopes, strict=True):
+        for name, own in part.directions.items():
+            merged[name] = own * slope if merged.get(name, own * slope) == own * slope else EITHER
+    return merged

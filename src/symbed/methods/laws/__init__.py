@@ -1,0 +1,7 @@
+"""The search for a law: a formula that leaves only noise that is small beside the signal.
+
+A law is a sum of products (`structure`). A `survey` finds the columns that matter, `starts` picks
+factors and terms from the `catalogue` by `pursuit`, and `growth` adds what is still missing.
+`fitting` fits the numbers, `snapping` makes them round, and `writing` multiplies out. `ranges`
+tries sums over a stretch of columns.
+"""

@@ -1,0 +1,95 @@
+"""The search for a law, step by step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import compress
+
+import numpy as np
+
+from symbed.formula.algebra import tidy
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Tree, count_nodes
+from symbed.methods.laws import settings
+from symbed.methods.laws.passes import among_products
+from symbed.methods.laws.ranges import over_ranges
+from symbed.methods.laws.sample import ADDITIVE, Sample
+from symbed.methods.laws.search import Search
+from symbed.methods.laws.verdict import holds, is_beyond_doubt, is_law, model_of
+from symbed.methods.laws.writing import multiplied_out, tree_of
+from symbed.model.model import Model
+from symbed.runtime.run import Run
+from symbed.tables.copies import independent_share
+from symbed.tables.target import Target
+from symbed.tables.training import Training
+from symbed.terms.request import Request
+
+
+def fit(
+    training: Training,
+    target: Target,
+    request: Request,
+    rival: Callable[[], Model],
+    seed: int,
+    run: Run,
+) -> Model | None:
+    """A law, if held-out rows support one. `rival` fits the plain model, in case of doubt."""
+    order = np.random.default_rng(seed).permutation(len(target.values))[: settings.SETTLING_ROWS]
+    held, seen = np.split(
+        order[: settings.ROWS], [round(settings.HELD_OUT * min(len(order), settings.ROWS))]
+    )
+    held, values = np.concatenate([held, order[settings.ROWS :]]), training.values[seen]
+    is_numeric = (np.ptp(values, axis=0) > 0) & (training.positions >= 0)
+    count = len(seen) * independent_share(values, target.values[seen])
+    if count < settings.FEWEST_ROWS or not is_numeric.any() or len(set(target.values[seen])) < 3:
+        return None
+
+    def sample_of(bases: Sequence[Tree], rows: Ints) -> Sample:
+        values = np.array(list(map(training.reader(rows), bases)))
+        return Sample(
+            bases, values, target.values[rows], target.weights[rows] / target.weights[rows].mean()
+        )
+
+    def rival_on(rows: Ints) -> Floats:
+        model = rival()
+        assert model.head is not None
+        return model.head.predict(np.column_stack(list(map(training.reader(rows), model.features))))
+
+    with np.errstate(all="ignore"):
+        # 1. Search among products of columns, and among sums over a range.
+        sample = sample_of([(leaf,) for leaf in compress(training.leaves, is_numeric)], seen)
+        searches = [Search(sample, request, run)]
+        among_products(searches[0], request, cache(partial(rival_on, seen)))
+        if not any(own.unexplained < 1e-12 for own in searches[0].ranked()[:1]):
+            for bases, law in over_ranges(training, seen, sample, request, run):
+                searches.append(search := Search(sample_of(bases, seen), request, run))
+                search.sample.naming = sample.naming + 2
+                search.judge([law], search.sample.noises[ADDITIVE])
+        found = [(own, search.sample) for search in searches for own in search.ranked()[:3]]
+        found.sort(key=lambda pair: pair[0].total)
+
+        # 2. Check the best on the held-out rows, and settle their numbers on all rows.
+        finals = []
+        for own, sample in found:
+            is_near = (
+                own.total < found[0][0].total + settings.NEAR and own.unexplained < settings.FAINT
+            )
+            if is_near and holds(own, sample_of(sample.bases, held)):
+                final = Search(sample_of(sample.bases, order), replace(request, moves=99), Run())
+                final.sample.naming = sample.naming
+                final.rewrite(own._replace(noise=final.sample.noises[own.noise.softness]))
+                finals += [(best, final.sample) for best in final.ranked()[:1]]
+
+        # 3. Keep the best that leaves only noise, and can be written within the limits.
+        for own, sample in sorted(finals, key=lambda pair: pair[0].total):
+            tree = tidy(tree_of(multiplied_out(own.law, sample), sample.bases))
+            if not is_law(own, sample):
+                continue
+            if not is_beyond_doubt(own, sample, training):
+                lead = sample.likeliest(rival_on(order))[0] - own.noise.loss(own.values)
+                nodes = rival().n_nodes + 3 * rival().n_features + 2 - count_nodes(tree)
+                if lead + settings.NODE_PRICE * nodes < 0:
+                    continue
+            if model := model_of(tree, own, sample, training, request):
+                return model
+    return None

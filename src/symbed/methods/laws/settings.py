@@ -1,0 +1,33 @@
+"""The tuning numbers of the search for a law. Prices are in nats."""
+
+# The rows that the search sees, the share of them that is held out, and those that settle numbers.
+ROWS, HELD_OUT, SETTLING_ROWS = 500, 0.15, 5000
+FEWEST_ROWS, FEW_ROWS = 12, 40
+MOST_COLUMNS = 9
+
+# A law leaves this share of the variance; or up to the second, if its scatter is within the third
+# of the target's size and holds no pattern.
+CLEAR, FAINT, SCATTER = 0.02, 0.2, 0.125
+# Laws this close to the best are checked too.
+NEAR = 8.0
+# Held-out errors may be this many times the others.
+HELD_OUT_RATIO = 2.0
+# When a law is set against the plain model, for each node.
+NODE_PRICE = 1.5
+
+# For each product, function, and column in a product; and for a number that is not round.
+PRODUCT_PRICE, FACTOR_PRICE, COLUMN_PRICE, FREE_PRICE = 1.5, 2.0, 1.0, 6.5
+# For a power of a function other than ±1 or ±2, which no textbook has.
+ODD_PRICE = 4.0
+# For a law whose leading constant must carry a unit.
+UNIT_PRICE = 4.0
+
+# The most monomials in the catalogue, on the first pass and on later ones.
+MONOMIALS = (400, 2200)
+# How many sets a pursuit carries on, and how many factors or terms it picks at most.
+BEAM, FACTORS, TERMS = 7, 3, 6
+# How many of the best laws are grown, and how many steps are tried on each.
+GROWN, STEPS = 2, 6
+# A formula that costs more than the first is only an approximation, and is no law. Beyond the
+# second, it is not grown further.
+CLAIMED, DEAREST = 62.0, 110.0

@@ -1,0 +1,75 @@
+"""Rounds of the search. Each offers new pieces that suit the model so far, and then descends."""
+
+from symbed.formula.tree import Column, Tree
+from symbed.methods.prediction import catalogue, settings
+from symbed.methods.prediction.indexes import Indexes
+from symbed.methods.prediction.piece import Piece
+from symbed.methods.prediction.pool import Pool, joined
+from symbed.methods.prediction.screening import Screen
+from symbed.methods.prediction.search import Search
+from symbed.methods.prediction.state import Limits, State
+from symbed.methods.prediction.tables import tables
+from symbed.methods.prediction.tallies import tallies
+from symbed.methods.prediction.task import Task
+
+
+class Offers:
+    def __init__(self, task: Task, given: list[Piece]) -> None:
+        self._task, self.atoms = task, catalogue.atoms(task)
+        values = (task.rows.read(piece.tree) for piece in given)
+        self.pools = [Pool.of(given, values, task.rows.weights), self.atoms, catalogue.groups(task)]
+        self._known: set[Tree] = set()
+        self._shaped: dict[str, int] = {}
+        self._indexes: Indexes | None = None
+
+    def improved(self, search: Search, state: State, limits: Limits, with_indexes: bool) -> State:
+        for _ in range(settings.ROUNDS):
+            if self._task.is_over:
+                break
+            self._list_shapes(search, state)
+            own = self.suited(search, state, limits, with_indexes)
+            before, state = (
+                state,
+                search.descend(state, [*self.pools, own], limits, settings.PATIENCE),
+            )
+            if state.total > before.total - 1:
+                break
+        return state
+
+    def _list_shapes(self, search: Search, state: State) -> None:
+        task, falls = self._task, search.likelihood.slopes(state.solution)[0]
+        chosen = sorted({name for p in state.pieces for name in p.columns if name in task.places})
+        likely = catalogue.worth_shaping(task, falls) if task.names else []
+        new = []
+        for names, count in (([*likely, *chosen], settings.KNOTS), (chosen, settings.FINE_KNOTS)):
+            names = [name for name in dict.fromkeys(names) if self._shaped.get(name, 0) < count]
+            self._shaped |= dict.fromkeys(names, count)
+            new.append(catalogue.shapes(task, names, count, self._known))
+        if len(self.pools) > 4:
+            new.insert(0, self.pools.pop())
+        self.pools.append(joined(new))
+
+    def suited(self, search: Search, state: State, limits: Limits, with_indexes: bool) -> Pool:
+        """Tables, tallies and indexes. One that is in the model is made anew, without itself."""
+        task, screen = self._task, Screen(search.likelihood, state)
+        pieces: list[Piece] = []
+
+        def apart_from(places: list[int]) -> Screen:
+            return Screen(search.likelihood, search.without(state, places)) if places else screen
+
+        for column in task.training.columns:
+            if len(column.levels) > 2:
+                own = [n for n, p in enumerate(state.pieces) if p.owner == (Column(column.name),)]
+                pieces += tables(task, column, apart_from(own), screen.variance)
+        if len(task.names) > settings.WIDE:
+            old = [[at] for at, piece in enumerate(state.pieces) if piece.kind == "tally"]
+            if state.n_features >= limits.features:
+                lines = [at for at, p in enumerate(state.pieces) if p.kind in ("line", "log")]
+                old.append(sorted(lines, key=lambda at: state.worth([at]))[:3])
+            for places in [[], *old]:
+                pieces += tallies(task, apart_from(places))
+        if with_indexes and len(self.atoms.pieces) > 1:
+            self._indexes = self._indexes or Indexes(task, self.atoms)
+            is_full = state.n_features >= limits.features
+            pieces += self._indexes.offer(screen, settings.INDEX_CELLS, is_full)
+        return catalogue.pool_of(task, dict.fromkeys(pieces))

@@ -1,0 +1,55 @@
+"""A piece is one weighted term. An effect is the one or two pieces that have the same owner."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from symbed.formula.tree import Statistic, Tree, columns_of, count_nodes
+
+# Two pieces in one feature each take a weight and a `*`, and share a `+`.
+JOINT = 5
+
+
+@dataclass(frozen=True)
+class Piece:
+    tree: Tree
+    # One of `settings.PRICES`, or "given" or "required" for the user's own.
+    kind: str = field(compare=False)
+    owner: Tree = field(compare=False)
+    price: float = field(compare=False)
+    # How many of its effect's two places it takes.
+    places: int = field(default=1, compare=False)
+    # On its standardised weight.
+    ridge: float = field(default=0.0, compare=False)
+
+    @cached_property
+    def nodes(self) -> int:
+        return count_nodes(self.tree)
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """Those that it reads by themselves, and not in a statistic."""
+        return frozenset(columns_of(tuple(n for n in self.tree if not isinstance(n, Statistic))))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.tree)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def owner_id(self) -> int:
+        return hash(self.owner)
+
+
+def effects_in(pieces: Iterable[Piece]) -> list[list[int]]:
+    """The places of each effect's pieces."""
+    effects: dict[int, list[int]] = {}
+    for place, piece in enumerate(pieces):
+        effects.setdefault(piece.owner_id, []).append(place)
+    return list(effects.values())
+
+
+def widths_of(pieces: tuple[Piece, ...]) -> list[int]:
+    return [sum(pieces[at].nodes + JOINT for at in own) - JOINT for own in effects_in(pieces)]

@@ -1,0 +1,41 @@
+"""A set of pieces with its fitted weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+from symbed.methods.prediction.piece import Piece, effects_in, widths_of
+from symbed.terms.heads import Solution
+
+
+class Limits(NamedTuple):
+    features: int
+    nodes: int
+
+
+class State(NamedTuple):
+    pieces: tuple[Piece, ...]
+    # Standardised pieces by rows, and the ridge on each.
+    design: Floats
+    ridges: Floats
+    solution: Solution
+    # The loss and all the prices. It is infinite for a model that makes no sense.
+    total: float
+    # How many of its effects are indexes, or turn around.
+    n_bold: int
+
+    @property
+    def n_features(self) -> int:
+        return len(effects_in(self.pieces))
+
+    def is_within(self, limits: Limits) -> bool:
+        widths = widths_of(self.pieces)
+        return len(widths) <= limits.features and max(widths, default=0) <= limits.nodes
+
+    def worth(self, places: list[int]) -> float:
+        """Wald's estimate of how much the loss would rise without these pieces."""
+        is_own = np.isin(np.nonzero(self.solution.is_free)[1], places)
+        weights = self.solution.weights[self.solution.is_free][is_own]
+        doubts = np.linalg.solve(self.solution.hessian, np.eye(len(is_own))[:, is_own])[is_own]
+        return float(weights @ np.linalg.solve(doubts, weights)) / 2

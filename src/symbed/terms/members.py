@@ -1,0 +1,78 @@
+"""How columns enter a signed mean: as they are, reversed, or standardised."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Column, Tree, call, constant, listed
+from symbed.terms.equations import shortest
+from symbed.terms.rounding import to_digits
+from symbed.terms.shapes import shifted
+
+# A column is logged if its skewness is above this, and its logarithm's is under half of that.
+_SKEWED = 1.5
+# Items on one response scale have at most this many values, and spreads within this ratio.
+_MOST_POINTS, _ALIKE = 11, 2.5
+
+
+def _skewness(values: Floats) -> Floats:
+    centred = values - values.mean(axis=1, keepdims=True)
+    centred /= np.abs(centred).max(axis=1, keepdims=True) + 1e-300
+    squares = centred * centred
+    return (squares * centred).mean(axis=1) / (squares.mean(axis=1) ** 1.5 + 1e-300)
+
+
+class Members:
+    """`values` are numeric columns by rows, and `lows` their smallest values in any row."""
+
+    def __init__(
+        self, names: Sequence[str], values: Floats, lows: Floats, takes_logs: bool = True
+    ) -> None:
+        self.names, self._lows, self._highs = names, lows, values.max(axis=1)
+        self._spreads = values.std(axis=1)
+        self._is_item = ~(values % 1).any(axis=1) & (self._highs - lows < _MOST_POINTS)
+        skewness = _skewness(values)
+        self.is_logged = (skewness > _SKEWED) & ~self._is_item & takes_logs
+        self.is_logged &= (lows > 0) | ((lows == 0) & (self._highs >= 10))
+        logs = np.log(values[self.is_logged] + (lows[self.is_logged, None] == 0))
+        is_better = np.abs(_skewness(logs)) < skewness[self.is_logged] / 2
+        self.is_logged[self.is_logged] = is_better
+        own = values.copy()
+        own[self.is_logged] = logs[is_better]
+        self._centres, self._units = own.mean(axis=1), own.std(axis=1)
+        # Columns by rows. A constant column is 0.
+        self.standard = (own - self._centres[:, None]) / np.where(
+            np.ptp(own, axis=1), self._units, np.inf
+        )[:, None]
+
+    def base(self, place: int) -> Tree:
+        """The column, or its logarithm if it is very skewed."""
+        column: Tree = (Column(self.names[place]),)
+        if not self.is_logged[place]:
+            return column
+        return call("log", column if self._lows[place] else call("add", column, constant(1)))
+
+    def mean(self, places: Sequence[int], signs: Sequence[float]) -> Tree:
+        return listed("mean", self.forms(places, signs))
+
+    def forms(self, places: Sequence[int], signs: Sequence[float]) -> list[Tree]:
+        own = list(places)
+        lows, highs, spreads = self._lows[own], self._highs[own], self._spreads[own]
+        low, high = lows.min(), highs.max()
+        # An item may lack an answer at one end of the scale.
+        is_one_scale = self._is_item[own].all() and (highs - lows >= (high - low) / 2).all()
+        if is_one_scale and spreads.max() < _ALIKE * spreads.min():
+            columns: list[Tree] = [(Column(self.names[place]),) for place in own]
+            turn = (constant(low + high),) if low + high else ()
+            return [
+                column if sign > 0 else call("sub" if turn else "neg", *turn, column)
+                for column, sign in zip(columns, signs, strict=True)
+            ]
+        return [self._standardised(place, sign) for place, sign in zip(own, signs, strict=True)]
+
+    def _standardised(self, place: int, sign: float) -> Tree:
+        unit = to_digits(self._units[place], 2)
+        centred = shifted(self.base(place), shortest(self._centres[place], 0.05 * unit, 0))
+        signed = centred if sign > 0 else call("neg", centred)
+        return signed if unit == 1 else call("quotient", signed, constant(unit))

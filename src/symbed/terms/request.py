@@ -1,0 +1,30 @@
+"""What the user asks of a plain search with a target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from symbed.formula.tree import Tree, count_nodes
+from symbed.formula.vocabulary import needs
+from symbed.terms.units import Units
+
+
+@dataclass(frozen=True)
+class Request:
+    max_features: int
+    max_nodes: int
+    # The non-linear operators that are allowed, and whether the user named them.
+    operators: frozenset[str]
+    names_operators: bool
+    # The most fits that may be tried.
+    moves: int
+    target_scale: str = "auto"
+    init: Sequence[Tree] = ()
+    patterns: Sequence[Tree] = ()
+    units: Units = field(default_factory=Units)
+
+    def has_operators(self, tree: Tree) -> bool:
+        """A pattern brings its own."""
+        return needs(tree) <= self.operators.union(*map(needs, self.patterns))
+
+    def allows(self, tree: Tree) -> bool:
+        return count_nodes(tree) <= self.max_nodes and self.has_operators(tree)

@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import symbed
+from symbed import FormulaRegressor
+from symbed.formula.parser import parse_tree
+from symbed.formula.tree import Column
+from symbed.methods.laws.fitting import Trace, move
+from symbed.methods.laws.sample import Sample
+from symbed.methods.laws.structure import law_of, monomial
+from symbed.studies.functions import FUNCTIONS
+
+
+def table(n=400, names="abcdefg", low=1, high=5, seed=0):
+    values = np.random.default_rng(seed).uniform(low, high, (n, len(names)))
+    return pd.DataFrame(values, columns=list(names))
+
+
+def noisy(law, X, noise=0.01):
+    return symbed.parse(law).evaluate(X) * (
+        1 + noise * np.random.default_rng(1).normal(size=len(X))
+    )
+
+
+def found(X, y, **options):
+    model = FormulaRegressor(random_state=0, **options).fit(X, y)
+    return str(model.equation_) if model._fitted.model.scatter else None
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "a*b/c^2",
+        "3*a^0.75*b^1.7",
+        "6.283185307179586*sqrt(a/b)",
+        "a^(2/3)*b",
+        "3.2*a*b/(1.7 + b)",
+        "a*b*sin(c)",
+        "a*log(b/c)",
+        "0.5*a*(b^2 + c^2)",
+        "-a/sqrt(1 + b^2/c^2)",
+    ],
+)
+def test_a_law_comes_out_as_a_textbook_has_it(law):
+    X = table()
+    assert found(X, noisy(law, X)) == law
+
+
+def test_additive_noise_negative_columns_few_rows_and_many_columns():
+    X = table(low=-3, high=3)
+    y = X["a"] * X["b"] ** 2 + 0.05 * np.random.default_rng(1).normal(size=len(X))
+    assert found(X, y) == "a*b^2"
+    X = table(24)
+    assert found(X, noisy("a*b/c^2", X)) == "a*b/c^2"
+    X = table(names=["a", "b", *(f"u{n}" for n in range(200))])
+    assert found(X, noisy("a/(1 + b)", X)) == "a/(1 + b)"
+
+
+@pytest.mark.parametrize(("name", "noise"), [("F1", 0), ("F2", 0), ("F3", 0.01), ("F5", 0)])
+def test_sums_over_a_range(name, noise):
+    X = np.random.default_rng(0).uniform(-5, 5, (300, 40))
+    y = FUNCTIONS[name](X)
+    seen = y[:150] * (1 + noise * np.random.default_rng(1).normal(size=150))
+    model = FormulaRegressor(random_state=0).fit(X[:150], seen)
+    np.testing.assert_allclose(model.predict(X[150:]), y[150:], rtol=noise + 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_and_loose_relations_are_no_laws(seed):
+    X, noise = table(seed=seed), np.random.default_rng(seed + 9).normal(size=400)
+    assert found(X, noise) is None and found(X, X["a"] * np.exp(0.5 * noise)) is None
+
+
+def test_a_law_is_said_to_be_one_is_not_clipped_and_is_saved(cli):
+    X = table()
+    X.assign(y=noisy("6.283185307179586*a*b/c", X)).to_csv("t.csv", index=False)
+    said = " ".join(cli("fit", "t.csv", "--target", "y", "--no-report")[1].split())
+    assert "This is a law" in said and "% of the target" in said and "is 2π" in said
+    model = symbed.load("symbed-out/model.json")
+    np.testing.assert_allclose(model.predict(X * 1000), 2000 * np.pi * X["a"] * X["b"] / X["c"])
+    assert model._fitted.model.scatter.size == pytest.approx(0.01, rel=0.15)
+    assert np.isfinite(model.predict(X * 0)).all()
+
+
+def test_a_long_law_is_cut_into_short_features():
+    X, law = table(), "a*b*c/(1 + d*e)"
+    model = FormulaRegressor(max_nodes=5, random_state=0).fit(X, noisy(law, X))
+    assert str(model.equation_) == law and max(f.n_nodes for f in model.formulas_) <= 5
+
+
+def test_units_give_dimensionless_groups_and_forbid_unlike_sums():
+    X = table(names=["rho", "v", "D", "mu", "t"])
+    units = {"rho": "kg/m^3", "v": "m/s", "D": "mm", "mu": "Pa*s", "t": "s"}
+    law = "0.32*(rho*v*D/mu)^0.8"
+    assert found(X, noisy(law, X), units=units, target_unit="1").endswith(law[4:])
+    assert found(X, noisy("rho*sin(v)", X)) == "rho*sin(v)"
+    assert "sin(v)" not in (found(X, noisy("rho*sin(v)", X), units=units) or "")
+    assert found(X, noisy("1/(v + D)", X), units=units) != "1/(v + D)"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"units": {"a": "furlongz"}}, "'furlongz' of 'a'"),
+        ({"units": {"nope": "m"}}, "no numeric column 'nope'"),
+        ({"target_unit": "m/("}, "of the target"),
+        ({"patterns": ["x + a"]}, "in x alone"),
+        ({"patterns": ["?"]}, "needs an x"),
+        ({"patterns": ["x^2"], "style": "free"}, "style='free'"),
+    ],
+)
+def test_bad_units_and_patterns_are_named(options, message):
+    with pytest.raises(symbed.SymbedError, match=message):
+        FormulaRegressor(**options).fit(X := table(50), X["a"])
+
+
+def test_a_pattern_serves_laws_and_plain_effects():
+    X, noise = table(high=9), np.random.default_rng(2).normal(size=400)
+    curve, patterns = X["a"] ** 4 / (200 + X["a"] ** 4), ["x^4/(?100 + x^4)"]
+    assert found(X, X["b"] * curve * (1 + 0.01 * noise), patterns=patterns) == "a^4*b/(200 + a^4)"
+    model = FormulaRegressor(patterns=patterns).fit(X, curve + 0.25 * noise)
+    assert str(model.formulas_[0]).startswith("a^4/(")
+
+
+def test_slopes_equal_differences():
+    X = table(30, "ab")
+    sample = Sample([(Column(name),) for name in X], X.to_numpy().T, X["a"].to_numpy(), np.ones(30))
+    template = parse_tree("?*tanh(?*x)/(? + x)^?", [], ["x"], takes_unknowns=True)
+    law = law_of(template, monomial({0: 1, 1: -1}), [2.0, 0.7, 1.5, 1.3])
+    trace = Trace(law, sample)
+    jacobian = trace.backward(np.ones(30))
+    steps = 1e-7 * np.arange(1, 5)
+    move(trace.slopes, steps)
+    np.testing.assert_allclose(
+        Trace(law, sample).values - trace.values, steps @ jacobian, atol=1e-11
+    )

@@ -1,0 +1,59 @@
+"""Checks a formula's terms against the rules of a plain model, apart from any search."""
+
+from typing import NamedTuple
+
+from symbed.formula.algebra import summands_of
+from symbed.formula.operators import Operator
+from symbed.formula.tree import Category, Constant, Lookup, Missing, Statistic, fold
+
+_ARITHMETIC = ("add", "sub", "mul", "quotient", "div", "neg", "pow")
+
+
+class _Part(NamedTuple):
+    varies: bool
+    is_bare: bool = False
+    has_function: bool = False
+
+
+def terms_of(formula):
+    def opened(summands):
+        for own in summands:
+            yield from opened(own.inside) if own.inside else [own._replace(weight=1.0).tree]
+
+    return list(opened(summands_of(formula._tree)))
+
+
+def broken_rules(term, has_sequences=False):
+    leaves = {node for node in term if not isinstance(node, Constant | Operator)}
+    broken, shifts = set(), []
+    if len({getattr(leaf, "column", leaf) for leaf in leaves}) > 3:
+        broken.add("more than three columns")
+    if not has_sequences and any(isinstance(n, Statistic) and n.is_range for n in leaves):
+        broken.add("a range of columns that are no sequence")
+
+    def leaf(node):
+        varies = not isinstance(node, Constant)
+        return _Part(varies, varies, isinstance(node, Category | Lookup | Missing))
+
+    def apply(operator, parts):
+        varying, name = [part for part in parts if part.varies], operator.name
+        is_function, holds_one = name not in _ARITHMETIC, any(p.has_function for p in parts)
+        checks = {
+            "a function in a function": is_function and holds_one,
+            "two varying arguments": is_function and len(varying) > 1,
+            "a wave or a squash": name in ("sin", "cos", "tanh", "sigmoid"),
+            "a sum that is not bare": name in ("add", "sub")
+            and len(varying) == 2
+            and not all(part.is_bare for part in parts),
+        }
+        broken.update(rule for rule, is_broken in checks.items() if is_broken)
+        shifts.extend([name] * (name in ("add", "sub") and len(varying) == 1))
+        return _Part(bool(varying), False, is_function or holds_one)
+
+    fold(term, leaf, apply)
+    return broken | ({"two shifted factors"} if len(shifts) > 1 else set())
+
+
+def share_plain(formulas, has_sequences=False):
+    terms = [term for formula in formulas for term in terms_of(formula)]
+    return sum(not broken_rules(term, has_sequences) for term in terms) / len(terms)
