@@ -57,6 +57,6 @@ def floors_of(
     return floors
 
 
-def span_above(floors: Mapping[str, float], name: str) -> Span:
+def span_above(floors: Mapping[str, float], name: str, top: float = LARGEST_VALUE) -> Span:
     """What a formula can be given for this column."""
-    return Span(floors.get(name, -LARGEST_VALUE), LARGEST_VALUE)
+    return Span(floors.get(name, -top), top)

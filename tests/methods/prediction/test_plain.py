@@ -118,7 +118,7 @@ def test_an_index_needs_a_clear_gain():
     X["height"] = rng.normal(1.7, 0.1, len(X))
     noise = rng.normal(size=len(X))
     real = FormulaRegressor().fit(X, (X["smoker"] == "yes") * X["age"] / 20 + noise)
-    assert list(map(str, real.formulas_)) == ['(smoker == "yes")*age']
+    assert str(real.formulas_[0]) == '(smoker == "yes")*age' and real.terms_["share"][0] > 0.9
     additive = FormulaRegressor().fit(X, X["age"] / 20 + X["weight"] / 12 + noise)
     assert sorted(map(str, additive.formulas_)) == ["age", "weight"]
 

@@ -5,17 +5,21 @@ from fractions import Fraction
 
 import numpy as np
 
+from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
 from symbed.formula.pi import PI
+from symbed.formula.tree import call, constant
 from symbed.methods.laws.fitting import Trace, fit, move
 from symbed.methods.laws.sample import Noise, Sample
 from symbed.methods.laws.structure import (
     BRACKETS,
+    Factor,
     Law,
     Number,
     Product,
     columns_in,
     exponents_in,
+    fixed,
     free,
     multiply,
     sums_in,
@@ -40,7 +44,7 @@ def roundest(value: float, doubt: float, is_power: bool) -> tuple[float, Number]
     """The best value for a number with this standard error, and what it costs in all."""
     size, table = abs(value), _POWERS if is_power or doubt > 0.01 * abs(value) else _SCALES
     options = {
-        to_digits(size, digits): min(2 + 1.5 * digits, 4 + 0.6 * digits)
+        to_digits(size, digits): min(2 + 2 * digits, 6 + 0.7 * digits)
         for digits in range(16, 0, -1)
     }
     options |= table | {0.0: -1.0}
@@ -97,12 +101,11 @@ def prune(law: Law) -> None:
             factors, product.factors = product.factors, []
             for factor in (factor for factor in factors if factor.power.value):
                 inner, power = factor.arguments[0], factor.power
-                if (
-                    factor.function == BRACKETS
-                    and not columns_in(inner)
-                    and not any(p.factors for p in inner)
-                ):
-                    inner[:] = [Product(free(sum(part.scale.value for part in inner)))]
+                if not any(map(columns_in, factor.arguments)):
+                    multiply(product, Product(_value_of(factor)), power)
+                    continue
+                if factor.function == "log" and power.value == 1 and product.scale.value < 0:
+                    _turn_over(product, inner)
                 is_lone = factor.function == BRACKETS and len(inner) == 1
                 if is_lone and (abs(power.value) == 1 or len(inner[0].powers) < 2):
                     inner[0].scale.value = (
@@ -112,3 +115,19 @@ def prune(law: Law) -> None:
                 else:
                     product.factors.append(factor)
             product.powers = {at: power for at, power in product.powers.items() if power.value}
+
+
+def _value_of(factor: Factor) -> Number:
+    """Of a factor without columns, before its power."""
+    sums = [constant(sum(part.scale.value for part in own)) for own in factor.arguments]
+    tree = sums[0] if factor.function == BRACKETS else call(factor.function, *sums)
+    return fixed(1) if (value := float(compute(tree, {}))) == 1 else free(value)
+
+
+def _turn_over(product: Product, argument: Law) -> None:
+    """`-log(a/b)` becomes `log(b/a)`."""
+    if len(argument) == 1 and argument[0].scale.value == 1 and not argument[0].factors:
+        powers = argument[0].powers.values()
+        if any(power.value < 0 for power in powers):
+            for number in (product.scale, *powers):
+                number.value *= -1

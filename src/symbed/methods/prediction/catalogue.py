@@ -31,6 +31,8 @@ from symbed.terms.windows import windows
 
 # A level, or an empty cell, needs this many rows to be judged.
 _FEWEST = 3
+# A pattern must have a value for inputs up to this size.
+_FAR = 1e30
 
 
 def pool_of(task: Task, pieces: Iterable[Piece]) -> Pool:
@@ -89,7 +91,7 @@ def _patterned(task: Task, column: Tree, n_knots: int) -> Iterator[Shape]:
             tree = simplify(substitute(tree, {ARGUMENT: column}), in_decimal=True)
             # It must have a value between the rows too, and beyond them.
             floors = floors_of([tree], task.lows)
-            span = course_of(tree, partial(span_above, floors)).span
+            span = course_of(tree, partial(span_above, floors, top=_FAR)).span
             if not span.may_be_nan or tree[-1:] in (call("sigmoid"), call("expcap")):
                 yield Shape("pattern", tree)
 
