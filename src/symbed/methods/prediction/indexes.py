@@ -27,6 +27,7 @@ _A, _B = Variable("a"), Variable("b")
 _OFFERED, _PAIRED = 40, 300
 # Quantities are alike if they are this correlated, and their sizes and spreads within this ratio.
 _CORRELATED, _ALIKE = 0.7, 2.0
+_UNCHANGED = 0.99
 
 
 def _form(text: str) -> Tree:
@@ -69,12 +70,16 @@ class Indexes:
         found: list[tuple[float, Tree, Tree, int]] = []
         for factor in factors:
             partners = self._partners(factor, screen, alone, count)
+            standard = condensed(factor.values[None], task.rows.weights)[0][0]
             for form, is_suited in self._forms(factor, partners):
                 if not len(own := partners[is_suited]):
                     continue
                 raw = compute(form, {_A: factor.values, _B: self._values[own]})
                 values, peaks = condensed(raw, task.rows.weights)
                 gains, worths = screen.gains(values, 1e-3)
+                if factor.place is None:
+                    # A third part that hardly changes an index only fits its noise.
+                    gains[np.abs(values @ standard) > _UNCHANGED * len(standard)] = -np.inf
                 savings = np.sort(prices - worths, axis=1)
                 gains += np.maximum(savings, 0).sum(axis=1)
                 if is_full and savings.size:
@@ -126,7 +131,10 @@ class Indexes:
         is_amount = place is not None and self._is_amount[place]
         is_ratio = len(factor.tree) == 3 and factor.tree[-1:] in (call("mul"), call("quotient"))
         if "*" in allowed:
-            yield _PRODUCT, np.ones(len(partners), bool)
+            # A column times its copy is only its square.
+            copies = self._task.copies(Piece(factor.tree, "index", (), 0))
+            pieces = (self._atoms.pieces[at] for at in partners)
+            yield _PRODUCT, np.array([copies.isdisjoint(own.columns) for own in pieces], bool)
         if "/" in allowed and (is_amount or is_ratio or factor.tree[-1:] == call("sub")):
             yield _OVER, is_positive
         if place is None or not is_amount:

@@ -40,7 +40,10 @@ class Sense:
             return None
         count, pulls = 0, dict[str, tuple[float, bool]]()
         for own in effects:
-            first = pieces[own[0]]
+            first, parts = pieces[own[0]], slopes[own]
+            whole = parts @ likeness[np.ix_(own, own)] @ parts
+            if parts @ parts > settings.CANCELLING**2 * whole + 1e-12:
+                return None
             directions = {
                 n: d * np.sign(slopes[own[0]]) for n, d in self._task.directions(first).items()
             }

@@ -47,6 +47,7 @@ COMES_BACK = 1.3
 # Columns, or effects, that are more correlated than this are copies.
 COPY = 0.95
 # Effects cancel each other if their variances add up to this many times that of their sum.
+# For the two pieces of one effect, it is squared.
 CANCELLING = 4.0
 # In standard deviations. A piece with a value further out is an accident of a few rows.
 SPIKE = 12.0
