@@ -22,6 +22,7 @@ from symbed.formula.tree import (
     Tree,
     statistic,
 )
+from symbed.model.groups import member_of
 from symbed.model.model import TrainingColumn
 from symbed.tables.kinds import kind_of
 
@@ -62,8 +63,14 @@ class Training:
         """A user's mapping from numeric columns, with their names as keys."""
         return dict(zip(self.numeric_names(parameter, given), given.values(), strict=True))
 
-    def group(self, title: str, members: Iterable[Any]) -> list[str]:
-        return self.numeric_names(f"Group {title!r}", members)
+    def group(self, title: str, members: Iterable[Any]) -> dict[str, float]:
+        """The sign of each numeric column in a user's group, in the order given."""
+        known, signs = set(self.names), dict[str, float]()
+        for name, sign in (member_of(member, self.names, known) for member in members):
+            if signs.setdefault(name, sign) != sign:
+                raise SymbedError(f"Group {title!r} has {name!r} both as it is and reversed.")
+        self.numeric_names(f"Group {title!r}", signs)
+        return signs
 
     def numeric_names(self, where: str, members: Iterable[Any]) -> list[str]:
         """The columns that a user listed. A number that is not a name is a column's position."""

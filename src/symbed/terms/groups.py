@@ -82,6 +82,14 @@ def weighted_groups(rows: Floats, inputs: Ints, outputs: Floats, most: int) -> l
     return [np.array(members) for members in groups if len(members) > 2]
 
 
+def signed_groups(
+    training: Training, groups: Mapping[str, Iterable[Any]]
+) -> list[tuple[list[str], list[float]]]:
+    """The columns of each of the user's groups, and their signs: `-A1` is `A1`, reversed."""
+    signs = [training.group(title, members) for title, members in groups.items()]
+    return [(list(own), list(own.values())) for own in signs]
+
+
 def named_groups(training: Training, groups: Mapping[str, Iterable[Any]]) -> list[Ints]:
     """The user's groups. A member is a numeric column's name or, failing that, its position."""
     inputs = {leaf.name: i for i, leaf in enumerate(training.leaves) if isinstance(leaf, Column)}
