@@ -1,5 +1,6 @@
 """Figures for papers. Each function draws on matplotlib axes, or new ones, and returns them."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from symbed.assessment.trials import is_amount
 from symbed.errors import SymbedError
 from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula
+from symbed.model.words import words_of
 
 __all__ = ["embedding", "front", "tree"]
 _MARKERS = "o^sDv"
+# Characters in a line of an axis's label, and entries in a column of the legend.
+_LABEL_WIDTH, _LEGEND_HEIGHT = 56, 16
 
 
 def embedding(
@@ -27,13 +31,18 @@ def embedding(
         raise SymbedError(f"axes must be two numbers from 0 to {len(names) - 1}, not {axes}.")
     if color is not None and np.shape(color) != (len(features),):
         raise SymbedError("color takes a value for each row.")
-    ax = scatter(features[:, list(axes)] if len(names) > 1 else features, color, ax)
-    ax.set(xlabel=names[axes[0]], ylabel=names[axes[1]] if len(names) > 1 else "")
+    shown = list(axes) if len(names) > 1 else [0]
+    ax = scatter(features[:, shown], color, ax)
+    words = words_of(estimator._fitted)
+    for set_label, axis in zip((ax.set_xlabel, ax.set_ylabel), shown, strict=False):
+        label = textwrap.fill(f"{names[axis]}: {words[axis].label}", _LABEL_WIDTH)
+        set_label(label, parse_math=False)
     return ax
 
 
 def scatter(points: Any, color: Any, ax: Any = None, legend: bool = True) -> Any:
-    ax, style = ax or pyplot.subplots()[1], {"s": 12, "linewidths": 0, "alpha": 0.8}
+    ax = ax or pyplot.subplots(layout="constrained")[1]
+    style = {"s": 12, "linewidths": 0, "alpha": 0.8}
     if points.shape[1] == 1:
         points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
         ax.set_yticks([])
@@ -52,9 +61,31 @@ def scatter(points: Any, color: Any, ax: Any = None, legend: bool = True) -> Any
             )
             for code in range(len(levels))
         ]
-        for text in ax.legend(marks, list(map(str, levels)), frameon=False).texts if legend else []:
-            text.set_parse_math(False)
+        if legend:
+            _legend_beside(ax, marks, list(map(str, levels)))
     return ax
+
+
+def _legend_beside(ax: Any, marks: list[Any], names: list[str]) -> None:
+    legend = ax.legend(
+        marks,
+        names,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        ncols=-(-len(names) // _LEGEND_HEIGHT),
+        frameon=False,
+        handletextpad=0.1,
+        columnspacing=0.5,
+        markerscale=1.5,
+    )
+    for text in legend.texts:
+        text.set_parse_math(False)
+    if ax.figure.get_layout_engine() is None:
+        # Nothing else will make room, so the axes give some up, as they do for a colour bar.
+        box = ax.get_position()
+        share = min(0.5, legend.get_window_extent().width / ax.get_window_extent().width)
+        ax.set_position([box.x0, box.y0, box.width * (1 - share), box.height])
+        ax.set_in_layout(True)
 
 
 def front(estimator: Any, *, ax: Any = None) -> Any:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import symbed
+from symbed.cli.screen import describe
 
 QUICK = ("--method", "gpmal", "--generations", 2, "--no-report")
 
@@ -16,7 +17,7 @@ def test_fit_prints_what_it_saves_and_transform_repeats_it(cli, wine_csv):
     status, output, _ = cli("fit", wine_csv, "--label", "class", "--out", "wine", *QUICK)
     assert status == 0
     model = symbed.load("wine/model.json")
-    assert output.splitlines()[:2] == [f"z{n} = {f}" for n, f in enumerate(model.formulas_, 1)]
+    assert f"{describe(model._fitted)}\n" in output and "\n  z2 " in output
     assert "class" not in model.feature_names_in_
     features = pd.read_csv("wine/features.csv")
     assert list(features) == ["class", "z1", "z2"]

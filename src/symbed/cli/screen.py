@@ -13,6 +13,7 @@ from symbed.model.effects import Sum, sums_of
 from symbed.model.model import Fitted, Model
 from symbed.model.summary import aliases_of, in_short, law_in_words, members_in_short, size_of
 from symbed.model.text import label_text, model_lines, setting_lines
+from symbed.model.words import words_of
 
 if TYPE_CHECKING:
     from symbed.assessment.assess import Assessment
@@ -32,20 +33,32 @@ def describe(fitted: Fitted) -> str:
         parts.append("\n".join(setting_lines(model, needed)))
     elif fitted.parameters.get("style") == "plain" and model.head and model.columns:
         parts = [_equations(model, write), "\n".join(setting_lines(model, needed))]
+    elif not model.head and fitted.estimator != "ZSet":
+        parts = [*_axes(fitted, write), "\n".join(setting_lines(model, needed))]
     else:
         parts = ["\n".join(model_lines(model, needed, write))]
     most = 60 if len(aliases) <= 12 else 4
     lists = [
-        textwrap.fill(
-            f"{name}: {members_in_short(members, most)}",
-            _WIDTH,
-            subsequent_indent="  ",
-            break_long_words=False,
-        )
-        for members, name in aliases.items()
+        _filled(f"{name}: {members_in_short(members, most)}") for members, name in aliases.items()
     ]
     text = "\n\n".join(filter(None, [*parts, "\n".join(lists), size_of(fitted)]))
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(
+        text, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _axes(fitted: Fitted, write: Callable[[Tree], str]) -> list[str]:
+    """Each formula with its sentence under it. A plain one has an effect on each line."""
+    model, is_plain, blocks = fitted.model, fitted.parameters.get("style") == "plain", []
+    for tree, own, words in zip(model.features, sums_of(model), words_of(fitted), strict=True):
+        is_split = is_plain and len(own.effects) > 1
+        formula = f"\n{_terms(own, write)}" if is_split else f" {write(tree)}"
+        blocks.append(f"{own.output} ={formula}\n" + _filled(f"  {own.output} {words.sentence}."))
+    return blocks
 
 
 def _equations(model: Model, write: Callable[[Tree], str]) -> str:

@@ -18,7 +18,7 @@ from symbed.formula.tree import (
     Variable,
     fold,
 )
-from symbed.model.summary import Members
+from symbed.model.naming import Members
 
 _MOST_INLINE = 2
 

@@ -7,37 +7,13 @@ from symbed.formula.pi import PI
 from symbed.formula.printer import members_text, number_text, to_text
 from symbed.formula.tree import Constant, Statistic, Tree
 from symbed.model.model import Fitted, Model
-
-Members = tuple[Tree, ...]
-# In columns, and in characters.
-_LONGEST_LIST, _WIDEST_LIST = 3, 40
+from symbed.model.naming import Members, names_of
+from symbed.model.scales import member_in
 
 
 def aliases_of(fitted: Fitted) -> dict[Members, str]:
     """A name for each list: the user's own, or else one that no column has."""
-    names, given = [column.name for column in fitted.columns], fitted.parameters.get("groups")
-    own = {
-        frozenset(
-            names[m] if str(m) not in names and m in range(len(names)) else str(m) for m in members
-        ): title
-        for title, members in (given.items() if isinstance(given, Mapping) else ())
-        if isinstance(members, list)
-    }
-    taken = {*names, *own.values()}
-    free = (name for n in range(1, 10**6) if (name := f"group{n}") not in taken)
-    aliases: dict[Members, str] = {}
-    for node in sum(fitted.model.features, ()):
-        if isinstance(node, Statistic) and node.parts not in aliases:
-            if title := own.get(frozenset(node.members)):
-                aliases[node.parts] = title
-            elif not node.is_range and _is_long(node.parts):
-                aliases[node.parts] = next(free)
-    return aliases
-
-
-def _is_long(members: Members) -> bool:
-    is_wide = len(members) > 1 and len(", ".join(map(to_text, members[:4]))) > _WIDEST_LIST
-    return is_wide or len(members) > _LONGEST_LIST
+    return {members: name.text for members, name in names_of(fitted).items()}
 
 
 def in_short(tree: Tree, aliases: Mapping[Members, str]) -> str:
@@ -45,8 +21,21 @@ def in_short(tree: Tree, aliases: Mapping[Members, str]) -> str:
 
 
 def members_in_short(members: Members, most: int) -> str:
+    """A scale's members get only their signs, and a note says what else is done to them all."""
     rest = f" and {len(members) - most:,} more" if len(members) > most else ""
-    return ", ".join(map(to_text, members[:most])) + rest
+    read = list(map(member_in, members))
+    turns = {member.turn for member in read if member.sign < 0}
+    # A column that is standard already needs no arithmetic, so a few may have none.
+    n_standard = sum(member.is_standardised for member in read)
+    if 2 * n_standard > len(read) and not any(turns):
+        note = " (each standardised)"
+    elif not n_standard and len(turns) <= 1:
+        note = "".join(f" (reversed as {number_text(turn)} - value)" for turn in turns if turn)
+    else:
+        note = None
+    if note is None or not all(member.base for member in read):
+        return ", ".join(map(to_text, members[:most])) + rest
+    return ", ".join("-" * (m.sign < 0) + to_text(m.base) for m in read[:most]) + rest + note
 
 
 def size_of(fitted: Fitted) -> str:

@@ -99,7 +99,7 @@ def test_the_command_line_shortens_lists_and_counts_missing_targets(cli):
     table.assign(fat=table.c0.where(table.index > 1)).to_csv("t.csv", index=False)
     options = ("--method", "zset", "--generations", 2, "--target", "fat")
     status, output, notes = cli("fit", "t.csv", *options)
-    assert status == 0 and "Left out 2 rows" in notes and "group1: c" in output
+    assert status == 0 and "Left out 2 rows" in notes and "_etc: c" in output
     assert len(pd.read_csv("symbed-out/features.csv")) == 30
 
 

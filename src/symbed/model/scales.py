@@ -1,0 +1,41 @@
+"""Reads a list's members as people do: a column, its sign, and whether it is standardised."""
+
+from typing import NamedTuple
+
+from symbed.formula.directions import course_of
+from symbed.formula.operators import Operator
+from symbed.formula.spans import Span
+from symbed.formula.tree import Column, Constant, Tree, call, columns_of, constant
+
+
+class Member(NamedTuple):
+    column: str
+    sign: float
+    # The column or its logarithm. It is empty if the member has none of the usual forms.
+    base: Tree
+    is_standardised: bool = False
+    # The 7 of `7 - A1`.
+    turn: float = 0.0
+
+
+def member_in(form: Tree) -> Member:
+    """The usual forms are `a`, `-a`, `7 - a` and `-(log(a) - 4)/0.7`, or parts of the last."""
+    name = columns_of(form)[0]
+    column: Tree = (Column(name),)
+    match form:
+        case (Constant(turn), Column(), Operator(name="sub")):
+            return Member(name, -1.0, column, turn=turn)
+    signed, unit = _without_constant(form, "quotient")
+    is_reversed = signed[-1:] == call("neg")
+    base, centre = _without_constant(signed[:-1] if is_reversed else signed, "sub", "add")
+    logs = call("log", column), call("log", call("add", column, constant(1)))
+    if base in (column, *logs) and unit >= 0:
+        return Member(name, -1.0 if is_reversed else 1.0, base, bool(unit or centre))
+    return Member(name, course_of(form, lambda _: Span()).directions[name], ())
+
+
+def _without_constant(tree: Tree, *operators: str) -> tuple[Tree, float]:
+    match tree[-2:]:
+        case (Constant(value), Operator(name=name)) if name in operators:
+            return tree[:-2], value
+    return tree, 0.0

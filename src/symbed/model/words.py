@@ -1,0 +1,180 @@
+"""Each axis in words, such as "rises with flavanoids and total_phenols; falls with malic_acid".
+
+They are plain text, with the columns' names as they are. A direction is given only where it is
+proved within the training ranges.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from symbed.formula.directions import EITHER
+from symbed.formula.operators import COMPARISONS, Operator
+from symbed.formula.printer import number_text
+from symbed.formula.tree import Category, Column, Constant, Lookup, Missing, Statistic, columns_of
+from symbed.model.influences import Influence, influences_of
+from symbed.model.model import Fitted
+from symbed.model.naming import Members, Name, names_of
+from symbed.model.scales import member_in
+
+# Subjects in each clause of a sentence; subjects and characters in a label.
+_MOST_IN_CLAUSE, _MOST_IN_LABEL, _WIDEST_LABEL = 5, 3, 52
+_OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
+
+
+class Words(NamedTuple):
+    sentence: str
+    # What the high end of the axis stands for: "high flavanoids, total_phenols; low malic_acid".
+    label: str
+
+
+class _Subject(NamedTuple):
+    text: str
+    direction: float
+    size: float
+    # Only a condition has one: `age <= 60` for `age > 60`.
+    opposite: str = ""
+
+    @property
+    def verb(self) -> str:
+        verbs = (
+            ("is higher where", "is lower where") if self.opposite else ("rises with", "falls with")
+        )
+        return {1.0: verbs[0], -1.0: verbs[1]}.get(self.direction, "depends on")
+
+
+def words_of(fitted: Fitted) -> list[Words]:
+    """For each feature. What moves it most comes first."""
+    names, words = names_of(fitted), []
+    levels = {column.name: column.levels for column in fitted.columns}
+    for influences in influences_of(fitted):
+        subjects = _subjects(influences, names, levels)
+        # "mean(A) rises with A" would say nothing, so a lone scale is told by its members.
+        told = _subjects(influences, {}, levels) if _is_one_mean(influences) else subjects
+        words.append(Words(_sentence(told), _label(subjects)))
+    return words
+
+
+def _is_one_mean(influences: Sequence[Influence]) -> bool:
+    match influences:
+        case [Influence(Statistic(name="mean", inner=()), (_,))]:
+            return True
+    return False
+
+
+def _subjects(
+    influences: Sequence[Influence],
+    names: Mapping[Members, Name],
+    levels: Mapping[str, Sequence[str]],
+) -> list[_Subject]:
+    uses = Counter(name for own in influences for name in columns_of((own.leaf,)))
+    merged: dict[str, _Subject] = {}
+    for influence in influences:
+        is_alone = all(uses[name] == 1 for name in columns_of((influence.leaf,)))
+        for own in _told(influence, is_alone, names, levels):
+            earlier = merged.get(own.text, own._replace(size=0.0))
+            direction = own.direction if own.direction == earlier.direction else EITHER
+            merged[own.text] = own._replace(direction=direction, size=earlier.size + own.size)
+    return sorted(merged.values(), key=lambda own: -own.size)
+
+
+def _told(
+    influence: Influence,
+    is_alone: bool,
+    names: Mapping[Members, Name],
+    levels: Mapping[str, Sequence[str]],
+) -> Iterator[_Subject]:
+    leaf, _, direction, size = influence
+    name = names.get(leaf.parts) if isinstance(leaf, Statistic) else None
+    match leaf:
+        case Category(column) | Lookup(column) | Missing(column) if abs(direction) != 1:
+            yield _Subject(column, EITHER, size)
+        case Missing(column):
+            yield _condition(column, "missing", direction, size)
+        case Category(column, level):
+            yield _condition(column, f'"{level}"', direction, size)
+        case Lookup(column):
+            table = dict.fromkeys(levels[column], 0.0) | leaf.table
+            for sign, extreme in ((1, max(table.values())), (-1, min(table.values()))):
+                tied = [level for level, weight in table.items() if weight == extreme]
+                # The levels that a table leaves out are only what the others are compared with.
+                if len(tied) == 1 or extreme:
+                    text = " or ".join(f'"{level}"' for level in tied[:2])
+                    yield _condition(column, text, sign * direction, size)
+        case Statistic(name="mean", inner=(), is_range=False) if not (name and name.is_telling):
+            # The first members speak for a scale, without crowding out the other terms.
+            for rank, member in enumerate(map(member_in, leaf.parts), 1):
+                yield _Subject(member.column, member.sign * direction, size / rank)
+        case Statistic():
+            yield _quantity(_statistic_text(leaf, name), influence, is_alone)
+        case Column(column):
+            yield _quantity(column, influence, is_alone)
+
+
+def _condition(column: str, state: str, direction: float, size: float) -> _Subject:
+    return _Subject(f"{column} is {state}", direction, size, f"{column} is not {state}")
+
+
+def _quantity(text: str, influence: Influence, is_alone: bool) -> _Subject:
+    """A step is told by its threshold, unless another term could undo it."""
+    match influence.term:
+        case (_, Constant(value), Operator(symbol=symbol)) if symbol in COMPARISONS and is_alone:
+            holds, fails = (
+                f"{text} {s} {number_text(value)}" for s in (symbol, _OPPOSITES[symbol])
+            )
+            direction = influence.direction * (1 if ">" in symbol else -1)
+            return _Subject(holds, direction, influence.size, fails)
+    return _Subject(text, influence.direction, influence.size)
+
+
+def _statistic_text(node: Statistic, name: Name | None) -> str:
+    if name and node.name == "mean" and not node.inner:
+        return name.text
+    first, last = node.members[0], node.members[-1]
+    members = f"{first}..{last}" if node.is_range else ", ".join(node.members)
+    return f"{node.name}({'… of ' if node.inner else ''}{name.text if name else members})"
+
+
+def _sentence(subjects: Sequence[_Subject]) -> str:
+    clauses: dict[str, list[str]] = {}
+    for own in subjects:
+        clauses.setdefault(own.verb, []).append(own.text)
+    said = [f"{verb} {_joined(texts, verb.endswith('where'))}" for verb, texts in clauses.items()]
+    return "; ".join(said) or "is constant"
+
+
+def _joined(texts: list[str], are_conditions: bool) -> str:
+    if are_conditions:
+        # A bare "and" would ask for them all to hold at once.
+        texts = [texts[0], *(f"where {text}" for text in texts[1:])]
+    if len(texts) > _MOST_IN_CLAUSE:
+        kept = _MOST_IN_CLAUSE - 1
+        texts = [*texts[:kept], f"{len(texts) - kept:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def _label(subjects: Sequence[_Subject]) -> str:
+    """As many of the leading subjects as fit, and always one."""
+    # The high end has one level of a category, so the level at the low end adds nothing.
+    has = {own.text.partition(' is "')[0] for own in subjects if own.opposite and own.direction > 0}
+    subjects = [
+        own for own in subjects if own.direction > 0 or own.text.partition(' is "')[0] not in has
+    ]
+    label = "constant"
+    for size in range(1, min(len(subjects), _MOST_IN_LABEL) + 1):
+        longer = _high_end(subjects[:size]) + ", …" * (size < len(subjects))
+        if size > 1 and len(longer) > _WIDEST_LABEL:
+            break
+        label = longer
+    return label
+
+
+def _high_end(subjects: Sequence[_Subject]) -> str:
+    clauses: dict[str, list[str]] = {}
+    for own in subjects:
+        if own.opposite and abs(own.direction) == 1:
+            clauses.setdefault("", []).append(own.text if own.direction > 0 else own.opposite)
+        else:
+            opening = {1.0: "high ", -1.0: "low "}.get(own.direction, "depends on ")
+            clauses.setdefault(opening, []).append(own.text)
+    return "; ".join(opening + ", ".join(texts) for opening, texts in clauses.items())
