@@ -95,5 +95,12 @@ def _value(flag: str, given: Any, data: Data) -> Any:
         name, equals, members = text.partition("=")
         if not equals:
             raise SymbedError(f"--mean-of must look like NAME=A,B,C, not {text!r}.")
-        groups[name.strip()] = [data.source.column(member) for member in members.split(",")]
+        groups[name.strip()] = [_member(member, data) for member in members.split(",")]
     return groups
+
+
+def _member(text: str, data: Data) -> str:
+    """A minus reverses a column, unless it is part of the column's name."""
+    if data.source.find(text) or not text.strip().startswith("-"):
+        return data.source.column(text)
+    return "-" + data.source.column(text.strip()[1:])

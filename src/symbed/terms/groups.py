@@ -9,8 +9,9 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Column
+from symbed.formula.tree import Column, Tree
 from symbed.tables.training import Training
+from symbed.terms.members import Members
 
 _MOST = 300
 # Members must be at least this correlated, on average.
@@ -90,10 +91,17 @@ def signed_groups(
     return [(list(own), list(own.values())) for own in signs]
 
 
-def named_groups(training: Training, groups: Mapping[str, Iterable[Any]]) -> list[Ints]:
-    """The user's groups. A member is a numeric column's name or, failing that, its position."""
-    inputs = {leaf.name: i for i, leaf in enumerate(training.leaves) if isinstance(leaf, Column)}
-    return [
-        np.unique([inputs[name] for name in training.group(title, members)])
-        for title, members in groups.items()
-    ]
+def named_groups(training: Training, groups: Mapping[str, Iterable[Any]]) -> list[Tree]:
+    """The mean of each of the user's groups. Without a reversed member, it is the bare mean."""
+    lows, trees = {column.name: column.low for column in training.columns}, []
+    for names, signs in signed_groups(training, groups):
+        inputs = [training.places[Column(name)] for name in names]
+        if min(signs) > 0:
+            trees.append(training.statistic("mean", sorted(inputs)))
+            continue
+        values = training.values[:, inputs].T
+        # A constant cannot be standardised, and would only shift the mean.
+        if varying := np.flatnonzero(np.ptp(values, axis=1)).tolist():
+            members = Members(names, values, np.array([lows[n] for n in names]), takes_logs=False)
+            trees.append(members.mean(varying, [signs[place] for place in varying]))
+    return trees
