@@ -3,12 +3,21 @@
 import numpy as np
 from sklearn.base import clone
 
-from symbed import GPEAE, FormulaClassifier, FormulaEmbedding, FormulaRegressor, GPMaL, ZSet
+from symbed import (
+    GPEAE,
+    FormulaClassifier,
+    FormulaEmbedding,
+    FormulaRegressor,
+    FormulaScales,
+    GPMaL,
+    ZSet,
+)
 
 _QUICK = {
     "FormulaEmbedding": FormulaEmbedding(max_nodes=9, max_iter=20, random_state=0),
     "FormulaRegressor": FormulaRegressor(max_iter=200, random_state=0),
     "FormulaClassifier": FormulaClassifier(max_iter=200, random_state=0),
+    "FormulaScales": FormulaScales(2, random_state=0),
     "GPEAE": GPEAE(hidden_layer_sizes=(8,), population_size=8, n_generations=2, random_state=0),
     "GPMaL": GPMaL(population_size=10, n_generations=3, random_state=0),
     "ZSet": ZSet(population_size=10, n_generations=3, max_nodes=40, random_state=0),
@@ -21,7 +30,7 @@ def quick(name, **parameters):
 
 
 def endless(name):
-    return {"n_generations" if "n_generations" in _QUICK[name].get_params() else "max_iter": 10**6}
+    return dict.fromkeys({"n_generations", "max_iter"} & _QUICK[name].get_params().keys(), 10**6)
 
 
 def target_for(name, table):

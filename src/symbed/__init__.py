@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from symbed.estimators.loading import load as load
     from symbed.estimators.predictors import FormulaClassifier as FormulaClassifier
     from symbed.estimators.predictors import FormulaRegressor as FormulaRegressor
+    from symbed.estimators.scales import FormulaScales as FormulaScales
     from symbed.estimators.zset import ZSet as ZSet
     from symbed.formula.formula import Formula as Formula
     from symbed.formula.formula import parse as parse
@@ -31,6 +32,7 @@ _HOMES = {
     "FormulaClassifier": "estimators.predictors",
     "FormulaEmbedding": "estimators.embedding",
     "FormulaRegressor": "estimators.predictors",
+    "FormulaScales": "estimators.scales",
     "GPEAE": "estimators.gpeae",
     "GPMaL": "estimators.gpmal",
     "SymbedError": "errors",

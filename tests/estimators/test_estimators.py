@@ -71,7 +71,8 @@ def test_a_seed_gives_the_same_file_for_any_threads(name, wine, tmp_path):
         assert {saved(1), *callers.map(saved, [2, 5])} == {saved(-1)}
 
 
-@every_estimator
+# For scales, a seed draws only the shuffles and the resamples.
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "FormulaScales"])
 def test_another_seed_gives_another_search(name, wine):
     # The plain searches draw nothing but their sample of a large table.
     style = {"style": "free"} if "style" in quick(name).get_params() else {}

@@ -20,6 +20,7 @@ from symbed.assessment.verdict import verdict_on
 from symbed.errors import SymbedError, counted
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.parameters import whole
+from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table
@@ -84,6 +85,7 @@ def assess(
     groups : a value for each row. Rows that share one stay on one side of every split.
     folds, resamples : how many searches to make for the scores, and for stability. The defaults
         are 5 (1 above 4,000 rows) and 10, but none for the papers' methods, which are slow.
+        Scales need no resamples, as their fit has its own.
     scheduler : the address of a Dask scheduler to run them on.
     """
     for name, count in (("folds", folds), ("resamples", resamples)):
@@ -121,9 +123,9 @@ def assess(
     if len(rows) < _FEWEST_ROWS:
         folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} rows or more."
     folds = 0 if folds is None and is_slow else folds
-    resamples = (
-        0 if is_typed else (0 if is_slow else _RESAMPLES) if resamples is None else resamples
-    )
+    # Scales are resampled as they are fitted.
+    usual = 0 if is_slow or isinstance(model, FormulaScales) else _RESAMPLES
+    resamples = 0 if is_typed else usual if resamples is None else resamples
     strata = pd.factorize(y)[0] if is_classifier(model) else None
     held_out = splits.held_out(units, strata, folds, rng) if folds != 0 else []
     results = _repeat(

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -11,7 +12,7 @@ from sklearn.model_selection import KFold
 
 from symbed.formula.operators import Floats
 
-GUESS = "Guessing"
+GUESS, FACTORS = "Guessing", "Factor analysis"
 _MOST_COMPONENTS = 20
 
 
@@ -52,6 +53,12 @@ def _sampling(n_rows: int, n_columns: int) -> dict[str, Any]:
     """Keeps a forest quick on a large table."""
     share = 1 / 3 if n_columns <= 500 else "sqrt"
     return {"max_features": share, "max_samples": 3000 if n_rows > 3000 else None}
+
+
+def maps(n_components: int, with_factors: bool) -> dict[str, Any]:
+    factors = FactorAnalysis(n_components, rotation="varimax", max_iter=50, random_state=0)
+    pca = {"PCA": PCA(n_components, random_state=0)}
+    return pca | {FACTORS: factors} if with_factors else pca
 
 
 def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:

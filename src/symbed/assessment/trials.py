@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 from sklearn.base import clone, is_classifier
-from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
@@ -15,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from symbed.assessment import baselines
 from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
+from symbed.estimators.scales import FormulaScales
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.methods.embedding.decoding import DecoderFitter
@@ -111,7 +111,10 @@ def _embedding(
 ) -> Outcome:
     decoders = DecoderFitter(inputs[0], dims := features[0].shape[1])
     standard = [decoders.standard, decoders.standardise(inputs[1])]
-    pca = PCA(min(dims, *standard[0].shape), random_state=0).fit(standard[0])
+    rivals = baselines.maps(
+        min(dims, *standard[0].shape), isinstance(problem.estimator, FormulaScales)
+    )
+    maps = {name: [*map(own.fit(standard[0]).transform, standard)] for name, own in rivals.items()}
     count = max(1, min(_NEIGHBOURS, len(split.train) // 4))
 
     def nearest(train: Floats, test: Floats) -> Any:
@@ -121,7 +124,7 @@ def _embedding(
 
     true, ones, by_input = nearest(*standard), np.ones(len(split.test)), None
     losses: dict[tuple[str, str], tuple[Floats, Floats]] = {}
-    for name, (train, test) in {OURS: features, "PCA": list(map(pca.transform, standard))}.items():
+    for name, (train, test) in {OURS: features, **maps}.items():
         decoded = np.clip(decoders.fit(train)[0].decode(test), *ranges_of(fitted.columns))
         misses = (decoders.standardise(decoded) - standard[1]) ** 2
         losses[name, VARIANCE] = misses.sum(axis=1), (standard[1] ** 2).sum(axis=1)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from symbed.assessment.baselines import GUESS
+from symbed.assessment.baselines import FACTORS, GUESS
 from symbed.assessment.scores import LOWER_IS_BETTER, shown
 from symbed.assessment.trials import ACCURACY, BRIER, LABEL, OURS, R2, RMSE, VARIANCE
 from symbed.model.model import Fitted
@@ -15,6 +15,8 @@ def verdict_on(fitted: Fitted, scores: pd.DataFrame, why_not: str) -> str:
     model, usable = fitted.model, sum(c.kind in ("number", "category") for c in fitted.columns)
     if model.head and not model.columns:
         return _nothing(scores, "the most common class" if model.head.classes else "the mean")
+    if not model.columns and fitted.estimator == "FormulaScales":
+        return "No scales were found, so the model's one output is always 0."
     count = len(model.features)
     subject = "This formula uses" if count == 1 else f"These {count} formulas use"
     start, s = f"{subject} {len(model.columns):,} of {usable:,} columns", "s" * (count == 1)
@@ -23,9 +25,11 @@ def verdict_on(fitted: Fitted, scores: pd.DataFrame, why_not: str) -> str:
     table = scores.set_index(["measure", "method"]).sort_index()
     if VARIANCE in table.index:
         ours, pca = table.loc[VARIANCE, OURS], table.loc[VARIANCE, "PCA"]
+        factors = table.score.get((VARIANCE, FACTORS))
+        also = "" if factors is None else f", and factor analysis {shown(VARIANCE, factors)}"
         said = (
             f"{start} and keep{s} {shown(VARIANCE, ours.score)} of the variance of unseen rows; "
-            f"PCA keeps {shown(VARIANCE, pca.score)} with all {usable:,}."
+            f"PCA keeps {shown(VARIANCE, pca.score)} with all {usable:,}{also}."
         )
         if ours.score < _CLEAR * ours.error:
             said += " That is no better than guessing each column's mean."

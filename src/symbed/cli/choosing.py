@@ -10,11 +10,12 @@ from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
 from symbed.estimators.parameters import RULES
 from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
 from symbed.tables.target import as_classes, task_of
 
-_PAPERS = {"gpeae": GPEAE, "gpmal": GPMaL, "zset": ZSet}
+_NAMED = {"scales": FormulaScales, "gpeae": GPEAE, "gpmal": GPMaL, "zset": ZSet}
 _DEFAULTS = {
     None: FormulaEmbedding,
     "regression": FormulaRegressor,
@@ -46,7 +47,7 @@ def build_estimator(
         raise SymbedError(f"--task {task} needs a --target, and --method auto.")
     guessed = task_of(data.target) if has_target and method == "auto" and not task else None
     task = task or guessed
-    kind: Any = _PAPERS.get(method) or (TYPED if is_typed else _DEFAULTS)[task]
+    kind: Any = _NAMED.get(method) or (TYPED if is_typed else _DEFAULTS)[task]
     estimator: FormulaEstimator = kind(verbose=1)
     where = "with --formula" if is_typed else f"with{'' if has_target else 'out'} a --target"
     for flag, given in flags.items():

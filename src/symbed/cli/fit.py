@@ -15,6 +15,7 @@ _COLUMNS, _REPORT = "Columns", "The report"
 
 class Method(StrEnum):
     AUTO = "auto"
+    SCALES = "scales"
     GPEAE = "gpeae"
     GPMAL = "gpmal"
     ZSET = "zset"
@@ -39,7 +40,8 @@ def fit(
         list[str] | None, option("COL", "Its numbers are codes, not amounts. Repeatable.", _COLUMNS)
     ] = None,
     dims: Annotated[
-        int | None, option("N", "Without a target: how many formulas.", default="2")
+        int | None,
+        option("N", "Without a target: how many formulas.", default="2; chosen for scales"),
     ] = None,
     max_nodes: o.MaxNodes = None,
     max_features: o.MaxFeatures = None,
@@ -60,7 +62,10 @@ def fit(
     chances: o.Chances = False,
     out: o.Out = Path("symbed-out"),
     method: Annotated[
-        Method, typer.Option(help="symbed's own, or a paper's.", rich_help_panel=SEARCH)
+        Method,
+        typer.Option(
+            help="symbed's own, scales of signed columns, or a paper's.", rich_help_panel=SEARCH
+        ),
     ] = Method.AUTO,
     start: Annotated[
         list[str] | None, option("TEXT", "A formula to start from. Repeatable.", SEARCH)
@@ -113,7 +118,7 @@ def fit(
         option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' methods"),
     ] = None,
     resamples: Annotated[
-        int | None, option("N", "Searches for stability.", _REPORT, "10; 0 for the papers' methods")
+        int | None, option("N", "Searches for stability.", _REPORT, "10; 0 unless --method auto")
     ] = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,

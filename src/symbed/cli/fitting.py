@@ -12,10 +12,12 @@ from sklearn.utils.validation import has_fit_parameter
 from symbed.cli.applying import write_outputs
 from symbed.cli.columns import Data
 from symbed.cli.options import ARGUMENTS
+from symbed.cli.reliability import reliability_tables
 from symbed.cli.screen import describe, score_table
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.front import FrontEstimator
+from symbed.estimators.scales import FormulaScales
 from symbed.model import file
 from symbed.model.atomic import replacing
 
@@ -60,6 +62,8 @@ def fit_and_write(
     ):
         estimator = estimator.choose(total_nodes=total_nodes)
     print(describe(estimator._fitted), flush=True)
+    if isinstance(estimator, FormulaScales):
+        print(f"\n{reliability_tables(estimator._fitted)}", flush=True)
     out.mkdir(parents=True, exist_ok=True)
     carried = [
         column.name for column in (data.group, data.label, data.target) if column is not None

@@ -16,7 +16,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from symbed.errors import SymbedError, notes
-from symbed.estimators.parameters import as_plain_data, check_parameters
+from symbed.estimators.parameters import RULES, as_plain_data, check_parameters
 from symbed.export import formats
 from symbed.export.mathml import model_html
 from symbed.formula.formula import Formula
@@ -49,12 +49,13 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     n_jobs: int | None
     max_time: float | None
     verbose: int
+    _rules = RULES
 
     @contextmanager
     def _fitting(self, X: Any) -> Iterator["Fitting"]:
         """What every `fit` does before and after its own search, which runs in the block."""
         started = time.monotonic()
-        check_parameters(self.get_params())
+        check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
             del self._fitted
         table = self._table(X, None)

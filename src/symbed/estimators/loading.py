@@ -11,6 +11,7 @@ from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
 from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
 from symbed.model import file
@@ -21,6 +22,7 @@ _CLASSES = {
         FormulaEmbedding,
         FormulaRegressor,
         FormulaClassifier,
+        FormulaScales,
         GPEAE,
         GPMaL,
         ZSet,

@@ -31,6 +31,12 @@ def one_of(*options: str) -> Rule:
     return Rule(wanted, lambda value: isinstance(value, str) and value in options)
 
 
+def or_auto(rule: Rule) -> Rule:
+    return Rule(
+        f"'auto' or {rule.wanted}", lambda value: one_of("auto").holds(value) or rule.holds(value)
+    )
+
+
 def _is_layer_sizes(value: Any) -> bool:
     sizes = value if isinstance(value, tuple | list) else [value]
     return len(sizes) <= 10 and all(map(whole(1, 4096).holds, sizes))
@@ -114,10 +120,10 @@ RULES = {
 }
 
 
-def check_parameters(parameters: dict[str, Any]) -> None:
+def check_parameters(parameters: dict[str, Any], rules: Mapping[str, Rule]) -> None:
     for name, value in parameters.items():
-        if name in RULES and not RULES[name].holds(value):
-            raise SymbedError(f"{name} must be {RULES[name].wanted}, not {value!r}.")
+        if name in rules and not rules[name].holds(value):
+            raise SymbedError(f"{name} must be {rules[name].wanted}, not {value!r}.")
 
 
 def as_plain_data(value: Any) -> Any:

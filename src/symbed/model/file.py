@@ -14,9 +14,10 @@ import numpy as np
 from symbed.errors import SymbedError
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
+from symbed.formula.tree import columns_of
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
-from symbed.model.model import Fitted, Head, History, Label, Model, Scatter, TrainingColumn
+from symbed.model.model import Fitted, Head, History, Label, Model, Scale, Scatter, TrainingColumn
 
 VERSION = 2
 MAX_BYTES = 100_000_000
@@ -44,6 +45,7 @@ class _Model(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     floors: dict[str, float] = {}
     moments: list[tuple[float, float]] = []
     scatter: Scatter | None = None
+    scales: list[Scale] = []
 
 
 class _Header(msgspec.Struct):
@@ -111,7 +113,7 @@ def read(path: str | os.PathLike[str]) -> Fitted:
 def _pack(model: Model) -> _Model:
     packed = _Model(list(map(to_text, model.features)), model.n_connections, score=model.score)
     packed.floors, packed.moments = dict(model.floors), list(model.moments)
-    packed.scatter = model.scatter
+    packed.scatter, packed.scales = model.scatter, list(model.scales)
     if model.head:
         packed.prediction = list(map(to_text, model.head.trees))
         packed.classes = list(model.head.classes)
@@ -148,6 +150,9 @@ def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
     features = tuple(parse_tree(text, names) for text in packed.features)
     if not packed.floors.keys() <= {c.name for c in file.columns if c.kind == "number"}:
         raise ValueError("only a numeric column has a floor")
+    shapes = [(len(scale.members), len(scale.correlations)) for scale in packed.scales]
+    if shapes and shapes != [(len(columns_of(tree)), len(features)) for tree in features]:
+        raise ValueError("the scales' figures do not match their formulas")
     decoder = head = None
     if packed.decoder:
         n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
@@ -168,6 +173,7 @@ def _unpack(packed: _Model, file: _File, names: list[str]) -> Model:
         packed.floors,
         moments,
         packed.scatter,
+        tuple(packed.scales),
     )
 
 

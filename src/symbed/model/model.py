@@ -76,6 +76,18 @@ class Scatter:
     is_relative: bool
 
 
+@dataclass(frozen=True)
+class Scale:
+    """How well a mean of signed columns held together in training. None is for unknown."""
+
+    alpha: float | None
+    # With each of the model's scales.
+    correlations: tuple[float, ...]
+    # For each member: its sign, its correlation with the rest, and the share of resamples in which
+    # it stays in this scale with this sign.
+    members: tuple[tuple[Literal[1, -1], float | None, float | None], ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """One set of formulas, and what is fitted on top of them."""
@@ -92,6 +104,8 @@ class Model:
     moments: tuple[tuple[float, float], ...] = ()
     # Only a law has one.
     scatter: Scatter | None = None
+    # One for each feature, if they are scales.
+    scales: tuple[Scale, ...] = ()
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:

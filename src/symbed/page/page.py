@@ -21,6 +21,7 @@ from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.model.summary import size_of
 from symbed.page import figures
+from symbed.page.scales import scales_view
 from symbed.page.views import Views, short
 from symbed.tables.training import notes_on
 from symbed.version import __version__
@@ -118,6 +119,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         kept=ranked[: min(_MOST_BARS, -(-len(ranked) // 2))],
         lost=ranked[max(-(-len(ranked) // 2), len(ranked) - _MOST_BARS) :],
         stable=_stable(assessment),
+        scales=scales_view(fitted),
         trees=_trees(fitted),
         done=notes_on(fitted.columns, is_evolved),
         version=__version__,

@@ -35,30 +35,38 @@ def wild_cells(values: Floats) -> Bools:
     return is_wild
 
 
-def without_wild_rows(training: Training, target: Target) -> tuple[Training, Target]:
-    """One such cell would decide its column's weight."""
-    if len(target.values) < _FEWEST_ROWS:
-        return training, target
+def tame_rows(training: Training, target: Target | None = None) -> Bools:
+    """The rows to keep. It warns of any others."""
+    every = np.ones(len(training.values), bool)
+    if len(every) < _FEWEST_ROWS:
+        return every
     named = [
         (repr(leaf.name), values)
         for leaf, values in zip(training.leaves, training.values.T, strict=True)
         if isinstance(leaf, Column)
     ]
-    named += [] if target.classes else [("the target", target.values)]
-    is_kept, found = np.ones(len(target.values), bool), []
+    named += [("the target", target.values)] if target and not target.classes else []
+    is_kept, found = every.copy(), []
     for name, values in named:
         if (is_wild := wild_cells(values)).any():
             is_kept &= ~is_wild
             found.append(f"{values[is_wild][0]:g} in {name}")
     count = int((~is_kept).sum())
-    loses_class = target.classes and len(set(target.values[is_kept])) < len(target.classes)
+    loses_class = target and len(set(target.values[is_kept])) < len(target.classes)
     if not count or count > max(1, _MOST_ROWS * len(is_kept)) or loses_class:
-        return training, target
+        return every
     notes.warning(
         "Left out %s with a wild cell, far beyond the rest of its column: %s. Check it.",
         counted(count, "row"),
         ", ".join(found[:6]),
     )
+    return is_kept
+
+
+def without_wild_rows(training: Training, target: Target) -> tuple[Training, Target]:
+    """One such cell would decide its column's weight."""
+    if (is_kept := tame_rows(training, target)).all():
+        return training, target
     gaps = {name: rows[is_kept] for name, rows in training.gaps.items()}
     return (
         replace(training, values=np.asfortranarray(training.values[is_kept]), gaps=gaps),

@@ -31,7 +31,8 @@ class Members:
     ) -> None:
         self.names, self._lows, self._highs = names, lows, values.max(axis=1)
         self._spreads = values.std(axis=1)
-        self._is_item = ~(values % 1).any(axis=1) & (self._highs - lows < _MOST_POINTS)
+        # A median that fills a gap may lie between two answers.
+        self._is_item = ~(values % 0.5).any(axis=1) & (self._highs - lows < _MOST_POINTS)
         skewness = _skewness(values)
         self.is_logged = (skewness > _SKEWED) & ~self._is_item & takes_logs
         self.is_logged &= (lows > 0) | ((lows == 0) & (self._highs >= 10))
@@ -56,13 +57,27 @@ class Members:
     def mean(self, places: Sequence[int], signs: Sequence[float]) -> Tree:
         return listed("mean", self.forms(places, signs))
 
+    def values(self, places: Sequence[int], signs: Sequence[float]) -> Floats:
+        """Those of `mean`, up to a level, a factor and its rounding, without writing it."""
+        own = list(places)
+        return (
+            np.array(signs)
+            * (self._spreads[own] if self._are_items(own) else 1)
+            @ self.standard[own]
+        )
+
+    def _are_items(self, own: list[int]) -> bool:
+        """Whether they share one response scale. An item may lack an answer at one end of it."""
+        lows, highs, spreads = self._lows[own], self._highs[own], self._spreads[own]
+        is_full = (
+            self._is_item[own].all() and (highs - lows >= (highs.max() - lows.min()) / 2).all()
+        )
+        return bool(is_full and spreads.max() < _ALIKE * spreads.min())
+
     def forms(self, places: Sequence[int], signs: Sequence[float]) -> list[Tree]:
         own = list(places)
-        lows, highs, spreads = self._lows[own], self._highs[own], self._spreads[own]
-        low, high = lows.min(), highs.max()
-        # An item may lack an answer at one end of the scale.
-        is_one_scale = self._is_item[own].all() and (highs - lows >= (high - low) / 2).all()
-        if is_one_scale and spreads.max() < _ALIKE * spreads.min():
+        low, high = self._lows[own].min(), self._highs[own].max()
+        if self._are_items(own):
             columns: list[Tree] = [(Column(self.names[place]),) for place in own]
             turn = (constant(low + high),) if low + high else ()
             return [

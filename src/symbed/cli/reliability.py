@@ -1,0 +1,55 @@
+"""How the figures of scales are shown in the terminal."""
+
+import textwrap
+
+import pandas as pd
+
+from symbed.errors import listing
+from symbed.model import reliability
+from symbed.model.model import Fitted
+
+# With more items than this in all, each scale shows only a few.
+_MOST_ITEMS, _FEW = 60, 5
+_WIDTH, _MOST_CORRELATED = 100, 12
+
+
+def reliability_tables(fitted: Fitted) -> str:
+    model, said = fitted.model, reliability.doubts_on(fitted.model)
+    if left_out := reliability.left_out_of(fitted):
+        said.append(f"In no scale: {listing(left_out, 30)}.")
+    tables = [_scales(fitted), _items(fitted)] if model.scales else []
+    notes = "\n".join(textwrap.fill(own, _WIDTH, subsequent_indent="  ") for own in said)
+    return "\n\n".join(filter(None, [*tables, notes]))
+
+
+def _scales(fitted: Fitted) -> str:
+    table = reliability.scales_of(fitted.model).set_axis(["Items", "Cronbach's α"], axis=1)
+    if 1 < len(table) <= _MOST_CORRELATED:
+        table = table.join(reliability.correlations_of(fitted.model).add_prefix("r "))
+    return _text(table)
+
+
+def _items(fitted: Fitted) -> str:
+    items = reliability.items_of(fitted.model)
+    most = _MOST_ITEMS if len(items) <= _MOST_ITEMS else _FEW
+    shown = pd.concat(
+        reliability.strongest(own, most) for _, own in items.groupby("scale", sort=False)
+    )
+    # A name from a file must not steer the terminal.
+    names = [name if name.isprintable() else repr(name) for name in shown.index]
+    table = pd.DataFrame(
+        {
+            "Scale": shown["scale"],
+            "Sign": shown["sign"].map({1: "+", -1: "-"}),
+            "r with the rest": shown["item_rest"],
+            "Stays put": shown["stays"].map("{:.0%}".format, na_action="ignore"),
+        }
+    )
+    rest = f"\nThese are the strongest of {len(items):,} items." * (len(shown) < len(items))
+    return _text(table.set_axis(names)) + rest
+
+
+def _text(table: pd.DataFrame) -> str:
+    return table.rename_axis(index=None, columns=None).to_string(
+        float_format="{:.2f}".format, na_rep=""
+    )

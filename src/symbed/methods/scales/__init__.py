@@ -1,0 +1,5 @@
+"""Scales: each output is the mean of some columns, each with a sign.
+
+`fit` lists the steps. `counting` says how many scales the table supports, `keying` which column
+belongs to which, and `reliability` how well each holds together. Nothing is compiled.
+"""

@@ -1,0 +1,88 @@
+"""The steps of finding scales, in order."""
+
+import numpy as np
+
+from symbed.errors import SymbedError, counted, listing, notes
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Tree, constant, listed
+from symbed.methods.scales import settings
+from symbed.methods.scales.components import loadings_of, normalised
+from symbed.methods.scales.counting import supported_key
+from symbed.methods.scales.decoding import linear_decoder
+from symbed.methods.scales.keying import chance_correlation, find_key, upright
+from symbed.methods.scales.reliability import figures_of, staying_shares
+from symbed.model.model import Model
+from symbed.runtime.run import Run
+from symbed.tables.training import Training
+from symbed.tables.wild import tame_rows
+from symbed.terms.floors import floors_of
+from symbed.terms.members import Members
+
+
+def fit(training: Training, n_components: int | None, seed: int, run: Run) -> Model:
+    """Without `n_components`, as many scales as the table supports, which may be none."""
+    rng = np.random.default_rng(seed)
+    rows = _rows(training, rng)
+    inputs = training.values[rows]
+    names, values = _numeric(training, inputs, n_components)
+    members = Members(names, values, lows := values.min(axis=1))
+    columns = normalised(members.standard)
+    chance = chance_correlation(*columns.shape)
+
+    key = supported_key(columns, chance, rng)
+    _tell(key.shape[1], n_components)
+    if n_components not in (None, key.shape[1]):
+        key = find_key(columns, loadings_of(columns, n_components), chance)
+    if not key.any():
+        return Model.of([constant(0)], decoder=linear_decoder(np.zeros((len(rows), 1)), inputs)[0])
+
+    key = upright(columns, key)
+    forms = [members.forms(np.flatnonzero(own).tolist(), own[own != 0].tolist()) for own in key.T]
+    trees = list(map(_mean, forms))
+    read = training.reader(rows)
+    parts = [np.array(list(map(read, own))) for own in forms]
+    decoder, score = linear_decoder(np.column_stack([own.mean(axis=0) for own in parts]), inputs)
+    return Model.of(
+        trees,
+        decoder=decoder,
+        score=score,
+        floors=floors_of(trees, dict(zip(names, lows.tolist(), strict=True))),
+        scales=figures_of(parts, key, staying_shares(columns, key, chance, rng, run)),
+    )
+
+
+def _rows(training: Training, rng: np.random.Generator) -> Ints:
+    """One wild cell would decide its column's spread, and a wild row would look like a scale."""
+    most = max(settings.FEWEST_ROWS, settings.MOST_CELLS // len(training.leaves))
+    return np.sort(rng.permutation(np.flatnonzero(tame_rows(training)))[:most])
+
+
+def _numeric(training: Training, inputs: Floats, least: int | None) -> tuple[list[str], Floats]:
+    """The numeric columns that vary, by rows."""
+    is_usable = (training.positions >= 0) & (np.ptp(inputs, axis=0) > 0) & (inputs.std(axis=0) > 0)
+    advice = "To use ordered answers or yes and no, write them as numbers."
+    if not is_usable.any():
+        raise SymbedError(f"Scales are means of numeric columns, and none varies. {advice}")
+    if (least or 0) > (count := int(is_usable.sum())):
+        raise SymbedError(
+            f"Each of {least} scales needs a numeric column that varies, and the table has {count} "
+            f"(n_features = {count})."
+        )
+    if categories := [column.name for column in training.columns if column.kind == "category"]:
+        notes.info("Left out as categories: %s. %s", listing(categories), advice)
+    names = [training.names[place] for place in training.positions[is_usable]]
+    return names, np.ascontiguousarray(inputs.T[is_usable])
+
+
+def _tell(supported: int, asked: int | None) -> None:
+    if not supported:
+        result = "Do not trust these scales" if asked else "There are no scales"
+        notes.warning("%s: no columns go together more clearly than shuffled ones do.", result)
+    elif asked is None:
+        notes.info("The table supports %s, by parallel analysis.", counted(supported, "scale"))
+    elif asked != supported:
+        notes.info("The table supports %s, not %d.", counted(supported, "scale"), asked)
+
+
+def _mean(forms: list[Tree]) -> Tree:
+    return listed("mean", forms) if len(forms) > 1 else forms[0]

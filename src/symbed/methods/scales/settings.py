@@ -1,0 +1,24 @@
+"""The tuning numbers of scales."""
+
+# With more cells than this, a sample of the rows is used, but never fewer than these.
+MOST_CELLS, FEWEST_ROWS = 5_000_000, 1000
+
+# "auto" gives no more scales than a person would read.
+MOST_SCALES = 30
+# Shuffled tables, and random halves of the rows. A large table gets fewer of each, within this
+# many multiplications, as its figures vary less.
+MOST_REPEATS, FEWEST_REPEATS, MULTIPLICATIONS = 40, 5, 8e9
+# A component must be this many standard deviations above those of shuffled tables.
+CLEAR = 3.0
+# Scales whose correlation, corrected for their unreliability, is above this measure one thing.
+DISTINCT = 0.85
+
+# A column is left out if it loads under this share of its scale's best.
+WEAKEST = 0.45
+# Over all the columns, this is the expected number of unrelated ones that join a scale.
+STRAYS = 0.1
+# Keys settle in two or three rounds, but a column between two scales may swing for ever.
+ROUNDS = 5
+
+# Half of fewer rows than this says nothing about stability.
+FEWEST_TO_HALVE = 10

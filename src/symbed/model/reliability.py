@@ -1,0 +1,63 @@
+"""The figures of a model's scales, as data frames."""
+
+import pandas as pd
+
+from symbed.errors import listing
+from symbed.formula.tree import columns_of
+from symbed.model.model import Fitted, Model
+
+# By convention, a scale under this α is unreliable, and an item under this correlation is weak.
+LOW_ALPHA, LOW_REST = 0.6, 0.3
+# An item that stays put less often than this could as well belong elsewhere.
+LOW_STAYS = 0.8
+
+
+def _names(model: Model) -> pd.Index:
+    return pd.Index(model.feature_names[: len(model.scales)], name="scale")
+
+
+def scales_of(model: Model) -> pd.DataFrame:
+    rows = [(len(scale.members), scale.alpha) for scale in model.scales]
+    frame = pd.DataFrame(rows, _names(model), ["n_items", "alpha"])
+    return frame.astype({"n_items": int, "alpha": float})
+
+
+def correlations_of(model: Model) -> pd.DataFrame:
+    names = _names(model)
+    return pd.DataFrame([scale.correlations for scale in model.scales], names, names, float)
+
+
+def items_of(model: Model) -> pd.DataFrame:
+    rows = [
+        (column, name, *figures)
+        for name, tree, scale in zip(_names(model), model.features, model.scales, strict=False)
+        for column, figures in zip(columns_of(tree), scale.members, strict=True)
+    ]
+    frame = pd.DataFrame(rows, columns=["column", "scale", "sign", "item_rest", "stays"])
+    return frame.astype({"sign": int, "item_rest": float, "stays": float}).set_index("column")
+
+
+def left_out_of(fitted: Fitted) -> list[str]:
+    """Identifiers, dates and free text were never candidates."""
+    used = set(fitted.model.columns)
+    usable = (c.name for c in fitted.columns if c.kind in ("number", "category"))
+    return [name for name in usable if name not in used]
+
+
+def strongest(items: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Of too many items to show, those that agree most with their scale."""
+    return items if len(items) <= most else items.nlargest(most, "item_rest")
+
+
+def doubts_on(model: Model) -> list[str]:
+    """What a reader should check, in sentences."""
+    # Rounded as they are shown, so that no sentence contradicts a table.
+    scales, items = scales_of(model).round(2), items_of(model).round(2)
+    found = {
+        f"Unreliable, with α under {LOW_ALPHA}": scales.index[scales["alpha"] < LOW_ALPHA],
+        f"Correlated under {LOW_REST} with the rest of their scale": items.index[
+            items["item_rest"] < LOW_REST
+        ],
+        f"Staying put under {LOW_STAYS:.0%} of the time": items.index[items["stays"] < LOW_STAYS],
+    }
+    return [f"{what}: {listing(names)}." for what, names in found.items() if len(names)]
