@@ -16,7 +16,7 @@ def verdict_on(fitted: Fitted, scores: pd.DataFrame, why_not: str) -> str:
     if model.head and not model.columns:
         return _nothing(scores, "the most common class" if model.head.classes else "the mean")
     if not model.columns and fitted.estimator == "FormulaScales":
-        return "No scales were found, so the model's one output is always 0."
+        return "No columns go together clearly enough to make a scale, so the one output is 0."
     count = len(model.features)
     subject = "This formula uses" if count == 1 else f"These {count} formulas use"
     start, s = f"{subject} {len(model.columns):,} of {usable:,} columns", "s" * (count == 1)

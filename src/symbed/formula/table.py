@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ MAX_COLUMNS = 100_000
 TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 # A data frame whose index has this name holds the numbers of its rows in a file.
 ROW_INDEX = "row in file"
+# In columns, and in cells.
+_WIDE, _MOST_COPIED = 1000, 20_000_000
 _WHOLE = "-?[0-9]+"
 
 
@@ -79,10 +82,20 @@ class Table:
         """The column as it is: a NumPy array or a pandas series."""
         position = self._positions[name]
         if isinstance(self._data, pd.DataFrame):
-            return self._data.iloc[:, position]
+            return self._data.iloc[:, position] if self._block is None else self._block[position]
         if isinstance(self._data, list | np.ndarray):
             return self._data[position]
         return self._data[self._data.columns[position]].to_numpy()
+
+    @cached_property
+    def _block(self) -> Any:
+        """A wide frame of like numbers, as columns by rows. pandas is slow to give a column."""
+        n_columns = len(self.names)
+        if n_columns < _WIDE or n_columns * self.n_rows > _MOST_COPIED:
+            return None
+        first, *others = set(self._data.dtypes)
+        is_plain = not others and isinstance(first, np.dtype) and first.kind in "fiu"
+        return self._data.to_numpy().T if is_plain else None
 
     def numbers(self, name: str) -> Floats:
         """The column in float64, with NaN for a missing cell."""

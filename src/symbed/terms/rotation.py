@@ -11,6 +11,8 @@ def varimax(values: Floats, columns: NDArray[np.floating]) -> Floats:
     loadings, turn = columns @ values.T, np.eye(len(values))
     for _ in range(20):
         turned = loadings @ turn
-        left, _, right = np.linalg.svd(loadings.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
+        # NumPy squares fast, but takes far longer over a cube.
+        squares = turned**2
+        left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
         turn = left @ right
     return turn.T @ values

@@ -7,7 +7,7 @@ MOST_CELLS, FEWEST_ROWS = 5_000_000, 1000
 MOST_SCALES = 30
 # Shuffled tables, and random halves of the rows. A large table gets fewer of each, within this
 # many multiplications, as its figures vary less.
-MOST_REPEATS, FEWEST_REPEATS, MULTIPLICATIONS = 40, 5, 8e9
+MOST_REPEATS, FEWEST_REPEATS, MULTIPLICATIONS = 20, 5, 4e9
 # A component must be this many standard deviations above those of shuffled tables.
 CLEAR = 3.0
 # Scales whose correlation, corrected for their unreliability, is above this measure one thing.
