@@ -45,7 +45,7 @@ def operon(X, y):
         random_state=0,
     ).fit(X.to_numpy(), y)
     text = model.get_model_string(model.model_, 6, list(X.columns))
-    return lambda rows: model.predict(rows.to_numpy()), text, model.model_.Length
+    return lambda rows: model.predict(np.array(rows, order="F")), text, model.model_.Length
 
 
 def ours(X, y):

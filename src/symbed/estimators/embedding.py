@@ -1,17 +1,27 @@
 """The default estimator without a target."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
 from symbed.estimators.front import FrontEstimator
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.tables.training import inputs_of, prepare, ranges_of, sample_of
+from symbed.formula.tree import Tree
+from symbed.formula.vocabulary import chosen_operators
+from symbed.model.model import History, Model
+from symbed.tables.training import Training, inputs_of, prepare, ranges_of, sample_of
 from symbed.tables.typed import typed_trees
+from symbed.terms.request import Request
+
+if TYPE_CHECKING:
+    from symbed.runtime.run import Run
+
+_Found = tuple[list[Model], History]
 
 
 class Scored(DecodingEstimator):
@@ -40,16 +50,15 @@ class FormulaEmbedding(Scored, FrontEstimator):
     n_components : the number of formulas.
     max_nodes : the largest size of each.
     objective : "balanced", or "reconstruction" or "neighbors" to favour one of the two aims.
-    groups : "auto" offers the search means of correlated columns, and False offers none. A
-        mapping of names to lists of columns offers those.
+    groups : "auto" offers the search signed means of correlated columns, and False offers none.
+        A mapping of names to lists of columns offers those, and "-A1" reverses a member.
     operators : the non-linear operators that may be used, such as ["*", "/"], or "linear".
     init : formulas for the search to start from, one for each axis or fewer.
     max_iter : the effort, in moves.
     random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
         seconds, and whether to show a progress bar.
+    style : "plain" for terms that a person can name, or "free" for terms that may nest.
     """
-
-    _method = "symbed.methods.embedding.fit"
 
     def __init__(
         self,
@@ -65,6 +74,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
         n_jobs: int | None = -1,
         max_time: float | None = None,
         verbose: int = 0,
+        style: str = "plain",
     ) -> None:
         self.n_components = n_components
         self.max_nodes = max_nodes
@@ -77,24 +87,45 @@ class FormulaEmbedding(Scored, FrontEstimator):
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.verbose = verbose
+        self.style = style
+
+    @property
+    def _method(self) -> str:
+        return f"symbed.methods.embedding{'.free' * (self.style == 'free')}.fit"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search for formulas in the columns of `X`. `y` is ignored."""
         with self._fitting(X) as (table, seed, run):
-            from symbed.methods.embedding.fit import fit
-
             order = np.random.default_rng(seed).permutation(table.n_rows)
             training = prepare(table, sample=sample_of(order))
-            models, history = fit(
-                training,
-                seed,
-                run,
-                n_components=self.n_components,
-                max_nodes=self.max_nodes,
-                objective=self.objective,
-                groups=self.groups,
-                operators=self.operators,
-                init=typed_trees(training, self.init or [], self.max_nodes),
-                max_iter=self.max_iter,
-            )
+            init = typed_trees(training, self.init or [], self.max_nodes)
+            if len(init) > self.n_components:
+                raise SymbedError(
+                    f"There are {len(init)} starting formulas for {self.n_components} dimensions."
+                )
+            search = self._free if self.style == "free" else self._plain
+            models, history = search(training, init, seed, run)
             return self._keep(training, models[-1], history, models)
+
+    def _plain(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:
+        from symbed.methods.embedding.fit import fit
+
+        operators = frozenset(chosen_operators(self.operators)), self.operators is not None
+        request = Request(self.n_components, self.max_nodes, *operators, self.max_iter, init=init)
+        return fit(training, request, self.objective, self.groups, run)
+
+    def _free(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:
+        from symbed.methods.embedding.free.fit import fit
+
+        return fit(
+            training,
+            seed,
+            run,
+            n_components=self.n_components,
+            max_nodes=self.max_nodes,
+            objective=self.objective,
+            groups=self.groups,
+            operators=self.operators,
+            init=init,
+            max_iter=self.max_iter,
+        )

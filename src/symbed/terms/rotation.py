@@ -1,4 +1,4 @@
-"""Rotation to simple structure."""
+"""Principal components, and their rotation to simple structure."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +16,11 @@ def varimax(values: Floats, columns: NDArray[np.floating]) -> Floats:
         left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
         turn = left @ right
     return turn.T @ values
+
+
+def principal_scores(rows: Floats, count: int) -> Floats:
+    centred = rows - rows.mean(axis=0)
+    if centred.shape[1] <= len(centred):
+        return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+    variances, vectors = np.linalg.eigh(centred @ centred.T)
+    return (vectors * np.sqrt(np.maximum(variances, 0)))[:, ::-1][:, :count]

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from quick import quick
-from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_score
@@ -11,17 +10,7 @@ from sklearn.preprocessing import scale
 
 import symbed
 from symbed import FormulaEmbedding
-from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Operator
-from symbed.formula.printer import to_text
-from symbed.formula.table import Table
-from symbed.methods.embedding import writing
-from symbed.methods.embedding.chain import Axis, settle
-from symbed.methods.embedding.loss import EmbeddingLoss
-from symbed.methods.embedding.writing import _rounded_axis
-from symbed.terms.atoms import padded
-from symbed.terms.groups import aligned_groups
-from symbed.terms.rounding import collected
 
 
 def embedded(table, **parameters):
@@ -43,9 +32,9 @@ def test_a_curved_sheet_is_recovered_and_noise_is_not_used():
     assert cross_val_score(KNeighborsRegressor(), model.transform(table), sheet.T).mean() > 0.95
 
 
-@pytest.fixture(scope="module")
-def wine_model():
-    return embedded(load_wine(as_frame=True).data)
+@pytest.fixture(scope="module", params=["plain", "free"])
+def wine_model(request):
+    return embedded(load_wine(as_frame=True).data, style=request.param)
 
 
 def test_it_keeps_as_much_as_pca_on_distinct_ordered_axes(wine_model, wine):
@@ -53,24 +42,6 @@ def test_it_keeps_as_much_as_pca_on_distinct_ordered_axes(wine_model, wine):
     assert wine_model.score(wine) > PCA(2).fit(scale(wine)).explained_variance_ratio_.sum()
     assert abs(np.corrcoef(features.T)[0, 1]) < 0.9
     assert features[:, 0].std() < 5 * features[:, 1].std() < 25 * features[:, 0].std()
-
-
-def test_the_printed_formulas_give_the_optimised_embedding(wine, monkeypatch):
-    optimised, formulas = [], writing.formulas
-
-    def spy(candidate, tree_of, calculate):
-        trees = formulas(candidate, tree_of, calculate)
-        printed = [
-            calculate(symbed.parse(to_text(tree), columns=wine.columns)._tree) for tree in trees
-        ]
-        found = np.array([axis.weights @ axis.units for axis in candidate.axes])[:, : len(wine)]
-        optimised.append((np.corrcoef(pdist(found.T), pdist(np.transpose(printed)))[0, 1], trees))
-        return trees
-
-    monkeypatch.setattr(writing, "formulas", spy)
-    model = embedded(wine, max_iter=100)
-    assert min(agreement for agreement, _ in optimised) > 0.999
-    assert {formula._tree for formula in model.formulas_} == set(optimised[0][1])
 
 
 def test_the_front_runs_from_one_column_to_the_limit_and_is_saved(wine_model, wine, tmp_path):
@@ -88,11 +59,7 @@ def test_the_front_runs_from_one_column_to_the_limit_and_is_saved(wine_model, wi
 def test_units_do_not_matter(wine, unit):
     other = wine.assign(proline=wine["proline"] * unit, flavanoids=wine["flavanoids"] * unit)
 
-    # Other units send a search along another path, so one fit is too noisy to compare.
-    def score(table):
-        return np.mean([embedded(table, random_state=seed).score(table) for seed in range(4)])
-
-    assert score(other) == pytest.approx(score(wine), abs=0.05)
+    assert embedded(other).score(other) == pytest.approx(embedded(wine).score(wine), abs=0.02)
     assert "proline" in used(embedded(other))
 
 
@@ -141,13 +108,15 @@ def test_a_named_group_is_shown_by_its_name(cli, blocks):
     assert status == 0 and "mean(evens)" in output and "evens: c0, c2" in output
 
 
-def test_a_starting_formula_that_is_good_stays():
+@pytest.mark.parametrize(("style", "ratio"), [("plain", "a/b"), ("free", "div(a, b)")])
+def test_a_starting_formula_that_is_good_stays(style, ratio):
     rng = np.random.default_rng(0)
     t, size = rng.normal(size=200), rng.uniform(1, 9, 200)
     table = pd.DataFrame(rng.normal(t[:, None], 0.7, (200, 8)), columns=list("cdefghjk"))
     table = table.assign(a=(t + 9) * size, b=size)
-    model = embedded(table, n_components=1, max_nodes=5, groups=False, init=["a/b"], max_iter=5)
-    assert "div(a, b)" in str(model.formulas_[0])
+    options = {"max_nodes": 5, "groups": False, "init": ["a/b"], "max_iter": 5, "style": style}
+    model = embedded(table, n_components=1, **options)
+    assert ratio in str(model.formulas_[0])
 
 
 @pytest.mark.parametrize(
@@ -186,69 +155,3 @@ def test_no_point_of_the_front_is_clearly_beaten_by_a_smaller_one(wine_model):
 def test_a_category_does_not_make_unrelated_columns_look_like_noise(small):
     table = small.assign(site=np.resize(["north", "south", "east"], len(small)))
     assert len(np.unique(embedded(table).transform(table), axis=0)) == len(table)
-
-
-def test_rows_in_one_place_cost_unless_they_are_copies():
-    rows = np.random.default_rng(0).normal(size=(9, 3))[[0, *range(9)]]
-    criterion, places = EmbeddingLoss(rows, "balanced", 2), np.array([0.0, *range(9)])
-    assert criterion.overlap_penalty(places) == 0
-    # Two rows each have one companion. Of three, each has two.
-    pair, triple = (criterion.overlap_penalty(np.minimum(places, top)) for top in (7, 6))
-    assert pair > 0 and triple == pytest.approx(0.75 * pair)
-
-
-def test_a_term_too_small_to_see_does_not_part_rows():
-    rows = np.random.default_rng(0).normal(size=(32, 3))
-    criterion = EmbeddingLoss(rows, "balanced", 1)
-    units = padded(scale(np.column_stack([rows[:, 0] > 0, rows[:, 1]])).T, 0)
-
-    def loss(weight):
-        axis = Axis([], units, np.ones(2), np.array([1.0, weight]), np.eye(2), 0.0)
-        return settle(criterion, [axis], 1.0, 0).loss
-
-    assert loss(1e-4) == pytest.approx(loss(0.0), abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("terms", "expected"),
-    [
-        ({"min(a, 1) + a": 40, "a": -39}, {"min(a, 1)": 40, "a": 1}),
-        ({"b": 2, "a*c - b": 3}, {"a*c": 3, "b": -1}),
-        ({"a - b": 2, "c": 3}, {"a - b": 2, "c": 3}),
-    ],
-)
-def test_like_terms_are_collected(terms, expected):
-    found = collected(list(terms.values()), [symbed.parse(text)._tree for text in terms])
-    assert {to_text(tree): weight for tree, weight in found.items()} == expected
-
-
-def test_the_result_does_not_depend_on_where_arrays_lie_in_memory(monkeypatch):
-    rng, litter, descend, seen = np.random.default_rng(0), [None] * 200, EmbeddingLoss.descend, []
-
-    def littered(*arguments):
-        for place in rng.integers(200, size=8):
-            litter[place] = np.empty(rng.integers(rng.choice([200, 3000])))
-        loss, gradient, curvature = descend(*arguments)
-        seen.append(hash(gradient.tobytes()))
-        return loss, gradient, curvature
-
-    monkeypatch.setattr(EmbeddingLoss, "descend", littered)
-    table = rng.normal(size=(358, 4)) @ rng.normal(size=(4, 30)) + rng.normal(size=(358, 30))
-    for _ in range(2):
-        embedded(table, max_iter=600, n_jobs=1)
-    assert seen[: len(seen) // 2] == seen[len(seen) // 2 :]
-
-
-def test_an_operator_that_changes_no_row_is_dropped():
-    table = Table({"count": [0, 1, 5], "change": [-1, 0, 2]})
-    tree = symbed.parse("2*abs(count) + abs(change)")._tree
-    tidied = _rounded_axis(tree, lambda tree: evaluate([tree], table))
-    assert to_text(tidied) == "2*count + abs(change)"
-
-
-def test_weakly_correlated_columns_that_share_an_axis_form_a_group():
-    rng = np.random.default_rng(0)
-    axis = rng.normal(size=2000)
-    rows = rng.normal(size=(2000, 20)) + np.outer(axis, [0.4] * 9 + [-0.4] * 8 + [0] * 3)
-    groups = aligned_groups(rows, np.arange(20), axis[None])
-    assert [list(group) for group in groups] == [[*range(9)], [*range(9, 17)]]

@@ -1,51 +1,69 @@
-"""Which atoms the embedding search is offered."""
+"""The pieces that can be listed: columns, levels, scales and windows, and their shapes."""
+
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Tree
+from symbed.formula.tree import Category, Column, Tree
 from symbed.methods.embedding import settings
-from symbed.tables.ordering import runs, smoothness
-from symbed.tables.training import Training
-from symbed.terms import atoms
-from symbed.terms.families import columns, means, priced_means
-from symbed.terms.groups import aligned_groups, correlated_groups
-from symbed.terms.rotation import varimax
+from symbed.methods.embedding.task import Piece, Task
+from symbed.tables.ordering import sequences
+from symbed.terms.scales import found_scales
+from symbed.terms.shapes import bends, slopes_between
 from symbed.terms.windows import windows
 
-
-def embedding_atoms(
-    training: Training,
-    rows: Floats,
-    scores: Floats,
-    n_axes: int,
-    automatic: bool,
-    named: list[Ints],
-    init: list[Tree],
-) -> atoms.Atoms:
-    """Columns and means of groups. Of very many columns, those that the main components explain."""
-    inputs = np.flatnonzero(np.ptp(rows, axis=0))
-    if len(inputs) > settings.MOST_COLUMNS:
-        shared = ((scores[:, : len(rows)] @ rows[:, inputs]) ** 2).sum(axis=0)
-        inputs = np.sort(
-            inputs[np.argsort(-shared / rows[:, inputs].var(axis=0))[: settings.MOST_COLUMNS]]
-        )
-    families = [columns(training, inputs)]
-    families.append(means(training, named, np.full(len(named), families[0].costs[0])))
-    families.append(atoms.needed_by(training, init, families[0].costs[0]))
-    if automatic:
-        numeric = inputs[training.positions[inputs] >= 0]
-        groups = correlated_groups(rows, numeric)
-        groups += aligned_groups(rows, numeric, _main_directions(rows[:, inputs], scores, n_axes))
-        families.append(priced_means(training, groups, settings.GROUP_COST, settings.MEMBER_COST))
-        smooth = [run for run in runs(training, rows) if smoothness(rows, run) > 0.95]
-        families += windows(training, smooth, [("mean", ())], 300, 0.05 * settings.MEMBER_COST)
-    return atoms.Atoms(families)
+Group = tuple[list[str], list[float]]
+_WINDOWS, _LONGEST_SHAPED = 150, 60
 
 
-def _main_directions(rows: Floats, scores: Floats, n_axes: int) -> Floats:
-    """The leading components, one more than there are axes, and their simplest rotations."""
-    leading = scores[: n_axes + 1, : len(rows)]
-    units = leading / (np.linalg.norm(leading, axis=1, keepdims=True) + 1e-300)
-    columns = (rows - rows.mean(axis=0)).T / (rows.std(axis=0)[:, None] * np.sqrt(len(rows)))
-    return np.vstack([units, varimax(units, columns), varimax(units[:n_axes], columns)])
+def listed_pieces(task: Task, named: Sequence[Group], is_automatic: bool) -> list[Piece]:
+    members, n_axes = task.members, task.n_axes
+    shared = ((members.standard @ task.scores[: n_axes + 5].T) ** 2).sum(axis=1)
+    ranked = np.argsort(-shared, kind="stable")[: settings.MOST_COLUMNS]
+    columns: list[Tree] = [(Column(members.names[at]),) for at in ranked]
+    pieces = [task.piece(members.base(at)) for at in ranked]
+    # A skewed column stands as it is only where its logarithm has no room.
+    pieces += [
+        task.piece(column, extra=1 / task.nat)
+        for at, column in zip(ranked, columns, strict=True)
+        if members.is_logged[at]
+    ]
+    pieces += [
+        task.piece((leaf,))
+        for leaf, is_related in zip(task.training.leaves, task.is_related, strict=True)
+        if is_related and isinstance(leaf, Category)
+    ]
+    scales = [own for group in named for own in _named(task, *group)]
+    if is_automatic and len(members.names) > 1:
+        counts = range(max(1, n_axes - 1), min(n_axes + 4, len(task.scores) + 1))
+        scales += map(task.scale, found_scales(members.standard, task.scores, counts))
+        pieces += map(task.piece, _windows(task))
+    bases = [own.tree for own in scales if len(own.columns) < _LONGEST_SHAPED]
+    return [*pieces, *scales, *_shapes(task, [*columns[: settings.MOST_SHAPED], *bases])]
+
+
+def _named(task: Task, names: list[str], signs: list[float]) -> Iterator[Piece]:
+    varying = [at for at, name in enumerate(names) if np.ptp(task.read((Column(name),)))]
+    if varying:
+        tree = task.members_of(names).mean(varying, [signs[at] for at in varying])
+        yield task.piece(tree, "given")
+
+
+def _windows(task: Task) -> Iterator[Tree]:
+    stretches = sequences(task.training, task.values)
+    for family in windows(task.training, stretches, [("mean", ()), ("slope", ())], _WINDOWS):
+        yield from map(family.tree, range(len(family.costs)))
+
+
+def _shapes(task: Task, bases: Iterable[Tree]) -> Iterator[Piece]:
+    """Steps, hinges and bowls."""
+    is_allowed: dict[str, bool] = {}
+    for base in bases:
+        own = base, task.read(base), settings.KNOTS
+        for kind, tree in (*bends(*own), *slopes_between(*own)):
+            if kind not in is_allowed:
+                is_allowed[kind] = task.request.has_operators(tree)
+            if is_allowed[kind]:
+                piece = task.piece(tree, extra=settings.SHAPE_PRICE)
+                if np.abs(piece.values).max() < settings.SPIKE:
+                    yield piece

@@ -1,95 +1,97 @@
-"""The default search without a target, step by step."""
+"""The plain search without a target, step by step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from heapq import nsmallest
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from symbed.errors import SymbedError
-from symbed.formula.tree import Tree, columns_of
-from symbed.methods.embedding import settings, writing
-from symbed.methods.embedding.catalogue import embedding_atoms
+from symbed.methods.embedding import settings
+from symbed.methods.embedding.catalogue import listed_pieces
 from symbed.methods.embedding.decoding import DecoderFitter
-from symbed.methods.embedding.loss import EmbeddingLoss
+from symbed.methods.embedding.refill import Axis, Pool
 from symbed.methods.embedding.rows import sampled
-from symbed.methods.embedding.tournament import Tournament
-from symbed.methods.embedding.unrelated import unrelated_columns
+from symbed.methods.embedding.search import Search, State
+from symbed.methods.embedding.starts import axis_of, pictures
+from symbed.methods.embedding.task import Task
+from symbed.methods.embedding.writing import formulas
 from symbed.model.model import History, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
-from symbed.terms.front import undominated
-from symbed.terms.grammar import Grammar
-from symbed.terms.groups import named_groups
+from symbed.terms.floors import floors_of
+from symbed.terms.groups import signed_groups
 from symbed.terms.importance import by_importance
+from symbed.terms.request import Request
 
 
 def fit(
     training: Training,
-    seed: int,
-    run: Run,
-    *,
-    n_components: int,
-    max_nodes: int,
+    request: Request,
     objective: str,
     groups: str | bool | Mapping[str, Any] | None,
-    operators: Sequence[str] | str | None,
-    init: list[Tree],
-    max_iter: int,
+    run: Run,
 ) -> tuple[list[Model], History]:
     """A model for each of some sizes, the smallest first, and the search's history."""
-    grammar = Grammar(operators, without=settings.WITHOUT)
-    if len(init) > n_components:
-        raise SymbedError(f"There are {len(init)} starting formulas for {n_components} dimensions.")
+    # 1. Set up the loss on a sample of rows. It is the same for every seed, and so is the result.
+    sample, width = sampled(training.values, request.max_features, 0), request.max_nodes
+    task = Task(training, sample.order[: settings.BATCH_ROWS], request, objective, run)
+    run.show(0, 100, "Listing terms")
 
-    # 1. Standardise the columns, and ignore those that share nothing with any other.
-    n_inputs, training = len(training.leaves), training.with_flags(init)
-    sample = sampled(training.values, n_components, seed)
-    decoders = DecoderFitter(sample.distinct[:, :n_inputs], n_components)
-    flags = (0, len(training.leaves) - n_inputs)
-    weighted = np.pad(decoders.standard, ((0, 0), flags)) * training.emphasis
-    owners = [columns_of((leaf,))[0] for leaf in training.leaves]
-    typed = set(sum(init, ()))
-    is_unrelated = unrelated_columns(weighted, owners, n_components)
-    is_unrelated &= [leaf not in typed for leaf in training.leaves]
+    # 2. List the pieces.
+    named = signed_groups(training, groups) if isinstance(groups, Mapping) else []
+    given, is_automatic = [axis_of(task, tree) for tree in request.init], groups in ("auto", True)
+    pieces = listed_pieces(task, named, is_automatic)
+    pool = Pool(task, [*pieces, *(piece for axis in given for piece in axis.pieces)])
+    if width < pool.nodes.min():
+        raise SymbedError(f"A category takes 3 nodes, so max_nodes cannot be {width}.")
+    search = Search(task, pool)
 
-    # 2. Set up the loss on each batch of rows.
-    batches = np.split(np.resize(weighted * ~is_unrelated, sample.rows.shape), sample.n_batches)
-    losses = run.map(lambda batch: EmbeddingLoss(batch, objective, n_components), batches)
+    # 3. Improve each start a little, and the best ones more.
+    states = nsmallest(settings.ROUNDS[0][0], _starts(search, given), key=_total)
+    for number, (count, moves) in enumerate(settings.ROUNDS):
+        task.report(min(map(_total, states)), 0.4 + 0.2 * number, "Improving the axes")
+        states = [
+            search.improved(own, width, moves) for own in nsmallest(count, states, key=_total)
+        ]
 
-    # 3. List the atoms.
-    named = named_groups(training, groups) if isinstance(groups, Mapping) else []
-    related, is_automatic = sample.first * ~is_unrelated, groups in ("auto", True)
-    atoms = embedding_atoms(
-        training, related, losses[0].scores, n_components, is_automatic, named, init
-    )
-
-    # 4. Run the chains, and shrink the winner.
-    tournament = Tournament(atoms, grammar, sample.rows, losses, seed, run)
-    if max_nodes < tournament.fewest_nodes:
-        raise SymbedError(f"A category takes 3 nodes, so max_nodes cannot be {max_nodes}.")
-    candidates = tournament.search(n_components, max_nodes, max_iter, init)
+    # 4. Narrow the best in steps. The narrowest that is not clearly worse is the model.
+    front = [(min(states, key=_total), width)]
+    task.report(front[0][0].total, 0.8, "Finding smaller models")
+    for limit in settings.WIDTHS:
+        if pool.nodes.min() <= limit < (wider := front[-1][0]).width:
+            state = search.imitation(wider.points, [()] * task.n_axes, limit)
+            front.append((search.improved(state, limit, settings.FRONT_MOVES), limit))
+    bar = min(state.total for state, _ in front) + settings.CLEARLY / np.sqrt(len(task.values))
+    front = front[max(at for at, (state, _) in enumerate(front) if state.total <= bar) :]
+    task.report(front[0][0].total, 1, "Done")
 
     # 5. Write each size as formulas, and fit its decoder.
-    calculate = training.calculator(sample.distinct)
-    written = [writing.formulas(candidate, tournament.tree, calculate) for candidate in candidates]
-    if all(len(axis.terms) == 1 for axis in candidates[-1].axes):
-        written.append([tournament.tree(axis.terms[0]) for axis in candidates[-1].axes])
-
-    def finish(trees: list[Tree]) -> Model:
-        values = np.column_stack([calculate(tree) for tree in trees])
-        order = by_importance(values, decoders.standard)
+    decoders, read = DecoderFitter(sample.distinct, task.n_axes), training.reader(sample.order)
+    models = []
+    for state, limit in reversed(front):
+        trees = formulas(task, state.axes, width if state is front[0][0] else limit)
+        values = np.column_stack(list(map(read, trees)))
+        order, floors = by_importance(values, decoders.standard), floors_of(trees, task.lows)
         decoder, score = decoders.fit(values[:, order])
-        return Model.of([trees[axis] for axis in order], decoder=decoder, score=score)
+        models.append(
+            Model.of([trees[n] for n in order], decoder=decoder, score=score, floors=floors)
+        )
+    return models, task.history
 
-    return _front(run.map(finish, written), max_nodes), tournament.history
+
+def _total(state: State) -> float:
+    return state.total
 
 
-def _front(largest_first: list[Model], max_nodes: int) -> list[Model]:
-    """Without the models that a smaller one clearly beats. The largest is always kept."""
-    within = [model for model in largest_first if model.widest <= max_nodes]
-    largest, *smaller = undominated(within, lambda kept, model: kept.widest <= model.widest)
-    rising = undominated(
-        reversed(smaller),
-        lambda kept, model: (model.score or 0) < (kept.score or 0) - settings.CLEARLY_BETTER,
-    )
-    return [*rising, largest]
+def _starts(search: Search, given: list[Axis]) -> Iterator[State]:
+    task, width = search.task, search.task.request.max_nodes
+    count = max(2, task.request.moves // (settings.START_EFFORT * max(task.n_axes, 2)))
+    for number, points in enumerate(islice(pictures(task), count)):
+        state = search.imitation(points, [()] * task.n_axes, width)
+        if not number and any(axis.pieces for axis in given):
+            yield search.begun_with(given, state)
+        yield search.improved(state, width, settings.FIRST_MOVES)
+        if task.run.stopped:
+            return

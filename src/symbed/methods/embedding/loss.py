@@ -1,95 +1,89 @@
-"""What a good embedding is: near rows stay near, and a row can be told from its position."""
+"""What a good embedding is: near rows stay near, and a row can be told from its position.
 
-import copy
-from collections.abc import Sequence
-from typing import Self
+Rows i and j are tied by q = 1/(1 + their squared distance). One pass over all pairs gives the t-SNE
+divergence, and the error of predicting each row from the others, weighted by a power of q.
+"""
+
+import math
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
-from symbed.formula.operators import Floats, Ints
-from symbed.kernels.primitives import Singles
+from symbed.formula.operators import Floats
 from symbed.methods.embedding import settings
-from symbed.methods.embedding.kernels.neighbours import Batches, descend
-from symbed.terms.atoms import padded
+from symbed.methods.embedding.neighbourhoods import affinities_of, denoised
 
 
-class EmbeddingLoss:
-    """The loss on one batch of standardised rows."""
+class Loss:
+    """`rows` are to be rebuilt, and are near each other if they are so in `logged`."""
 
-    def __init__(self, rows: Floats, objective: str, n_axes: int) -> None:
-        self.n_rows, whole = len(rows), float(rows.var(axis=0).sum())
-        scores = principal_scores(rows, settings.COMPONENTS + n_axes // 3 * 3).T
-        affinities = padded(padded(_affinities(rows), 0).T, 0)
-        self._batches = Batches(
-            np.array([affinities], np.float32),
-            padded(np.vstack([scores, np.ones(len(rows))]), 0)[None].astype(np.float32),
-            self.n_rows,
-            # The floor stops a table that is almost a plane from rewarding noise without end.
-            max(whole - float(scores.var(axis=1).sum()), 0) + 0.01 * whole + 1e-12,
-            2 if n_axes < 5 else 3,
-            np.array(settings.MIXES[objective]),
+    def __init__(self, rows: Floats, logged: Floats, objective: str, n_axes: int) -> None:
+        self.n_rows = len(rows)
+        self.components, unseen = denoised(rows, settings.COMPONENTS + n_axes, n_axes)
+        self._targets = np.column_stack([self.components, np.ones(len(rows))]).astype(np.float32)
+        self._total = float((self.components**2).sum())
+        # The floor stops a table that is almost a plane from rewarding noise without end.
+        self._unseen = unseen * len(rows) + 0.01 * self._total + 1e-12
+        self._mix, self._squarings = settings.MIXES[objective], 2 if n_axes < 5 else 3
+        affinities = settings.EXAGGERATION * affinities_of(
+            logged, settings.TAME, settings.PERPLEXITY
         )
-        self.scores = padded(scores, 0)
-        self._distinct = np.unique(rows, axis=0, return_index=True)[1]
-        even = padded(np.full(self.n_rows, 1 / self.n_rows), 0)
-        ties = affinities + settings.RIDGE_SHARE * np.outer(even, even)
-        # A graph Laplacian is close to the loss's Hessian for one axis, up to a factor.
-        self.metric: Singles = (np.diag(ties.sum(axis=1)) - ties).astype(np.float32)
+        self._pairs = np.flatnonzero(np.triu(affinities))
+        self._ties = (2 * affinities.flat[self._pairs]).astype(np.float32)
+        self._attraction = (self._mix[1] * affinities).astype(np.float32)
+        ties = affinities + settings.RIDGE_SHARE / len(rows) ** 2
+        # A graph Laplacian is close to the Hessian for one axis.
+        laplacian = settings.CURVATURE * (np.diag(ties.sum(axis=1)) - ties)
+        self.metric = laplacian.astype(np.float32)
+        self.inverse_metric = np.linalg.inv(laplacian + 1 / len(rows) ** 2).astype(np.float32)
 
-    def joined(self, batches: Sequence[Self]) -> Self:
-        """The mean of these batches' losses, whose rows lie end to end."""
-        whole, parts = copy.copy(self), [batch._batches for batch in batches]
-        whole._batches = self._batches._replace(
-            affinities=np.concatenate([batches.affinities for batches in parts]),
-            components=np.concatenate([batches.components for batches in parts]),
-        )
-        return whole
+    def __call__(self, z: Floats) -> tuple[float, Floats]:
+        """The loss of centred axes by rows, and its gradient."""
+        with np.errstate(all="ignore"):
+            (near, by_near), (flat, by_flat) = self._pairwise(z), self._linear(z)
+        return (near + flat if math.isfinite(near + flat) else math.inf), by_near + by_flat
 
-    def descend(
-        self, terms: Floats, axes: Ints, weights: Floats, inverse: Floats, steps: int, bar: float
-    ) -> tuple[float, Floats, float]:
-        return descend(terms, axes, weights, inverse, self._batches, steps, bar)
+    def _pairwise(self, z: Floats) -> tuple[float, Floats]:
+        (rebuilding, diverging, _, _), n, targets = self._mix, self.n_rows, self._targets
+        lengths, ones = (z * z).sum(axis=0), np.ones(n)
+        left = np.vstack([z, ones, lengths], dtype=np.float32)
+        q = left.T @ np.vstack([-2 * z, lengths + 1, ones], dtype=np.float32)
+        stretch = float(self._ties @ np.log(q.take(self._pairs)))
+        np.reciprocal(q, out=q)
+        np.fill_diagonal(q, 0)
+        weights, total = q * q, float(q.sum())
+        # How each row's force depends on the others' places, and last on its own.
+        places = left[:-1].T
+        forces = (-2 * diverging / total) * (weights @ places)
+        for _ in range(self._squarings - 1):
+            # The floor keeps clear of subnormal numbers, which are slow.
+            np.square(np.maximum(weights, 1e-12, out=weights), out=weights)
+        sums = weights @ targets
+        guesses = sums / sums[:, -1:]
+        misses = guesses - targets
+        error = float(np.vdot(misses, misses)) + self._unseen
+        misses[:, -1] = -(misses * guesses).sum(axis=1)
+        slopes = (
+            misses / sums[:, -1:] * (-(2 ** (self._squarings + 1)) * rebuilding / error)
+        ) @ targets.T
+        slopes *= weights
+        slopes += self._attraction
+        slopes *= q
+        forces += slopes @ places + slopes.T @ places
+        loss = rebuilding * np.log(error / n) + diverging * (stretch + np.log(total / n**2))
+        return float(loss), 2 * (forces[:, -1] * z - forces[:, :-1].T)
 
-    def overlap_penalty(self, places: Floats) -> float:
-        """The loss from different rows in one place, which the smooth kernels cannot see.
-
-        They hide each other in a plot. And a row whose only nearest neighbours are m such rows is
-        rebuilt from those alone, which adds about 1/m to its error.
-        """
-        apart = np.flatnonzero(np.diff(np.sort(places[self._distinct])) > 1e-9)
-        if len(apart) == len(self._distinct) - 1:
-            return 0.0
-        sizes = np.diff(apart, prepend=-1, append=len(self._distinct) - 1)
-        sizes = sizes[sizes > 1]
-        return settings.OVERLAP * float((sizes / (sizes - 1)).sum()) / len(self._distinct)
-
-
-def principal_scores(rows: Floats, count: int) -> Floats:
-    centred = rows - rows.mean(axis=0)
-    if centred.shape[1] <= len(centred):
-        return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
-    variances, vectors = np.linalg.eigh(centred @ centred.T)
-    return (vectors * np.sqrt(np.maximum(variances, 0)))[:, ::-1][:, :count]
-
-
-def _affinities(rows: Floats) -> Floats:
-    """t-SNE's, on columns whose far tails are drawn in."""
-    n, tamed = len(rows), settings.TAME * np.arcsinh(rows / settings.TAME)
-    squared = squareform(pdist(principal_scores(tamed, settings.DENOISED), "sqeuclidean"))
-    np.fill_diagonal(squared, np.inf)
-    perplexity = min(settings.PERPLEXITY, max(1.5, n / 5))
-    near = np.argsort(squared, axis=1, kind="stable")[:, : min(n - 1, int(3 * perplexity))]
-    gaps = np.take_along_axis(squared, near, axis=1)
-    gaps -= gaps[:, :1]
-    gaps /= gaps[:, -1:] + 1e-300
-    # Bisection on the logarithm of each row's precision.
-    sharpness = np.full((n, 1), 4.0)
-    for step in 0.5 ** np.arange(-2, 9):
-        odds = np.exp(-np.minimum(np.exp(sharpness) * gaps, 40))
-        odds /= odds.sum(axis=1, keepdims=True)
-        entropy = -(odds * np.log(odds)).sum(axis=1, keepdims=True)
-        sharpness += step * np.sign(entropy - np.log(perplexity))
-    affinities = np.zeros((n, n))
-    np.put_along_axis(affinities, near, odds, axis=1)
-    return settings.EXAGGERATION * (affinities + affinities.T) / (2 * n)
+    def _linear(self, z: Floats) -> tuple[float, Floats]:
+        """The error of a linear decoder, and how far the axes repeat each other."""
+        (_, _, flatness, overlap), gram = self._mix, z @ z.T
+        own = gram.diagonal() * (1 + 1e-7) + 1e-30
+        np.fill_diagonal(gram, own)
+        # With more axes, neighbours are easily kept, and the variance is what is left to gain.
+        flatness *= len(z) / 2
+        inverse, ties = np.linalg.inv(gram), z @ self.components
+        decoder = inverse @ ties
+        error = self._total + self._unseen - float(np.vdot(decoder, ties))
+        by_error = decoder @ decoder.T @ z - decoder @ self.components.T
+        by_overlap = z / own[:, None] - inverse @ z
+        loss = flatness * np.log(error / self.n_rows)
+        loss += overlap * (np.log(own).sum() - np.linalg.slogdet(gram)[1])
+        return float(loss), 2 * (flatness / error * by_error + overlap * by_overlap)

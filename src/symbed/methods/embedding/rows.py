@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.errors import SymbedError
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.methods.embedding import settings
 
 
@@ -15,6 +15,8 @@ class Sample(NamedTuple):
     n_batches: int
     # `rows` without that filling.
     distinct: Floats
+    # Where those stand in the table.
+    order: Ints
 
     @property
     def first(self) -> Floats:
@@ -27,7 +29,7 @@ def sampled(values: Floats, n_axes: int, seed: int) -> Sample:
     count = -(-len(order) // size)
     rows = values[np.resize(order, count * size)]
     _require_columns(rows[:size], n_axes)
-    return Sample(rows, count, rows[: len(order)])
+    return Sample(rows, count, rows[: len(order)], order)
 
 
 def _require_columns(rows: Floats, wanted: int) -> None:

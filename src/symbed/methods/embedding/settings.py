@@ -1,4 +1,4 @@
-"""The embedding search's tuning numbers."""
+"""The tuning numbers of the search without a target. Both styles share the first part."""
 
 import numpy as np
 
@@ -18,51 +18,58 @@ MIXES = {
     "reconstruction": (0.7, 0.03, 0.3, 0.02),
     "neighbors": (0.1, 0.9, 0.0, 0.02),
 }
-# t-SNE's usual one.
-PERPLEXITY = 30
-# Rows are rebuilt in this many components, which with the constant fill three vectors.
-COMPONENTS = 23
-# The share of the model's curvature that resists any change, not only one between neighbours.
-RIDGE_SHARE = 0.03
-# Neighbours are found on this many components, with values beyond about this many standard
-# deviations drawn in.
-DENOISED, TAME = 50, 2.0
-# Stronger attraction than t-SNE's gives tighter clusters, and formulas that hold on new rows.
-EXAGGERATION = 1.5
-# The weight of the penalty on different rows in one place.
-OVERLAP = 0.25
-
-
-# Of more columns than this, only those that the main components explain are atoms.
-MOST_COLUMNS = 1500
-# In nats: for being a group, and for each column that it brings in.
-GROUP_COST, MEMBER_COST = 6.0, 1.5
-# Operators that are left out unless the user asks for them.
-WITHOUT = ("sin", "cos", "tanh", "exp", "^")
-
-# How many chains run in each round. The best go on.
-ROUNDS = (8, 4, 4, 2, 2, 2)
-# The first temperature, in the loss's units.
-HEAT = 0.008
-# A chain starts from a linear encoder on this many more components than it has axes.
-DENSE = 12
-# The share of the moves that each smaller size on the front gets.
-FRONT_EFFORT = 0.04
-# A term's weight, its `*` and its `+`.
-OVERHEAD = 3
-# The loss that a nat of description must earn, times the rows; and that a node must earn.
-NAT_PRICE, NODE_PRICE = 0.08, 0.0002
-# In standard deviations. A term with a value further out is an accident of a few rows.
-MAX_DEVIATIONS = 7.0
-# A term with less than this share of the picture's spread moves no row that a plot would show.
-VISIBLE = 0.02
-# For each move: how many atoms are screened in, and how many steps the weights take.
-SCREENED, STEPS = 12, 4
-# A term with less than this share of its axis's spread is not written.
-NEGLIGIBLE = 0.015
-# A model leaves the front if a smaller one scores this much more.
-CLEARLY_BETTER = 0.01
+# Neighbours are found on this many components.
+DENOISED = 50
 
 # The decoder's size keeps the model file small. Its ridge is picked by leaving rows out.
 DECODER_UNITS, DECODER_COMPONENTS = 48, 24
 DECODER_RIDGES = 10.0 ** np.arange(-5, 1)
+
+# The plain style. Values beyond about this many standard deviations are drawn in before neighbours
+# are found. Few neighbours and a strong attraction keep small clusters apart.
+TAME, PERPLEXITY, EXAGGERATION = 1.0, 10, 2.0
+# Rows are rebuilt in this many components. One that may be noise counts by this share, or else a
+# wide table's noise would dwarf any gain.
+COMPONENTS, NOISE_SHARE = 23, 0.25
+# The share of the quadratic model's curvature that resists any change, not only one between
+# neighbours; and that curvature over the graph Laplacian's.
+RIDGE_SHARE, CURVATURE = 0.03, 0.6
+
+# Of more columns, those that the main components explain are offered, and given shapes.
+MOST_COLUMNS, MOST_SHAPED = 1500, 100
+KNOTS = 7
+# In standard deviations. A shape with a value further out is an accident of a few rows.
+SPIKE = 7.0
+# Terms that are more correlated than this are copies. They cancel each other if their variances
+# add up to this many times that of their sum.
+COPY, CANCELLING = 0.95, 4.0
+
+# A term's weight, its `*` and its `+`.
+OVERHEAD = 3
+# Prices are in nats. The loss that a nat must earn is the first of these, plus the second over the
+# number of rows.
+NAT, LUCK = 0.0002, 0.08
+# For a term, for each of its nodes, for the root of its number of members or levels, and for a
+# column in a second axis.
+TERM_PRICE, NODE_PRICE, MEMBER_PRICE, REUSE_PRICE = 4.0, 1.5, 1.2, 0.3
+# For a shape, which is picked from very many.
+SHAPE_PRICE = 6.0
+# A term with less than this share of the picture's spread moves no row that a plot would show.
+VISIBLE = 0.05
+# Different rows in one place hide each other, which the smooth loss cannot see. Each costs this
+# times the logarithm of their number.
+HIDDEN = 0.06
+
+# A start is a linear encoder on this many more components than it has axes. With more axes than
+# the second number, it is the leading components.
+DENSE, MOST_ENCODED = 12, 12
+# There is a start for each so many of `max_iter` and of the axes.
+START_EFFORT = 100
+# How many starts go on in each round, and how many moves each may try for each axis.
+FIRST_MOVES, ROUNDS = 2, ((4, 6), (2, 30))
+# The steps that the weights take after a move, and how much worse than the model a move may look.
+STEPS, SLACK = 5, 0.04
+# The widths of the smaller models on the front, and their moves for each axis.
+WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 3
+# Over the root of the number of rows: the difference in loss that other rows could reverse.
+CLEARLY = 0.15

@@ -1,40 +1,34 @@
-"""From a chain's axes to formulas."""
+"""From a state's axes to formulas with few digits."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from symbed.formula.operators import Floats
-from symbed.formula.tree import Tree
-from symbed.methods.embedding import settings
-from symbed.methods.embedding.chain import Candidate
-from symbed.terms.breeder import Term
-from symbed.terms.rounding import collected, rounded, weighted_sum
+from symbed.formula.algebra import Summand, total_of
+from symbed.formula.tree import Lookup, Tree, count_nodes, lookup
+from symbed.methods.embedding.refill import Axis
+from symbed.methods.embedding.task import Task
+from symbed.terms.rounding import to_digits
 
 
-def formulas(
-    candidate: Candidate, tree_of: Callable[[Term], Tree], calculate: Callable[[Tree], Floats]
-) -> list[Tree]:
-    """Each axis, rounded, with its largest term first and positive. The widest has spread 1."""
-    widest = max(float((axis.weights @ axis.units).std()) for axis in candidate.axes)
+def formulas(task: Task, axes: Sequence[Axis], width: int) -> list[Tree]:
+    """The largest term of each is first, and positive. The widest axis has a spread of 1."""
+    unit = max(float((axis.weights @ axis.design).std()) for axis in axes)
     trees = []
-    for axis in candidate.axes:
-        own = list(map(tree_of, axis.terms))
-        weights = collected(list(axis.weights / axis.spreads / widest), own)
-        sizes = {term: abs(weight) * calculate(term).std() for term, weight in weights.items()}
-        first, *rest = sorted(sizes, key=sizes.__getitem__, reverse=True)
-        least = settings.NEGLIGIBLE * (axis.weights @ axis.units).std() / widest
-        terms = [first, *(term for term in rest if sizes[term] > least)]
-        total = weighted_sum([np.sign(weights[first]) * weights[t] for t in terms], terms)
-        trees.append(_rounded_axis(total, calculate))
+    for axis in axes:
+        order = np.argsort(-np.abs(axis.weights), kind="stable")
+        weights = axis.weights / unit * math.copysign(1, axis.weights[order[0]])
+        tree = total_of(_term(task, axis.pieces[at].tree, weights[at]) for at in order)
+        trees.append(tree if count_nodes(tree) <= width else axis.pieces[0].tree)
     return trees
 
 
-def _rounded_axis(tree: Tree, calculate: Callable[[Tree], Floats]) -> Tree:
-    exact = calculate(tree)
-    # Some operators change no row, such as `abs` of a count.
-    for place in reversed(range(len(tree))):
-        shorter = (*tree[:place], *tree[place + 1 :])
-        if getattr(tree[place], "arity", 0) == 1 and (calculate(shorter) == exact).all():
-            tree = shorter
-    return rounded(tree, lambda trial: bool((calculate(trial) - exact).std() <= 0.02 * exact.std()))
+def _term(task: Task, tree: Tree, size: float) -> Summand:
+    weight = size / task.read(tree).std()
+    if not isinstance(node := tree[-1], Lookup):
+        return Summand(to_digits(weight, 2), (tree,))
+    exact = sorted(((weight * own, level) for level, own in node.table.items()), reverse=True)
+    decimals = 1 - math.floor(math.log10(max(abs(own) for own, _ in exact)))
+    table = {level: to_digits(round(own, decimals), 2) for own, level in exact}
+    return Summand(1.0, (lookup(node.column, {k: own for k, own in table.items() if own}),))

@@ -26,6 +26,8 @@ from symbed.methods.prediction.pool import Pool, joined
 from symbed.methods.prediction.task import Task
 from symbed.terms.floors import floors_of, span_above
 from symbed.terms.patterns import ARGUMENT, ON_REQUEST, guesses_for, parse_patterns
+from symbed.terms.rotation import principal_scores
+from symbed.terms.scales import found_scales
 from symbed.terms.shapes import Shape, bends, curves, slopes_between
 from symbed.terms.windows import windows
 
@@ -53,6 +55,19 @@ def atoms(task: Task) -> Pool:
         if column.n_missing >= _FEWEST and len(column.levels) != 1:
             pieces.append(task.piece((Missing(column.name),), "missing"))
     return joined([pool_of(task, pieces), _windows(task)])
+
+
+def scales(task: Task) -> Pool:
+    """Signed means of columns that rise and fall together, whatever the target does."""
+    standard, pieces = task.members.standard, []
+    if settings.WIDE < len(standard) <= settings.MOST_SCALED and not task.sequences:
+        scores = principal_scores(standard[:, :1000].T, settings.FACTORS[-1]).T
+        for scale in found_scales(standard[:, :1000], scores, settings.FACTORS):
+            price = settings.MEMBER_PRICE * len(scale.places)
+            pieces += [task.piece(task.members.mean(*scale), "scale", price)] * (
+                len(scale.places) > 2
+            )
+    return pool_of(task, pieces)
 
 
 def _windows(task: Task) -> Pool:

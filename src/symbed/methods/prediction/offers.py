@@ -17,7 +17,11 @@ class Offers:
     def __init__(self, task: Task, given: list[Piece]) -> None:
         self._task, self.atoms = task, catalogue.atoms(task)
         values = (task.rows.read(piece.tree) for piece in given)
-        self.pools = [Pool.of(given, values, task.rows.weights), self.atoms, catalogue.groups(task)]
+        self.pools = [
+            Pool.of(given, values, task.rows.weights),
+            self.atoms,
+            joined([catalogue.groups(task), catalogue.scales(task)]),
+        ]
         self._known: set[Tree] = set()
         self._shaped: dict[str, int] = {}
         self._indexes: Indexes | None = None

@@ -28,6 +28,7 @@ PRICES = {
     "table": 0.0,
     "window": 1.0,
     "group": 0.5,
+    "scale": 1.0,
     "tally": 2.0,
     "index": 3.0,
 }
@@ -39,6 +40,8 @@ TURN_PRICE = 2.0
 MEMBER_PRICE = 0.2
 # With fewer numeric columns, each can have an effect of its own.
 WIDE = 12
+# Scales are offered for up to this many columns, from these numbers of factors.
+MOST_SCALED, FACTORS = 1000, (1, 2, 3, 5, 8)
 # What a piece must gain beyond its price for the model to be believed at all.
 EVIDENCE = 1.0
 

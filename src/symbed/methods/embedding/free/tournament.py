@@ -7,10 +7,10 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
-from symbed.methods.embedding import settings
-from symbed.methods.embedding.chain import MODES, Axis, Candidate, Mover, settle
-from symbed.methods.embedding.loss import EmbeddingLoss
-from symbed.methods.embedding.settings import OVERHEAD
+from symbed.methods.embedding.free import settings
+from symbed.methods.embedding.free.chain import MODES, Axis, Candidate, Mover, settle
+from symbed.methods.embedding.free.loss import EmbeddingLoss
+from symbed.methods.embedding.free.settings import OVERHEAD
 from symbed.model.model import History
 from symbed.runtime.run import Run
 from symbed.terms import atoms

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.methods.embedding import settings
-from symbed.methods.embedding.kernels.refill import refill
-from symbed.methods.embedding.loss import EmbeddingLoss
-from symbed.methods.embedding.settings import OVERHEAD
+from symbed.methods.embedding.free import settings
+from symbed.methods.embedding.free.kernels.refill import refill
+from symbed.methods.embedding.free.loss import EmbeddingLoss
+from symbed.methods.embedding.free.settings import OVERHEAD
 from symbed.runtime.run import Run
 from symbed.terms.annealing import cooling
 from symbed.terms.atoms import padded

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from symbed.methods.embedding.loss import EmbeddingLoss
+from symbed.methods.embedding.free.loss import EmbeddingLoss
 from symbed.methods.embedding.settings import MIXES
 from symbed.terms.atoms import padded
 

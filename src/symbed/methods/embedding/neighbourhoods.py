@@ -1,0 +1,49 @@
+"""What both styles keep of the table: its main components, and which rows are near each other."""
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from symbed.formula.operators import Floats
+from symbed.methods.embedding import settings
+from symbed.terms.rotation import principal_scores
+
+
+def tamed(rows: Floats, tame: float) -> Floats:
+    """Standardised columns, with their tails beyond about `tame` drawn in."""
+    return tame * np.arcsinh(rows / tame)
+
+
+def affinities_of(rows: Floats, tame: float, perplexity: float) -> Floats:
+    """t-SNE's."""
+    n, scores = len(rows), principal_scores(tamed(rows, tame), settings.DENOISED)
+    squared = squareform(pdist(scores, "sqeuclidean"))
+    np.fill_diagonal(squared, np.inf)
+    perplexity = min(perplexity, max(1.5, n / 5))
+    near = np.argsort(squared, axis=1, kind="stable")[:, : min(n - 1, int(3 * perplexity))]
+    gaps = np.take_along_axis(squared, near, axis=1)
+    gaps -= gaps[:, :1]
+    gaps /= gaps[:, -1:] + 1e-300
+    # Bisection on the logarithm of each row's precision.
+    sharpness = np.full((n, 1), 4.0)
+    for step in 0.5 ** np.arange(-2, 9):
+        odds = np.exp(-np.minimum(np.exp(sharpness) * gaps, 40))
+        odds /= odds.sum(axis=1, keepdims=True)
+        entropy = -(odds * np.log(odds)).sum(axis=1, keepdims=True)
+        sharpness += step * np.sign(entropy - np.log(perplexity))
+    affinities = np.zeros((n, n))
+    np.put_along_axis(affinities, near, odds, axis=1)
+    return (affinities + affinities.T) / (2 * n)
+
+
+def denoised(rows: Floats, count: int, n_axes: int) -> tuple[Floats, float]:
+    """Principal scores, each shrunk as far as noise could explain it, and the variance left out.
+
+    The noise's level comes from the median eigenvalue, by the Marchenko-Pastur law. What the axes
+    have room for is shrunk by half at most.
+    """
+    scores, (few, many) = principal_scores(rows, len(rows)), sorted(rows.shape)
+    variances = scores.var(axis=0)
+    edge = np.median(variances) / (1 - few / many / 3) * (1 + np.sqrt(few / many)) ** 2
+    shares = np.maximum(1 - edge / (variances + 1e-300), settings.NOISE_SHARE)
+    shares[:n_axes] = np.maximum(shares[:n_axes], 0.5)
+    return (scores * np.sqrt(shares))[:, :count], float(variances[count:] @ shares[count:])

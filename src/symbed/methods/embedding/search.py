@@ -1,0 +1,127 @@
+"""A local search on the loss plus the prices: drop terms of one axis, and fill it again."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from symbed.formula.operators import Floats, Ints
+from symbed.methods.embedding import settings
+from symbed.methods.embedding.refill import Axis, Pieces, Pool, Refill
+from symbed.methods.embedding.starts import SPREAD
+from symbed.methods.embedding.task import Task
+from symbed.methods.embedding.weights import descend
+
+
+class State(NamedTuple):
+    axes: list[Axis]
+    # Axes by rows, and the loss's gradient there.
+    points: Floats
+    gradient: Floats
+    # The loss and all the prices.
+    total: float
+
+    @property
+    def width(self) -> int:
+        return max(axis.width for axis in self.axes)
+
+
+class Search:
+    def __init__(self, task: Task, pool: Pool) -> None:
+        self.task, self._pool = task, pool
+
+    def _uses(self, axes: Sequence[Axis]) -> Ints:
+        columns = [piece.columns for axis in axes for piece in axis.pieces]
+        return np.bincount(
+            np.concatenate([np.zeros(0, int), *columns]), minlength=len(self.task.places)
+        )
+
+    def refill(self, target: Floats, others: Sequence[Axis]) -> Refill:
+        return Refill(self.task, self._pool, target, self._uses(others))
+
+    def fit(self, axes: Sequence[Axis], steps: int, bar: float = np.inf) -> State:
+        task, uses = self.task, self._uses(axes)
+        prices: float = sum(piece.price for axis in axes for piece in axis.pieces)
+        prices += task.nat * settings.REUSE_PRICE * float(uses @ (uses - 1)) / 2
+        designs, start = [axis.design for axis in axes], [axis.weights for axis in axes]
+        found = descend(task.loss, designs, start, steps, bar - prices)
+        axes = [Axis(own.pieces, new) for own, new in zip(axes, found.weights, strict=True)]
+        least = settings.VISIBLE * found.points.std(axis=1).max()
+        # Rows that differ in any visible term get different sums of this.
+        weights, terms = np.concatenate(found.weights), np.concatenate(designs)
+        places = (
+            np.where(np.abs(weights) > least, np.sqrt(np.arange(len(weights)) + np.pi), 0) @ terms
+        )
+        crowds = np.unique(places[task.distinct].round(9), return_counts=True)[1]
+        total = found.loss + prices + settings.HIDDEN * crowds @ np.log(crowds) / crowds.sum()
+        cancels = any(
+            axis.weights @ axis.weights > settings.CANCELLING * own.var()
+            and any(piece.kind == "found" for piece in axis.pieces)
+            for axis, own in zip(axes, found.points, strict=True)
+        )
+        return State(axes, found.points, found.gradient, float(total + cancels))
+
+    def imitation(self, points: Floats, kept: Sequence[Pieces], width: int) -> State:
+        """Axes that are like these points."""
+        axes: list[Axis] = []
+        for target, own in zip(points, kept, strict=True):
+            axes.append(self.refill(target, axes).filled(own, width)[0])
+        return self.fit(axes, 2 * settings.STEPS)
+
+    def begun_with(self, given: Sequence[Axis], other: State) -> State:
+        """The `given` axes, and for the rest those of `other` that are least like them."""
+        axes = [axis for axis in given if axis.pieces]
+        points = np.array([axis.weights @ axis.design for axis in axes])
+        spreads = points.std(axis=1)
+        likeness = np.abs(np.corrcoef(points, other.points)[: len(axes), len(axes) :]).max(axis=0)
+        rest = [other.axes[at] for at in np.argsort(likeness)[: len(other.axes) - len(axes)]]
+        # The user's axes may share one scale, or each have its own.
+        options = (
+            [
+                axis._replace(weights=axis.weights * SPREAD / unit)
+                for axis, unit in zip(axes, units, strict=True)
+            ]
+            for units in (spreads, np.full(len(axes), spreads.max()))
+        )
+        states = (self.fit([*own, *rest], 4 * settings.STEPS) for own in options)
+        return min(states, key=lambda state: state.total)
+
+    def improved(self, state: State, width: int, moves: int) -> State:
+        """Axes take turns, until none can be improved or each has had about `moves`."""
+        moves = min(moves * len(state.axes), self.task.request.moves)
+        tried: set[tuple[int, frozenset[object]]] = set()
+        count, idle, turn = len(state.axes), 0, 0
+        while idle < count and moves > 0 and not self.task.run.stopped:
+            number, idle, turn = turn % count, idle + 1, turn + 1
+            fresh = (
+                own
+                for own in self._proposals(state, number, width)
+                if (number, frozenset(own.pieces)) not in tried
+            )
+            for axis, _ in zip(fresh, range(3), strict=False):
+                tried.add((number, frozenset(axis.pieces)))
+                self.task.moves, moves, idle = self.task.moves + 1, moves - 1, 0
+                axes = [*state.axes[:number], axis, *state.axes[number + 1 :]]
+                if (
+                    trial := self.fit(axes, settings.STEPS, state.total)
+                ).total < state.total - 1e-4:
+                    state = trial
+                    break
+        return state
+
+    def _proposals(self, state: State, number: int, width: int) -> Iterator[Axis]:
+        """The most promising first."""
+        pieces, others = state.axes[number].pieces, state.axes[:number] + state.axes[number + 1 :]
+        step = self.task.loss.inverse_metric @ state.gradient[number].astype(np.float32)
+        refill = self.refill(state.points[number] - step, others)
+        loose = [piece for piece in pieces if piece.kind != "required"]
+        drops = [(), *combinations(loose, 1), tuple(loose)]
+        found = []
+        for dropped in drops:
+            kept = tuple(piece for piece in pieces if piece not in dropped)
+            found.append(refill.filled(kept, width, dropped if len(dropped) == 1 else ()))
+        bar = refill.total(pieces) + settings.SLACK
+        for axis, total in sorted(found, key=lambda own: own[1]):
+            if axis.pieces and total < bar and set(axis.pieces) != set(pieces):
+                yield axis

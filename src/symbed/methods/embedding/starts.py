@@ -1,0 +1,46 @@
+"""Where the search begins: the user's formulas, and pictures for the first formulas to imitate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from symbed.formula.algebra import summands_of
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Tree, columns_of
+from symbed.methods.embedding import settings
+from symbed.methods.embedding.refill import Axis
+from symbed.methods.embedding.task import Task
+from symbed.methods.embedding.weights import descend
+from symbed.terms.rotation import varimax
+
+# Each axis of a good picture has about this spread.
+SPREAD = 2.0
+
+
+def pictures(task: Task) -> Iterator[Floats]:
+    """Without end: linear encoders of every column, rotated to simple structure and not."""
+    n_axes, rng, spreads = task.n_axes, np.random.default_rng(0), task.scores.std(axis=1)
+    is_real = spreads > 1e-6 * spreads[0]
+    units, columns = task.scores[is_real] / spreads[is_real, None], task.members.standard
+    weights = np.eye(len(units))[np.arange(n_axes) % len(units)]
+    while True:
+        weights *= SPREAD / np.linalg.norm(weights, axis=1, keepdims=True)
+        points = weights @ units
+        if n_axes <= settings.MOST_ENCODED:
+            points = descend(task.loss, [units] * n_axes, list(weights), 20).points
+        if n_axes > 1 and len(columns):
+            yield varimax(points, columns / points.std() / len(task.values))
+        yield points
+        weights = rng.normal(size=weights.shape) * spreads[is_real] ** 2
+
+
+def axis_of(task: Task, tree: Tree) -> Axis:
+    """A formula of the user's, with a piece for each of its terms if they have room for weights."""
+    terms = [(own.weight, own._replace(weight=1.0).tree) for own in summands_of(tree)]
+    for option in ([own for own in terms if columns_of(own[1])], [(1.0, tree)]):
+        varying = [(weight, term) for weight, term in option if np.ptp(task.read(term))]
+        sizes = np.array([weight * task.read(term).std() for weight, term in varying])
+        axis = Axis(tuple(task.piece(term, "given") for _, term in varying), sizes)
+        if varying and axis.width <= task.request.max_nodes and np.ptp(sizes @ axis.design):
+            return axis
+    return Axis((), np.zeros(0))

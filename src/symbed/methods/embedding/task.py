@@ -1,0 +1,111 @@
+"""What every step of the plain search needs: its rows, its loss, and the pieces' prices."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import compress
+
+import numpy as np
+
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Column, Lookup, Tree, columns_of, count_nodes
+from symbed.methods.embedding import settings
+from symbed.methods.embedding.loss import Loss
+from symbed.methods.embedding.neighbourhoods import tamed
+from symbed.methods.embedding.unrelated import unrelated_columns
+from symbed.model.model import History
+from symbed.runtime.run import Run
+from symbed.tables.training import Training
+from symbed.terms.members import Members
+from symbed.terms.request import Request
+from symbed.terms.rotation import principal_scores
+from symbed.terms.scales import Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One term of an axis. Few of the scales that are tried are ever written as a tree."""
+
+    write: Callable[[], Tree]
+    # With a mean of 0 and a standard deviation of 1.
+    values: Floats = field(repr=False)
+    # The places in the table of the columns that it reads.
+    columns: Ints
+    nodes: int
+    price: float
+    # "found", or "given" or "required" for the user's own.
+    kind: str = "found"
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self.write()
+
+
+class Task:
+    """`request.max_features` is the number of axes."""
+
+    def __init__(
+        self, training: Training, rows: Ints, request: Request, objective: str, run: Run
+    ) -> None:
+        self.training, self.request, self.run = training, request, run
+        self.read, self.values = training.reader(rows), training.values[rows]
+        self.n_axes, self.nat = request.max_features, settings.NAT + settings.LUCK / len(rows)
+        self.places = {name: place for place, name in enumerate(training.names)}
+        self.lows = {c.name: c.low for c in training.columns if c.kind == "number"}
+        self.moves, self.history = 0, History()
+
+        spreads = np.where(np.ptp(self.values, axis=0), self.values.std(axis=0), np.inf)
+        standard = (self.values - self.values.mean(axis=0)) / spreads * training.emphasis
+        owners = [columns_of((leaf,))[0] for leaf in training.leaves]
+        self.is_related = ~unrelated_columns(standard, owners, self.n_axes)
+        self.is_related |= np.isin(owners, columns_of(sum(request.init, ())))
+        self.is_related &= spreads < np.inf
+        self.numeric = np.flatnonzero(self.is_related & (training.positions >= 0))
+        self.members = self.members_of([owners[at] for at in self.numeric])
+        logged = standard.copy()
+        logged[:, self.numeric] = self.members.standard.T
+        standard, logged = standard[:, self.is_related], logged[:, self.is_related]
+        self.loss = Loss(standard, logged, objective, self.n_axes)
+        # Components by rows.
+        self.scores = principal_scores(tamed(logged, settings.TAME), self.n_axes + settings.DENSE).T
+        self.distinct = np.unique(standard, axis=0, return_index=True)[1]
+        related = set(compress(owners, self.is_related))
+        self.categories = [c for c in training.columns if len(c.levels) > 2 and c.name in related]
+
+    def members_of(self, names: Sequence[str]) -> Members:
+        values = np.reshape([self.read((Column(n),)) for n in names], (-1, len(self.values)))
+        lows = np.array([self.lows[name] for name in names])
+        return Members(names, values, lows, "log" in self.request.operators)
+
+    def piece(self, tree: Tree, kind: str = "found", extra: float = 0.0) -> Piece:
+        columns = np.array([self.places[name] for name in columns_of(tree)], int)
+        levels = sum(len(node.levels) for node in tree if isinstance(node, Lookup))
+        nodes = count_nodes(tree)
+        # No search had to find the user's own.
+        price = self._price(nodes, max(len(columns), levels), extra) if kind == "found" else 0.0
+        return Piece(lambda: tree, _standard(self.read(tree)), columns, nodes, price, kind)
+
+    def scale(self, scale: Scale) -> Piece:
+        members = self.members
+        columns = np.array([self.places[members.names[at]] for at in scale.places])
+        values, price = _standard(members.values(*scale)), self._price(2, len(columns), 0)
+        return Piece(partial(members.mean, *scale), values, columns, 2, price)
+
+    def _price(self, nodes: int, members: int, extra: float) -> float:
+        nats = settings.NODE_PRICE * nodes + settings.MEMBER_PRICE * math.sqrt(members)
+        return self.nat * (settings.TERM_PRICE + nats + extra)
+
+    def report(self, total: float, done: float, status: str) -> None:
+        self.history.append({"step": self.moves, "loss": total})
+        self.run.show(round(100 * done), 100, status)
+
+
+def _standard(values: Floats) -> Floats:
+    """All 0 if the values do not vary."""
+    centred = values - values.mean()
+    size = np.abs(centred).max()
+    if not 1e-11 * abs(values[0]) < size < np.inf:
+        return np.zeros(len(values))
+    centred /= size
+    return centred / np.sqrt(centred @ centred / len(values))

@@ -1,0 +1,55 @@
+"""Fits the weights of the axes' terms by BFGS, from the quadratic model's Hessian."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from symbed.formula.operators import Floats
+from symbed.methods.embedding.loss import Loss
+
+
+class Descent(NamedTuple):
+    loss: float
+    weights: list[Floats]
+    # Axes by rows.
+    points: Floats
+    gradient: Floats
+
+
+def descend(
+    loss: Loss, designs: Sequence[Floats], start: Sequence[Floats], steps: int, bar: float = np.inf
+) -> Descent:
+    """`designs` are each axis's terms by rows. It gives up if the loss will not get under `bar`."""
+    sizes, terms = list(map(len, designs)), np.concatenate(designs)
+    is_own = np.repeat(np.arange(len(sizes)), sizes) == np.arange(len(sizes))[:, None]
+    hessian = terms @ loss.metric @ terms.T * block_diag(*(np.ones((k, k)) for k in sizes))
+    inverse = np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
+
+    def at(weights: Floats) -> tuple[Descent, Floats]:
+        points = is_own * weights @ terms
+        value, gradient = loss(points)
+        slopes = (gradient @ terms.T * is_own).sum(axis=0)
+        return Descent(value, np.split(weights, np.cumsum(sizes)[:-1]), points, gradient), slopes
+
+    (best, slopes), length, is_scaled = at(np.concatenate(start)), 1.0, False
+    for number in range(steps):
+        step = -length * inverse @ slopes
+        promise = -step @ slopes
+        if not promise > 2e-5 or best.loss - (1.5 if number else 3) * promise / length > bar:
+            break
+        trial, new = at(np.concatenate(best.weights) + step)
+        change = new - slopes
+        turn = step @ change if trial.loss < np.inf else 0.0
+        if turn > 0:
+            if not is_scaled:
+                inverse, is_scaled = inverse / np.clip(turn / (length * promise), 0.25, 4), True
+            bent = inverse @ change
+            inverse += np.outer(step, (1 + change @ bent / turn) * step - bent) / turn
+            inverse -= np.outer(bent, step) / turn
+        if trial.loss < best.loss:
+            best, slopes, length = trial, new, 1.0 if turn > 0 else 2 * length
+        else:
+            length *= 0.4
+    return best
