@@ -4,11 +4,13 @@ Each encoder is fitted on 75% of the rows. Accuracy is the thesis's measure, on 
 the other 25%, on standardised columns, from their ten nearest neighbours in the embedding.
 """
 
+import sys
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import fastest, header, in_fresh_process, main, on_all_cores, row
+from common import header, in_fresh_process, main, on_all_cores, row
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.decomposition import PCA, SparsePCA
 from sklearn.model_selection import train_test_split
@@ -16,10 +18,18 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
-from symbed import GPEAE, FormulaEmbedding
+from symbed import FormulaEmbedding
 from symbed.studies.thesis import accuracy
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from rules import share_plain
+
 TABLES, SEEDS = ("wine", "dermatology", "ionosphere", "segmentation", "clean1"), range(3)
+VARIANTS = {
+    "Formulas": {},
+    "Formulas, no groups": {"groups": False},
+    "Formulas, free": {"style": "free"},
+}
 
 
 def autoencoded(standard, train, dims, seed):
@@ -35,8 +45,9 @@ def autoencoded(standard, train, dims, seed):
 def embedded(method, X, standard, train, dims, seed):
     """All the rows, the connections and the largest formula."""
     if method.startswith("Formulas"):
-        groups = "auto" if method == "Formulas" else False
-        model = FormulaEmbedding(dims, groups=groups, random_state=seed, n_jobs=1).fit(X[train])
+        model = FormulaEmbedding(dims, random_state=seed, n_jobs=1, **VARIANTS[method]).fit(
+            X[train]
+        )
         return model.transform(X), model.n_connections_, max(f.n_nodes for f in model.formulas_)
     if method == "Autoencoder":
         return autoencoded(standard, train, dims, seed), 64 * (X.shape[1] + dims), np.nan
@@ -98,7 +109,7 @@ def sizes(load):
 
 def peers(load):
     """Accuracy / R² at two dimensions."""
-    methods = ["Formulas", "Formulas, no groups", "PCA", "Sparse PCA", "Autoencoder", "UMAP"]
+    methods = [*VARIANTS, "PCA", "Sparse PCA", "Autoencoder", "UMAP"]
     results = compared({name: load(name) for name in TABLES}, methods)
     show(results, "table")
     show(results, "dims")
@@ -131,18 +142,39 @@ import sys, pandas
 from common import fastest
 from symbed import FormulaEmbedding
 X = pandas.read_csv(sys.argv[1]).iloc[:, :-1]
-print(fastest(lambda: FormulaEmbedding(random_state=0).fit(X), 2))
+print(fastest(lambda: FormulaEmbedding(random_state=0, style=sys.argv[2]).fit(X), 2))
 """
 
 
 def speed(load):
-    """A 2-D fit on all cores. GPE-AE's time on wine is that of 50 generations, × 20."""
-    peer = 20 * fastest(lambda: GPEAE(n_generations=50, random_state=0).fit(load("wine")[0]), 2)
-    header("Table", "Seconds", "Times faster than GPE-AE on wine", "Peak MB")
+    """A 2-D fit on all cores, in each style."""
+    header("Table", "Seconds", 'Over style="free"', "Peak MB")
     for name in (*TABLES, "coil20"):
-        seconds, peak = in_fresh_process(RUN, next(load.folder.resolve().glob(f"{name}.csv*")))
-        row(name, float(seconds), peer / float(seconds), peak)
+        path = next(load.folder.resolve().glob(f"{name}.csv*"))
+        (plain, peak), (free, _) = (in_fresh_process(RUN, path, own) for own in ("plain", "free"))
+        row(name, float(plain), float(plain) / float(free), peak)
+
+
+def _agreement(X, first, second):
+    ties = np.abs(np.corrcoef(first.transform(X).T, second.transform(X).T)[:2, 2:])
+    return max(ties.trace(), ties[::-1].trace()) / 2
+
+
+def _steadiness(X):
+    first, second = (FormulaEmbedding(random_state=seed).fit(X) for seed in (0, 1))
+    fewer = FormulaEmbedding(random_state=0).fit(X.sample(frac=0.75, random_state=0))
+    agreements = [_agreement(X, first, other) for other in (second, fewer)]
+    return share_plain(first.formulas_, has_sequences=True), *agreements
+
+
+def steadiness(load):
+    """The terms that obey the rules, and the correlation of matched axes between two fits."""
+    header("Table", "Plain terms", "With another seed", "On 75% of the rows")
+    for name, cells in zip(
+        TABLES, on_all_cores(_steadiness, [load(n)[:1] for n in TABLES]), strict=True
+    ):
+        row(name, *cells)
 
 
 if __name__ == "__main__":
-    main(peers, sizes, others, speed)
+    main(peers, sizes, others, speed, steadiness)

@@ -190,7 +190,7 @@ def test_undefined_and_infinite_parts_in_sql(run):
         "1/(exp(c/2)*exp(c/2))": [0, 1],
         "sigmoid(-exp(800))": [0, 0],
     }
-    if "mysql" in run.args:
+    if "mysql" in getattr(run, "args", ()):
         # A stated limit: its intermediate tables store -0 as 0.
         known["tanh(a/(-(b - 5)))"][0] = -1
     trees = [symbed.parse(text)._tree for text in known]

@@ -137,7 +137,6 @@ def test_a_mark_or_a_blank_is_not_called_constant(cli):
         (("fit", "symbed-out/features.csv"), "own input"),
         (("export", "symbed-out", "-o", "book.xlsx"), "use symbed transform"),
         (("fit", "clinic.csv", "--target", "seen"), "neither numbers nor classes"),
-        (("fit", "clinic.csv", "--category", "dose"), "the limit is 30"),
         (("fit", "clinic.csv", "--sep", ";"), "--sep"),
     ],
 )
@@ -175,3 +174,11 @@ def test_a_large_table_is_described_by_all_its_rows_and_fitted_on_the_right_ones
     assert (column.high, column.n_missing) == (9.0, np.isnan(kept).sum())
     assert column.fill == pytest.approx(np.nanmedian(kept), rel=1e-11)
     assert model.predict(X[1:5]) == pytest.approx(y[1:5])
+
+
+def test_a_category_with_too_many_levels_is_refused(cli):
+    pd.DataFrame({"code": np.arange(402) // 2, "x": np.arange(402) % 7}).to_csv(
+        "t.csv", index=False
+    )
+    status, _, notes = cli("fit", "t.csv", "--category", "code")
+    assert status == 2 and "the limit is 200" in " ".join(notes.split())

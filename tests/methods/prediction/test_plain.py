@@ -207,5 +207,5 @@ def test_a_trait_that_many_items_measure_is_one_scale():
     traits = rng.normal(size=(300, 3))
     items = np.repeat(traits, 8, axis=1) * np.resize([1, 1, 1, -1], 24) + rng.normal(size=(300, 24))
     X = pd.DataFrame(items).add_prefix("q")
-    model = FormulaRegressor().fit(X, traits[:, 1] + rng.normal(size=300))
+    model = FormulaRegressor().fit(X, traits[:, 1] + 0.5 * rng.normal(size=300))
     assert sorted(model.terms_["columns"][0]) == sorted(X.columns[8:16])

@@ -63,7 +63,7 @@ def scales(task: Task) -> Pool:
     if settings.WIDE < len(standard) <= settings.MOST_SCALED and not task.sequences:
         scores = principal_scores(standard[:, :1000].T, settings.FACTORS[-1]).T
         for scale in found_scales(standard[:, :1000], scores, settings.FACTORS):
-            price = settings.MEMBER_PRICE * len(scale.places)
+            price = settings.SCALE_MEMBER_PRICE * len(scale.places)
             pieces += [task.piece(task.members.mean(*scale), "scale", price)] * (
                 len(scale.places) > 2
             )

@@ -133,6 +133,9 @@ class Finisher:
             misses = standardised(actual[None], rows.weights)[2]
             misses = (head.predict(values.T) - actual) / misses
             score = 1 - misses**2 @ rows.weights / rows.n
+            # A sum that fits exactly is trusted as a law is.
+            if score > 1 - 1e-12 and not self._is_log and rows.n > 5 * len(trees) + 10:
+                head = Head(tuple(sums))
         model = Model.of(trees or [constant(0)], head=head, floors=floors)
         return replace(model, score=float(score) if trees else 0.0)
 
