@@ -135,3 +135,10 @@ def test_slopes_equal_differences():
     np.testing.assert_allclose(
         Trace(law, sample).values - trace.values, steps @ jacobian, atol=1e-11
     )
+
+
+def test_a_polynomial_summed_over_a_range_is_exact():
+    X = np.random.default_rng(0).uniform(-5, 5, (200, 30))
+    y = (X**4 - 16 * X**2 + 5 * X).sum(axis=1)
+    model = FormulaRegressor(random_state=0).fit(X[:150], y[:150])
+    np.testing.assert_allclose(model.predict(X[150:]), y[150:], rtol=1e-9)

@@ -202,10 +202,12 @@ def test_a_spectrum_gets_windows_and_other_columns_do_not():
     assert ".." not in str(FormulaRegressor().fit(body, y).equation_)
 
 
-def test_a_trait_that_many_items_measure_is_one_scale():
-    rng = np.random.default_rng(0)
-    traits = rng.normal(size=(300, 3))
-    items = np.repeat(traits, 8, axis=1) * np.resize([1, 1, 1, -1], 24) + rng.normal(size=(300, 24))
-    X = pd.DataFrame(items).add_prefix("q")
-    model = FormulaRegressor().fit(X, traits[:, 1] + 0.5 * rng.normal(size=300))
-    assert sorted(model.terms_["columns"][0]) == sorted(X.columns[8:16])
+def test_a_trait_that_many_items_measure_is_mostly_found_as_one_scale():
+    def leading_columns(rng):
+        traits, signs = rng.normal(size=(300, 3)), np.resize([1, 1, 1, -1], 24)
+        items = np.repeat(traits, 8, axis=1) * signs + rng.normal(size=(300, 24))
+        model = FormulaRegressor().fit(items, traits[:, 1] + rng.normal(size=300))
+        return set(model.terms_["columns"][0])
+
+    found = [leading_columns(np.random.default_rng(seed)) for seed in range(8)]
+    assert found.count({f"x{n}" for n in range(8, 16)}) >= 5

@@ -13,7 +13,9 @@ from symbed.terms.shapes import bends, slopes_between
 from symbed.terms.windows import windows
 
 Group = tuple[list[str], list[float]]
-_WINDOWS, _LONGEST_SHAPED = 150, 60
+_WINDOWS = 150
+# Of the scales, only so many are given shapes, and none with more members.
+_MOST_SCALES, _LONGEST_SHAPED = 50, 40
 
 
 def listed_pieces(task: Task, named: Sequence[Group], is_automatic: bool) -> list[Piece]:
@@ -38,7 +40,7 @@ def listed_pieces(task: Task, named: Sequence[Group], is_automatic: bool) -> lis
         counts = range(max(1, n_axes - 1), min(n_axes + 4, len(task.scores) + 1))
         scales += map(task.scale, found_scales(members.standard, task.scores, counts))
         pieces += map(task.piece, _windows(task))
-    bases = [own.tree for own in scales if len(own.columns) < _LONGEST_SHAPED]
+    bases = [own.tree for own in scales if len(own.columns) < _LONGEST_SHAPED][:_MOST_SCALES]
     return [*pieces, *scales, *_shapes(task, [*columns[: settings.MOST_SHAPED], *bases])]
 
 
@@ -59,8 +61,8 @@ def _shapes(task: Task, bases: Iterable[Tree]) -> Iterator[Piece]:
     """Steps, hinges and bowls."""
     is_allowed: dict[str, bool] = {}
     for base in bases:
-        own = base, task.read(base), settings.KNOTS
-        for kind, tree in (*bends(*own), *slopes_between(*own)):
+        own, count = (base, task.read(base)), settings.KNOTS
+        for kind, tree in (*bends(*own, count), *slopes_between(*own, count // 2)):
             if kind not in is_allowed:
                 is_allowed[kind] = task.request.has_operators(tree)
             if is_allowed[kind]:

@@ -72,4 +72,4 @@ STEPS, SLACK = 5, 0.04
 # The widths of the smaller models on the front, and their moves for each axis.
 WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 3
 # Over the root of the number of rows: the difference in loss that other rows could reverse.
-CLEARLY = 0.15
+CLEARLY = 0.3

@@ -38,12 +38,12 @@ def over_ranges(
     if not stretches or run.stopped:
         return
     fitter, allows = _Fitter(training, rows, sample, stretches), request.has_operators
-    kinds = [
-        ("mean", own) for own in ((), inner("x^2"), inner("abs(x)")) if allows(own or (MEMBER,))
-    ]
+    simple = ((), *map(inner, ("x^2", "x^4", "abs(x)")))
+    kinds = [("mean", own) for own in simple if allows(own or (MEMBER,))]
     families = windows(training, stretches, kinds, _WINDOWS, narrowest=_SHORTEST // 2)
     if not any(isinstance(tree[0], Statistic) for tree in fitter.pick(families, 2, _PROMISING)):
         return
+    trees = fitter.pick(families, min(4, request.max_features), 0)
     for own in stretches:
         # A statistic with `prev` skips the first column, so sums of them differ at the ends.
         ends = [
@@ -57,7 +57,6 @@ def over_ranges(
             neighbour_family(training, own, allows),
         ]
         families += [listed(training, ends, np.full(len(ends), 4.0))]
-    trees: list[Tree] = []
     for _ in range(3):
         exact = listed(training, trees, np.array([2.0 + count_nodes(tree) for tree in trees]))
         before, trees = (

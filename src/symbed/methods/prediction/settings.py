@@ -38,7 +38,7 @@ ROW_PRICE, NODE_PRICE, CLEAR_SHARE = 0.0002, 0.0002, 0.006
 TURN_PRICE = 2.0
 # For each member of a tally, beside that of picking it; and of a scale, whose members were picked
 # without looking at the target.
-MEMBER_PRICE, SCALE_MEMBER_PRICE = 0.6, 0.1
+MEMBER_PRICE, SCALE_MEMBER_PRICE = 0.3, 0.1
 # With fewer numeric columns, each can have an effect of its own.
 WIDE = 12
 # Scales are offered for up to this many columns, from these numbers of factors.

@@ -20,7 +20,9 @@ def tallies(task: Task, screen: Screen) -> Iterator[Piece]:
         taken = {*task.directions(piece), *task.copies(piece)} & task.places.keys()
         is_free[[task.places[name] for name in taken]] = False
     sizes = np.arange(1, _MOST + 1)
-    prices = np.cumsum(settings.MEMBER_PRICE + np.maximum(0, np.log(task.n_choices / sizes / 2)))
+    # With more columns than rows, some always seem to help.
+    each = settings.MEMBER_PRICE + math.log1p(task.n_choices / task.rows.n)
+    prices = np.cumsum(each + np.maximum(0, np.log(task.n_choices / sizes / 2)))
     prices -= prices[0]
     for output, falls in enumerate(screen.falls):
         ranked = np.argsort(-np.abs(standard @ falls), kind="stable")
