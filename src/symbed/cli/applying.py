@@ -15,6 +15,7 @@ from symbed.files.write import ending_of, write_file, write_text
 from symbed.formula.table import TRUTHS, Table
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
+from symbed.model.reasons import reasons_for
 from symbed.model.text import outputs_of
 
 _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
@@ -27,6 +28,7 @@ def write_outputs(
     carried: Sequence[str],
     is_new: bool = True,
     chances: bool = False,
+    reasons: int = 0,
 ) -> None:
     """Identifiers and the `carried` columns come first. Notes on the rows are for `is_new` ones."""
     if chances:
@@ -46,13 +48,15 @@ def write_outputs(
             outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
                 inputs.index
             )
+            why = reasons_for(fitted, Table(inputs), reasons).set_axis(inputs.index)
+            outputs = pd.concat([outputs, why], axis=1)
             if is_new:
                 _count(fitted, Table(inputs), tally)
             if ending == ".xlsx":
                 copied = piece.as_typed([name for name in shown if name not in used]).astype(object)
                 for name in set(copied) - set(identifiers):
                     copied[name] = copied[name].map(_as_amount)
-                yield pd.concat([copied, inputs], axis=1)
+                yield pd.concat([copied, inputs, why], axis=1)
             else:
                 clashes = {name: f"{name} (input)" for name in shown if name in outputs}
                 yield pd.concat([piece.as_typed(shown).rename(columns=clashes), outputs], axis=1)

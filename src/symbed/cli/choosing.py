@@ -27,6 +27,8 @@ _PARAMETERS = {
     "--start": "init",
     "--pattern": "patterns",
     "--unit": "units",
+    "--rises": "monotone",
+    "--falls": "monotone",
     "--mean-of": "groups",
     "--no-means": "groups",
     "--generations": "n_generations",
@@ -61,6 +63,11 @@ def build_estimator(
         check_flag(flag, value, given)
         if flag == "--unit":
             estimator.set_params(target_unit=value.pop(data.target.name, None))
+        if name == "monotone":
+            before = estimator.get_params()[name] or {}
+            if both := sorted(before.keys() & value.keys()):
+                raise SymbedError(f"{both[0]!r} is given to both --rises and --falls.")
+            value = before | value
         estimator.set_params(**{name: value})
     if task == "classification":
         data = data._replace(target=as_classes(data.target))
@@ -84,6 +91,8 @@ def check_flag(flag: str, value: Any, typed: Any) -> None:
 def _value(flag: str, given: Any, data: Data) -> Any:
     if flag == "--layers":
         return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))
+    if flag in ("--rises", "--falls"):
+        return dict.fromkeys(map(data.source.column, given), 1 if flag == "--rises" else -1)
     if flag == "--unit":
         if stray := [text for text in given if "=" not in text]:
             raise SymbedError(f"--unit must look like COL=UNIT, not {stray[0]!r}.")

@@ -47,7 +47,10 @@ def fit(
     max_features: o.MaxFeatures = None,
     total_nodes: o.TotalNodes = None,
     style: Annotated[
-        str | None, option("NAME", "plain, or free for terms that may nest.", default="plain")
+        str | None,
+        option(
+            "NAME", "plain; points for a score card; free for terms that may nest.", default="plain"
+        ),
     ] = None,
     target_scale: Annotated[
         str | None, option("NAME", "Predict the target (linear) or its log.", SEARCH, "auto")
@@ -84,7 +87,8 @@ def fit(
         str | None, option("NAME", "balanced, reconstruction or neighbors.", SEARCH, "balanced")
     ] = None,
     mean_of: Annotated[
-        list[str] | None, option("NAME=A,B,C", "Offer this group's mean. Repeatable.", SEARCH)
+        list[str] | None,
+        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", SEARCH),
     ] = None,
     no_means: Annotated[
         bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=SEARCH)
@@ -128,6 +132,15 @@ def fit(
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
     missing: o.Missing = None,
+    rises: Annotated[
+        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", SEARCH)
+    ] = None,
+    falls: Annotated[
+        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", SEARCH)
+    ] = None,
+    require: Annotated[
+        list[str] | None, option("TEXT", "A term that the model must keep. Repeatable.", SEARCH)
+    ] = None,
 ) -> None:
     """Find formulas for a table. Writes model.json, features.csv and report.html."""
     from symbed.cli.choosing import build_estimator
@@ -156,6 +169,9 @@ def fit(
         "--target-scale": target_scale,
         "--formula": formula or None,
         "--start": start or None,
+        "--require": require or None,
+        "--rises": rises or None,
+        "--falls": falls or None,
         "--operators": operators,
         "--pattern": pattern or None,
         "--unit": unit or None,

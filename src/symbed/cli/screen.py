@@ -1,5 +1,6 @@
 """How a fitted model and its scores are shown in the terminal."""
 
+import math
 import re
 import textwrap
 from collections.abc import Callable
@@ -9,9 +10,17 @@ from typing import TYPE_CHECKING
 from symbed.formula.algebra import tidy
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree
+from symbed.model.card import Card, card_of, chance_text
 from symbed.model.effects import Sum, sums_of
 from symbed.model.model import Fitted, Model
-from symbed.model.summary import aliases_of, in_short, law_in_words, members_in_short, size_of
+from symbed.model.summary import (
+    aliases_of,
+    in_short,
+    law_in_words,
+    members_in_short,
+    monotone_in_words,
+    size_of,
+)
 from symbed.model.text import label_text, model_lines, setting_lines
 from symbed.model.words import words_of
 
@@ -31,6 +40,8 @@ def describe(fitted: Fitted) -> str:
         equation = tidy(model.written_out(model.head.trees[0])) if model.head else ()
         parts = [f"prediction = {write(equation)}", textwrap.fill(law_in_words(model), _WIDTH)]
         parts.append("\n".join(setting_lines(model, needed)))
+    elif card := card_of(fitted):
+        parts = [_card(card), "\n".join(setting_lines(model, needed))]
     elif fitted.parameters.get("style") == "plain" and model.head and model.columns:
         parts = [_equations(model, write), "\n".join(setting_lines(model, needed))]
     elif not model.head and fitted.estimator != "ZSet":
@@ -41,7 +52,11 @@ def describe(fitted: Fitted) -> str:
     lists = [
         _filled(f"{name}: {members_in_short(members, most)}") for members, name in aliases.items()
     ]
-    text = "\n\n".join(filter(None, [*parts, "\n".join(lists), size_of(fitted)]))
+    text = "\n\n".join(
+        filter(
+            None, [*parts, "\n".join(lists), _filled(monotone_in_words(fitted)), size_of(fitted)]
+        )
+    )
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
@@ -49,6 +64,19 @@ def _filled(text: str) -> str:
     return textwrap.fill(
         text, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
+
+
+def _card(card: Card) -> str:
+    width = max(len("Condition"), *(len(text) for text, _ in card.lines))
+    lines = [f"{'Condition':<{width}}  Points"]
+    lines += [f"{text:<{width}}  {points:+6d}" for text, points in card.lines]
+    title, pairs = f"Chance of {label_text(card.label)}", list(card.chances.items())
+    size = math.ceil(len(pairs) / math.ceil(len(pairs) / 12))
+    for start in range(0, len(pairs), size):
+        own = pairs[start : start + size]
+        lines += ["", "Total".ljust(len(title)) + "".join(f"{total:7d}" for total, _ in own)]
+        lines.append(title + "".join(chance_text(chance).rjust(7) for _, chance in own))
+    return "\n".join(lines)
 
 
 def _axes(fitted: Fitted, write: Callable[[Tree], str]) -> list[str]:

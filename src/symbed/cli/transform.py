@@ -4,6 +4,7 @@ from typing import Annotated
 
 from symbed.cli import options as o
 from symbed.cli.paths import model_file, spare_inputs
+from symbed.errors import SymbedError
 
 
 def transform(
@@ -25,6 +26,9 @@ def transform(
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
     missing: o.Missing = None,
+    reasons: Annotated[
+        int, o.option("N", "Add each row's N largest contributions, as a term and an amount.")
+    ] = 0,
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
@@ -32,8 +36,11 @@ def transform(
     from symbed.files.source import Source
     from symbed.model import file
 
+    if reasons < 0:
+        raise SymbedError(f"--reasons must be 0 or more, not {reasons}.")
     spare_inputs(output, table, model_file(model))
     fitted = file.read(model_file(model)).choose(max_nodes, max_features, total_nodes)
     reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header, missing)
     source = Source(table, reading, expected=fitted.model.columns)
-    write_outputs(fitted, source, output, list(map(source.column, keep or [])), chances=chances)
+    carried = list(map(source.column, keep or []))
+    write_outputs(fitted, source, output, carried, chances=chances, reasons=reasons)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
 from symbed.estimators.front import FrontEstimator
+from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
@@ -58,6 +59,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
     random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
         seconds, and whether to show a progress bar.
     style : "plain" for terms that a person can name, or "free" for terms that may nest.
+    require : terms that every model on the front has in one of its formulas.
+    warm_start : whether `fit` goes on from the fitted formulas.
     """
 
     def __init__(
@@ -75,6 +78,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
         max_time: float | None = None,
         verbose: int = 0,
         style: str = "plain",
+        require: Sequence[str | Formula] | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_nodes = max_nodes
@@ -88,6 +93,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
         self.max_time = max_time
         self.verbose = verbose
         self.style = style
+        self.require = require
+        self.warm_start = warm_start
 
     @property
     def _method(self) -> str:
@@ -95,7 +102,10 @@ class FormulaEmbedding(Scored, FrontEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search for formulas in the columns of `X`. `y` is ignored."""
+        earlier = self._earlier(X)
         with self._fitting(X) as (table, seed, run):
+            if self.style == "points":
+                raise SymbedError("style='points' needs a target of two classes.")
             order = np.random.default_rng(seed).permutation(table.n_rows)
             training = prepare(table, sample=sample_of(order))
             init = typed_trees(training, self.init or [], self.max_nodes)
@@ -103,15 +113,29 @@ class FormulaEmbedding(Scored, FrontEstimator):
                 raise SymbedError(
                     f"There are {len(init)} starting formulas for {self.n_components} dimensions."
                 )
-            search = self._free if self.style == "free" else self._plain
-            models, history = search(training, init, seed, run)
-            return self._keep(training, models[-1], history, models)
+            init = [*usable_features(earlier, training, self.max_nodes)][
+                : self.n_components
+            ] or init
+            require = typed_trees(training, self.require or [], self.max_nodes)
+            require = self._check_required(training, require)
+            if self.style == "free":
+                models, history = self._free(training, init, seed, run)
+            else:
+                models, history = self._plain(training, init, require, run)
+            is_again = earlier and is_same_task(earlier, self._saved_parameters(), training)
+            if earlier and is_again and (earlier.model.score or 0) > (models[-1].score or 0):
+                models = list(earlier.front[: earlier.front.index(earlier.model) + 1])
+            return self._keep(training, models[-1], continued(earlier, history), models)
 
-    def _plain(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:
+    def _plain(
+        self, training: Training, init: list[Tree], require: list[Tree], run: "Run"
+    ) -> _Found:
         from symbed.methods.embedding.fit import fit
 
         operators = frozenset(chosen_operators(self.operators)), self.operators is not None
-        request = Request(self.n_components, self.max_nodes, *operators, self.max_iter, init=init)
+        request = Request(
+            self.n_components, self.max_nodes, *operators, self.max_iter, init=init, require=require
+        )
         return fit(training, request, self.objective, self.groups, run)
 
     def _free(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from symbed.estimators.base import FormulaEstimator
 from symbed.formula.tree import Tree
+from symbed.model.card import card_of
 from symbed.model.effects import explained, terms_of, with_moments
 from symbed.model.model import History, Model
 from symbed.tables.training import Training
@@ -37,7 +38,8 @@ class Explaining(FormulaEstimator):
     def terms_(self) -> Any:
         """A data frame of the effects. `share` is each one's part in its output's spread."""
         check_is_fitted(self)
-        return terms_of(self._fitted.model)
+        terms, card = terms_of(self._fitted.model), card_of(self._fitted)
+        return terms.assign(points=[points for _, points in card.lines]) if card else terms
 
     def explain(self, X: Any) -> Any:
         """A data frame of each effect's `contribution` to each `output` of each `row`.

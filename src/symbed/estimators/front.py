@@ -4,15 +4,38 @@ import copy
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError
 from symbed.estimators.explaining import Explaining
 from symbed.formula.formula import Formula
+from symbed.formula.printer import to_text
+from symbed.formula.tree import Tree
+from symbed.model.model import Fitted
+from symbed.tables.training import Training
 
 
 class FrontEstimator(Explaining):
+    warm_start: bool
+    style: str
+    require: Any
+
+    def _earlier(self, X: Any) -> Fitted | None:
+        """The fit to go on from, whose columns `X` must have."""
+        if not self.warm_start or not self.__sklearn_is_fitted__():
+            return None
+        self._table(X, self._fitted.columns)
+        return self._fitted
+
+    def _check_required(self, training: Training, trees: list[Tree]) -> list[Tree]:
+        if trees and self.style == "free":
+            raise SymbedError("require does not work with style='free'.")
+        for tree in (tree for tree in trees if not np.ptp(training.reader()(tree))):
+            raise SymbedError(f"The required term {to_text(tree)} is the same in every row.")
+        return list(dict.fromkeys(trees))
+
     @property
     def front_(self) -> Any:
         """A data frame of the models that beat all the smaller ones. `score` is from training."""

@@ -72,7 +72,16 @@ RULES = {
     "init": Rule(
         "a list of 1 to 100 formulas", lambda value: value is None or _are_formulas(value)
     ),
-    "style": one_of("plain", "free"),
+    "style": one_of("plain", "free", "points"),
+    "require": Rule(
+        "a list of up to 100 formulas",
+        lambda value: value is None or value in ([], ()) or _are_formulas(value),
+    ),
+    "monotone": Rule(
+        "a mapping of columns to 1 or -1",
+        _mapping_to(lambda sign: isinstance(sign, Real) and sign in (1, -1, 0)),
+    ),
+    "warm_start": Rule("True or False", lambda value: isinstance(value, bool | np.bool_)),
     "target_scale": one_of("auto", "linear", "log"),
     "patterns": Rule(
         "a list of 1 to 100 formulas in x", lambda value: not value or _are_formulas(value)

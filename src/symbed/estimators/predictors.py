@@ -1,25 +1,31 @@
 """The default estimators with a target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from symbed.errors import SymbedError, notes
 from symbed.estimators import searches
 from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Regressing
+from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.formula.formula import Formula
-from symbed.formula.tree import Tree
 from symbed.formula.vocabulary import chosen_operators
+from symbed.model.model import Fitted, Model
 from symbed.tables.target import Target
 from symbed.tables.training import Training, prepare, require_rows, sample_of
 from symbed.tables.typed import typed_trees
+from symbed.terms.front import by_size
 from symbed.terms.patterns import parse_patterns
 from symbed.terms.request import Request
 from symbed.terms.units import Units
+
+if TYPE_CHECKING:
+    from symbed.runtime.run import Run
 
 
 class _Predictor(FrontEstimator):
@@ -42,6 +48,9 @@ class _Predictor(FrontEstimator):
         patterns: Sequence[str] | None = None,
         units: Mapping[Any, str] | None = None,
         target_unit: str | None = None,
+        monotone: Mapping[Any, int] | None = None,
+        require: Sequence[str | Formula] | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.max_features = max_features
         self.max_nodes = max_nodes
@@ -57,6 +66,9 @@ class _Predictor(FrontEstimator):
         self.patterns = patterns
         self.units = units
         self.target_unit = target_unit
+        self.monotone = monotone
+        self.require = require
+        self.warm_start = warm_start
 
     @property
     def _method(self) -> str:
@@ -64,32 +76,42 @@ class _Predictor(FrontEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for features that predict `y`. Rows whose target is missing are left out."""
+        earlier = self._earlier(X)
         with self._fitting(X) as (table, seed, run):
-            from symbed.terms.unknowns import with_fitted_unknowns
-
             target = self._read_target(y, table.n_rows, sample_weight)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
             self._check_choices(target)
             sample = sample_of(target.shuffled(np.random.default_rng(seed)))
             training = prepare(table, target.kept, sample=sample)
             target = replace(target, values=target.values[sample], weights=target.weights[sample])
-            init = typed_trees(training, self.init or [], self.max_nodes, has_target=True)
-            init = with_fitted_unknowns(init, training, target, run)
-            search = searches.free if self.style == "free" else searches.plain
-            model, front, history = search(
-                training, target, self._request(training, init), seed, run
+            request = self._request(training, target, earlier, run)
+            model, front, history = searches.BY_STYLE[self.style](
+                training, target, request, seed, run
             )
+            for start in self._starts(training, target, request, earlier, run):
+                if _loss(start, training, target) < _loss(model, training, target):
+                    model, front = (
+                        start,
+                        by_size(start, [own for own in front if own.size < start.size]),
+                    )
             if not model.columns:
                 guess = "the classes' frequencies" if target.classes else "the mean"
                 notes.warning(
                     "Nothing was found that predicts the target, so the model is %s.", guess
                 )
-            return self._keep(training, model, history, front)
+            return self._keep(training, model, continued(earlier, history), front)
 
     def _check_choices(self, target: Target) -> None:
-        for name in ("patterns", "units", "target_unit"):
+        for name in ("patterns", "units", "target_unit", "monotone"):
             if getattr(self, name) and self.style == "free":
                 raise SymbedError(f"{name} does not work with style='free'.")
+        if self.style == "points" and len(target.classes) != 2:
+            kind = f"{len(target.classes)} classes" if target.classes else "numbers"
+            raise SymbedError(f"style='points' needs a target of two classes, not of {kind}.")
+        if self.monotone and len(target.classes) > 2:
+            raise SymbedError(
+                f"monotone is for numbers or two classes, not {len(target.classes)} classes."
+            )
         if self.target_scale == "log" and target.classes:
             raise SymbedError("target_scale is for a target of numbers, not of classes.")
         if self.target_scale == "log" and (lowest := target.values.min()) <= 0:
@@ -97,7 +119,41 @@ class _Predictor(FrontEstimator):
                 f"A log scale needs a positive target, but it goes down to {lowest:g}."
             )
 
-    def _request(self, training: Training, init: list[Tree]) -> Request:
+    def _starts(
+        self,
+        training: Training,
+        target: Target,
+        request: Request,
+        earlier: Fitted | None,
+        run: "Run",
+    ) -> Iterator[Model]:
+        """Models that the result may not be worse than. A plain search sees to `init` itself."""
+        if earlier and is_same_task(earlier, self._saved_parameters(), training):
+            if earlier.model.head and earlier.model.head.classes == target.classes:
+                yield earlier.model
+        elif self.style == "free" and 0 < len(request.init) <= self.max_features:
+            from symbed.methods.typed.fit import fit
+
+            if self.target_scale != "log":
+                yield fit(training, target, list(request.init), 0, run)
+
+    def _request(
+        self, training: Training, target: Target, earlier: Fitted | None, run: "Run"
+    ) -> Request:
+        from symbed.terms.unknowns import with_fitted_unknowns
+
+        require, init = (
+            typed_trees(training, own or [], self.max_nodes, has_target=True)
+            for own in (self.require, self.init)
+        )
+        trees = with_fitted_unknowns([*require, *init], training, target, run)
+        init = [*usable_features(earlier, training, self.max_nodes), *trees[len(require) :]]
+        require = self._check_required(training, trees[: len(require)])
+        if len(require) > self.max_features:
+            raise SymbedError(
+                f"{len(require)} terms are required, but max_features is {self.max_features}."
+            )
+        signs = training.by_column("monotone", self.monotone or {})
         return Request(
             self.max_features,
             self.max_nodes,
@@ -108,7 +164,20 @@ class _Predictor(FrontEstimator):
             init,
             parse_patterns(self.patterns or ()),
             Units(training.by_column("units", self.units or {}), self.target_unit),
+            require,
+            {name: int(sign) for name, sign in signs.items() if sign},
         )
+
+
+def _loss(model: Model, training: Training, target: Target) -> float:
+    """On the training rows: the squared error, or the log loss."""
+    assert model.head is not None
+    scores = model.head.scores(np.column_stack(list(map(training.reader(), model.features))))
+    if target.classes:
+        errors = -log_softmax(scores, axis=1)[np.arange(len(scores)), target.values.astype(int)]
+    else:
+        errors = ((scores[:, 0] - target.values) / (np.abs(target.values).max() or 1)) ** 2
+    return float(errors @ target.weights)
 
 
 class FormulaRegressor(Regressing, _Predictor):
@@ -129,6 +198,9 @@ class FormulaRegressor(Regressing, _Predictor):
         takes logarithms if the errors grow with the target.
     patterns : operators of your own, such as "x/(? + x)", in which each ? is fitted.
     units, target_unit : physical units, such as {"r": "m"} and "N".
+    monotone : columns with which the prediction may only rise (1) or only fall (-1).
+    require : terms that every model on the front keeps.
+    warm_start : whether `fit` goes on from the fitted formulas.
     """
 
 
@@ -137,4 +209,6 @@ class FormulaClassifier(Classifying, _Predictor):
 
     For two classes, `equation_` is a `Formula` for the log odds of the second. For more, it maps
     each class to its log odds against the first. The parameters are `FormulaRegressor`'s.
+    For two classes, `monotone` refers to the chance of the second, and `style="points"` gives a
+    score of whole points.
     """

@@ -37,7 +37,7 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
     run.show(0, 100, "Looking for a law")
     law = (
         None
-        if target.classes
+        if target.classes or request.require
         else find_law(training, target, request, lambda: effects()[0], seed, run)
     )
     if law and not effects.cache_info().currsize:
@@ -47,6 +47,14 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
         chosen, others = law, [own for own in (chosen, *others) if own.size < law.size]
         history = [*history, {"step": history[-1]["step"], "loss": 1 - (law.score or 0)}]
     return chosen, by_size(chosen, others), history
+
+
+def points(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+    from symbed.methods.prediction.points.fit import fit
+    from symbed.methods.prediction.task import Task
+
+    chosen, others = fit(task := Task(training, target, request, seed, run))
+    return chosen, by_size(chosen, others), task.history
 
 
 def free(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
@@ -62,3 +70,6 @@ def free(training: Training, target: Target, request: Request, seed: int, run: "
         place, front = front.index(chosen), [on_target_scale(m, training, target) for m in front]
         chosen = front[place]
     return chosen, front, task.history
+
+
+BY_STYLE = {"plain": plain, "points": points, "free": free}

@@ -9,6 +9,7 @@ from symbed.formula.tree import Constant, Statistic, Tree
 from symbed.model.model import Fitted, Model
 from symbed.model.naming import Members, names_of
 from symbed.model.scales import member_in
+from symbed.model.text import label_text
 
 
 def aliases_of(fitted: Fitted) -> dict[Members, str]:
@@ -56,3 +57,17 @@ def law_in_words(model: Model) -> str:
     sizes = dict.fromkeys(abs(n.value) for n in (*nodes, *inner) if isinstance(n, Constant))
     named = [f" {number_text(own)} is {PI[own]}." for own in sizes if own in PI]
     return f"This is a law: it holds on held-out rows, {left}, and is not clipped.{''.join(named)}"
+
+
+def monotone_in_words(fitted: Fitted) -> str:
+    """Nothing, unless the user asked for directions."""
+    given, head = fitted.parameters.get("monotone"), fitted.model.head
+    if not (head and isinstance(given, dict)):
+        return ""
+    parts = [
+        f"never {verb} as {' or '.join(names)} rises"
+        for sign, verb in ((1, "falls"), (-1, "rises"))
+        if (names := [name for name, own in given.items() if own == sign])
+    ]
+    what = f"chance of {label_text(head.classes[-1])}" if head.classes else "prediction"
+    return f"The {what} {', and '.join(parts)}." if parts else ""

@@ -18,8 +18,9 @@ from symbed.export import formats
 from symbed.export.drawing import places_of, points_of
 from symbed.export.mathml import model_html
 from symbed.model.atomic import replacing
+from symbed.model.card import card_of, chance_text
 from symbed.model.model import Fitted
-from symbed.model.summary import size_of
+from symbed.model.summary import monotone_in_words, size_of
 from symbed.page import figures
 from symbed.page.scales import scales_view
 from symbed.page.views import Views, short
@@ -46,7 +47,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.filters.update(short=short, percent="{:.0%}".format, thousands="{:,}".format)
+_TEMPLATES.filters.update(
+    short=short, percent="{:.0%}".format, thousands="{:,}".format, chance=chance_text
+)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
@@ -120,6 +123,8 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         lost=ranked[max(-(-len(ranked) // 2), len(ranked) - _MOST_BARS) :],
         stable=_stable(assessment),
         scales=scales_view(fitted),
+        card=card_of(fitted),
+        monotone=monotone_in_words(fitted),
         trees=_trees(fitted),
         done=notes_on(fitted.columns, is_evolved),
         version=__version__,

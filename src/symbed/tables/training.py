@@ -77,8 +77,12 @@ class Training:
         known, names = set(self.names), []
         numeric = {leaf.name for leaf in self.leaves if isinstance(leaf, Column)}
         for member in members:
-            by_place = str(member) not in known and member in range(len(known))
-            names.append(self.names[member] if by_place else str(member))
+            # A model file holds a mapping's keys as text.
+            place = int(member) if str(member).isdecimal() else None
+            by_place = str(member) not in known and place in range(len(known))
+            names.append(self.names[int(member)] if by_place else str(member))
+            if any(column.levels for column in self.columns if column.name == names[-1]):
+                raise SymbedError(f"{where}: {names[-1]!r} is a category, not a numeric column.")
             if names[-1] not in numeric:
                 hint = suggestion(names[-1], numeric)
                 raise SymbedError(f"{where}: there is no numeric column {member!r}.{hint}")

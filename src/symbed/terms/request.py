@@ -1,6 +1,6 @@
-"""What the user asks of a plain search with a target."""
+"""What the user asks of a plain search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from symbed.formula.tree import Tree, count_nodes
@@ -21,6 +21,9 @@ class Request:
     init: Sequence[Tree] = ()
     patterns: Sequence[Tree] = ()
     units: Units = field(default_factory=Units)
+    require: Sequence[Tree] = ()
+    # For some columns, 1 if the prediction may only rise with it, and -1 if it may only fall.
+    monotone: Mapping[str, int] = field(default_factory=dict)
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

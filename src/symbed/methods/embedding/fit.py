@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symbed.errors import SymbedError
+from symbed.errors import SymbedError, counted
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.catalogue import listed_pieces
 from symbed.methods.embedding.decoding import DecoderFitter
@@ -47,6 +47,11 @@ def fit(
     if width < pool.nodes.min():
         raise SymbedError(f"A category takes 3 nodes, so max_nodes cannot be {width}.")
     search = Search(task, pool)
+    if search.dealt(np.zeros((task.n_axes, len(task.values))), width) is None:
+        raise SymbedError(
+            f"The required terms, with their weights, do not fit in "
+            f"{counted(task.n_axes, 'formula')} of {width} nodes. Raise max_nodes, or require less."
+        )
 
     # 3. Improve each start a little, and the best ones more.
     states = nsmallest(settings.ROUNDS[0][0], _starts(search, given), key=_total)
@@ -56,29 +61,39 @@ def fit(
             search.improved(own, width, moves) for own in nsmallest(count, states, key=_total)
         ]
 
-    # 4. Narrow the best in steps. The narrowest that is not clearly worse is the model.
+    # 4. Narrow the best in steps.
     front = [(min(states, key=_total), width)]
     task.report(front[0][0].total, 0.8, "Finding smaller models")
     for limit in settings.WIDTHS:
         if pool.nodes.min() <= limit < (wider := front[-1][0]).width:
-            state = search.imitation(wider.points, [()] * task.n_axes, limit)
+            if not (state := search.imitation(wider.points, limit)):
+                break
             front.append((search.improved(state, limit, settings.FRONT_MOVES), limit))
-    bar = min(state.total for state, _ in front) + settings.CLEARLY / np.sqrt(len(task.values))
-    front = front[max(at for at, (state, _) in enumerate(front) if state.total <= bar) :]
-    task.report(front[0][0].total, 1, "Done")
+    task.report(best := min(state.total for state, _ in front), 1, "Done")
 
     # 5. Write each size as formulas, and fit its decoder.
     decoders, read = DecoderFitter(sample.distinct, task.n_axes), training.reader(sample.order)
-    models = []
-    for state, limit in reversed(front):
-        trees = formulas(task, state.axes, width if state is front[0][0] else limit)
+
+    def finished(state: State, limit: int) -> Model:
+        trees = formulas(task, state.axes, limit)
         values = np.column_stack(list(map(read, trees)))
         order, floors = by_importance(values, decoders.standard), floors_of(trees, task.lows)
         decoder, score = decoders.fit(values[:, order])
-        models.append(
-            Model.of([trees[n] for n in order], decoder=decoder, score=score, floors=floors)
-        )
-    return models, task.history
+        return Model.of([trees[at] for at in order], decoder=decoder, score=score, floors=floors)
+
+    models = [finished(*own) for own in front]
+
+    # 6. The narrowest that is not clearly worse than the best is the model.
+    first = min(range(len(front)), key=lambda at: front[at][0].total)
+    least = (models[first].score or 0) - settings.SCORE_SLACK * abs(models[first].score or 0)
+    # The user's start may be the best, and the result is never worse than that.
+    bar = best + settings.LOSS_SLACK / np.sqrt(len(task.values)) * (not given)
+    chosen = max(
+        at
+        for at, (state, _) in enumerate(front)
+        if state.total <= bar and (models[at].score or 0) >= least
+    )
+    return models[chosen:][::-1], task.history
 
 
 def _total(state: State) -> float:
@@ -89,9 +104,10 @@ def _starts(search: Search, given: list[Axis]) -> Iterator[State]:
     task, width = search.task, search.task.request.max_nodes
     count = max(2, task.request.moves // (settings.START_EFFORT * max(task.n_axes, 2)))
     for number, points in enumerate(islice(pictures(task), count)):
-        state = search.imitation(points, [()] * task.n_axes, width)
+        state = search.imitation(points, width)
+        assert state
         if not number and any(axis.pieces for axis in given):
-            yield search.begun_with(given, state)
+            yield from search.begun_with(given, state)
         yield search.improved(state, width, settings.FIRST_MOVES)
         if task.run.stopped:
             return

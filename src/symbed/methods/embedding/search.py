@@ -30,6 +30,8 @@ class State(NamedTuple):
 class Search:
     def __init__(self, task: Task, pool: Pool) -> None:
         self.task, self._pool = task, pool
+        required = (task.piece(tree, "required") for tree in task.request.require)
+        self._required = sorted(required, key=lambda piece: -piece.nodes)
 
     def _uses(self, axes: Sequence[Axis]) -> Ints:
         columns = [piece.columns for axis in axes for piece in axis.pieces]
@@ -62,14 +64,27 @@ class Search:
         )
         return State(axes, found.points, found.gradient, float(total + cancels))
 
-    def imitation(self, points: Floats, kept: Sequence[Pieces], width: int) -> State:
-        """Axes that are like these points."""
-        axes: list[Axis] = []
-        for target, own in zip(points, kept, strict=True):
-            axes.append(self.refill(target, axes).filled(own, width)[0])
-        return self.fit(axes, 2 * settings.STEPS)
+    def dealt(self, points: Floats, width: int) -> list[Pieces] | None:
+        """Each required piece goes to the axis most like it that has room, if all then find one."""
+        for likeness in (points, 0 * points):
+            axes: list[Pieces] = [()] * len(points)
+            for piece in self._required:
+                for at in np.argsort(-np.abs(likeness @ piece.values), kind="stable"):
+                    if Axis((*axes[at], piece), np.zeros(0)).width <= width:
+                        axes[at] += (piece,)
+                        break
+            if sum(map(len, axes)) == len(self._required):
+                return axes
+        return None
 
-    def begun_with(self, given: Sequence[Axis], other: State) -> State:
+    def imitation(self, points: Floats, width: int) -> State | None:
+        """Axes that are like these points, unless the required pieces have no room."""
+        axes: list[Axis] = []
+        for target, own in zip(points, self.dealt(points, width) or (), strict=False):
+            axes.append(self.refill(target, axes).filled(own, width)[0])
+        return self.fit(axes, 2 * settings.STEPS) if axes else None
+
+    def begun_with(self, given: Sequence[Axis], other: State) -> Iterator[State]:
         """The `given` axes, and for the rest those of `other` that are least like them."""
         axes = [axis for axis in given if axis.pieces]
         points = np.array([axis.weights @ axis.design for axis in axes])
@@ -84,8 +99,15 @@ class Search:
             ]
             for units in (spreads, np.full(len(axes), spreads.max()))
         )
-        states = (self.fit([*own, *rest], 4 * settings.STEPS) for own in options)
-        return min(states, key=lambda state: state.total)
+        for own in options:
+            # A required term that the user's axes hold already is kept where it is.
+            pinned = {piece.tree: piece for piece in self._required}
+            whole = [
+                axis._replace(pieces=tuple(pinned.get(p.tree, p) for p in axis.pieces))
+                for axis in (*own, *rest)
+            ]
+            if {piece for axis in whole for piece in axis.pieces} >= set(self._required):
+                yield self.fit(whole, 4 * settings.STEPS)
 
     def improved(self, state: State, width: int, moves: int) -> State:
         """Axes take turns, until none can be improved or each has had about `moves`."""

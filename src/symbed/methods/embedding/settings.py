@@ -71,5 +71,6 @@ FIRST_MOVES, ROUNDS = 2, ((4, 6), (2, 30))
 STEPS, SLACK = 5, 0.04
 # The widths of the smaller models on the front, and their moves for each axis.
 WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 3
-# Over the root of the number of rows: the difference in loss that other rows could reverse.
-CLEARLY = 0.3
+# A smaller model is not clearly worse if its loss is within the first of these over the root of the
+# number of rows, and it keeps all but the second's share of the variance that the best keeps.
+LOSS_SLACK, SCORE_SLACK = 0.3, 0.02

@@ -59,7 +59,7 @@ class Task:
         standard = (self.values - self.values.mean(axis=0)) / spreads * training.emphasis
         owners = [columns_of((leaf,))[0] for leaf in training.leaves]
         self.is_related = ~unrelated_columns(standard, owners, self.n_axes)
-        self.is_related |= np.isin(owners, columns_of(sum(request.init, ())))
+        self.is_related |= np.isin(owners, columns_of(sum((*request.init, *request.require), ())))
         self.is_related &= spreads < np.inf
         self.numeric = np.flatnonzero(self.is_related & (training.positions >= 0))
         self.members = self.members_of([owners[at] for at in self.numeric])

@@ -18,6 +18,7 @@ from symbed.methods.laws.writing import in_features
 from symbed.model.model import Head, Model, Scatter
 from symbed.tables.training import Training
 from symbed.terms.floors import floors_of
+from symbed.terms.monotone import is_monotone
 from symbed.terms.request import Request
 from symbed.terms.rounding import to_digits
 
@@ -101,16 +102,17 @@ def model_of(
         name: float(training.values[:, training.places[Column(name)]].min())
         for name in columns_of(tree)
     }
-    floors = _raised(tree, floors_of([tree], lows, is_law=True), lows, sample)
+    floors = _raised(tree, floors_of([tree], lows, request.monotone, is_law=True), lows, sample)
     misses = (sample.target - candidate.values) / np.abs(sample.target).max()
     variance = np.cov(
         sample.target / np.abs(sample.target).max(), aweights=sample.weights, bias=True
     )
     score = 1 - misses**2 @ sample.weights / sample.n / variance
-    return Model.of(
+    model = Model.of(
         parts[0],
         head=Head((parts[1],)),
         score=float(score),
         floors=floors,
         scatter=_scatter(candidate, sample),
     )
+    return model if is_monotone(model, request.monotone) else None

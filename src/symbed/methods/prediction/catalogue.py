@@ -39,22 +39,27 @@ _FAR = 1e30
 
 def pool_of(task: Task, pieces: Iterable[Piece]) -> Pool:
     allowed = [piece for piece in pieces if task.request.allows(piece.tree)]
+    allowed = [piece for piece in allowed if not math.isnan(task.sign_needed(piece.tree))]
     return Pool.of(allowed, (task.rows.read(piece.tree) for piece in allowed), task.rows.weights)
 
 
 def atoms(task: Task) -> Pool:
     """Columns as they are, levels, empty cells and windows."""
-    pieces = [task.piece((Column(name),), "line") for name in task.names]
+    lines = [task.piece((Column(name),), "line") for name in task.names]
+    return joined([pool_of(task, [*lines, *indicators(task)]), _windows(task)])
+
+
+def indicators(task: Task) -> Iterator[Piece]:
+    """Levels and empty cells."""
     for column in task.training.columns:
         levels: list[Tree] = [(Category(column.name, level),) for level in column.levels]
         counts = {level: task.rows.read(level).sum() for level in levels}
         if len(levels) == 2 and not column.n_missing:
             levels = [min(levels, key=counts.__getitem__)]
         extra = math.log(len(levels) or 1)
-        pieces += [task.piece(own, "level", extra) for own in levels if counts[own] >= _FEWEST]
+        yield from (task.piece(own, "level", extra) for own in levels if counts[own] >= _FEWEST)
         if column.n_missing >= _FEWEST and len(column.levels) != 1:
-            pieces.append(task.piece((Missing(column.name),), "missing"))
-    return joined([pool_of(task, pieces), _windows(task)])
+            yield task.piece((Missing(column.name),), "missing")
 
 
 def scales(task: Task) -> Pool:
@@ -75,7 +80,8 @@ def _windows(task: Task) -> Pool:
     families = windows(task.training, task.sequences, [(n, ()) for n in names], settings.WINDOWS)
     pieces = [task.piece(f.tree(at), "window") for f in families for at in range(len(f.costs))]
     values = (row for family in families for row in family.compute(task.values))
-    return Pool.of(pieces, values, task.rows.weights)
+    pool = Pool.of(pieces, values, task.rows.weights)
+    return pool.only(~np.isnan([task.sign_needed(piece.tree) for piece in pool.pieces]))
 
 
 def shapes(task: Task, names: Iterable[str], n_knots: int, known: set[Tree]) -> Pool:

@@ -16,7 +16,7 @@ from symbed.methods.prediction.state import State
 from symbed.methods.prediction.task import Task
 from symbed.model.model import Head, Model
 from symbed.terms.equations import rounded_weights, shortest, sum_of, widened
-from symbed.terms.floors import floors_of, span_above
+from symbed.terms.floors import span_above
 from symbed.terms.heads import Solution, standardised
 from symbed.terms.rounding import to_digits
 
@@ -38,7 +38,8 @@ class Finisher:
         design, centres, spreads = self._standard(trees)
         solution = likelihood.fit(design, ridges, start=state.solution.weights)
         if self._task.has_many_classes:
-            solution = self._sparse(design, ridges, solution)
+            is_kept = np.array([piece.kind == "required" for piece in pieces] + [True])
+            solution = self._sparse(design, ridges, solution, is_kept)
             slopes = solution.weights[
                 np.abs(solution.weights).argmax(axis=0), range(len(trees) + 1)
             ]
@@ -83,13 +84,15 @@ class Finisher:
             weights[own] *= factor
         return weights, ridges
 
-    def _sparse(self, design: Floats, ridges: Floats, solution: Solution) -> Solution:
+    def _sparse(
+        self, design: Floats, ridges: Floats, solution: Solution, is_kept: Bools
+    ) -> Solution:
         """Drops weights as Optimal Brain Surgeon does: the Hessian says how the rest adapt."""
         while True:
             owners, places = np.nonzero(solution.is_free)
             weights, doubts = solution.weights[solution.is_free], np.linalg.inv(solution.hessian)
             is_used: Bools = solution.is_free[:, :-1].copy()
-            is_open, spent = places < len(design), 0.0
+            is_open, spent = ~is_kept[places], 0.0
             # The quadratic holds only nearby.
             while is_open.any() and spent < 5 * settings.WEIGHT_PRICE:
                 costs = np.where(is_open, weights**2 / (2 * doubts.diagonal() + 1e-300), np.inf)
@@ -110,7 +113,7 @@ class Finisher:
     def _assembled(self, trees: list[Tree], weights: Floats) -> Model:
         target, rows, likelihood = self._task.target, self._rows, self._likelihood
         values = np.reshape(list(map(rows.read, trees)), (len(trees), len(rows.chosen)))
-        actual, floors = target.values[rows.chosen], floors_of(trees, self._task.lows)
+        actual, floors = target.values[rows.chosen], self._task.floors(trees)
         if not trees and not target.classes:
             mean = to_digits(np.average(actual, weights=rows.weights), 12)
             return Model.of([constant(0)], head=Head((constant(mean),)), score=0.0)

@@ -1,18 +1,14 @@
 """The plain search with a target, step by step."""
 
-import math
-
 import numpy as np
 
-from symbed.formula.algebra import summands_of
-from symbed.formula.tree import Category, Column, Lookup, Tree, columns_of
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.finishing import Finisher
 from symbed.methods.prediction.offers import Offers
-from symbed.methods.prediction.piece import Piece
 from symbed.methods.prediction.search import Search
 from symbed.methods.prediction.sizes import smaller_states
 from symbed.methods.prediction.state import Limits, State
+from symbed.methods.prediction.steering import given_pieces, obedient, require_obedience
 from symbed.methods.prediction.task import Task
 from symbed.model.model import Model
 
@@ -22,12 +18,12 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
     request = task.request
     limits = Limits(request.max_features, request.max_nodes)
     task.report(1.0, 0, "Finding effects")
-    given = [_given(task, tree) for tree in dict.fromkeys(request.init)]
+    given = given_pieces(task)
     offers = Offers(task, given)
 
     def searched(is_log: bool) -> tuple[Search, State]:
         search = Search(task, is_log)
-        start = search.shrunk(search.fit(offers.pools[0].pieces), limits)
+        start = search.shrunk(search.fit([*task.required, *offers.pools[0].pieces]), limits)
         return search, offers.improved(search, start, limits, with_indexes=False)
 
     # 1. Give columns their own shapes, on the scale that suits the target.
@@ -42,37 +38,19 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
     task.report(_error(search, state), 0.7, "Finding smaller models")
 
     # 3. Fill the front. The best of all is chosen, unless chance could explain them all.
+    require_obedience(search, state)
     states = [state, *smaller_states(search, offers, state)]
-    if not given and not any(_beats_chance(search, own) for own in states):
+    if not (given or task.required) and not any(map(search.beats_chance, states)):
         states = []
-    states.append(search.empty)
+    states += [search.empty] * (search.empty.total < np.inf)
     state = min(states, key=lambda own: own.total)
 
     # 4. Shrink and round.
     finisher = Finisher(task, search.is_log)
     distinct = {frozenset(own.pieces): own for own in states if own is not state}
-    chosen, *others = map(finisher.model, [state, *distinct.values()])
+    chosen, others = obedient(search, finisher.model, state, distinct.values())
     task.report(1 - (chosen.score or 0), 1, "Done")
     return chosen, others
-
-
-def _given(task: Task, tree: Tree) -> Piece:
-    """The user's own term costs little, as no search had to find it."""
-    names = columns_of(tree)
-    is_shape = len(names) == 1 and not task.has_many_classes
-    is_whole = (
-        any(isinstance(node, Category | Lookup) for node in tree) or len(summands_of(tree)) > 1
-    )
-    owner: Tree = (Column(names[0]),) if is_shape else tree
-    return Piece(tree, "given", owner, settings.BASE_PRICE / 2, 1 + (is_whole or not is_shape))
-
-
-def _beats_chance(search: Search, state: State) -> bool:
-    """Prices assume that several columns matter. Here none is assumed to."""
-    count, discount = len(state.pieces), math.log(min(search.task.n_choices, settings.EXPECTED))
-    members = sum(len(columns_of(piece.tree)) for piece in state.pieces if piece.kind == "tally")
-    full = state.total + count * discount - math.lgamma(count + 1) + 1.5 * members
-    return full < search.empty.total - settings.EVIDENCE
 
 
 def _error(search: Search, state: State) -> float:

@@ -1,11 +1,12 @@
 """A local search on the loss plus the prices: add, swap and drop pieces while that helps."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from symbed.formula.operators import Bools
-from symbed.formula.tree import Column
+from symbed.formula.tree import Column, columns_of
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.piece import JOINT, Piece, effects_in
 from symbed.methods.prediction.pool import Pool
@@ -24,7 +25,8 @@ class Search:
         self.likelihood = task.rows.likelihood(is_log)
         self.ridge = settings.RIDGE * bool(task.target.classes)
         self._turn_price = settings.TURN_PRICE + settings.CLEAR_SHARE * task.rows.n
-        self.empty = self.fit(())
+        # The least that a model can hold.
+        self.empty = self.fit(task.required)
 
     def fit(self, pieces: Iterable[Piece], near: State | None = None) -> State:
         """`near` is a state whose weights are a good start."""
@@ -93,6 +95,7 @@ class Search:
             wide = [own for own, width in zip(effects, widths, strict=True) if width > limits.nodes]
             options = [[at] for at in wide[0]] if wide else effects
             options = [own for own in options if state.pieces[own[0]].kind != "required"]
+            options = [own for own in options if self._is_against(state, own)] or options
             if not options:
                 break
             options.sort(
@@ -100,6 +103,23 @@ class Search:
             )
             state = self.without(state, options[0])
         return state
+
+    def beats_chance(self, state: State, each: float = 0.0) -> bool:
+        """Prices assume that several columns matter. Here none is assumed to.
+
+        `each` is what a piece has been spared of the price of its choice.
+        """
+        count, discount = len(state.pieces), math.log(min(self.task.n_choices, settings.EXPECTED))
+        members = sum(
+            len(columns_of(piece.tree)) for piece in state.pieces if piece.kind == "tally"
+        )
+        full = state.total + count * (discount + each) - math.lgamma(count + 1) + 1.5 * members
+        return full < self.empty.total - settings.EVIDENCE
+
+    def _is_against(self, state: State, places: list[int]) -> bool:
+        """Whether a weight has the sign that `monotone` forbids."""
+        signs = [self.task.sign_needed(state.pieces[at].tree) for at in places]
+        return not (signs * state.solution.weights[0, places] >= 0).all()
 
     def _moves(
         self, state: State, pools: Sequence[Pool], limits: Limits, failed: set[tuple[int, str]]
@@ -115,6 +135,11 @@ class Search:
             forced = np.where(rivals, savings, -np.inf).max(axis=1, initial=-np.inf)
             promises += np.where(rivals.any(axis=1), np.minimum(forced, 0), 0)
             promises[pool.nodes > limits.nodes] = 0
+            if self.task.request.monotone:
+                # A piece that would go the wrong way must not use up the search's patience.
+                signs = np.array([self.task.sign_needed(piece.tree) for piece in pool.pieces])
+                is_wrong = signs * (pool.values @ screen.falls[0].astype(np.float32)) < 0
+                promises[is_wrong] = 0
             hopeful = np.flatnonzero(promises > _GAIN)
             for at in hopeful[np.argsort(-promises[hopeful], kind="stable")][:400]:
                 found.append((promises[at], pool.pieces[at], savings[at], rivals[at]))

@@ -35,12 +35,18 @@ class Sense:
         if self._task.has_many_classes:
             return sum(piece.kind == "bowl" for piece in pieces)
         slopes = weights[0]
+        if not all(
+            self._task.sign_needed(p.tree) * own >= 0 for p, own in zip(pieces, slopes, strict=True)
+        ):
+            return None
         apart, together = slopes @ (likeness * ~is_judged) @ slopes, slopes @ likeness @ slopes
         if apart > settings.CANCELLING * together + 1e-12:
             return None
         count, pulls = 0, dict[str, tuple[float, bool]]()
         for own in effects:
             first, parts = pieces[own[0]], slopes[own]
+            if first.kind == "required":
+                continue
             whole = parts @ likeness[np.ix_(own, own)] @ parts
             if parts @ parts > settings.CANCELLING**2 * whole + 1e-12:
                 return None

@@ -1,6 +1,7 @@
 """What every step of the plain search needs: its rows, and the values and prices of pieces."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +19,10 @@ from symbed.tables.copies import independent_share
 from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
+from symbed.terms.floors import floors_of
 from symbed.terms.heads import Gaussian, Likelihood, Logistic, standardised
 from symbed.terms.members import Members
+from symbed.terms.monotone import sign_needed
 from symbed.terms.request import Request
 
 _SHAPES = ("line", "log", "power", "cap", "ramp", "clip", "step", "bowl", "pattern", "missing")
@@ -74,6 +77,7 @@ class Task:
         self.history: History = []
         self._standard: dict[Piece, Floats] = {}
         self._directions: dict[Piece, dict[str, float]] = {}
+        self._signs: dict[Tree, float] = {}
         self._copies: dict[str, frozenset[str]] = {}
 
     def _count_choices(self) -> float:
@@ -97,6 +101,23 @@ class Task:
         is_owned = is_shared or kind == "table" or (kind == "level" and not self.has_many_classes)
         owner = (Column(columns_of(tree)[0]),) if is_owned else tree
         return Piece(tree, kind, owner, price + share * self.rows.n, 2 - is_shared, ridge)
+
+    @cached_property
+    def required(self) -> list[Piece]:
+        """Each is an effect by itself, and costs nothing."""
+        return [Piece(tree, "required", tree, 0.0, 2) for tree in self.request.require]
+
+    def floors(self, trees: Iterable[Tree]) -> dict[str, float]:
+        return floors_of(trees, self.lows, self.request.monotone)
+
+    def sign_needed(self, tree: Tree) -> float:
+        """For the weight on `tree` to obey `monotone`. See `terms.monotone`."""
+        monotone = self.request.monotone
+        if not monotone or monotone.keys().isdisjoint(columns_of(tree)):
+            return 0.0
+        if tree not in self._signs:
+            self._signs[tree] = sign_needed(tree, monotone, self.floors([tree]))
+        return self._signs[tree]
 
     def standard(self, piece: Piece) -> Floats:
         if piece not in self._standard:

@@ -1,0 +1,67 @@
+"""The search for a score of points, step by step."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from symbed.errors import SymbedError, notes
+from symbed.formula.printer import to_text
+from symbed.formula.tree import Tree
+from symbed.methods.prediction.points import settings
+from symbed.methods.prediction.points.conditions import conditions, finer
+from symbed.methods.prediction.points.scoring import scored
+from symbed.methods.prediction.search import Search
+from symbed.methods.prediction.settings import PATIENCE
+from symbed.methods.prediction.state import Limits, State
+from symbed.methods.prediction.steering import given_pieces, obedient, require_obedience
+from symbed.methods.prediction.task import Task
+from symbed.model.model import Model
+
+
+def fit(task: Task) -> tuple[Model, list[Model]]:
+    """The chosen model, and the front."""
+    request, search = task.request, Search(task, is_log=False)
+    task.report(1.0, 0, "Finding conditions")
+
+    # 1. List the conditions, and check the user's own.
+    for tree in (tree for tree in request.require if not _is_condition(task, tree)):
+        raise SymbedError(f"A score takes conditions, such as (age > 60), not {to_text(tree)}.")
+    given = [replace(piece, owner=piece.tree, places=2) for piece in given_pieces(task)]
+    for piece in (piece for piece in list(given) if not _is_condition(task, piece.tree)):
+        notes.info(
+            "%s is not a condition, so the score does not start from it.", to_text(piece.tree)
+        )
+        given.remove(piece)
+    pools = [conditions(task, search.likelihood.slopes(search.fit(()).solution)[0])]
+
+    # 2. Select them with free weights, and then ever fewer.
+    state, states = search.fit([*task.required, *given]), list[State]()
+    count = request.max_features
+    while count >= max(1, len(task.required)):
+        limits = Limits(count, request.max_nodes)
+        state = search.descend(
+            search.shrunk(state, limits), pools, limits, 2 if states else PATIENCE
+        )
+        if not states:
+            pools.append(finer(task, state.pieces))
+            state = search.descend(state, pools, limits, PATIENCE)
+            require_obedience(search, state)
+        states += [state] * (state.total < np.inf)
+        count = min(count, state.n_features) - 1
+    spared = math.log(settings.KNOTS) - settings.THRESHOLD_PRICE
+    if not (given or task.required or any(search.beats_chance(own, spared) for own in states)):
+        states = []
+    states += [search.empty] * (search.empty.total < np.inf)
+    best = min(states, key=lambda own: own.total)
+
+    # 3. Round the weights to points.
+    others = [own for own in states if own is not best]
+    chosen, front = obedient(search, partial(scored, task), best, others)
+    task.report(1 - (chosen.score or 0), 1, "Done")
+    return chosen, front
+
+
+def _is_condition(task: Task, tree: Tree) -> bool:
+    return bool(np.isin(task.all_rows.read(tree), (0, 1)).all())

@@ -1,0 +1,82 @@
+"""From conditions with free weights to whole points, and one line from their total to log odds."""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from symbed.formula.algebra import Summand, total_of
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Tree, Variable, call, constant
+from symbed.methods.prediction.points import settings
+from symbed.methods.prediction.state import State
+from symbed.methods.prediction.task import Task
+from symbed.model.model import Head, Model
+from symbed.terms.heads import Logistic
+from symbed.terms.rounding import to_digits
+
+_RIDGE = 0.3
+
+
+def scored(task: Task, state: State) -> Model:
+    rows, trees = task.all_rows, [piece.tree for piece in state.pieces]
+    likelihood = Logistic(task.target.matrix(rows.chosen), rows.weights)
+    met = np.reshape(list(map(rows.read, trees)), (len(trees), len(rows.chosen)))
+    none = likelihood.fit(met[:0])
+    if not trees:
+        head = Head((constant(0), constant(round(none.weights[0, 0], 10))), task.target.classes)
+        return Model.of([constant(0)], head=head, score=0.0)
+    free = likelihood.fit(met, _RIDGE)
+    # The level makes up for any change in the weights.
+    hessian = np.linalg.inv(np.linalg.inv(free.hessian)[:-1, :-1])
+    least = np.array([piece.kind == "required" for piece in state.pieces], int)
+    points = _whole(free.weights[0, :-1], hessian, least)
+    order = [at for at in np.argsort(-np.abs(points), kind="stable") if points[at]]
+    totals = points @ met
+    line = likelihood.fit(totals[None], _RIDGE)
+    evidence = max(2 * (none.loss - line.loss), 1e-9)
+    shrinkage = max(1 - settings.FREEDOM * len(order) / evidence, 0.5)
+    slope = to_digits(line.weights[0, 0] * shrinkage, 2)
+    scores = slope * totals + (level := _level(likelihood, slope * totals))
+    total = total_of(Summand(points[at], ((Variable(f"z{n}"),),)) for n, at in enumerate(order, 1))
+    head = Head((constant(0), _line(slope, total, level)), task.target.classes)
+    score = 1 - likelihood.errors(scores[None]) @ rows.weights / rows.n / likelihood.null_error
+    kept = [trees[at] for at in order]
+    return Model.of(kept, head=head, score=float(score), floors=task.floors(kept))
+
+
+def _whole(weights: Floats, hessian: Floats, least: np.ndarray) -> Floats:
+    """The points whose best multiple loses least, with the weights' signs."""
+    signs, pull = np.where(weights < 0, -1.0, 1.0), hessian @ weights
+    steps = np.vstack([np.zeros(len(weights)), np.eye(len(weights)), -np.eye(len(weights))])
+
+    def costs(sizes: Floats) -> Floats:
+        points = sizes * signs
+        curvatures = np.einsum("ij,ij->i", points @ hessian, points)
+        gains = np.maximum(points @ pull, 0) ** 2 / (2 * curvatures + 1e-300)
+        return np.where(curvatures > 0, settings.POINT_PRICE * sizes.max(axis=1) - gains, np.inf)
+
+    tops = np.arange(1, settings.MOST_POINTS + 2, 0.25)[:, None]
+    shares = np.abs(weights) / (np.abs(weights).max() or 1) + ~weights.any()
+    options, best = np.round(tops * shares).astype(float), np.zeros(0)
+    while True:
+        options = np.clip(options, least, settings.MOST_POINTS)
+        if np.array_equal(best, best := options[costs(options).argmin()]):
+            return best * signs / np.gcd.reduce(best.astype(int))
+        options = best + steps
+
+
+def _level(likelihood: Logistic, scores: Floats) -> float:
+    """With it, the chances add up to the number of rows in the second class."""
+    share = likelihood.targets[1] @ likelihood.weights / likelihood.n
+    low, high = -40 - scores.max(), 40 - scores.min()
+    level = brentq(
+        lambda own: expit(scores + own) @ likelihood.weights / likelihood.n - share, low, high
+    )
+    return round(float(level), 2)
+
+
+def _line(slope: float, total: Tree, level: float) -> Tree:
+    """Not multiplied out, so that the points can be read from it."""
+    return call(
+        "sub" if level < 0 else "add", call("mul", constant(slope), total), constant(abs(level))
+    )

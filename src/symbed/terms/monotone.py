@@ -1,0 +1,24 @@
+"""Proves, from a formula's structure, that it only moves one way with some columns."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+
+from symbed.formula.directions import course_of
+from symbed.formula.tree import Tree
+from symbed.model.model import Model
+from symbed.terms.floors import span_above
+
+
+def sign_needed(tree: Tree, monotone: Mapping[str, int], floors: Mapping[str, float]) -> float:
+    """The sign that a weight on `tree` must have: 0 if either will do, and NaN if neither will."""
+    directions = course_of(tree, partial(span_above, floors)).directions
+    signs = [own * monotone[name] for name, own in directions.items() if name in monotone]
+    return (signs[0] if all(own == signs[0] for own in signs) else math.nan) if signs else 0.0
+
+
+def is_monotone(model: Model, monotone: Mapping[str, int]) -> bool:
+    """For any input. Of two classes, it is the score of the second that counts."""
+    if not (monotone and model.head):
+        return True
+    return sign_needed(model.written_out(model.head.trees[-1]), monotone, model.floors) >= 0
