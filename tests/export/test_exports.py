@@ -395,6 +395,6 @@ def test_a_level_matches_however_its_cell_is_stored(run):
 
 def test_a_card_with_its_chances(run, mixed):
     table = mixed[0].assign(c=np.arange(12.0), d=np.resize([2.0, 5.0, 9.0], 12))
-    terms = ["(c/d > 0.8)", "missing(b)", 'smoker == "true"']
+    terms = ["(c/d > 0.8)", "missing(b)", '(smoker == "true")']
     model = symbed.FormulaClassifier(style="points", require=terms)
     assert_same_outputs(run, model.fit(table, table["c"] > 4)._fitted, table, chances=True)

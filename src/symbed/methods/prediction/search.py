@@ -14,15 +14,16 @@ from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.sense import Sense
 from symbed.methods.prediction.state import Limits, State
 from symbed.methods.prediction.task import Task
+from symbed.terms.heads import Likelihood
 
 # In nats. A move must gain this much.
 _GAIN = 0.05
 
 
 class Search:
-    def __init__(self, task: Task, is_log: bool) -> None:
+    def __init__(self, task: Task, is_log: bool, likelihood: Likelihood | None = None) -> None:
         self.task, self.is_log, self.sense = task, is_log, Sense(task)
-        self.likelihood = task.rows.likelihood(is_log)
+        self.likelihood = likelihood or task.rows.likelihood(is_log)
         self.ridge = settings.RIDGE * bool(task.target.classes)
         self._turn_price = settings.TURN_PRICE + settings.CLEAR_SHARE * task.rows.n
         # The least that a model can hold.

@@ -12,6 +12,7 @@ from symbed.formula.tree import Tree
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.points.conditions import conditions, finer
 from symbed.methods.prediction.points.scoring import scored
+from symbed.methods.prediction.points.teacher import softened
 from symbed.methods.prediction.search import Search
 from symbed.methods.prediction.settings import PATIENCE
 from symbed.methods.prediction.state import Limits, State
@@ -22,7 +23,7 @@ from symbed.model.model import Model
 
 def fit(task: Task) -> tuple[Model, list[Model]]:
     """The chosen model, and the front."""
-    request, search = task.request, Search(task, is_log=False)
+    request, real = task.request, Search(task, is_log=False)
     task.report(1.0, 0, "Finding conditions")
 
     # 1. List the conditions, and check the user's own.
@@ -34,9 +35,10 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
             "%s is not a condition, so the score does not start from it.", to_text(piece.tree)
         )
         given.remove(piece)
+    search = Search(task, False, softened(real))
     pools = [conditions(task, search.likelihood.slopes(search.fit(()).solution)[0])]
 
-    # 2. Select them with free weights, and then ever fewer.
+    # 2. Select them with free weights, to suit the labels as a teacher softens them. Then fewer.
     state, states = search.fit([*task.required, *given]), list[State]()
     count = request.max_features
     while count >= max(1, len(task.required)):
@@ -51,7 +53,11 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
         states += [state] * (state.total < np.inf)
         count = min(count, state.n_features) - 1
     spared = math.log(settings.KNOTS) - settings.THRESHOLD_PRICE
-    if not (given or task.required or any(search.beats_chance(own, spared) for own in states)):
+    if not (
+        given
+        or task.required
+        or any(real.beats_chance(real.fit(own.pieces), spared) for own in states)
+    ):
         states = []
     states += [search.empty] * (search.empty.total < np.inf)
     best = min(states, key=lambda own: own.total)

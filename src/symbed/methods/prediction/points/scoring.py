@@ -25,11 +25,12 @@ def scored(task: Task, state: State) -> Model:
     if not trees:
         head = Head((constant(0), constant(round(none.weights[0, 0], 10))), task.target.classes)
         return Model.of([constant(0)], head=head, score=0.0)
-    free = likelihood.fit(met, _RIDGE)
     # The level makes up for any change in the weights.
-    hessian = np.linalg.inv(np.linalg.inv(free.hessian)[:-1, :-1])
+    spreads = np.array([task.rows.read(tree).std() for tree in trees])
+    hessian = np.linalg.inv(np.linalg.inv(state.solution.hessian)[:-1, :-1])
+    hessian *= np.outer(spreads, spreads)
     least = np.array([piece.kind == "required" for piece in state.pieces], int)
-    points = _whole(free.weights[0, :-1], hessian, least)
+    points = _whole(state.solution.weights[0, :-1] / spreads, hessian, least)
     order = [at for at in np.argsort(-np.abs(points), kind="stable") if points[at]]
     totals = points @ met
     line = likelihood.fit(totals[None], _RIDGE)

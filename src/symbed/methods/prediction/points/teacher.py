@@ -1,0 +1,19 @@
+"""Softer labels, from a plain model. Thresholds that are fitted to them follow less noise."""
+
+import numpy as np
+from scipy.special import expit
+
+from symbed.methods.prediction.offers import Offers
+from symbed.methods.prediction.points import settings
+from symbed.methods.prediction.search import Search
+from symbed.methods.prediction.state import Limits
+from symbed.terms.heads import Logistic
+
+
+def softened(search: Search) -> Logistic:
+    task, limits = search.task, Limits(settings.TEACHER_EFFECTS, 15)
+    teacher = Offers(task, []).improved(search, search.empty, limits, with_indexes=False)
+    labels, share = task.target.matrix(task.rows.chosen)[1], settings.TEACHER_SHARE
+    soft = share * expit(teacher.solution.scores[0]) + (1 - share) * labels
+    # With less noise, each row tells more.
+    return Logistic(np.array([1 - soft, soft]), task.rows.weights * settings.EMPHASIS)
