@@ -13,8 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 
 from symbed.assessment import splits
-from symbed.assessment.drivers import shares_of, stability_of
 from symbed.assessment.scores import pooled, shown
+from symbed.assessment.shares import shares_of
+from symbed.assessment.stability import stability_of
 from symbed.assessment.trials import Outcome, Problem, run_trial
 from symbed.assessment.verdict import verdict_on
 from symbed.errors import SymbedError, counted
@@ -44,7 +45,8 @@ class Assessment:
     scores: pd.DataFrame = field(repr=False)
     # `actual` and `predicted` for each held-out row.
     predictions: pd.DataFrame = field(repr=False)
-    # Columns by features.
+    # Columns by outputs, each summing to 1: the features and, last, "prediction" if there is one.
+    # With a target, that last is the one to show.
     shares: pd.DataFrame = field(repr=False)
     # Without a target: each column's held-out R².
     reconstruction: pd.DataFrame = field(repr=False)
@@ -55,6 +57,19 @@ class Assessment:
     _problem: Problem = field(repr=False)
     _n_resamples: int = field(repr=False)
     _n_rows: int = field(repr=False)
+    # What to know before believing the scores, as sentences.
+    warnings: list[str] = field(repr=False)
+    # Like `shares`: 1 if the output rises with the column, -1 if it falls, and 0 for neither.
+    # With two classes, the prediction is the chance of the second.
+    signs: pd.DataFrame = field(repr=False)
+    # `output`, `term` and `weight` as in `terms_`; the share of resamples in which the effect
+    # `returns`; and a range for its weight from `low` to `high`. What is not measured is NaN.
+    effects: pd.DataFrame = field(repr=False)
+    # For bins of held-out rows: the mean `chance` given to the class in `attrs["label"]`, the
+    # share `observed` to be of it, and their `count`.
+    calibration: pd.DataFrame = field(repr=False)
+    # By the total nodes of each model of `front`: its held-out `score`, and that as `text`.
+    sizes: pd.DataFrame = field(repr=False)
 
     def table(self) -> pd.DataFrame:
         """The scores as text: methods by measures."""
@@ -137,12 +152,13 @@ def assess(
     repeats = [result for result in results if isinstance(result, set)]
 
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
+    shares, signs = shares_of(fitted, sample)
     return Assessment(
         verdict_on(fitted, scores, why_not),
         _method(outcomes, len(rows), n_rows, groups, is_typed) if outcomes else "",
         scores,
         _predictions(outcomes, y),
-        shares_of(fitted, sample),
+        shares,
         _reconstruction(outcomes),
         stability_of(fitted, sample, repeats),
         getattr(model, "front_", pd.DataFrame()),
@@ -150,6 +166,11 @@ def assess(
         problem,
         len(repeats),
         n_rows,
+        [],
+        signs,
+        pd.DataFrame(columns=["output", "term", "weight", "returns", "low", "high"]),
+        pd.DataFrame(columns=["chance", "observed", "count"]),
+        pd.DataFrame(columns=["score", "text"]),
     )
 
 

@@ -6,11 +6,39 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment.splits import Rows
-from symbed.assessment.trials import BRIER, OURS, RMSE, Outcome
+from symbed.assessment.trials import (
+    ACCURACY,
+    AUC,
+    BRIER,
+    LABEL,
+    LABEL_R2,
+    NEIGHBOURS,
+    OURS,
+    PRECISION,
+    R2,
+    RECALL,
+    RMSE,
+    VARIANCE,
+    Outcome,
+)
 from symbed.formula.operators import Floats
 
 LOWER_IS_BETTER = (RMSE, BRIER)
 COLUMNS = ["method", "measure", "score", "error", "lead"]
+MEANINGS = {
+    VARIANCE: "How much of the columns' variation can be rebuilt from a row's position.",
+    NEIGHBOURS: "How many of a row's ten most similar rows stay among its ten nearest.",
+    LABEL: "How often a row's ten nearest rows give its label.",
+    LABEL_R2: "How much of the label's variation a row's ten nearest rows explain: 1 is all.",
+    R2: "How much of the target's variation is explained: 1 is all, and 0 is none.",
+    RMSE: "The typical size of an error, in the target's own units. Lower is better.",
+    ACCURACY: "How often the predicted class is the right one.",
+    BRIER: "How far the chances are from what happened: 0 is perfect, and lower is better.",
+    AUC: "How often a row of the rarest class gets a higher chance of it than another row does: "
+    "1 is always, and 0.5 is guessing.",
+    RECALL: "Of the rows that are of the rarest class, how many are predicted to be.",
+    PRECISION: "Of the rows predicted to be of the rarest class, how many are.",
+}
 
 
 def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:

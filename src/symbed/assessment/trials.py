@@ -24,6 +24,7 @@ from symbed.tables.training import inputs_of, ranges_of
 OURS = "Formulas"
 VARIANCE, NEIGHBOURS, LABEL = "Variance kept", "Neighbours kept", "Label accuracy"
 LABEL_R2, R2, RMSE, ACCURACY, BRIER = "Label R²", "R²", "RMSE", "Accuracy", "Brier score"
+AUC, RECALL, PRECISION = "AUC", "Recall", "Precision"
 _NEIGHBOURS = 10
 # A resample only asks which columns are used.
 _RESAMPLE_EFFORT = 1 / 5
