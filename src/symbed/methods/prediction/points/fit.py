@@ -12,7 +12,8 @@ from symbed.formula.tree import Tree
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.points.conditions import conditions, finer
 from symbed.methods.prediction.points.scoring import scored
-from symbed.methods.prediction.points.teacher import softened
+from symbed.methods.prediction.points.teacher import softened, taught
+from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.search import Search
 from symbed.methods.prediction.settings import PATIENCE
 from symbed.methods.prediction.state import Limits, State
@@ -35,8 +36,9 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
             "%s is not a condition, so the score does not start from it.", to_text(piece.tree)
         )
         given.remove(piece)
-    search = Search(task, False, softened(real))
-    pools = [conditions(task, search.likelihood.slopes(search.fit(()).solution)[0])]
+    teacher, falls = taught(real), real.likelihood.slopes(real.fit(()).solution)[0]
+    pools = [conditions(task, falls, Screen(real.likelihood, teacher))]
+    search = Search(task, False, softened(task, teacher))
 
     # 2. Select them with free weights, to suit the labels as a teacher softens them. Then fewer.
     state, states = search.fit([*task.required, *given]), list[State]()

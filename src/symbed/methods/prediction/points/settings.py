@@ -7,6 +7,8 @@ KNOTS, INDEX_KNOTS = 12, 7
 FINE_KNOTS, FINE_PRICE = 30, 1.0
 # Indexes are made of so many columns, those that are most tied to the class.
 PAIRED = 10
+# Columns are alike if their ranks are this correlated.
+ALIKE = 0.5
 # In nats, on top of a piece's price. An index must also gain this much for each row.
 THRESHOLD_PRICE, INDEX_PRICE, INDEX_SHARE = 0.5, 2.0, 0.002
 # In nats: what each point of the largest weight must gain, as small numbers are easier to add.

@@ -6,13 +6,17 @@ from scipy.special import expit
 from symbed.methods.prediction.offers import Offers
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.search import Search
-from symbed.methods.prediction.state import Limits
+from symbed.methods.prediction.state import Limits, State
+from symbed.methods.prediction.task import Task
 from symbed.terms.heads import Logistic
 
 
-def softened(search: Search) -> Logistic:
-    task, limits = search.task, Limits(settings.TEACHER_EFFECTS, 15)
-    teacher = Offers(task, []).improved(search, search.empty, limits, with_indexes=False)
+def taught(search: Search) -> State:
+    limits = Limits(settings.TEACHER_EFFECTS, search.task.request.max_nodes)
+    return Offers(search.task, []).improved(search, search.empty, limits, with_indexes=False)
+
+
+def softened(task: Task, teacher: State) -> Logistic:
     labels, share = task.target.matrix(task.rows.chosen)[1], settings.TEACHER_SHARE
     soft = share * expit(teacher.solution.scores[0]) + (1 - share) * labels
     # With less noise, each row tells more.
