@@ -40,6 +40,7 @@ def test_a_group_stays_on_one_side():
 def test_groups_expose_a_model_that_only_remembers_samples():
     rng = np.random.default_rng(0)
     X, y = np.repeat(rng.normal(size=(30, 9)), 4, axis=0), np.repeat(rng.normal(size=30), 4)
+    X += rng.normal(size=X.shape) / 100
     loose, strict = (symbed.assess(["x0"], X, y, groups=g, folds=3) for g in (None, y))
     assert score(loose, "Random forest", "R²") > 0.6 > 0.2 > score(strict, "Random forest", "R²")
 

@@ -1,6 +1,7 @@
 """Whether to trust a model.
 
-`splits` sets rows aside, `trials` repeats the search without them beside the `baselines`, and
-`scores` pools the results. `drivers` says which columns matter, and how steadily. `verdict` puts
-it in a sentence, and `assess` gathers all of it.
+`copies` and `leaks` check the table. `splits` sets rows aside, `trials` repeats the search without
+them beside the `baselines`, and `scores`, `chances` and `sizes` pool the results in the `measures`.
+`shares` says which columns matter, and `stability` and `effects` how steadily. `verdict` puts it in
+words, and `assess` gathers all of it.
 """

@@ -12,14 +12,20 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 
-from symbed.assessment import splits
-from symbed.assessment.scores import pooled, shown
+from symbed.assessment import effects, splits
+from symbed.assessment.chances import calibration_of, focus_of
+from symbed.assessment.copies import copies_in_words, joined, originals_of
+from symbed.assessment.leaks import codes_of, leaks_in_words
+from symbed.assessment.measures import shown
+from symbed.assessment.scores import pooled
 from symbed.assessment.shares import shares_of
+from symbed.assessment.sizes import sizes_of
 from symbed.assessment.stability import stability_of
 from symbed.assessment.trials import Outcome, Problem, run_trial
-from symbed.assessment.verdict import verdict_on
-from symbed.errors import SymbedError, counted
+from symbed.assessment.verdict import leading_measure, verdict_on
+from symbed.errors import SymbedError, counted, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.explaining import Explaining
 from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
@@ -76,7 +82,7 @@ class Assessment:
         cells: dict[str, dict[str, str]] = {}
         for row in self.scores.itertuples():
             cells.setdefault(row.measure, {})[row.method] = shown(row.measure, row.score, row.error)
-        return pd.DataFrame(cells)
+        return pd.DataFrame(cells).fillna("-")
 
 
 def assess(
@@ -126,17 +132,18 @@ def assess(
         {name: pd.Series(table.values(name)).iloc[rows].array for name in table.names}, index=rows
     )
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
-    problem = Problem(clone(model), frame, y, label)
+    head = fitted.model.head
+    focus = focus_of(head.classes, y) if head and is_classifier(model) else None
+    smaller = tuple(own.size for own in fitted.staircase if own.size < fitted.model.size)
+    problem = Problem(clone(model), frame, y, label, focus, smaller, bool(fitted.model.scatter))
 
     is_slow, is_typed = hasattr(model, "n_generations"), type(model) in TYPED.values()
-    units = (
-        np.arange(len(rows)) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-    )
-    if groups is not None and not units.max():
-        raise SymbedError("Every row is in the same group, so none can be held out.")
+    units, cautions = _units(fitted, problem, groups)
     why_not = "no folds were asked for (--folds)."
     if len(rows) < _FEWEST_ROWS:
         folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} rows or more."
+    elif groups is None and units.max() + 1 < _FEWEST_ROWS:
+        folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} distinct rows or more."
     folds = 0 if folds is None and is_slow else folds
     # Scales are resampled as they are fitted.
     usual = 0 if is_slow or isinstance(model, FormulaScales) else _RESAMPLES
@@ -149,29 +156,48 @@ def assess(
     outcomes = [result for result in results if isinstance(result, Outcome)]
     if failures := [result for result in results[: len(held_out)] if isinstance(result, str)]:
         outcomes, why_not = [], f"with some rows held out, the fit fails. {failures[0]}"
-    repeats = [result for result in results if isinstance(result, set)]
+    repeats = [result for result in results if isinstance(result, Fitted)]
 
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
     shares, signs = shares_of(fitted, sample)
     return Assessment(
-        verdict_on(fitted, scores, why_not),
+        verdict_on(fitted, scores, focus, why_not),
         _method(outcomes, len(rows), n_rows, groups, is_typed) if outcomes else "",
         scores,
         _predictions(outcomes, y),
         shares,
         _reconstruction(outcomes),
-        stability_of(fitted, sample, repeats),
+        stability_of(fitted, sample, [set(repeat.model.columns) for repeat in repeats]),
         getattr(model, "front_", pd.DataFrame()),
         model,
         problem,
         len(repeats),
         n_rows,
-        [],
+        cautions,
         signs,
-        pd.DataFrame(columns=["output", "term", "weight", "returns", "low", "high"]),
-        pd.DataFrame(columns=["chance", "observed", "count"]),
-        pd.DataFrame(columns=["score", "text"]),
+        effects.effects_of(fitted, sample, repeats)
+        if isinstance(model, Explaining)
+        else pd.DataFrame(columns=effects.COLUMNS),
+        _calibration(outcomes, problem),
+        sizes_of(fitted, outcomes, leading_measure(scores, focus)),
     )
+
+
+def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, list[str]]:
+    """A number that the rows which must stay together share, and warnings about the table."""
+    codes, y = codes_of(fitted.columns, Table(problem.frame)), problem.target
+    units = originals = originals_of(list(codes.values()), y)
+    if groups is not None:
+        units = joined(originals, pd.factorize(groups, use_na_sentinel=False)[0])
+        if not units.max():
+            linked = "" if groups.nunique(dropna=False) == 1 else ", or linked to it by copies"
+            raise SymbedError(f"Every row is in the same group{linked}, so none can be held out.")
+    cautions = copies_in_words(originals)
+    if y is not None:
+        cautions += leaks_in_words(codes, y, originals, bool(problem.focus))
+    for caution in cautions:
+        notes.warning("%s", caution)
+    return units, cautions
 
 
 def _series(values: Any, name: str, n_rows: int) -> Any:
@@ -231,6 +257,14 @@ def _predictions(outcomes: list[Outcome], y: Any) -> pd.DataFrame:
     actual = y.iloc[np.concatenate([outcome.rows for outcome in outcomes])]
     predicted = np.concatenate([outcome.predictions for outcome in outcomes])
     return pd.DataFrame({"actual": actual, "predicted": predicted}).sort_index()
+
+
+def _calibration(outcomes: list[Outcome], problem: Problem) -> pd.DataFrame:
+    if not (outcomes and problem.focus):
+        return pd.DataFrame(columns=["chance", "observed", "count"])
+    actual = problem.target.to_numpy()[np.concatenate([outcome.rows for outcome in outcomes])]
+    chances = np.concatenate([outcome.chances for outcome in outcomes])
+    return calibration_of(chances, actual == problem.focus.label, problem.focus)
 
 
 def _reconstruction(outcomes: list[Outcome]) -> pd.DataFrame:

@@ -1,19 +1,40 @@
 """The standard models that formulas are compared with. Each takes standardised columns."""
 
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import ThreadpoolController
 
 from symbed.formula.operators import Floats
 
 GUESS, FACTORS = "Guessing", "Factor analysis"
 _MOST_COMPONENTS = 20
+# More trees, rows for each, or columns to boost on, cost seconds and barely move a score.
+_TREES, _TREE_ROWS, _ROUNDS, _BOOSTED_COLUMNS = 50, 3000, 80, 300
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """The trials have a thread each already. OpenMP's limit holds for the calling thread only."""
+    return _controller().limit(limits=1, user_api="openmp")
 
 
 class TunedPLS:
@@ -52,7 +73,29 @@ def _by_size(X: Floats, y: Floats, most: int) -> Any:
 def _sampling(n_rows: int, n_columns: int) -> dict[str, Any]:
     """Keeps a forest quick on a large table."""
     share = 1 / 3 if n_columns <= 500 else "sqrt"
-    return {"max_features": share, "max_samples": 3000 if n_rows > 3000 else None}
+    most = _TREE_ROWS if n_rows > _TREE_ROWS else None
+    return {"n_estimators": _TREES, "max_features": share, "max_samples": most}
+
+
+def _boosting(n_rows: int, n_columns: int, n_classes: int = 0) -> Any:
+    """Each round grows a tree for each of many classes, so those get fewer and longer steps."""
+    rounds = _ROUNDS if n_classes < 3 else max(_ROUNDS // 4, 2 * _ROUNDS // n_classes)
+    kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
+    boosting = kind(
+        max_iter=rounds,
+        learning_rate=min(0.3, 8 / rounds),
+        max_leaf_nodes=12,
+        min_samples_leaf=min(20, max(2, n_rows // 40)),
+        l2_regularization=1.0,
+        max_features=0.5,
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+    if n_columns <= _BOOSTED_COLUMNS:
+        return boosting
+    best = SelectKBest(f_classif if n_classes else f_regression, k=_BOOSTED_COLUMNS)
+    return make_pipeline(best, boosting)
 
 
 def maps(n_components: int, with_factors: bool) -> dict[str, Any]:
@@ -66,14 +109,16 @@ def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:
         "PLS": TunedPLS(),
         "Ridge": RidgeCV(np.logspace(-5, 5, 31)),
         "Random forest": RandomForestRegressor(random_state=0, **_sampling(n_rows, n_columns)),
+        "Gradient boosting": _boosting(n_rows, n_columns),
         GUESS: DummyRegressor(),
     }
 
 
-def classifiers(n_rows: int, n_columns: int) -> dict[str, Any]:
+def classifiers(n_rows: int, n_columns: int, n_classes: int) -> dict[str, Any]:
     sampling = _sampling(n_rows, n_columns) | {"max_features": "sqrt"}
     return {
         "Logistic regression": LogisticRegression(max_iter=300),
         "Random forest": RandomForestClassifier(random_state=0, **sampling),
+        "Gradient boosting": _boosting(n_rows, n_columns, n_classes),
         GUESS: DummyClassifier(),
     }

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.splits import Rows
-from symbed.assessment.trials import (
+from symbed.assessment.measures import (
     ACCURACY,
     AUC,
     BRIER,
@@ -19,8 +18,9 @@ from symbed.assessment.trials import (
     RECALL,
     RMSE,
     VARIANCE,
-    Outcome,
 )
+from symbed.assessment.splits import Rows
+from symbed.assessment.trials import Outcome
 from symbed.formula.operators import Floats
 
 LOWER_IS_BETTER = (RMSE, BRIER)
@@ -34,11 +34,16 @@ MEANINGS = {
     RMSE: "The typical size of an error, in the target's own units. Lower is better.",
     ACCURACY: "How often the predicted class is the right one.",
     BRIER: "How far the chances are from what happened: 0 is perfect, and lower is better.",
-    AUC: "How often a row of the rarest class gets a higher chance of it than another row does: "
+    AUC: "How often a row of the rarer class gets a higher chance of it than another row does: "
     "1 is always, and 0.5 is guessing.",
-    RECALL: "Of the rows that are of the rarest class, how many are predicted to be.",
-    PRECISION: "Of the rows predicted to be of the rarest class, how many are.",
+    RECALL: "Of the rows that are of the rare class, how many are predicted to be.",
+    PRECISION: "Of the rows predicted to be of the rare class, how many are.",
 }
+
+
+def score_of(measure: str, loss: Floats, against: Floats) -> float:
+    ratio = float(loss.sum() / (against.sum() or 1.0))
+    return ratio**0.5 if measure == RMSE else ratio if measure == BRIER else 1 - ratio
 
 
 def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
@@ -46,31 +51,24 @@ def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
     if not outcomes:
         return pd.DataFrame(columns=COLUMNS)
     owners = units[np.concatenate([outcome.rows for outcome in outcomes])]
+    count = len(np.unique(owners))
 
-    def share(loss: Floats, against: Floats) -> tuple[float, float]:
-        """A ratio of sums. Rows of one group count as one draw."""
+    def ratio(loss: Floats, against: Floats) -> tuple[float, Floats]:
+        """A ratio of sums, and each group's pull on it. Rows of one group count as one draw."""
         total = against.sum() or 1.0
-        spread = np.bincount(owners, loss - loss.sum() / total * against)
-        count = len(np.unique(owners))
-        return loss.sum() / total, float(spread @ spread * count / max(1, count - 1)) ** 0.5 / total
+        return loss.sum() / total, np.bincount(owners, loss - loss.sum() / total * against) / total
+
+    def error_of(pulls: Floats) -> float:
+        return float(pulls @ pulls * count / max(1, count - 1)) ** 0.5
 
     losses = {key: np.hstack([o.losses[key] for o in outcomes]) for key in outcomes[0].losses}
     rows = []
     for (method, measure), (loss, against) in losses.items():
-        (mean, error), (gap, doubt) = (
-            share(loss, against),
-            share(loss - losses[OURS, measure][0], against),
-        )
-        if measure == RMSE:
-            mean, error = np.sqrt(mean), error / (2 * np.sqrt(mean) + 1e-300)
-        score = mean if measure in LOWER_IS_BETTER else 1 - mean
-        rows.append((method, measure, score, error, gap / (doubt + 1e-12 * abs(gap) + 1e-300)))
+        # Such as the precision of a method that never predicts the class.
+        if measure in (AUC, RECALL, PRECISION) and not against.any():
+            continue
+        (mean, pulls), (ours, our_pulls) = ratio(loss, against), ratio(*losses[OURS, measure])
+        error = error_of(pulls) / (2 * mean**0.5 + 1e-300 if measure == RMSE else 1)
+        lead = (mean - ours) / (error_of(pulls - our_pulls) + 1e-12 * abs(mean - ours) + 1e-300)
+        rows.append((method, measure, score_of(measure, loss, against), error, lead))
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def shown(measure: str, score: float, error: float | None = None) -> str:
-    if measure == RMSE:
-        return f"{score:.3g}" + ("" if error is None else f" ± {error:.2g}")
-    if measure == BRIER or "R²" in measure:
-        return f"{score:.3f}" + ("" if error is None else f" ± {error:.3f}")
-    return f"{score:.0%}" if error is None else f"{100 * score:.1f}% ± {100 * error:.1f}"

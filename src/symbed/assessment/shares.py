@@ -37,11 +37,15 @@ def shares_of(fitted: Fitted, table: Table) -> tuple[pd.DataFrame, pd.DataFrame]
             moves = np.nan_to_num(
                 shuffler.outputs(shuffler.leaves(run)) - before, posinf=0, neginf=0
             )
-            size, along = np.abs(moves).mean(axis=0), shuffler.direction(run) @ moves / len(moves)
+            direction = shuffler.direction(run)
+            # Over all rows; with the column's own move; and over the rows in which it has one.
+            sums = np.array(
+                [np.abs(moves).sum(axis=0), direction @ moves, np.abs(direction) @ np.abs(moves)]
+            )
             if head:
-                size, along = (np.append(own[:count], own[count:].sum()) for own in (size, along))
+                sums = np.column_stack([sums[:, :count], sums[:, count:].sum(axis=1)])
             own_places = [places[name] for name in run]
-            sizes[own_places], leanings[own_places] = size / len(run), along / size
+            sizes[own_places], leanings[own_places] = sums[0] / len(run), sums[1] / sums[2]
     signs = np.where(is_signed & (np.abs(leanings) >= _ONE_WAY), np.sign(leanings), 0).astype(int)
     totals, index = sizes.sum(axis=0), pd.Index(names, name="column")
     shares = sizes / np.where(totals, totals, 1)
@@ -67,7 +71,7 @@ class _Shuffler:
             values = evaluate(trees, table, fitted.fills, model.floors)
             return np.ascontiguousarray(values[rows].T)
 
-        leaves += [Column(name) for name in fitted.fills if Column(name) not in nodes]
+        self._cells = {name: table.numbers(name)[rows] for name in fitted.fills}
         self._known: dict[Leaf, Any] = dict(zip(leaves, read([(n,) for n in leaves]), strict=True))
         self._members = {
             own: dict(zip(map(Column, own.members), read(list(own.parts)), strict=True))
@@ -76,7 +80,7 @@ class _Shuffler:
         self._order = np.random.default_rng(0).permutation(len(range(table.n_rows)[rows]))
         self._readers = defaultdict[str, list[Leaf]](list)
         for leaf in leaves:
-            for name in columns_of((leaf,)) if leaf in nodes else ():
+            for name in columns_of((leaf,)):
                 self._readers[name].append(leaf)
 
     def runs(self) -> Iterator[list[str]]:
@@ -106,10 +110,10 @@ class _Shuffler:
         return changed
 
     def direction(self, run: list[str]) -> Floats:
-        """For each row, whether shuffling raises the columns. A category is neither up nor down."""
+        """For each row, whether shuffling raises the columns. A level or an empty cell gives 0."""
         zeros = np.zeros(len(self._order))
-        values = sum((self._known.get(Column(name), zeros) for name in run), zeros)
-        return np.sign(values[self._order] - values)
+        values = sum((self._cells.get(name, zeros) for name in run), zeros)
+        return np.nan_to_num(np.sign(values[self._order] - values))
 
     def outputs(self, changed: dict[Leaf, Any]) -> Floats:
         """Rows by features, and then the prediction or the chances."""

@@ -9,7 +9,7 @@ Rows = NDArray[np.int64]
 MOST_ROWS = 12_000
 # With more rows than this, one split is as sure as folds would be.
 _MANY = 4000
-_RESAMPLED = 0.7
+RESAMPLED = 0.7
 
 
 class Split(NamedTuple):
@@ -37,5 +37,5 @@ def held_out(units: Rows, strata: Any, folds: int | None, rng: np.random.Generat
 def resampled(units: Rows, count: int, rng: np.random.Generator) -> list[Rows]:
     """Drawn without replacement: a repeated row would be its own nearest neighbour."""
     n_units = int(units.max()) + 1
-    draws = (rng.permutation(n_units) < max(1, round(_RESAMPLED * n_units)) for _ in range(count))
+    draws = (rng.permutation(n_units) < max(1, round(RESAMPLED * n_units)) for _ in range(count))
     return [np.flatnonzero(drawn[units]) for drawn in draws]

@@ -1,32 +1,33 @@
 """One repeated search, and what it and the baselines lose on each row that it has not seen."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from symbed.assessment import baselines
+from symbed.assessment.chances import Focus, chance_of, class_losses
+from symbed.assessment.measures import LABEL, LABEL_R2, NEIGHBOURS, OURS, R2, RMSE, VARIANCE, Loss
 from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
+from symbed.estimators.front import FrontEstimator
 from symbed.estimators.scales import FormulaScales
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.methods.embedding.decoding import DecoderFitter
-from symbed.model.model import Fitted
+from symbed.model.model import Fitted, Model
 from symbed.tables.training import inputs_of, ranges_of
 
-OURS = "Formulas"
-VARIANCE, NEIGHBOURS, LABEL = "Variance kept", "Neighbours kept", "Label accuracy"
-LABEL_R2, R2, RMSE, ACCURACY, BRIER = "Label R²", "R²", "RMSE", "Accuracy", "Brier score"
-AUC, RECALL, PRECISION = "AUC", "Recall", "Precision"
 _NEIGHBOURS = 10
-# A resample only asks which columns are used.
+# A resample only asks which effects are used.
 _RESAMPLE_EFFORT = 1 / 5
 
 
@@ -38,19 +39,28 @@ class Problem:
     frame: pd.DataFrame
     target: Any
     label: Any
+    # With classes only.
+    focus: Focus | None = None
+    # Those of the smaller models on the front.
+    sizes: tuple[int, ...] = ()
+    is_law: bool = False
 
 
 class Outcome(NamedTuple):
     rows: Rows
-    # By method and measure: each row's loss, and what it is measured against.
-    losses: dict[tuple[str, str], tuple[Floats, Floats]]
+    # By method and measure.
+    losses: dict[tuple[str, str], Loss]
+    # By size and measure, for the smaller models.
+    by_size: dict[int, dict[str, Loss]]
     predictions: Any = None
+    # Of the class in focus.
+    chances: Any = None
     # By input: the squared error of the formulas' decoder, and of the mean.
     by_input: Any = None
 
 
-def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | set[str] | str:
-    """A split gives an outcome, and a resample the columns used. A failure gives its reason."""
+def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitted | str:
+    """A split gives an outcome, and a resample its model. A failure gives its reason."""
     seed, rows = job
     estimator = clone(problem.estimator).set_params(n_jobs=1, verbose=0, random_state=seed)
     parameters = estimator.get_params()
@@ -58,6 +68,8 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | set[
         estimator.set_params(scheduler=None)
     if "max_iter" in parameters and not isinstance(rows, Split):
         estimator.set_params(max_iter=max(1, int(_RESAMPLE_EFFORT * estimator.max_iter)))
+    if isinstance(estimator, FrontEstimator):
+        estimator._is_draft = not (isinstance(rows, Split) or problem.is_law)
     train = rows.train if isinstance(rows, Split) else rows
     try:
         with hushed():
@@ -66,7 +78,7 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | set[
             return (
                 score(problem, fitted, rows)
                 if isinstance(rows, Split)
-                else set(fitted.model.columns)
+                else replace(fitted, front=())
             )
     except SymbedError as error:
         return str(error)
@@ -75,41 +87,93 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | set[
 def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     tables = [Table(problem.frame.iloc[rows]) for rows in split]
     inputs = [inputs_of(fitted.columns, table) for table in tables]
-    features = [np.clip(np.nan_to_num(fitted.transform(table)), -1e100, 1e100) for table in tables]
     if problem.target is None:
-        return _embedding(problem, fitted, split, inputs, features)
+        return _embedding(problem, fitted, split, inputs, tables)
     scaler = StandardScaler().fit(inputs[0])
     standard = [np.clip(scaler.transform(part), -1e30, 1e30) for part in inputs]
-    train, test = (problem.target.iloc[rows].to_numpy() for rows in split)
-    head, ones = fitted.model.head, np.ones(len(test))
-    losses: dict[tuple[str, str], tuple[Floats, Floats]] = {}
-    if head and is_classifier(problem.estimator):
-        codes = pd.Index(head.classes).get_indexer
-        chances = {OURS: softmax(head.scores(features[1]), axis=1)}
-        for name, model in baselines.classifiers(*standard[0].shape).items():
-            chances[name] = model.fit(standard[0], codes(train)).predict_proba(standard[1])
-        truth = codes(test)[:, None] == np.arange(len(head.classes))
-        for name, own in chances.items():
-            losses[name, ACCURACY] = 1.0 * (own.argmax(axis=1) != codes(test)), ones
-            losses[name, BRIER] = ((own - truth) ** 2).sum(axis=1) + ~truth.any(axis=1), ones
-        return Outcome(split.test, losses, head.predict(features[1]).astype(object))
-    train, test = train.astype(float), test.astype(float)
-    line = head or LinearRegression().fit(features[0], train)
-    guesses = {OURS: line.predict(features[1])}
-    for name, model in baselines.regressors(*standard[0].shape).items():
-        guesses[name] = model.fit(standard[0], train).predict(standard[1])
-    null = (test - problem.target.astype(float).mean()) ** 2
-    for name, guess in guesses.items():
-        losses[name, R2], losses[name, RMSE] = (
-            ((guess - test) ** 2, null),
-            ((guess - test) ** 2, ones),
+    return (_classes if problem.focus else _numbers)(problem, fitted, split, standard, tables)
+
+
+def _features(fitted: Fitted, model: Model, table: Table) -> Floats:
+    return np.clip(np.nan_to_num(replace(fitted, model=model).transform(table)), -1e100, 1e100)
+
+
+def _by_size(
+    problem: Problem, fitted: Fitted, losses_of: Callable[[Model], dict[str, Loss]]
+) -> dict[int, dict[str, Loss]]:
+    """For each size, the best within it by the training rows, or else the smallest."""
+    front, known = fitted.front or (fitted.model,), cache(losses_of)
+    return {
+        size: known(
+            max([m for m in front if m.size <= size] or front[:1], key=lambda m: m.score or 0)
         )
-    return Outcome(split.test, losses, guesses[OURS])
+        for size in problem.sizes
+    }
+
+
+def _flat(by_method: dict[str, dict[str, Loss]]) -> dict[tuple[str, str], Loss]:
+    return {(name, key): loss for name, own in by_method.items() for key, loss in own.items()}
+
+
+def _classes(
+    problem: Problem, fitted: Fitted, split: Split, standard: list[Floats], tables: list[Table]
+) -> Outcome:
+    head, focus = fitted.model.head, problem.focus
+    assert head and focus
+    train, test = (problem.target.iloc[rows].to_numpy() for rows in split)
+    codes, is_focus = pd.Index(head.classes).get_indexer, test == focus.label
+
+    def chances_of(model: Model) -> Floats:
+        assert model.head
+        return softmax(model.head.scores(_features(fitted, model, tables[1])), axis=1)
+
+    def losses_of(chances: Floats) -> dict[str, Loss]:
+        return dict(class_losses(chances, codes(test), head.classes, focus, is_focus))
+
+    rivals = baselines.classifiers(len(train), standard[0].shape[1], len(head.classes))
+    chances = {OURS: chances_of(fitted.model)}
+    with baselines.one_thread():
+        for name, rival in rivals.items():
+            chances[name] = rival.fit(standard[0], codes(train)).predict_proba(standard[1])
+    return Outcome(
+        split.test,
+        _flat({name: losses_of(own) for name, own in chances.items()}),
+        _by_size(problem, fitted, lambda model: losses_of(chances_of(model))),
+        np.array(head.classes)[chances[OURS].argmax(axis=1)].astype(object),
+        chance_of(focus, chances[OURS], head.classes),
+    )
+
+
+def _numbers(
+    problem: Problem, fitted: Fitted, split: Split, standard: list[Floats], tables: list[Table]
+) -> Outcome:
+    train, test = (problem.target.iloc[rows].to_numpy().astype(float) for rows in split)
+    null = (test - problem.target.astype(float).mean()) ** 2
+
+    def guesses_of(model: Model) -> Floats:
+        line = model.head or LinearRegression().fit(_features(fitted, model, tables[0]), train)
+        return line.predict(_features(fitted, model, tables[1]))
+
+    def losses_of(guesses: Floats) -> dict[str, Loss]:
+        errors = (guesses - test) ** 2
+        return {R2: (errors, null), RMSE: (errors, np.ones(len(test)))}
+
+    guesses = {OURS: guesses_of(fitted.model)}
+    with baselines.one_thread():
+        for name, rival in baselines.regressors(*standard[0].shape).items():
+            guesses[name] = rival.fit(standard[0], train).predict(standard[1])
+    return Outcome(
+        split.test,
+        _flat({name: losses_of(own) for name, own in guesses.items()}),
+        _by_size(problem, fitted, lambda model: losses_of(guesses_of(model))),
+        guesses[OURS],
+    )
 
 
 def _embedding(
-    problem: Problem, fitted: Fitted, split: Split, inputs: list[Floats], features: list[Floats]
+    problem: Problem, fitted: Fitted, split: Split, inputs: list[Floats], tables: list[Table]
 ) -> Outcome:
+    features = [_features(fitted, fitted.model, table) for table in tables]
     decoders = DecoderFitter(inputs[0], dims := features[0].shape[1])
     standard = [decoders.standard, decoders.standardise(inputs[1])]
     rivals = baselines.maps(
@@ -123,12 +187,20 @@ def _embedding(
             NearestNeighbors(n_neighbors=count).fit(train).kneighbors(test, return_distance=False)
         )
 
+    def misses_of(decoder: Any, points: Floats) -> Floats:
+        decoded = np.clip(decoder.decode(points), *ranges_of(fitted.columns))
+        return (decoders.standardise(decoded) - standard[1]) ** 2
+
+    def losses_of(model: Model) -> dict[str, Loss]:
+        misses = misses_of(model.decoder, _features(fitted, model, tables[1]))
+        return {VARIANCE: (misses.sum(axis=1), total)}
+
     true, ones, by_input = nearest(*standard), np.ones(len(split.test)), None
-    losses: dict[tuple[str, str], tuple[Floats, Floats]] = {}
+    total = (standard[1] ** 2).sum(axis=1)
+    losses: dict[tuple[str, str], Loss] = {}
     for name, (train, test) in {OURS: features, **maps}.items():
-        decoded = np.clip(decoders.fit(train)[0].decode(test), *ranges_of(fitted.columns))
-        misses = (decoders.standardise(decoded) - standard[1]) ** 2
-        losses[name, VARIANCE] = misses.sum(axis=1), (standard[1] ** 2).sum(axis=1)
+        misses = misses_of(decoders.fit(train)[0], test)
+        losses[name, VARIANCE] = misses.sum(axis=1), total
         near = nearest(train, test)
         losses[name, NEIGHBOURS] = (
             1 - (near[:, :, None] == true[:, None]).any(axis=2).mean(axis=1),
@@ -143,7 +215,7 @@ def _embedding(
                 c.name for c in fitted.columns for _ in range(c.kind == "number" or len(c.levels))
             ]
             by_input = pd.DataFrame(sums, index=owners)
-    return Outcome(split.test, losses, by_input=by_input)
+    return Outcome(split.test, losses, _by_size(problem, fitted, losses_of), by_input=by_input)
 
 
 def is_amount(column: Any) -> bool:

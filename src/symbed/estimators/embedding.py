@@ -136,7 +136,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
         request = Request(
             self.n_components, self.max_nodes, *operators, self.max_iter, init=init, require=require
         )
-        return fit(training, request, self.objective, self.groups, run)
+        return fit(training, request, self.objective, self.groups, run, not self._is_draft)
 
     def _free(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:
         from symbed.methods.embedding.free.fit import fit

@@ -21,6 +21,9 @@ class FrontEstimator(Explaining):
     warm_start: bool
     style: str
     require: Any
+    # For resamples, which ask only for the chosen effects: a plain search skips the smaller
+    # models, and the search for a law.
+    _is_draft = False
 
     def _earlier(self, X: Any) -> Fitted | None:
         """The fit to go on from, whose columns `X` must have."""

@@ -85,9 +85,9 @@ class _Predictor(FrontEstimator):
             training = prepare(table, target.kept, sample=sample)
             target = replace(target, values=target.values[sample], weights=target.weights[sample])
             request = self._request(training, target, earlier, run)
-            model, front, history = searches.BY_STYLE[self.style](
-                training, target, request, seed, run
-            )
+            is_draft = self._is_draft and self.style == "plain"
+            search = searches.draft if is_draft else searches.BY_STYLE[self.style]
+            model, front, history = search(training, target, request, seed, run)
             for start in self._starts(training, target, request, earlier, run):
                 if _loss(start, training, target) < _loss(model, training, target):
                     model, front = (

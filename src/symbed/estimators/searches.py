@@ -49,6 +49,16 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
     return chosen, by_size(chosen, others), history
 
 
+def draft(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+    """A sum of effects, with no front."""
+    from symbed.methods.prediction.fit import fit
+    from symbed.methods.prediction.task import Task
+
+    task = Task(*without_wild_rows(training, target), request, seed, run)
+    chosen = fit(task, with_front=False)[0]
+    return chosen, [chosen], task.history
+
+
 def points(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
     from symbed.methods.prediction.points.fit import fit
     from symbed.methods.prediction.task import Task

@@ -32,6 +32,7 @@ def fit(
     objective: str,
     groups: str | bool | Mapping[str, Any] | None,
     run: Run,
+    with_front: bool = True,
 ) -> tuple[list[Model], History]:
     """A model for each of some sizes, the smallest first, and the search's history."""
     # 1. Set up the loss on a sample of rows. It is the same for every seed, and so is the result.
@@ -64,7 +65,7 @@ def fit(
     # 4. Narrow the best in steps.
     front = [(min(states, key=_total), width)]
     task.report(front[0][0].total, 0.8, "Finding smaller models")
-    for limit in settings.WIDTHS:
+    for limit in settings.WIDTHS if with_front else ():
         if pool.nodes.min() <= limit < (wider := front[-1][0]).width:
             if not (state := search.imitation(wider.points, limit)):
                 break

@@ -13,7 +13,7 @@ from symbed.methods.prediction.task import Task
 from symbed.model.model import Model
 
 
-def fit(task: Task) -> tuple[Model, list[Model]]:
+def fit(task: Task, with_front: bool = True) -> tuple[Model, list[Model]]:
     """The chosen model, and the front."""
     request = task.request
     limits = Limits(request.max_features, request.max_nodes)
@@ -39,7 +39,9 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
 
     # 3. Fill the front. The best of all is chosen, unless chance could explain them all.
     require_obedience(search, state)
-    states = [state, *smaller_states(search, offers, state)]
+    states = [state]
+    if with_front or not search.beats_chance(state):
+        states += smaller_states(search, offers, state)
     if not (given or task.required) and not any(map(search.beats_chance, states)):
         states = []
     states += [search.empty] * (search.empty.total < np.inf)

@@ -1,0 +1,87 @@
+"""Scores for classes, with an eye on the rarest."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from symbed.assessment.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
+from symbed.formula.operators import Bools, Floats, Ints
+from symbed.model.model import Label
+
+# A class is rare under this part of an even share: 20% of two classes, or 8% of five.
+_RARE = 0.4
+# Among many classes, one with fewer rows is too small to speak of.
+_FEWEST = 5
+# Finer towards the ends, where a rare class has all its rows.
+_EDGES = (0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97)
+_FEWEST_IN_BIN = 10
+
+
+class Focus(NamedTuple):
+    """The class that the scores speak of."""
+
+    label: Label
+    share: float
+    is_rare: bool
+    is_one_of_two: bool
+
+
+def focus_of(classes: tuple[Label, ...], target: Any) -> Focus:
+    """A rare class if there is one. Else the second of two, or the smallest of more."""
+    codes = pd.Index(classes).get_indexer(target.to_numpy())
+    counts, is_pair = np.bincount(codes[codes >= 0], minlength=len(classes)), len(classes) == 2
+    place = int(np.where(is_pair | (counts >= _FEWEST), counts, np.inf).argmin())
+    is_rare = bool(counts[place] < _RARE * len(codes) / len(classes))
+    place = 1 if is_pair and not is_rare else place
+    return Focus(classes[place], counts[place] / len(codes), is_rare, is_pair)
+
+
+def class_losses(
+    chances: Floats, codes: Ints, classes: tuple[Label, ...], focus: Focus, is_focus: Bools
+) -> Iterator[tuple[str, Loss]]:
+    """`codes` are the rows' places in `classes`, or -1 for a class that training lacked."""
+    truth, ones = codes[:, None] == np.arange(len(classes)), np.ones(len(codes))
+    yield ACCURACY, (1.0 * (chances.argmax(axis=1) != codes), ones)
+    yield BRIER, (((chances - truth) ** 2).sum(axis=1) + ~truth.any(axis=1), ones)
+    if focus.is_rare or focus.is_one_of_two:
+        yield AUC, _misorderings(chance_of(focus, chances, classes), is_focus)
+    if focus.is_rare:
+        is_flagged = np.array([own == focus.label for own in classes])[chances.argmax(axis=1)]
+        yield RECALL, (ones * (is_focus & ~is_flagged), ones * is_focus)
+        yield PRECISION, (ones * (is_flagged & ~is_focus), ones * is_flagged)
+
+
+def chance_of(focus: Focus, chances: Floats, classes: tuple[Label, ...]) -> Floats:
+    return chances[:, [own == focus.label for own in classes]].sum(axis=1)
+
+
+def _misorderings(chances: Floats, is_focus: Bools) -> Loss:
+    """1 - AUC, spread over the rows so that its standard error is DeLong's.
+
+    Rows are compared within a fold only, as each fold's model has a level of its own.
+    """
+    n_rows, n_focus = len(chances), int(is_focus.sum())
+    if n_focus in (0, n_rows):
+        return np.zeros(n_rows), np.zeros(n_rows)
+    ranks = pd.Series(chances).rank() - pd.Series(chances).groupby(is_focus).rank()
+    others = np.where(is_focus, n_rows - n_focus, n_focus)
+    below = ranks.to_numpy() / others
+    wrong, weights = np.where(is_focus, 1 - below, below), others / n_rows
+    return weights * (2 * wrong - wrong[is_focus].mean()), weights
+
+
+def calibration_of(chances: Floats, is_focus: Bools, focus: Focus) -> pd.DataFrame:
+    """A bin with too few rows is joined to the next."""
+    bins = np.digitize(chances, _EDGES)
+    merged, current, held = [], 0, 0
+    for count in np.bincount(bins):
+        merged.append(current)
+        held += count
+        current, held = (current + 1, 0) if held >= _FEWEST_IN_BIN else (current, held)
+    bins = np.minimum(merged, max(0, current - 1))[bins]
+    rows = pd.DataFrame({"chance": chances, "observed": is_focus}).groupby(bins)
+    frame = rows.mean().assign(count=rows.size()).reset_index(drop=True)
+    frame.attrs["label"] = focus.label
+    return frame
