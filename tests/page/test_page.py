@@ -1,6 +1,10 @@
 """The report, driven in headless Chromium."""
 
+import copy
+import re
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -23,10 +27,12 @@ def browser():
 @pytest.fixture
 def show(browser):
     """Opens a page, which must ask for nothing and log no error."""
-    context, faults = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
+    permissions, faults = ["clipboard-read", "clipboard-write"], []
+    context = browser.new_context(permissions=permissions, has_touch=True)
 
-    def opened(path):
+    def opened(path, width=1280):
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
         page.on(
             "request", lambda request: request.url != path.as_uri() and faults.append(request.url)
         )
@@ -66,8 +72,13 @@ def point_at(page, plot, source, place):
 
 def test_names_are_shown_as_their_characters(show, written):
     page = show(written[1])
-    expect(page.locator("#answer .formulas")).to_contain_text(HOSTILE)
-    assert page.locator("b", has_text="x").count() == 0
+    expect(page.locator("#main-formulas")).to_contain_text(HOSTILE)
+    page.locator("#notable button").first.click()
+    expect(page.locator("#row")).to_contain_text("<i>wine")
+    assert (
+        page.locator("b", has_text="x").count() == page.locator("i", has_text="wine").count() == 0
+    )
+    assert "`" not in page.locator("main").inner_text()
 
 
 def test_hover_shows_the_row(show, written):
@@ -76,7 +87,9 @@ def test_hover_shows_the_row(show, written):
     row = written[0].transform(X := written[2])[:, 1].argmax()
     titles = page.evaluate("JSON.parse(document.getElementById('data').textContent).titles")
     page.mouse.move(*point_at(page, "ours", "ours-rows", titles.index(X["id"][row])))
-    expect(page.get_by_text(X["id"][row])).to_contain_text(f"{HOSTILE}: {X[HOSTILE][row]:.0f}")
+    expect(page.locator(".bk-Tooltip", has_text=X["id"][row])).to_contain_text(
+        f"{HOSTILE}: {X[HOSTILE][row]:.0f}"
+    )
 
 
 def test_the_colour_can_be_chosen(show, written):
@@ -96,9 +109,106 @@ def test_a_click_on_the_front_shows_that_model(show, written):
 def test_the_buttons_copy_each_export(show, written):
     page = show(written[1])
     for title, name in (("Python", "python"), ("SQL", "sql"), ("LaTeX", "latex")):
-        page.click(f"[data-export={title}]")
-        expect(page.locator("#copied")).to_contain_text(title)
-        assert page.evaluate("navigator.clipboard.readText()") == written[0].export(name)
+        assert copied(page, title) == written[0].export(name)
+    page.select_option("#formulas .copy select", label="PostgreSQL")
+    assert copied(page, "SQL") == written[0].export("sql", dialect="postgres")
+    expect(page.locator("#formulas [role=status]")).to_contain_text("a table named data")
+
+
+def copied(page, title):
+    page.click(f"#formulas [data-export={title}]")
+    expect(page.locator("#formulas [role=status]")).to_contain_text(f"as {title}")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+@pytest.fixture(scope="module")
+def priced(tmp_path_factory):
+    """Price is 100·carat², half as much again if fine; one row's is far too high."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"carat": rng.uniform(1, 3, 200), "cut": ["fine", "poor"] * 100})
+    X["id"] = [f"stone {number}" for number in range(200)]
+    y = 100 * X["carat"] ** 2 * np.where(X["cut"] == "fine", 1.5, 1) * rng.lognormal(0, 0.05, 200)
+    y[17] += 500
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    model = quick("FormulaRegressor", target_scale="log")
+    return symbed.report(model, X, y.rename("price"), path=path, folds=2, resamples=2), path, X
+
+
+def test_effects_are_told_in_the_targets_units(show, priced):
+    page = show(priced[1])
+    sentences = page.locator(".effect figcaption")
+    expect(sentences.first).to_contain_text(re.compile(r"10% more carat: 2[01]% more price"))
+    expect(sentences.nth(1)).to_contain_text("cut")
+    expect(page.locator("#meaning .bar:has(.up)")).to_contain_text("carat")
+    expect(page.locator(".weights")).to_contain_text("log(carat)")
+
+
+def test_a_row_is_picked_by_list_name_key_click_and_tap(show, priced):
+    page, (assessment, _, X) = show(priced[1], 390), priced
+    title, search = page.locator("#row h3"), page.locator("#find input")
+    page.locator("#notable button").first.tap()
+    expect(title).to_have_text("stone 17")
+    search.fill("Stone 3")
+    search.press("Enter")
+    expect(title).to_have_text("stone 3")
+    predicted = page.locator("#row-facts tr", has_text="Predicted").locator("td").inner_text()
+    assert float(predicted) == pytest.approx(assessment.estimator.predict(X)[3], rel=1e-3)
+    expect(page.locator("#row-reasons")).to_contain_text("carat")
+    search.fill("stone 999")
+    search.press("Enter")
+    expect(page.locator("#found")).to_contain_text("None of the 200 rows")
+    # The first row of the data is the worst, which has no other near it.
+    for press in (page.touchscreen.tap, page.mouse.click):
+        page.locator("#plot-heldout").press("ArrowRight")
+        expect(title).not_to_have_text(re.compile("^stone (3|17)$"))
+        press(*point_at(page, "heldout", "heldout-rows", 0))
+        expect(title).to_have_text("stone 17")
+
+
+def test_a_smaller_model_changes_the_score_and_the_copies(show, priced):
+    page, assessment = show(priced[1]), priced[0]
+    nodes, saved = assessment.sizes.index.min(), assessment.estimator.export("text")
+    page.select_option("#model", index=0)
+    expect(page.locator("#point-score")).to_contain_text(assessment.sizes["text"][nodes])
+    smaller = copy.deepcopy(assessment.estimator).choose(total_nodes=int(nodes))
+    assert copied(page, "Text") == smaller.export("text") != saved
+    page.click("#other-model button")
+    assert copied(page, "Text") == saved
+
+
+def test_the_workbook_holds_live_formulas(show, priced, tmp_path):
+    page = show(priced[1])
+    with page.expect_download() as started:
+        page.locator(".download").first.press("Enter")
+    started.value.save_as(path := tmp_path / "model.xlsx")
+    assert openpyxl.load_workbook(path).active["D2"].value.startswith("=")
+    sheet = pd.read_excel(path, engine="openpyxl")
+    assert np.allclose(sheet["prediction"], priced[0].estimator.predict(priced[2][:5]))
+
+
+def test_many_columns_wrap_on_a_phone_and_can_all_be_seen(show, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 30))).add_prefix("column_")
+    total = " - ".join(table.columns)
+    formulas = [f"exp(0.1*({total}))", f"sqrt(abs({total}))/(2 + column_0^2)"]
+    symbed.report(formulas, table, path=(path := tmp_path / "report.html"), folds=0)
+    page = show(path, 390)
+    spill = "(all) => all.map((own) => own.scrollWidth - own.clientWidth)"
+    assert page.locator("html, .equation").evaluate_all(spill) == [0, 0, 0]
+    assert set(table) < set(page.locator("#colour option").all_inner_texts())
+    bars = page.locator(".axis").first.locator(".bar:visible")
+    expect(bars).to_have_count(8)
+    page.locator(".axis summary", has_text="22 more").first.press("Enter")
+    expect(bars).to_have_count(30)
+    expect(bars.locator(".down")).to_have_count(29)
+
+
+def test_the_card_adds_up_its_points(show, small, tmp_path):
+    model, path = quick("FormulaClassifier", style="points"), tmp_path / "report.html"
+    symbed.report(model, small, small["a"] > 0, path=path, folds=2, resamples=0)
+    page = show(path, 390)
+    (box := page.locator(".card input").first).tap()
+    assert page.locator(".reached").get_attribute("data-total") == box.get_attribute("value") != "0"
+    expect(page.locator("#plot-calibration canvas").first).to_be_visible()
 
 
 @pytest.mark.parametrize(

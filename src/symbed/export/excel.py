@@ -35,6 +35,8 @@ ROW = "\0"
 _LENGTH, _NESTING, _ARGUMENTS, _TEXT, _COLUMNS = 8192, 64, 255, 255, 16_384
 # Errors are found by their kind, and not as text.
 _NO_NUMBER = [spelling for spelling in MISSING if spelling.isascii() and spelling[:1] != "#"]
+# How many columns a row's check reads, and how far beyond its training range a value may lie.
+_MOST_CHECKED, _MARGIN = 40, 0.25
 # These act on each cell of a range, where MAX and IF would not.
 _CELL_BY_CELL = {"add", "sub", "mul", "quotient", "neg", "pow", "abs", "sin", "cos", "sqrtabs"}
 
@@ -48,7 +50,10 @@ def export(
     column A, they go just to the right of those. `row` is the sheet's first row of data.
     """
     inputs = used_columns(fitted) if columns is None else list(map(str, columns))
-    names, formulas = zip(*added_columns(fitted, inputs, chances), strict=True)
+    # The names of a sheet's own columns may be spelt in another way.
+    names_row = int(row) - 1 if columns is None else 0
+    added = guarded(fitted, inputs, added_columns(fitted, inputs, chances), names_row)
+    names, formulas = zip(*added, strict=True)
     room = inputs if columns is None else []
     text = io.StringIO()
     csv.writer(text, "excel-tab", lineterminator="\n").writerow(map(as_inert_text, [*room, *names]))
@@ -90,6 +95,46 @@ def added_columns(fitted: Fitted, inputs: Sequence[str], chances: bool) -> list[
             sheet.add(name, f"EXP({_cell(place)}-MAX({scores}))/{total}")
     elif head:
         sheet.add("prediction", sheet.piece(head.trees[0])[0])
+    return sheet.added
+
+
+def guarded(
+    fitted: Fitted, inputs: Sequence[str], added: list[tuple[str, str]], names_row: int
+) -> list[tuple[str, str]]:
+    """With a last column, `check`, as formulas read their cells by place and not by name.
+
+    An empty row gets no results, nor does any row under the wrong names. Values far from the
+    training range, the only sign of columns pasted without names, get a warning.
+    """
+    if not fitted.model.columns:
+        return added
+    places, used = {name: place for place, name in enumerate(inputs)}, set(fitted.model.columns)
+    misnamed, strange = [], []
+    for column in [column for column in fitted.columns if column.name in used][:_MOST_CHECKED]:
+        name, cell = column.name, _cell(places[column.name])
+        is_kept = as_inert_text(name) == name == " ".join(name.split()) and len(name) <= 100
+        if names_row > 0 and is_kept and name.isprintable():
+            above = cell.replace(ROW, f"${names_row}")
+            misnamed.append(f"AND(ISTEXT({above}),TRIM({above})<>{_literal(name)})")
+        if column.kind == "number" and (margin := _MARGIN * (column.high - column.low)):
+            low, high = (
+                _number(float(f"{end:.12g}")) for end in (column.low - margin, column.high + margin)
+            )
+            strange.append(f"IF(ISNUMBER({cell}),OR({cell}<{low},{cell}>{high}))")
+    check = '"ok"'
+    for tests, message in (
+        (strange, "warning: a value is far outside its training range. Are the columns in order?"),
+        (
+            misnamed,
+            f"no result: the names in row {names_row} have changed, so columns are misplaced",
+        ),
+        ([f"COUNTA({_cell(0)}:{_cell(len(inputs) - 1)})=0"], "no data"),
+    ):
+        check = f'IF(OR({",".join(tests)}),"{message}",{check})' if tests else check
+    sheet, is_refused = _Sheet(inputs), f'LEFT({_cell(len(inputs) + len(added))},3)="no "'
+    for name, formula in added:
+        sheet.add(name, f'IF({is_refused},"",{formula[1:]})')
+    sheet.add("check", check)
     return sheet.added
 
 

@@ -5,6 +5,7 @@ from html import escape
 from symbed.export.typeset import Notation, Typesetter
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, Variable
+from symbed.model.labels import unquoted
 from symbed.model.model import Fitted
 from symbed.model.summary import aliases_of, members_in_short
 
@@ -14,31 +15,42 @@ MATHML = Notation(
     variable="<mi>{0}</mi>",
     function='<mi mathvariant="normal">{0}</mi>',
     signs={
-        **{sign: f"<mo>{mark}</mo>" for sign, mark in zip("+-*,=:", "+−·,=:", strict=True)},
+        **{sign: f"<mo>{mark}</mo>" for sign, mark in zip("+-*/,=:", "+−·/,=:", strict=True)},
         **{"<": "<mo>&lt;</mo>", ">": "<mo>&gt;</mo>", "<=": "<mo>≤</mo>", ">=": "<mo>≥</mo>"},
         "..": '<mo lspace="0.2em" rspace="0.2em">…</mo>',
         "for": "<mtext>&nbsp;for&nbsp;</mtext><mi>x</mi><mtext>&nbsp;in&nbsp;</mtext>",
     },
-    brackets="<mrow><mo>(</mo>{0}<mo>)</mo></mrow>",
+    brackets='<mrow><mo lspace="0" rspace="0">(</mo>{0}<mo lspace="0" rspace="0">)</mo></mrow>',
     bars="<mrow><mo>|</mo><mrow>{0}</mrow><mo>|</mo></mrow>",
     fraction="<mfrac><mrow>{0}</mrow><mrow>{1}</mrow></mfrac>",
     power="<msup><mrow>{0}</mrow><mrow>{1}</mrow></msup>",
     subscript="<msub>{0}{1}</msub>",
     root="<msqrt>{0}</msqrt>",
+    pause="<wbr>",
+    loose_brackets='<mo stretchy="false">(</mo>{0}<mo stretchy="false">)</mo>',
 )
 # What is shown is cut short beyond these, so that a page stays small.
 _MOST_FORMULAS, _MOST_LISTS, _MOST_MEMBERS, _LONGEST = 24, 24, 60, 80_000
 
 
+def _term(text: str) -> str:
+    """A browser will not break a line inside one `<math>`, so each piece is its own.
+
+    The block moves to the next line as a whole, and is broken only if it is too wide for one.
+    """
+    pieces = [piece for piece in text.split(MATHML.pause) if piece]
+    # With something before it, a sign is spaced as one between terms.
+    lines = "<wbr>".join(f'<math displaystyle="true"><mspace/>{own}</math>' for own in pieces)
+    return f'<span style="display: inline-block">{lines}</span>'
+
+
 def model_html(fitted: Fitted) -> str:
-    """Each term is its own `<math>`, as a browser will not break a line inside one."""
     model, aliases = fitted.model, aliases_of(fitted)
     setter = Typesetter(MATHML, aliases)
 
     def equation(side: str, tree: Tree) -> str:
         first, *rest = setter.terms(tree)
-        terms = [f"{side}<mo>=</mo><mrow>{first}</mrow>", *(f"<mspace/>{term}" for term in rest)]
-        text = "<wbr>".join(f'<math displaystyle="true">{term}</math>' for term in terms)
+        text = "".join(map(_term, [f"{side}<mo>=</mo>{MATHML.pause}{first}", *rest]))
         too_long = f"<math>{side}</math> is too long to show here."
         return f'<div class="equation">{text if len(text) < _LONGEST else too_long}</div>'
 
@@ -63,7 +75,7 @@ def model_html(fitted: Fitted) -> str:
         title = f"<math>{setter.text((table,))}</math>"
         parts.append(f'<p class="aside">{title} is {entries}; any other level is 0.</p>')
     for members, name in list(aliases.items())[:_MOST_LISTS]:
-        listed = escape(members_in_short(members, _MOST_MEMBERS))
+        listed = escape(unquoted(members_in_short(members, _MOST_MEMBERS)))
         parts.append(f'<p class="aside"><b>{escape(name)}</b>: {listed}</p>')
     fills = fitted.fills
     if gaps := [

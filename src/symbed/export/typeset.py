@@ -1,5 +1,6 @@
 """Lays a formula out as mathematics. A `Notation` supplies the markup: LaTeX or MathML."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +22,9 @@ from symbed.formula.tree import (
 from symbed.model.naming import Members
 
 _MOST_INLINE = 2
+# A phone's line holds about this many characters, and a fraction or a root cannot be broken.
+_WIDEST_BLOCK = 32
+_MARKUP = re.compile(r"<[^>]*>")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Notation:
     number: str
     variable: str
     function: str
-    # By "+", "-", "*", ",", ":", "=", "..", "for" and each comparison.
+    # By "+", "-", "*", ",", ":", "=", "..", "for" and each comparison; with a pause, "/" too.
     signs: dict[str, str]
     brackets: str
     bars: str
@@ -39,6 +43,9 @@ class Notation:
     power: str
     subscript: str
     root: str
+    # Where a line may break inside a term, and brackets that may span such a break.
+    pause: str = ""
+    loose_brackets: str = ""
 
 
 class _Set(NamedTuple):
@@ -68,10 +75,18 @@ class Typesetter:
 
     def _call(self, name: str, arguments: Sequence[str]) -> _Set:
         n = self._n
-        return _Set(
-            (n.function.format(name) + n.brackets.format(n.signs[","].join(arguments)),),
-            Binding.ATOM,
-        )
+        listed = (n.signs[","] + n.pause).join(arguments)
+        return _Set((n.function.format(name) + self._bracketed(listed),), Binding.ATOM)
+
+    def _bracketed(self, text: str) -> str:
+        n = self._n
+        return (n.loose_brackets if n.pause and n.pause in text else n.brackets).format(text)
+
+    def _block(self, template: str, *texts: str) -> str:
+        return template.format(*(text.replace(self._n.pause, "") for text in texts))
+
+    def _is_wide(self, part: _Set) -> bool:
+        return bool(self._n.pause) and len(_MARKUP.sub("", part.text)) > _WIDEST_BLOCK
 
     def _lookup(self, node: Lookup) -> _Set:
         n = self._n
@@ -118,9 +133,9 @@ class Typesetter:
                 elif is_range:
                     text = n.name(members[0]) + n.signs[".."] + n.name(members[-1])
                 else:
-                    text = n.signs[","].join(map(self.text, node.parts))
+                    text = (n.signs[","] + n.pause).join(map(self.text, node.parts))
                 return self._call(
-                    name, [self.text(inner) + n.signs["for"] + text if inner else text]
+                    name, [self.text(inner) + n.signs["for"] + n.pause + text if inner else text]
                 )
         return _Set((text,), Binding.ATOM)
 
@@ -129,31 +144,38 @@ class Typesetter:
 
         def held(part: _Set, loosest: int, may_be_negative: bool = False) -> str:
             is_tight = part.binding >= loosest and (may_be_negative or not part.is_negative)
-            return part.text if is_tight else n.brackets.format(part.text)
+            return part.text if is_tight else self._bracketed(part.text)
 
         match operator.name:
             case "add" | "sub":
-                term = n.signs[operator.symbol] + held(last, Binding.PRODUCT)
+                term = n.pause + n.signs[operator.symbol] + held(last, Binding.PRODUCT)
                 return _Set((*first.terms, term), Binding.SUM, first.is_negative)
             case "mul":
-                text = (
-                    held(first, Binding.PRODUCT, True) + n.signs["*"] + held(last, Binding.PRODUCT)
-                )
+                # A weight stays with what it weighs.
+                times = n.signs["*"] + n.pause * (len(_MARKUP.sub("", first.text)) > 7)
+                text = held(first, Binding.PRODUCT, True) + times + held(last, Binding.PRODUCT)
                 return _Set(
                     (text,), Binding.PRODUCT, first.is_negative and first.binding > Binding.SUM
                 )
             case "neg":
                 return _Set((n.signs["-"] + held(first, Binding.POWER),), Binding.SIGN, True)
+            case "quotient" if self._is_wide(first) or self._is_wide(last):
+                over = n.signs["/"] + n.pause
+                text = held(first, Binding.PRODUCT) + over + held(last, Binding.POWER)
+                return _Set((text,), Binding.PRODUCT)
+            case "abs" | "sqrt" | "sqrtabs" | "pow" if self._is_wide(first):
+                return self._call(operator.name, [part.text for part in parts])
             case "quotient":
-                return _Set((n.fraction.format(first.text, last.text),), Binding.POWER)
+                return _Set((self._block(n.fraction, first.text, last.text),), Binding.POWER)
             case "pow":
-                return _Set((n.power.format(held(first, Binding.ATOM), last.text),), Binding.POWER)
+                text = self._block(n.power, held(first, Binding.ATOM), last.text)
+                return _Set((text,), Binding.POWER)
             case "lt" | "le" | "gt" | "ge":
                 test = first.text + n.signs[operator.symbol] + last.text
-                return _Set((n.brackets.format(test),), Binding.ATOM)
+                return _Set((self._bracketed(test),), Binding.ATOM)
             case "abs":
-                return _Set((n.bars.format(first.text),), Binding.ATOM)
+                return _Set((self._block(n.bars, first.text),), Binding.ATOM)
             case "sqrt" | "sqrtabs":
                 inside = first.text if operator.name == "sqrt" else n.bars.format(first.text)
-                return _Set((n.root.format(inside),), Binding.POWER)
+                return _Set((self._block(n.root, inside),), Binding.POWER)
         return self._call(operator.name, [part.text for part in parts])

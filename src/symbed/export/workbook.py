@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
 
 from symbed.errors import SymbedError
-from symbed.export.excel import ROW, added_columns
+from symbed.export.excel import ROW, added_columns, guarded
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
@@ -19,15 +19,23 @@ _MAX_ROWS = 1_048_575
 
 
 def write_workbook(
-    fitted: Fitted, pieces: Iterable[pd.DataFrame], path: Path, chances: bool = False
+    fitted: Fitted,
+    pieces: Iterable[pd.DataFrame],
+    path: Path | BinaryIO,
+    chances: bool = False,
+    is_form: bool = False,
 ) -> None:
-    """Each piece holds the columns to show, with the model's among them."""
+    """Each piece holds the columns to show, with the model's among them.
+
+    A form is for other rows to be pasted into: its own are training rows, and each gets a check.
+    """
     # Text is never taken for a formula or a link.
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(path, options | {"nan_inf_to_errors": True}) as book:
         sheet, number = book.add_worksheet("features"), 0
         for piece in pieces:
             added = added_columns(fitted, names := list(piece.columns), chances)
+            added = guarded(fitted, names, added, 1) if is_form else added
             if not number:
                 bold = book.add_format({"bold": True})
                 for place, name in enumerate([*names, *(name for name, _ in added)]):
@@ -48,7 +56,8 @@ def write_workbook(
                     elif cell is not None:
                         sheet.write_string(number, place, str(cell))
                 for place, ((_, formula), result) in enumerate(
-                    zip(added, results, strict=True), len(row)
+                    zip(added, results + ["ok"] * (len(added) > len(results)), strict=True),
+                    len(row),
                 ):
                     sheet.write_formula(
                         number, place, formula.replace(ROW, str(number + 1)), None, result

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network.
 
-`page` fills the template with text and tables. `views` gives the rows that its script draws, into
-the empty Bokeh figures from `figures`.
+`page` fills the templates, one for each section. `meaning` gives what the model says, `views` and
+`rows` the rows, and `sizes` and `copies` each model with its exports. The scripts, which share one
+module, draw the rows into the empty Bokeh figures from `figures`.
 """

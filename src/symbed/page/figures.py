@@ -8,14 +8,13 @@ from bokeh.models import (
     HoverTool,
     NumeralTickFormatter,
     PrintfTickFormatter,
-    TapTool,
 )
 from bokeh.plotting import figure
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
 from symbed.formula.table import Table
-from symbed.page.views import short
+from symbed.page.values import short
 from symbed.tables.ordering import is_ordered, runs
 from symbed.tables.training import Training, inputs_of, leaves_of
 
@@ -49,6 +48,8 @@ def rows(name: str) -> Any:
         "x", "y", source=source, color="colour", marker="marker", size=6, alpha=0.75, line_width=0
     )
     plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
+    ring = ColumnDataSource({"x": [], "y": []}, name=f"{name}-picked")
+    plot.scatter("x", "y", source=ring, size=16, fill_color=None, line_color="black", line_width=2)
     plot.axis.formatter = PrintfTickFormatter(format="%.4g")
     return plot
 
@@ -59,7 +60,8 @@ def front(points: list[dict[str, Any]], measure: str) -> Any:
         "x": [point["nodes"] for point in points],
         "y": [point["score"] for point in points],
         "tip": [
-            point["size"] + ("\nThe saved model" if point["isSaved"] else "") for point in points
+            f"{point['size']}\n{point['heldOut']}" + "\nThe saved model" * point["isSaved"]
+            for point in points
         ],
         "colour": [COLOURS[5 if point["isSaved"] else 0] for point in points],
         "marker": ["diamond" if point["isSaved"] else "circle" for point in points],
@@ -75,8 +77,26 @@ def front(points: list[dict[str, Any]], measure: str) -> Any:
         size="size",
         nonselection_alpha=0.4,
     )
-    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1), TapTool(renderers=[dots]))
+    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
     plot.yaxis.formatter = NumeralTickFormatter(format="0.[0]%")
+    return plot
+
+
+def calibration(table: Any) -> Any:
+    plot = _blank(
+        "calibration", 300, x_axis_label="Predicted chance", y_axis_label="Observed share"
+    )
+    top = float(table[["chance", "observed"]].to_numpy().max())
+    plot.line([0, top], [0, top], color="#999999", line_dash="dashed")
+    rows = zip(table["count"], table["chance"], table["observed"], strict=True)
+    tips = [f"{n:,} rows: {said:.1%} predicted, {seen:.1%} observed" for n, said, seen in rows]
+    source = ColumnDataSource(
+        {"x": list(table["chance"]), "y": list(table["observed"]), "tip": tips}
+    )
+    plot.line("x", "y", source=source, color=COLOURS[0])
+    dots = plot.scatter("x", "y", source=source, color=COLOURS[0], size=9)
+    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
+    plot.axis.formatter = NumeralTickFormatter(format="0.[0]%")
     return plot
 
 
@@ -97,7 +117,7 @@ def curve(assessment: Assessment) -> Any:
     stretches = runs(Training(fitted.columns, rows, leaves), rows)
     run = max((run for run in stretches if is_ordered(rows, run)), key=len, default=np.arange(0))
     names = [getattr(leaves[index], "name", "") for index in run]
-    shares = assessment.shares.reindex(names).fillna(0).iloc[:, : len(COLOURS)]
+    shares = assessment.shares[fitted.model.feature_names[: len(COLOURS)]].reindex(names).fillna(0)
     if not shares.to_numpy().any():
         return None
     plot, places, means = _blank("curve", 320), np.arange(len(run)), rows[:, run].mean(axis=0)

@@ -12,23 +12,32 @@ from bokeh.resources import Resources
 
 from symbed.assessment.assess import Assessment, assess
 from symbed.assessment.palette import COLOURS
-from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.assessment.scores import LOWER_IS_BETTER, MEANINGS
 from symbed.errors import SymbedError
-from symbed.export import formats
 from symbed.export.drawing import places_of, points_of
+from symbed.export.formats import FORMATS
 from symbed.export.mathml import model_html
+from symbed.export.sql import TESTED
+from symbed.formula.printer import to_text
 from symbed.model.atomic import replacing
 from symbed.model.card import card_of, chance_text
+from symbed.model.effects import sums_of
+from symbed.model.labels import label_of, unquoted
 from symbed.model.model import Fitted
-from symbed.model.summary import monotone_in_words, size_of
+from symbed.model.sentences import amount_text
+from symbed.model.summary import aliases_of, law_in_words, monotone_in_words
 from symbed.page import figures
+from symbed.page.copies import WHERE
+from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
-from symbed.page.views import Views, short
+from symbed.page.sizes import sizes_view
+from symbed.page.values import short
+from symbed.page.views import Views
 from symbed.tables.training import notes_on
 from symbed.version import __version__
 
 # These keep the page under 5 MB for any table.
-_LONGEST_EXPORT, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 100_000, 8, 300, 20, 10
+_MOST_EFFECTS, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 40, 8, 300, 20, 10
 _GLOSSARY = {
     "div": "div(a, b) is a / b, or 1 where b is 0.",
     "logabs": "logabs(a) is the natural logarithm of |a|, or 0 where a is 0.",
@@ -48,8 +57,14 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 _TEMPLATES.filters.update(
-    short=short, percent="{:.0%}".format, thousands="{:,}".format, chance=chance_text
+    short=short,
+    percent="{:.0%}".format,
+    thousands="{:,}".format,
+    chance=chance_text,
+    amount=amount_text,
+    unquoted=unquoted,
 )
+_TEMPLATES.globals.update(formats=FORMATS, dialects=TESTED, where=WHERE)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
@@ -80,7 +95,9 @@ def report(
 def write_page(assessment: Assessment, path: Path, title: str, command: str, n_rows: int) -> None:
     fitted: Fitted = assessment.estimator._fitted
     views, head, target = Views(assessment), fitted.model.head, assessment._problem.target
-    data = views.data()
+    data, axes = views.data(), axes_view(fitted)
+    data["axes"] = [f"{name}: {short(own.label, 36)}" for name, own in axes.items()]
+    data["front"] = sizes_view(assessment, views.frame)
     plots: dict[str, Any] = {}
     if fitted.model.columns:
         plots.update(
@@ -88,8 +105,10 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         )
     if "actual" in data and len(assessment.predictions):
         plots["heldout"] = figures.rows("heldout")
+    if len(assessment.calibration):
+        plots["calibration"] = figures.calibration(assessment.calibration)
+    measure = "Uncertainty removed" if head and head.classes else "Variance explained"
     if len(data["front"]) > 1:
-        measure = "Uncertainty removed" if head and head.classes else "Variance explained"
         plots.update(front=figures.front(data["front"], measure), point=figures.rows("point"))
     is_evolved = "n_generations" in fitted.parameters
     if len(fitted.history) > 1:
@@ -97,7 +116,6 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
             fitted.history, "Generation" if is_evolved else "Moves"
         )
     data["plots"] = {name: json_item(plot) for name, plot in plots.items() if plot}
-    data["exports"], refused = _exports(fitted)
     data.update(palette=COLOURS, ramp=Viridis256[:240:8])
     ranked = assessment.reconstruction["r2"].sort_values(ascending=False, kind="stable")
     text = _TEMPLATES.get_template("page.html").render(
@@ -107,18 +125,18 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         target=None if target is None else target.name,
         command=command,
         n_rows=n_rows,
-        n_shown=views.n_shown,
+        n_shown=len(views.frame),
         fitted=fitted,
-        size=size_of(fitted),
+        law=law_in_words(fitted.model),
+        axes=axes,
+        effects=effects_view(assessment),
+        weights=_weights(assessment),
+        measures=_measures(assessment),
         formulas=(formulas := model_html(fitted)),
         glossary=[text for name, text in _GLOSSARY.items() if f">{name}<" in formulas],
-        refused=refused,
         best=_best(assessment.scores),
         confusion=_confusion(assessment) if head and head.classes else None,
-        shares={
-            name: own[own > 0].nlargest(_MOST_BARS, keep="first")
-            for name, own in list(assessment.shares.items())[:_MOST_TREES]
-        },
+        shares=shares_view(assessment),
         kept=ranked[: min(_MOST_BARS, -(-len(ranked) // 2))],
         lost=ranked[max(-(-len(ranked) // 2), len(ranked) - _MOST_BARS) :],
         stable=_stable(assessment),
@@ -134,28 +152,28 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         draft.write_text(text, encoding="utf-8")
 
 
-def _exports(fitted: Fitted) -> tuple[dict[str, str], dict[str, str]]:
-    """Each format's text, or else why there is none."""
-    texts, refused = {}, {}
-    is_huge = fitted.model.n_connections > _LONGEST_EXPORT / 10
-    for name, title in formats.FORMATS.items():
-        try:
-            text = "" if is_huge else formats.export(fitted, name)
-        except SymbedError as error:
-            refused[title] = str(error)
-            continue
-        if 0 < len(text.encode()) <= _LONGEST_EXPORT:
-            texts[title] = text
-        else:
-            refused[title] = f"Too long for this page. Run: symbed export model.json --to {name}"
-    return texts, refused
-
-
 def _best(scores: pd.DataFrame) -> dict[str, str]:
     """The winning method for each measure."""
     signed = scores["score"].where(~scores["measure"].isin(LOWER_IS_BETTER), -scores["score"])
     ranked = scores.assign(score=signed).sort_values("score", ascending=False, kind="stable")
     return ranked.groupby("measure")["method"].first().to_dict()
+
+
+def _measures(assessment: Assessment) -> dict[str, list[str]]:
+    """What each measure means, by the place where it is first used."""
+    places: dict[str, list[str]] = {"verdict": [], "table": []}
+    for measure in dict.fromkeys(assessment.scores["measure"]):
+        # The verdict says "of the variance", where the table says "Variance kept".
+        is_early = measure.lower().removesuffix(" kept") in assessment.verdict.lower()
+        places["verdict" if is_early else "table"].append(f"{measure}: {MEANINGS[measure]}")
+    return places
+
+
+def _weights(assessment: Assessment) -> Any:
+    fitted, table = assessment.estimator._fitted, assessment.effects.iloc[:_MOST_EFFECTS]
+    aliases, trees = aliases_of(fitted), (e.tree for s in sums_of(fitted.model) for e in s.effects)
+    labels = {to_text(tree): label_of(tree, aliases) for tree in trees}
+    return table.assign(term=[labels.get(text) or unquoted(text) for text in table.get("term", [])])
 
 
 def _confusion(assessment: Assessment) -> Any:
@@ -169,8 +187,7 @@ def _confusion(assessment: Assessment) -> Any:
 
 
 def _stable(assessment: Assessment) -> Any:
-    weight = assessment.shares.sum(axis=1).sort_values(ascending=False, kind="stable")
-    return assessment.stability.reindex(weight.index[: 3 * _MOST_BARS // 2]).dropna()
+    return assessment.stability.reindex(ranked_columns(assessment)[: 3 * _MOST_BARS // 2]).dropna()
 
 
 def _trees(fitted: Fitted) -> dict[str, Any]:
@@ -178,7 +195,9 @@ def _trees(fitted: Fitted) -> dict[str, Any]:
     for name, tree in zip(
         fitted.model.feature_names[:_MOST_TREES], fitted.model.features, strict=False
     ):
-        points = [point._replace(label=short(point.label, 30)) for point in points_of(tree)]
+        points = [
+            point._replace(label=short(unquoted(point.label), 30)) for point in points_of(tree)
+        ]
         if 1 < len(points) <= _LARGEST_TREE:
             drawn[name] = list(zip(points, places_of(points), strict=True))
     return drawn

@@ -1,0 +1,34 @@
+"""Terms as labels to read, which need not parse."""
+
+import re
+from collections.abc import Mapping
+
+from symbed.formula.tree import Lookup, Node, Tree, Variable, substitute
+from symbed.model.naming import Members
+from symbed.model.summary import in_short
+
+# A level in quotes is matched first, so that its own backticks stay.
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`((?:[^`]|``)*)`| == ')
+
+
+def unquoted(text: str) -> str:
+    """A printed formula, without the backticks around its names, and with "is" for `==`."""
+
+    def plainly(found: re.Match[str]) -> str:
+        if found[1] is not None:
+            return found[1].replace("``", "`")
+        return " is " if found[0] == " == " else found[0]
+
+    return _QUOTED.sub(plainly, text)
+
+
+def label_of(tree: Tree, aliases: Mapping[Members, str]) -> str:
+    """A category's table is called by its column, and a lone condition has no brackets."""
+    tables: dict[Node, Tree] = {
+        node: (Variable("`" + node.column.replace("`", "``") + "`"),)
+        for node in tree
+        if isinstance(node, Lookup)
+    }
+    text = unquoted(in_short(substitute(tree, tables), aliases))
+    is_bracketed = text[:1] + text[-1:] == "()" and text.count("(") == 1
+    return text[1:-1] if is_bracketed and not tables else text

@@ -1,0 +1,161 @@
+"""How the prediction responds to each effect, in the target's own units.
+
+A response is the mean prediction if every row had the same value of one subject. The subject is a
+column, with all the terms that read it, or else a whole term: an index, statistic or condition.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from symbed.formula.evaluator import evaluate
+from symbed.formula.operators import Floats
+from symbed.formula.table import Table
+from symbed.formula.tree import Statistic, Tree, columns_of, count_nodes
+from symbed.model.effects import sums_of
+from symbed.model.labels import label_of
+from symbed.model.model import Fitted
+from symbed.model.summary import aliases_of
+
+_AVERAGED_ROWS, _STEPS, _MOST_LEVELS = 200, 41, 12
+# A larger term is no index that a person could picture, so it is told by its columns.
+_LARGEST_INDEX = 12
+
+
+class Response(NamedTuple):
+    subject: str
+    # The values that were tried: rising numbers, or levels.
+    grid: list[Any]
+    # The subject's value in each row.
+    observed: Any
+    # Values by outputs: the mean prediction, or each class's mean chance. Of two, the second's.
+    means: Floats
+    # The mean of the sums, before any clip, exp or softmax.
+    scores: Floats
+    # For a positive column and a numeric target: each row's prediction with a tenth more of it,
+    # over its prediction as it is.
+    tenth: Floats | None = None
+
+    @property
+    def has_levels(self) -> bool:
+        return isinstance(self.grid[0], str)
+
+
+def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Response]:
+    """The largest first. There are none without a prediction."""
+    if not (fitted.model.head and fitted.model.columns):
+        return []
+    with np.errstate(all="ignore"):
+        found = list(_Probe(fitted, frame).responses(2 * most))
+    usable = [own for own in found if len(own.grid) > 1 and np.isfinite(own.means).all()]
+    moving = [own for own in usable if np.ptp(own.means, axis=0).any()]
+    return sorted(moving, key=lambda own: -np.ptp(own.means, axis=0).max())[:most]
+
+
+class _Probe:
+    def __init__(self, fitted: Fitted, frame: pd.DataFrame) -> None:
+        self._fitted, self._frame, self._sums = fitted, frame, sums_of(fitted.model)
+        self._terms = list(dict.fromkeys(e.tree for own in self._sums for e in own.effects))
+        self._weights = np.zeros((len(self._terms), len(self._sums)))
+        for place, own in enumerate(self._sums):
+            for effect in own.effects:
+                self._weights[self._terms.index(effect.tree), place] += effect.weight
+        self._values = self._evaluate(self._terms, frame)
+        finite = np.flatnonzero(np.isfinite(self._values).all(axis=1))
+        self._rows = finite[:: -(-len(finite) // _AVERAGED_ROWS) or 1]
+        levels = np.array([own.level for own in self._sums])
+        self._scores = self._values[self._rows] @ self._weights + levels
+
+    def responses(self, most: int) -> Iterator[Response]:
+        if not len(self._rows):
+            return
+        sizes = self._values[self._rows].std(axis=0) * np.abs(self._weights).max(axis=1)
+        subjects = [own for n in np.argsort(-sizes, kind="stable") for own in self._subjects(n)]
+        for subject in list(dict.fromkeys(subjects))[:most]:
+            yield self._of_column(subject) if isinstance(subject, str) else self._of_term(subject)
+
+    def _subjects(self, place: int) -> tuple[int | str, ...]:
+        term = self._terms[place]
+        names = columns_of(term)
+        if any(isinstance(node, Statistic) for node in term):
+            return (place,)
+        if len(names) == 1:
+            is_alone = len(self._readers(names[0])) == 1
+            return (place,) if is_alone and self._is_condition(place) else names
+        return (
+            names if self._fitted.model.scatter or count_nodes(term) > _LARGEST_INDEX else (place,)
+        )
+
+    def _is_condition(self, place: int) -> bool:
+        return set(np.unique(self._values[:, place])) == {0.0, 1.0}
+
+    def _readers(self, name: str) -> list[int]:
+        return [place for place, term in enumerate(self._terms) if name in columns_of(term)]
+
+    def _of_term(self, place: int) -> Response:
+        label, observed = (
+            label_of(self._terms[place], aliases_of(self._fitted)),
+            self._values[:, place],
+        )
+        is_condition = self._is_condition(place)
+        grid = np.array([0.0, 1.0]) if is_condition else _grid(observed)
+        moves = (grid[:, None] - observed[self._rows])[:, :, None] * self._weights[place]
+        if is_condition:
+            return self._response(label, ["no", "yes"], np.where(observed, "yes", "no"), moves)
+        return self._response(label, grid.tolist(), observed, moves)
+
+    def _of_column(self, name: str) -> Response:
+        table, count = Table(self._frame), len(self._rows)
+        if name not in self._fitted.fills:
+            texts = table.texts(name)
+            levels = list(texts.value_counts().index[:_MOST_LEVELS])
+            moves = self._moves(name, np.repeat(np.array(levels, object), count))
+            return self._response(name, levels, texts.fillna("").to_numpy(str), moves)
+        observed = table.numbers(name)
+        grid = _grid(observed)
+        response = self._response(
+            name, grid.tolist(), observed, self._moves(name, grid.repeat(count))
+        )
+        head = self._fitted.model.head
+        if (head and head.classes) or not (len(grid) and grid[0] > 0):
+            return response
+        own = np.nan_to_num(observed[self._rows], nan=self._fitted.fills[name])
+        before, after = (self._scores + self._moves(name, own * times)[0] for times in (1, 1.1))
+        ratios = np.exp(after - before) if self._sums[0].is_log else after / before
+        return response._replace(tenth=ratios[:, 0])
+
+    def _moves(self, name: str, cells: Any) -> Floats:
+        """Tries by rows by sums. `cells` holds the column for all the rows, once for each try."""
+        places, count = self._readers(name), len(self._rows)
+        terms, rows = [self._terms[n] for n in places], np.tile(self._rows, len(cells) // count)
+        changed = self._frame[list(columns_of(sum(terms, ())))].iloc[rows].copy()
+        changed[name] = cells
+        moves = (self._evaluate(terms, changed) - self._values[:, places][rows]) @ self._weights[
+            places
+        ]
+        return np.asarray(moves.reshape(len(cells) // count, count, len(self._sums)))
+
+    def _evaluate(self, terms: list[Tree], frame: pd.DataFrame) -> Floats:
+        return evaluate(terms, Table(frame), self._fitted.fills, self._fitted.model.floors)
+
+    def _response(self, subject: str, grid: list[Any], observed: Any, moves: Floats) -> Response:
+        scores, first, head = self._scores + moves, self._sums[0], self._fitted.model.head
+        if head and head.classes:
+            outputs = expit(scores) if len(head.classes) == 2 else softmax(scores, axis=2)
+        else:
+            outputs = scores.clip(first.limits[0], first.limits[1]) if first.limits else scores
+            outputs = np.exp(outputs) if first.is_log else outputs
+        return Response(subject, grid, observed, outputs.mean(axis=1), scores.mean(axis=1))
+
+
+def _grid(values: Floats) -> Floats:
+    """The ends are cut, so that one outlier does not take the whole plot."""
+    finite = values[np.isfinite(values)]
+    if len(distinct := np.unique(finite)) <= _MOST_LEVELS:
+        return distinct
+    low, high = np.quantile(finite, [0.01, 0.99], method="nearest")
+    low, high = (low, high) if low < high else distinct[[0, -1]]
+    return np.linspace(float(low), float(high), _STEPS)

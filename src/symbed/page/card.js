@@ -1,0 +1,11 @@
+// Adds up the points of the conditions that are ticked.
+function addPoints() {
+  const total = [...document.querySelectorAll(".card input:checked")].reduce((sum, box) => sum + Number(box.value), 0);
+  for (const cell of document.querySelectorAll("[data-total]")) {
+    const isTotal = Number(cell.dataset.total) === total;
+    cell.classList.toggle("reached", isTotal);
+    if (isTotal) byId("card-total").textContent = `Total ${cell.firstChild.textContent}: a chance of ${cell.lastChild.textContent}`;
+  }
+}
+document.querySelector(".card")?.addEventListener("change", addPoints);
+addPoints();

@@ -1,0 +1,110 @@
+"""What the model says, for `meaning.html`: its axes, effects and columns."""
+
+from typing import Any
+
+import numpy as np
+
+from symbed.assessment.assess import Assessment
+from symbed.assessment.palette import COLOURS
+from symbed.formula.operators import Floats
+from symbed.model.card import chance_text
+from symbed.model.model import Fitted
+from symbed.model.responses import Response, responses_of
+from symbed.model.sentences import amount_text, digits_for, sentence_of
+from symbed.model.words import Words, words_of
+from symbed.page.values import short
+
+_MOST_AXES, _MOST_EFFECTS, _MOST_SHARES, _BINS = 24, 24, 200, 24
+# The frame of an effect's plot, in the units of its SVG.
+_LEFT, _WIDTH, _BOTTOM, _HEIGHT = 56, 236, 108, 100
+
+
+def axes_view(fitted: Fitted) -> dict[str, Words]:
+    return dict(zip(fitted.model.feature_names[:_MOST_AXES], words_of(fitted), strict=False))
+
+
+def ranked_columns(assessment: Assessment) -> list[str]:
+    """By their effect on the prediction, or else on all the formulas."""
+    shares = assessment.shares
+    weight = shares["prediction"] if "prediction" in shares else shares.sum(axis=1)
+    return list(weight.sort_values(ascending=False, kind="stable").index)
+
+
+def shares_view(assessment: Assessment) -> dict[str, dict[str, Any]]:
+    """For each output: its largest columns with their shares and signs, and how many there are."""
+    view: dict[str, dict[str, Any]] = {}
+    for name, own in assessment.shares.items():
+        if len(view) >= _MOST_AXES and name != "prediction":
+            continue
+        largest = own[own > 0].nlargest(_MOST_SHARES, keep="first")
+        bars = [(c, share, assessment.signs.loc[c, name]) for c, share in largest.items()]
+        view[name] = {"bars": bars, "count": int((own > 0).sum())}
+    return view
+
+
+def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
+    """All the plots share one scale, so that a small effect looks small."""
+    fitted, problem = assessment.estimator._fitted, assessment._problem
+    if not (responses := responses_of(fitted, problem.frame, _MOST_EFFECTS)):
+        return []
+    classes, means = fitted.model.head.classes, np.vstack([own.means for own in responses])
+    ends = np.array([0.0, means.max()] if classes else [means.min(), means.max()])
+
+    def said(value: float) -> str:
+        if classes:
+            return chance_text(value) if value else "0%"
+        return amount_text(value, digits_for(ends))
+
+    views = []
+    for own in responses:
+        heights = (own.means - ends[0]) / np.ptp(ends)
+        drawn = _drawn(own)
+        names = [short(classes[n], 20) if len(classes) > 2 else "" for n in drawn]
+        view: dict[str, Any] = {
+            "sentence": sentence_of(fitted.model, own, short(problem.target.name)),
+            "subject": own.subject,
+            "keys": [
+                (name, COLOURS[n % len(COLOURS)]) for name, n in zip(names, drawn, strict=True)
+            ],
+        }
+        if own.has_levels:
+            values, lengths = own.means[:, drawn[0]], heights[:, drawn[0]]
+            view["levels"] = [
+                (own.grid[n], lengths[n], said(values[n]), np.mean(own.observed == own.grid[n]))
+                for n in (range(2) if own.grid == ["no", "yes"] else np.argsort(-values))
+            ]
+        else:
+            view |= _curves(own, heights[:, drawn])
+            view["ticks"] = [said(value) for value in (ends[0], ends.mean(), ends[1])]
+        views.append(view)
+    return views
+
+
+def _drawn(response: Response) -> list[int]:
+    """Of many classes: the two that the sentence names, and the one that moves most besides."""
+    means = response.means
+    gains, moving = means[-1] - means[0], np.argsort(-np.ptp(means, axis=0), kind="stable")
+    if response.has_levels:
+        return [int(moving[0])]
+    return list(dict.fromkeys(map(int, [gains.argmax(), gains.argmin(), *moving])))[:3]
+
+
+def _curves(response: Response, heights: Floats) -> dict[str, Any]:
+    grid = np.array(response.grid)
+    across = _LEFT + _WIDTH * (grid - grid[0]) / np.ptp(grid)
+    edges = np.linspace(grid[0], grid[-1], _BINS + 1)
+    counts = np.histogram(response.observed[np.isfinite(response.observed)], edges)[0]
+    return {
+        "lines": [
+            " ".join(
+                f"{x:.1f},{y:.1f}" for x, y in zip(across, _BOTTOM - _HEIGHT * own, strict=True)
+            )
+            for own in heights.T
+        ],
+        "spread": [
+            (round(_LEFT + _WIDTH * place / _BINS, 1), round(float(count / counts.max()), 2))
+            for place, count in enumerate(counts)
+            if count
+        ],
+        "ends": [amount_text(x, digits_for(grid)) for x in edges[:: _BINS // 2]],
+    }

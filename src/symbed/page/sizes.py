@@ -1,0 +1,58 @@
+"""The models that can be picked, each with its formulas, score and exports."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
+
+from symbed.assessment.assess import Assessment
+from symbed.export.mathml import model_html
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+from symbed.model.summary import size_of
+from symbed.page.copies import copies_of
+from symbed.page.values import numbers_of
+
+_MOST_POINTS = 16
+# In bytes, for the formulas and exports of all the models together.
+_ROOM = 1_200_000
+
+
+def sizes_view(assessment: Assessment, frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The saved model is always among them."""
+    saved: Fitted = assessment.estimator._fitted
+    front = [model for model in saved.staircase if model.columns]
+    step = -(-len(front) // _MOST_POINTS) or 1
+    models = [m for place, m in enumerate(front) if place % step == 0 or m is saved.model]
+    models = models if saved.model in models else [saved.model, *models]
+    scores = dict(assessment.sizes.get("text", {}))
+    points, room = {}, _ROOM
+    for model in sorted(models, key=lambda model: model is not saved.model):
+        fitted, is_saved = replace(saved, model=model), model is saved.model
+        features = fitted.transform(Table(frame))
+        is_numeric = model.head and not model.head.classes
+        shown = model.head.scores(features) if model.head and is_numeric else features[:, :2]
+        # The saved model's formulas are in the page already.
+        parts = {"html": "" if is_saved else model_html(fitted), **copies_of(fitted, frame)}
+        if (cost := len(htmlsafe_json_dumps(parts))) <= room:
+            room -= cost
+        else:
+            parts = {"html": "Too long to show here.", "texts": {}, "refused": {}}
+        points[model] = parts | {
+            "nodes": model.n_nodes,
+            "score": model.score,
+            "heldOut": scores.get(model.n_nodes, ""),
+            "isSaved": is_saved,
+            "size": size_of(fitted),
+            "option": _option(saved, fitted),
+            "values": list(map(numbers_of, shown.T)) if len(models) > 1 else [],
+        }
+    return [points[model] for model in models]
+
+
+def _option(saved: Fitted, fitted: Fitted) -> str:
+    model = fitted.model
+    if model.head and saved.front and saved.choose(total_nodes=model.n_nodes).model is model:
+        return f"--total-nodes {model.n_nodes}"
+    return f"--max-nodes {model.widest}" + f" --max-features {model.n_features}" * bool(model.head)

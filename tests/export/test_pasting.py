@@ -1,0 +1,36 @@
+"""The Excel text, pasted into a sheet with the right columns, the wrong ones and none."""
+
+import openpyxl
+import pandas as pd
+import runners
+
+import symbed
+from symbed.export.formats import export
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+from symbed.tables.training import prepare
+
+
+def test_misplaced_columns_and_empty_rows_do_not_pass_in_silence(tmp_path):
+    table = pd.DataFrame({"a": [1.0, 2.0], "b": [100.0, 300.0]})
+    model = symbed.parse_model('z1 = b/a\nprediction = argmax("low": 150, "high": z1)')._model
+    fitted, book = (
+        Fitted("typed", {}, prepare(Table(table)).columns, True, model),
+        openpyxl.Workbook(),
+    )
+    # Each pair of rows is a paste of its own: names, and then values.
+    pastes = [("a", "b", 1, 300), ("a", "b", 300, 1), ("b", "a", 1, 300), ("a", "b", None, None)]
+    for number, paste in enumerate(pastes, 1):
+        text = export(fitted, "excel", row=2 * number)
+        names, formulas = (line.split("\t") for line in text.splitlines())
+        book.active.append([*paste[:2], *names[2:]])
+        book.active.append([*paste[2:], *formulas[2:]])
+    book.save(path := tmp_path / "pasted.xlsx")
+    rows = runners.recalculated(path)[::2].fillna("")
+    assert list(rows["prediction"]) == ["high", "low", "", ""]
+    assert [text.split(":")[0] for text in rows["check"]] == [
+        "ok",
+        "warning",
+        "no result",
+        "no data",
+    ]
