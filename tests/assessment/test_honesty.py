@@ -34,7 +34,8 @@ def count_originals(X, y=None):
 def test_repeated_noise_scores_as_noise(rng, caplog):
     X = normal(rng, 40, "abcdey").sample(320, replace=True, random_state=0)
     y = X.pop("y")
-    result = symbed.assess(quick("FormulaRegressor"), X, y, folds=2, resamples=0)
+    # With a required term there is no search for a law, which is slow here.
+    result = symbed.assess(quick("FormulaRegressor", require=["a"]), X, y, folds=2, resamples=0)
     assert scores_of(result)["R²"].max() < 0.1 and "Gradient boosting" in result.table().index
     (warning,) = result.warnings
     assert "280 of the 320 rows" in warning and warning in caplog.text

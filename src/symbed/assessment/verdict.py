@@ -102,7 +102,8 @@ def _finding(table: pd.DataFrame, focus: Focus) -> str:
         return (
             " No row is predicted to be of that class (recall 0%), so rank rows by their chances."
         )
-    precision, base = side_by_side(PRECISION, [table.score[PRECISION, OURS], focus.share])
+    precision = side_by_side(PRECISION, [table.score[PRECISION, OURS], focus.share])[0]
+    base = f"{100 * focus.share:.2g}%"
     return (
         f" The predictions find {_texts(table, RECALL, OURS)[0]} of that class (recall), and "
         f"{precision} of the rows they pick belong to it (precision), against {base} by guessing."
