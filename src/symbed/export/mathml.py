@@ -27,6 +27,7 @@ MATHML = Notation(
     subscript="<msub>{0}{1}</msub>",
     root="<msqrt>{0}</msqrt>",
     pause="<wbr>",
+    strut='<mspace height="0.8em"/>',
     loose_brackets='<mo stretchy="false">(</mo>{0}<mo stretchy="false">)</mo>',
 )
 # What is shown is cut short beyond these, so that a page stays small.

@@ -46,6 +46,8 @@ class Notation:
     # Where a line may break inside a term, and brackets that may span such a break.
     pause: str = ""
     loose_brackets: str = ""
+    # As high as a bracket, with no width.
+    strut: str = ""
 
 
 class _Set(NamedTuple):
@@ -163,7 +165,11 @@ class Typesetter:
                 over = n.signs["/"] + n.pause
                 text = held(first, Binding.PRODUCT) + over + held(last, Binding.POWER)
                 return _Set((text,), Binding.PRODUCT)
-            case "abs" | "sqrt" | "sqrtabs" | "pow" if self._is_wide(first):
+            case "pow" if self._is_wide(first):
+                # The exponent follows the closing bracket, wherever the line has broken.
+                text = held(first, Binding.ATOM) + self._block(n.power, n.strut, last.text)
+                return _Set((text,), Binding.POWER)
+            case "abs" | "sqrt" | "sqrtabs" if self._is_wide(first):
                 return self._call(operator.name, [part.text for part in parts])
             case "quotient":
                 return _Set((self._block(n.fraction, first.text, last.text),), Binding.POWER)
