@@ -27,7 +27,6 @@ from rules import share_plain
 TABLES, SEEDS = ("wine", "dermatology", "ionosphere", "segmentation", "clean1"), range(3)
 VARIANTS = {
     "Formulas": {},
-    "Formulas, no groups": {"groups": False},
     "Formulas, free": {"style": "free"},
 }
 

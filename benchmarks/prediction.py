@@ -1,4 +1,4 @@
-"""FormulaRegressor and FormulaClassifier beside their peers, as means over three seeds.
+"""FormulaRegressor and FormulaClassifier beside their peers, on tables of numbers.
 
 Real tables are scored by five shuffled folds, with the whole search inside each fold.
 """
@@ -22,7 +22,8 @@ from symbed.assessment.baselines import TunedPLS
 from symbed.studies.functions import FUNCTIONS, problem
 from symbed.studies.records import published
 
-SEEDS = range(3)
+# A plain search draws nothing at random on tables of this size.
+SEEDS = range(1)
 
 
 class PLS(TunedPLS, BaseEstimator):

@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import typer.main
 
@@ -26,6 +28,15 @@ def examples(page):
             yield from ((language, line) for line in lines if not _NOT_RUN.search(line))
 
 
+def loans(n=400):
+    """A stand-in for the credit table, which is not in the repository."""
+    rng = np.random.default_rng(0)
+    names = ["Income", "Seniority", "Amount", "Price"]
+    table = pd.DataFrame(rng.integers(1, 200, (n, 4)), columns=names)
+    is_good = table["Income"] - table["Amount"] + rng.normal(0, 60, n) > 0
+    return table.assign(Status=np.where(is_good, "good", "bad"))
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_the_examples_run(page, cli, wine_csv, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -33,6 +44,7 @@ def test_the_examples_run(page, cli, wine_csv, monkeypatch):
     for kind, effort in ((symbed.FormulaEmbedding, 20), (symbed.FormulaRegressor, 200)):
         monkeypatch.setitem(kind.__init__.__kwdefaults__, "max_iter", effort)
     names = {}
+    loans().to_csv("credit.csv", index=False)
     for language, text in examples(page):
         if language == "python":
             exec(text, names)

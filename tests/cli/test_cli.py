@@ -92,3 +92,9 @@ def test_ctrl_c_saves_the_best_so_far(wine_csv, tmp_path, monkeypatch):
         output, notes = process.communicate()
     assert process.returncode == 130 and "Interrupted" in notes
     assert str(symbed.load(tmp_path / "symbed-out/model.json").formulas_[0]) in output
+
+
+def test_the_demo_beats_pca_and_writes_the_manuals_table(cli):
+    status, output, _ = cli("demo")
+    assert status == 0 and "glucose" in output and "PCA does" not in output
+    assert {"report.html", "wine.csv"} <= {path.name for path in Path("symbed-demo").iterdir()}
