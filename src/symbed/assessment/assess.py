@@ -32,6 +32,7 @@ from symbed.estimators.typed import TYPED
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
+from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.target import task_of
 
@@ -229,9 +230,11 @@ def _repeat(
         # These concern the baselines, which users did not ask to hear from.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", module="sklearn")
-        if jobs:
+        # A GPU's context does not survive a fork, and the bar's thread must start after it.
+        forked = forks.are_available() and not hasattr(model, "device")
+        if jobs and not forked:
             run.show(0, len(jobs), "Checking")
-        for place, result in run.each(run_trial, problem, seeded):
+        for place, result in run.each(run_trial, problem, seeded, forked=forked):
             results[place] = result
             run.show(len(results), len(jobs), "Checking")
     if run.interrupted:

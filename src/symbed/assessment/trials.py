@@ -18,6 +18,7 @@ from symbed.assessment.chances import Focus, chance_of, class_losses
 from symbed.assessment.measures import LABEL, LABEL_R2, NEIGHBOURS, OURS, R2, RMSE, VARIANCE, Loss
 from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
+from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.scales import FormulaScales
 from symbed.formula.operators import Floats
@@ -29,6 +30,8 @@ from symbed.tables.training import inputs_of, ranges_of
 _NEIGHBOURS = 10
 # A resample only asks which effects are used.
 _RESAMPLE_EFFORT = 1 / 5
+# More starts improve a map's loss on its own rows, but hardly its score on others.
+_FOLD_EFFORT = 2 / 5
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
         estimator.set_params(scheduler=None)
     if "max_iter" in parameters and not isinstance(rows, Split):
         estimator.set_params(max_iter=max(1, int(_RESAMPLE_EFFORT * estimator.max_iter)))
+    elif isinstance(estimator, FormulaEmbedding) and estimator.style == "plain":
+        estimator.set_params(max_iter=max(1, int(_FOLD_EFFORT * estimator.max_iter)))
     if isinstance(estimator, FrontEstimator):
         estimator._is_draft = not (isinstance(rows, Split) or problem.is_law)
     train = rows.train if isinstance(rows, Split) else rows

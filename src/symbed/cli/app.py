@@ -15,6 +15,7 @@ from symbed.cli.options import ARGUMENTS
 from symbed.cli.reproduce import reproduce
 from symbed.cli.transform import transform
 from symbed.errors import SymbedError, notes
+from symbed.runtime import forks
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo, fit, transform, export):
@@ -47,6 +48,8 @@ def main(arguments: list[str] | None = None) -> None:
     notes.addHandler(handler)
     notes.setLevel(logging.INFO)
     ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        forks.allowed.set()
     try:
         app(arguments, prog_name="symbed")
     except (SymbedError, OSError) as error:

@@ -126,7 +126,6 @@ def _wrapped(line: str) -> str:
 
 def score_table(assessment: "Assessment") -> str:
     parts = [textwrap.fill(assessment.verdict, _WIDTH)]
-    parts += [textwrap.fill(f"Warning: {own}", _WIDTH) for own in assessment.warnings]
     if len(assessment.scores):
         table = assessment.table().rename_axis(index=None, columns=None).to_string()
         parts += [table, textwrap.fill(assessment.method, _WIDTH)]

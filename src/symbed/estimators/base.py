@@ -50,6 +50,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     max_time: float | None
     verbose: int
     _rules = RULES
+    _takes_sparse = False
 
     @contextmanager
     def _fitting(self, X: Any) -> Iterator["Fitting"]:
@@ -95,12 +96,12 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         importlib.import_module(self._method)
 
     def _run(self, started: float) -> "Run":
-        from symbed.kernels.jit import seconds_compiling
+        from symbed.runtime.compiling import clock
         from symbed.runtime.run import Run
 
-        started -= seconds_compiling()
+        started -= clock.seconds
         self._compile()
-        spent = time.monotonic() - started - seconds_compiling()
+        spent = time.monotonic() - started - clock.seconds
         seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
         threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
         return Run(threads, seconds, bool(self.verbose), scheduler)
@@ -120,8 +121,9 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """`X`, which must have the training `columns`. Without them, it defines them."""
         if not hasattr(X, "columns"):
             # An array's booleans are numbers: without names, categories would read no better.
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-            X = X.view(np.uint8) if X.dtype == bool else X
+            layouts = ("csr", "csc") if self._takes_sparse else False
+            X = check_array(X, layouts, dtype=None, ensure_all_finite=False, estimator=self)
+            X = X.view(np.uint8) if isinstance(X, np.ndarray) and X.dtype == bool else X
         validate_data(self, X, reset=columns is None, skip_check_array=True)
         return Table(X, None if columns is None else [column.name for column in columns])
 
@@ -173,6 +175,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._takes_sparse
         return tags
 
 

@@ -1,6 +1,6 @@
 """The reference evaluator: plain NumPy in float64. Fitted models are computed by this alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from symbed.formula.tree import (
 )
 
 # Intermediate results for this many rows stay in the processor's cache, and so do this many cells.
-_BLOCK_ROWS, _BLOCK_CELLS = 32_768, 200_000
+_BLOCK_ROWS, _BLOCK_CELLS = 32_768, 400_000
 
 
 def evaluate(
@@ -58,7 +58,8 @@ def evaluate(
         known: dict[Leaf, Any] = {node: values[rows] for node, values in categories.items()}
         is_clean = whole is not None and np.isfinite(whole[rows]).all()
         for column, values in numbers.items():
-            block = values[rows]
+            # A strided column is gathered once, however often it is read.
+            block = np.ascontiguousarray(values[rows])
             if not (is_clean or np.isfinite(block).all()):
                 table.refuse_infinity(block, column.name, start)
                 block = np.where(np.isnan(block), (fills or {}).get(column.name, np.nan), block)
@@ -84,13 +85,12 @@ def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
         if isinstance(node, Lookup) and node not in known:
             return sum(w * known[Category(node.column, level)] for level, w in node.table.items())
         if isinstance(node, Statistic) and node not in known:
-            members = [compute(form, known) for form in node.forms] or [
-                known[Column(name)] for name in node.members
-            ]
+            # One at a time, so that each is added while it is still in the processor's cache.
+            members = (fold(part, leaf, _apply) for part in node.forms or node.parts)
             if node.name == "mean" and not node.inner:
-                known[node] = _mean(members)
+                known[node] = _mean(members, len(node.members))
             else:
-                known[node] = _summarise(node.name, np.stack(members, axis=1), node.inner)
+                known[node] = _summarise(node.name, np.stack(list(members), axis=1), node.inner)
         # NumPy may round a function of a strided array differently.
         return np.asarray(known[node], order="C")
 
@@ -98,12 +98,12 @@ def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
         return fold(tree, leaf, _apply)
 
 
-def _mean(members: list[Floats]) -> Floats:
+def _mean(members: Iterator[Floats], count: int) -> Floats:
     """The commonest statistic. Adding in place is several times faster than stacking first."""
-    total = members[0].copy()
-    for member in members[1:]:
+    total = next(members).copy()
+    for member in members:
         total += member
-    return total / len(members)
+    return total / count
 
 
 def _summarise(name: str, members: Floats, inner: Tree) -> Floats:

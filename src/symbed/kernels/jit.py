@@ -16,6 +16,7 @@ from numba.core import event, sigutils
 from symbed.errors import notes
 from symbed.formula import operators
 from symbed.kernels.sealing import SealingCompiler
+from symbed.runtime.compiling import clock
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,28 +40,23 @@ def _cache_folder() -> Path:
 _CACHE_FOLDER = _cache_folder()
 
 
-class _Stopwatch(event.Listener):
-    """Tells the user why the first run waits, and keeps that wait out of `max_time`."""
+class _Announcer(event.Listener):
+    """Tells the user why the first run waits."""
 
-    seconds = 0.0
     announced = False
 
     def on_start(self, _: Any) -> None:
         if not self.announced:
             self.announced = True
             notes.warning(
-                "Compiling symbed's kernels. This takes up to half a minute, and is done once."
+                "Compiling symbed's kernels. This can take a minute or two, and is done once."
             )
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-_stopwatch = _Stopwatch()
-
-
-def seconds_compiling() -> float:
-    return _stopwatch.seconds
+_announcer = _Announcer()
 
 
 def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
@@ -77,10 +73,10 @@ def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
                 compiled.enable_caching()
             vars(numba.config)["CACHE_DIR"] = previous
             start = time.monotonic()
-            with event.install_listener("numba:compile", _stopwatch):
+            with event.install_listener("numba:compile", _announcer):
                 compiled.compile(signature)
             if compiled.stats.cache_misses:
-                _stopwatch.seconds += time.monotonic() - start
+                clock.seconds += time.monotonic() - start
         compiled.disable_compile()
         return cast(F, compiled)
 

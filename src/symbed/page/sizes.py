@@ -14,7 +14,7 @@ from symbed.model.summary import size_of
 from symbed.page.copies import copies_of
 from symbed.page.values import numbers_of
 
-_MOST_POINTS = 16
+_MOST_POINTS = 8
 # In bytes, for the formulas and exports of all the models together.
 _ROOM = 1_200_000
 

@@ -11,6 +11,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from symbed.runtime import forks
 from symbed.runtime.blas import one_blas_thread
 from symbed.runtime.cluster import Cluster
 
@@ -128,7 +129,12 @@ class Run:
         return results
 
     def each(
-        self, function: Callable[[S, T], R], shared: S, items: Sequence[T], is_small: bool = False
+        self,
+        function: Callable[[S, T], R],
+        shared: S,
+        items: Sequence[T],
+        is_small: bool = False,
+        forked: bool = False,
     ) -> Iterator[tuple[int, R]]:
         """Each item's place and `function(shared, item)`, as they finish, here or on the cluster.
 
@@ -136,6 +142,10 @@ class Run:
         """
         if self._cluster:
             yield from self._cluster.each(function, shared, items, is_small, lambda: self.stopped)
+            return
+        if forked and min(self._n_threads, len(items)) > 1:
+            count = min(self._n_threads, len(items))
+            yield from forks.each(function, shared, items, count, lambda: self.stopped)
             return
 
         def work(item: T) -> Any:

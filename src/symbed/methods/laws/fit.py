@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from symbed.formula.algebra import tidy
 from symbed.formula.operators import Floats, Ints
@@ -35,6 +36,9 @@ def fit(
 ) -> Model | None:
     """A law, if held-out rows support one. `rival` fits the plain model, in case of doubt."""
     order = np.random.default_rng(seed).permutation(len(target.values))[: settings.SETTLING_ROWS]
+    # A copy of a row would confirm any formula that had fitted the row.
+    rows = pd.DataFrame(np.column_stack([training.values[order, :50], target.values[order]]))
+    order = order[~rows.duplicated()]
     held, seen = np.split(
         order[: settings.ROWS], [round(settings.HELD_OUT * min(len(order), settings.ROWS))]
     )

@@ -4,6 +4,8 @@
 SEARCH_ROWS, SETTLING_ROWS = 5000, 20_000
 # The most cells in the catalogue's bends, and in one offer of indexes.
 CATALOGUE_CELLS, INDEX_CELLS = 3_000_000, 2_000_000
+# Of a table with more columns than the first, only the second are given shapes in one round.
+VERY_WIDE, MOST_SHAPED = 1000, 100
 # Knots for each column, and for one that is in the model.
 KNOTS, FINE_KNOTS = 9, 30
 # The most windows of a sequence, for each statistic.
@@ -69,3 +71,5 @@ ROUNDING = 0.1
 # How far a prediction may lie beyond the training targets: as a share of their range or, on the
 # log scale, as a factor.
 MARGIN, LOG_MARGIN = 0.15, 100.0
+# A search that is stopped still makes this many fits, which is enough for a rough model.
+FEWEST_MOVES = 12

@@ -72,7 +72,8 @@ class Task:
         self.lows = {name: span.low for name, span in self.spans.items()}
         self.sequences = sequences(training, self.values)
         n_categories = sum(bool(column.levels) for column in training.columns)
-        self.n_choices = max(1, n_categories + self._count_choices())
+        # Luck had a try with each column that was screened out, too.
+        self.n_choices = max(1, n_categories + training.n_screened + self._count_choices())
         self.naming = max(0.0, math.log(self.n_choices / settings.EXPECTED))
         self.history: History = []
         self._standard: dict[Piece, Floats] = {}
@@ -90,7 +91,8 @@ class Task:
 
     @property
     def is_over(self) -> bool:
-        return self.run.stopped or self.moves >= self._most_moves
+        is_cut_short = self.run.stopped and self.moves >= settings.FEWEST_MOVES
+        return is_cut_short or self.moves >= self._most_moves
 
     def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:
         share = settings.ROW_PRICE + settings.NODE_PRICE * count_nodes(tree)

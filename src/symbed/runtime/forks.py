@@ -1,0 +1,63 @@
+"""Repeated searches in forked processes. The plain ones are mostly Python, so threads take turns.
+
+Only the command line allows it: a fork is not safe in a program whose other threads are unknown.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+allowed = threading.Event()
+# A child inherits the work, so the table is never pickled.
+_work: list[Callable[[Any], Any]] = []
+
+
+def are_available() -> bool:
+    return allowed.is_set() and sys.platform == "linux"
+
+
+def each(
+    function: Callable[[Any, Any], Any],
+    shared: Any,
+    items: Sequence[Any],
+    count: int,
+    is_stopped: Callable[[], bool],
+) -> Iterator[tuple[int, Any]]:
+    """As `Run.each`, in `count` processes."""
+    _work[:] = [partial(function, shared)]
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _settle) as pool:
+        try:
+            futures = {pool.submit(_do, item): place for place, item in enumerate(items)}
+            while futures and not is_stopped():
+                for future in wait(futures, 0.1, FIRST_COMPLETED).done:
+                    yield futures.pop(future), future.result()
+        finally:
+            for child in multiprocessing.active_children():
+                child.terminate()
+            _work.clear()
+
+
+def _settle() -> None:
+    """The parent handles Ctrl-C, and no child outlives it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # OpenMP's threads do not survive a fork.
+    threadpool_limits(1)
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _do(item: Any) -> Any:
+    return _work[0](item)
