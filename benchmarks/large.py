@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import fastest, header, in_fresh_process, main, row
+from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 
 from symbed import FormulaEmbedding, FormulaRegressor
@@ -83,6 +84,44 @@ def transforming(_):
             row(name, len(used), ours, ours / pca, round(slow / ours))
 
 
+def counts(n_rows, n_columns, seed=0):
+    """2% of the cells are set. Three topics each raise 30 columns, and three others give y."""
+    rng, each = np.random.default_rng(seed), n_columns // 50
+    places = rng.integers(50, size=(n_rows, each), dtype=np.int32)
+    cells = rng.integers(1, 4, size=places.shape, dtype=np.uint8).astype(float)
+    for topic in range(3):
+        strength, own = rng.exponential(size=(n_rows, 1)), slice(30 * topic, 30 * topic + 30)
+        places[:, own], cells[:, own] = 0, rng.poisson(strength, (n_rows, 30))
+    places += 50 * np.arange(each, dtype=np.int32)
+    starts = each * np.arange(n_rows + 1, dtype=np.int32)
+    X = csr_array((cells.ravel(), places.ravel(), starts), (n_rows, n_columns))
+    planted = X[:, [7001, 12_345, 19_999]] @ np.array([3, -2, 2])
+    return X, planted + rng.normal(size=n_rows) / 2
+
+
+SPARSE = """
+import sys, time, symbed
+from large import counts
+model, (X, y) = getattr(symbed, sys.argv[1])(random_state=0), counts(100_000, 20_000)
+new = counts(2000, 20_000, seed=1)
+if sys.argv[1] == "FormulaClassifier":
+    y, new = y > 1, (new[0], new[1] > 1)
+start = time.process_time()
+model.fit(X, y)
+middle = time.process_time()
+model.transform(X)
+print(middle - start, time.process_time() - middle, model.score(*new))
+"""
+
+
+def sparse(_):
+    """100,000 × 20,000 counts at 2% density, which take 480 MB. Seconds are processor time."""
+    header("Estimator", "Seconds to fit", "To transform", "Score on new rows", "Peak MB")
+    for name in ("FormulaRegressor", "FormulaClassifier", "FormulaEmbedding", "FormulaScales"):
+        line, peak = in_fresh_process(SPARSE, name)
+        row(name, *map(float, line.split()), peak)
+
+
 COMMAND = """
 import contextlib, sys
 from symbed.cli.app import main
@@ -131,4 +170,4 @@ def files(_):
 
 
 if __name__ == "__main__":
-    main(fitting, transforming, files)
+    main(fitting, transforming, sparse, files)

@@ -21,7 +21,10 @@ import symbed
 every_estimator = pytest.mark.parametrize("name", NAMES)
 
 
-RANDOM = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the random folds"}
+RANDOM = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows change the random folds"
+    for kind in ("dense", "sparse")
+}
 
 
 @estimator_checks.parametrize_with_checks(

@@ -46,11 +46,13 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     if n_rows > most:
         notes.info("Fitting on %s rows, drawn evenly from all %s.", f"{most:,}", f"{n_rows:,}")
     inputs = piece.frame(names, texts=categories)
-    inputs = inputs.astype({name: "category" for name in categories if name in names})
+    for name in set(categories) - aside:
+        inputs[name] = inputs[name].astype("category")
     series = [
         piece.frame([name], categories)[name] if name else None for name in (target, label, group)
     ]
-    for column in (*(inputs[name] for name in names), *series):
+    texts = [inputs[name] for name, dtype in inputs.dtypes.items() if dtype.kind not in "fiub"]
+    for column in (*texts, *series):
         if column is not None and column.dtype.kind not in "fiub":
             _check_levels(column, piece, column.name in categories)
     return Data(source, inputs, series[0], series[1], series[2], n_rows)

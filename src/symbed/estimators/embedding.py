@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
 from symbed.estimators.front import FrontEstimator
+from symbed.estimators.sparse import training_of, widened
 from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
 from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import History, Model
-from symbed.tables.training import Training, inputs_of, prepare, ranges_of, sample_of
+from symbed.tables.training import Training, input_blocks, ranges_of
 from symbed.tables.typed import typed_trees
 from symbed.terms.request import Request
 
@@ -35,12 +37,25 @@ class Scored(DecodingEstimator):
         """The R² of `inverse_transform(transform(X))`, with columns standardised as in training."""
         check_is_fitted(self)
         fitted, table = self._fitted, self._table(X, self._fitted.columns)
-        actual, decoded = inputs_of(fitted.columns, table), fitted.transform(table)
-        misses = self.inverse_transform(decoded) - actual
-        assert fitted.model.decoder is not None
-        scale = np.where(fitted.model.decoder.scale, fitted.model.decoder.scale, np.inf)
-        total = ((actual - actual.mean(axis=0)) / scale) ** 2
-        return float(1 - ((misses / scale) ** 2).sum() / total.sum()) if total.any() else np.nan
+        features, decoder = check_array(fitted.transform(table)), fitted.model.decoder
+        if decoder is None:
+            raise SymbedError("This model was saved without a decoder.")
+        scale, ranges = np.where(decoder.scale, decoder.scale, np.inf), ranges_of(fitted.columns)
+        start, errors, squares, sums = 0, 0.0, 0.0, np.zeros(len(scale))
+        for actual in input_blocks(fitted.columns, table):
+            if not start:
+                # Measured from one of its own values, a column's variance loses no digits.
+                origin = actual[0].copy()
+            decoded = decoder.decode(features[start : (start := start + len(actual))])
+            misses, shifted = (
+                (np.clip(decoded, *ranges) - actual) / scale,
+                (actual - origin) / scale,
+            )
+            errors += float(np.einsum("ij,ij->", misses, misses))
+            squares += float(np.einsum("ij,ij->", shifted, shifted))
+            sums += shifted.sum(axis=0)
+        total = squares - float(sums @ sums) / table.n_rows
+        return 1 - errors / total if total > 0 else np.nan
 
 
 class FormulaEmbedding(Scored, FrontEstimator):
@@ -62,6 +77,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
     require : terms that every model on the front has in one of its formulas.
     warm_start : whether `fit` goes on from the fitted formulas.
     """
+
+    _takes_sparse = True
 
     def __init__(
         self,
@@ -107,7 +124,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
             if self.style == "points":
                 raise SymbedError("style='points' needs a target of two classes.")
             order = np.random.default_rng(seed).permutation(table.n_rows)
-            training = prepare(table, sample=sample_of(order))
+            training, sample = training_of(table, order, self.get_params(), earlier)
             init = typed_trees(training, self.init or [], self.max_nodes)
             if len(init) > self.n_components:
                 raise SymbedError(
@@ -122,6 +139,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
                 models, history = self._free(training, init, seed, run)
             else:
                 models, history = self._plain(training, init, require, run)
+            models = widened(models, training, table, sample)
             is_again = earlier and is_same_task(earlier, self._saved_parameters(), training)
             if earlier and is_again and (earlier.model.score or 0) > (models[-1].score or 0):
                 models = list(earlier.front[: earlier.front.index(earlier.model) + 1])

@@ -12,12 +12,13 @@ from symbed.estimators import searches
 from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Regressing
+from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.formula.formula import Formula
 from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import Fitted, Model
 from symbed.tables.target import Target
-from symbed.tables.training import Training, prepare, require_rows, sample_of
+from symbed.tables.training import Training, require_rows
 from symbed.tables.typed import typed_trees
 from symbed.terms.front import by_size
 from symbed.terms.patterns import parse_patterns
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 class _Predictor(FrontEstimator):
     _read_target: Any
+    _takes_sparse = True
 
     def __init__(
         self,
@@ -81,8 +83,8 @@ class _Predictor(FrontEstimator):
             target = self._read_target(y, table.n_rows, sample_weight)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
             self._check_choices(target)
-            sample = sample_of(target.shuffled(np.random.default_rng(seed)))
-            training = prepare(table, target.kept, sample=sample)
+            order = target.shuffled(np.random.default_rng(seed))
+            training, sample = training_of(table, order, self.get_params(), earlier, target)
             target = replace(target, values=target.values[sample], weights=target.weights[sample])
             request = self._request(training, target, earlier, run)
             is_draft = self._is_draft and self.style == "plain"

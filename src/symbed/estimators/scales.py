@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.estimators.embedding import Scored
 from symbed.estimators.explaining import Explaining
 from symbed.estimators.parameters import RULES, or_auto
+from symbed.estimators.sparse import training_of, widened
 from symbed.model import reliability
-from symbed.tables.training import prepare, sample_of
 
 
 class FormulaScales(Scored, Explaining):
@@ -26,6 +26,7 @@ class FormulaScales(Scored, Explaining):
     """
 
     _method = "symbed.methods.scales.fit"
+    _takes_sparse = True
     _rules = RULES | {"n_components": or_auto(RULES["n_components"])}
 
     def __init__(
@@ -49,9 +50,10 @@ class FormulaScales(Scored, Explaining):
             from symbed.methods.scales.fit import fit
 
             order = np.random.default_rng(seed).permutation(table.n_rows)
-            training = prepare(table, sample=sample_of(order))
+            training, sample = training_of(table, order, self.get_params())
             count = None if self.n_components == "auto" else int(self.n_components)
-            return self._keep(training, fit(training, count, seed, run), [])
+            (model,) = widened([fit(training, count, seed, run)], training, table, sample)
+            return self._keep(training, model, [])
 
     @property
     def scales_(self) -> Any:

@@ -84,13 +84,13 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
 
 
 def _is_header(first: Row, columns: list[Row], expected: Collection[str]) -> bool:
-    numeric = [
-        (cell, list(islice(filter(is_numeral, column), 50)))
-        for cell, column in zip(first, columns, strict=True)
-        if 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50])
-    ]
-    heads = [cell for cell, _ in numeric if not is_missing(cell)]
-    if not numeric or not all(map(is_numeral, heads)) or (expected and set(expected) <= set(first)):
+    numeric = []
+    for cell, column in zip(first, columns, strict=True):
+        if 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50]):
+            if not (is_missing(cell) or is_numeral(cell)):
+                return True
+            numeric.append((cell, list(islice(filter(is_numeral, column), 50))))
+    if not numeric or (expected and set(expected) <= set(first)):
         return True
     if _are_wavelengths([pair for pair in numeric if not is_missing(pair[0])]):
         return True
@@ -134,6 +134,10 @@ def named(header: Row, columns: Sequence[Row]) -> list[str | None]:
     if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise SymbedError(f"it has several columns named {listing(repeated)}. Rename them.")
     return names
+
+
+def may_label_trailer(cell: str | None) -> bool:
+    return any(kind.fullmatch((cell or "").strip()) for kind in (_SUMMARY, _NOTE))
 
 
 def trailer_of(rows: Sequence[Sequence[str | None]], first: int) -> list[str]:

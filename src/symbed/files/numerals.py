@@ -17,7 +17,7 @@ MISSING = (
 )
 # These separate thousands wherever they are used.
 _SPACES = " '’\u00a0\u202f\u2009"
-_VOTES_OF_A_COLUMN = 20
+_VOTES_OF_A_COLUMN, _MOST_VOTES = 20, 5000
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _PLAIN = rf"^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))$"
 _ANY_STYLE = re.compile(rf"[-+−]?(?:[.,]?[0-9][0-9.,{_SPACES}]*{_EXPONENT}|(?i:inf))")
@@ -48,12 +48,15 @@ class Style:
     def other(self) -> str:
         return "," if self.decimal == "." else "."
 
+    @property
+    def is_usual(self) -> bool:
+        return self.decimal == "." and self.missing is MISSING
+
     def convert(self, name: str, cells: Any) -> Any:
         """An Arrow column of text as numbers or, if any cell is not one, as tidied text."""
         # A failing cast is slow, so a few cells are tried first.
-        is_usual = self.decimal == "." and self.missing is MISSING
-        is_promising = is_usual and _as_numbers(cells[:8]) is not None
-        if is_promising and (numbers := _as_numbers(cells)) is not None:
+        is_promising = self.is_usual and as_numbers(cells[:8]) is not None
+        if is_promising and (numbers := as_numbers(cells)) is not None:
             return numbers
         cells = without_missing(cells, self.missing)
         separators = _SPACES + (self.other if self.is_sure else "")
@@ -82,7 +85,7 @@ def without_missing(cells: Any, missing: tuple[str, ...] = MISSING) -> Any:
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(missing)), None, cells)
 
 
-def _as_numbers(cells: Any) -> Any:
+def as_numbers(cells: Any) -> Any:
     try:
         return pc.cast(cells, pa.float64())
     except pa.ArrowInvalid:
@@ -108,7 +111,11 @@ def style_of(columns: Iterable[Iterable[str]], reading: Reading, sep: str) -> St
         for mark in votes
     }
     for column in columns:
-        cells = [cell for cell in column if not is_missing(cell)]
+        if sum(votes.values()) >= _MOST_VOTES:
+            break
+        if not re.search("[.,]", "".join(cells := list(column))):
+            continue
+        cells = [cell for cell in cells if not is_missing(cell)]
         is_numeric = 2 * sum(map(is_numeral, cells[:200])) > len(cells[:200])
         enough = sum(votes.values()) + _VOTES_OF_A_COLUMN
         for cell in cells if is_numeric else []:

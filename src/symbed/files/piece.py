@@ -1,6 +1,6 @@
 """Some rows of a file, and their two readings: as values, and as they were typed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,11 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symbed.files.numerals import MISSING, Style, without_missing
+from symbed.files.numerals import MISSING, Style, as_numbers, without_missing
 from symbed.formula.table import ROW_INDEX
 
 # With fewer, Python's own work on each column outweighs Arrow's, and threads gain nothing.
 _MANY_ROWS = 5000
+# A table of fewer rows and more columns than these is converted this many columns at a time.
+_BATCH = 200
+_PADDED = "^0[0-9]"
 
 
 class Piece:
@@ -40,6 +43,8 @@ class Piece:
         missing = tuple(text for text in self._style.missing if text not in known)
 
         def converted(name: str) -> Any:
+            if name in numbers:
+                return numbers[name]
             cells = self.cells.column(name)
             if pa.types.is_decimal(cells.type):
                 cells = cells.cast(pa.float64())
@@ -51,8 +56,27 @@ class Piece:
             return self._style.convert(name, cells) if _is_text(cells) else cells
 
         names = self.cells.column_names if names is None else names
+        numbers = dict(self._in_batches([name for name in names if name not in texts]))
         with ThreadPoolExecutor(pa.cpu_count() if len(self.rows) > _MANY_ROWS else 1) as pool:
-            return self._framed(dict(zip(names, pool.map(converted, names), strict=True)))
+            columns = (map if numbers else pool.map)(converted, names)
+            return self._framed(dict(zip(names, columns, strict=True)))
+
+    def _in_batches(self, names: Sequence[str]) -> Iterator[tuple[str, Any]]:
+        """The columns of each batch that holds only plain numbers and missing cells."""
+        n_rows = len(self.rows)
+        if not (self._style.is_usual and 0 < n_rows <= _MANY_ROWS and len(names) > _BATCH):
+            return
+        for start in range(0, len(names), _BATCH):
+            batch = {name: self.cells.column(name) for name in names[start : start + _BATCH]}
+            batch = {name: own for name, own in batch.items() if pa.types.is_string(own.type)}
+            if not batch:
+                continue
+            cells = pa.concat_arrays([chunk for own in batch.values() for chunk in own.chunks])
+            if pc.any(pc.match_substring_regex(cells, _PADDED)).as_py():
+                continue
+            if (numbers := as_numbers(without_missing(cells))) is not None:
+                for place, name in enumerate(batch):
+                    yield name, numbers.slice(place * n_rows, n_rows)
 
     def taken_for_missing(self, name: str) -> list[str]:
         """The cells in a column that count as missing, but that could be levels."""
@@ -85,4 +109,4 @@ def _is_padded_code(cells: Any) -> bool:
     head = cells[:200]
     if not pc.all(pc.ascii_is_decimal(head)).as_py():
         return False
-    return bool(pc.any(pc.match_substring_regex(head, "^0[0-9]")).as_py())
+    return bool(pc.any(pc.match_substring_regex(head, _PADDED)).as_py())

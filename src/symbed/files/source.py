@@ -20,7 +20,7 @@ from python_calamine import CalamineError
 
 from symbed.errors import SymbedError, listing, notes, suggestion
 from symbed.files.delimited import Delimited
-from symbed.files.layout import TRAILER_ROWS, layout_of, named, trailer_of
+from symbed.files.layout import TRAILER_ROWS, layout_of, may_label_trailer, named, trailer_of
 from symbed.files.numerals import Style, style_of, without_missing
 from symbed.files.piece import Piece
 from symbed.files.reading import Reading
@@ -145,7 +145,8 @@ class Source:
                 for batch in file.iter_batches(size, columns=wanted, use_threads=False):
                     yield pa.Table.from_batches([batch]).select(wanted)
             return
-        last = pa.table({str(n): pa.array([], pa.string()) for n in range(len(self._slots))})
+        width = len(self._slots)
+        last = pa.table([pa.array([], pa.string())] * width, list(map(str, range(width))))
         for table in map(self._tidy, self._cells.tables(self._layout, self._style.decimal)):
             if len(table):
                 if len(last):
@@ -166,9 +167,12 @@ class Source:
         return table.filter(pc.invert(is_empty)) if pc.any(is_empty).as_py() else table
 
     def _without_trailer(self, table: Any) -> Any:
+        first = self._slots.index(self.names[0]) if self.names else None
+        if first is None or not len(table) or not may_label_trailer(table[first][-1].as_py()):
+            return table
         tail = table.slice(max(0, len(table) - TRAILER_ROWS))
         rows = list(zip(*(column.to_pylist() for column in tail.itercolumns()), strict=True))
-        labels = trailer_of(rows, self._slots.index(self.names[0])) if self.names else []
+        labels = trailer_of(rows, first)
         if labels and not self._has_noted_trailer:
             notes.info("Left out the summaries and notes under the table: %s.", listing(labels))
         self._has_noted_trailer = True

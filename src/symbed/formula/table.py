@@ -1,8 +1,8 @@
-"""Named columns from a data frame, a mapping or a plain array, behind one small interface."""
+"""Named columns from a data frame, a mapping, an array or a sparse matrix, behind one interface."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,8 @@ TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 ROW_INDEX = "row in file"
 # In columns, and in cells.
 _WIDE, _MOST_COPIED = 1000, 20_000_000
+# Of a sparse matrix, this many cells are made dense at a time.
+_BLOCK_CELLS = 2_000_000
 _WHOLE = "-?[0-9]+"
 
 
@@ -45,7 +47,13 @@ class Table:
 
     def __init__(self, data: Any, names: Sequence[str] | None = None) -> None:
         self._data: Any
-        if isinstance(data, Mapping):
+        # SciPy is slow to import, so its matrices are known by a method.
+        self.sparse: Any = None
+        self._first_row = 1
+        if hasattr(data, "tocsc") and data.ndim == 2:
+            self._data = self.sparse = data if data.format == "csc" else data.tocsr()
+            own, self.n_rows = [f"x{position}" for position in range(data.shape[1])], data.shape[0]
+        elif isinstance(data, Mapping):
             self._data = [np.atleast_1d(values) for values in data.values()]
             own, lengths = list(data), {len(values) for values in self._data}
             if len(lengths) > 1:
@@ -76,7 +84,7 @@ class Table:
     def row_number(self, position: int) -> int:
         """For a message: counted from 1, below the header."""
         in_file = isinstance(self._data, pd.DataFrame) and self._data.index.name == ROW_INDEX
-        return int(self._data.index[position] if in_file else position + 1)
+        return int(self._data.index[position] if in_file else position + self._first_row)
 
     def values(self, name: str) -> Any:
         """The column as it is: a NumPy array or a pandas series."""
@@ -85,7 +93,38 @@ class Table:
             return self._data.iloc[:, position] if self._block is None else self._block[position]
         if isinstance(self._data, list | np.ndarray):
             return self._data[position]
+        if self.sparse is not None:
+            return self.by_columns[:, position : position + 1].toarray()[:, 0].astype(np.float64)
         return self._data[self._data.columns[position]].to_numpy()
+
+    @cached_property
+    def by_columns(self) -> Any:
+        """The sparse matrix, stored column after column and with no cell twice."""
+        matrix = self.sparse.tocsc()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy() if matrix is self.sparse else matrix
+            matrix.sum_duplicates()
+        return matrix
+
+    def dense_blocks(self, names: Sequence[str]) -> Iterator[tuple[int, Floats]]:
+        """These columns of the sparse matrix, some rows at a time, after the first's position."""
+        self.require(names)
+        matrix = self.sparse
+        if list(names) != self.names:
+            matrix = matrix[:, [self._positions[name] for name in names]]
+        matrix, size = matrix.tocsr(), max(1, _BLOCK_CELLS // max(1, len(names)))
+        for start in range(0, max(1, self.n_rows), size):
+            yield start, np.asarray(matrix[start : start + size].toarray(), np.float64)
+
+    def parts(self, names: Sequence[str]) -> Iterator["Table"]:
+        """All the rows, in tables whose columns `names` can be held dense together."""
+        if self.sparse is None:
+            yield self
+            return
+        for start, block in self.dense_blocks(names):
+            part = Table(block, names)
+            part._first_row += start
+            yield part
 
     @cached_property
     def _block(self) -> Any:

@@ -101,7 +101,7 @@ def contributions_of(fitted: Fitted, table: Table) -> Iterator[tuple[Sum, Floats
     """For each sum, rows by effects: how far each moves it from the baseline."""
     sums = sums_of(fitted.model)
     trees = list(dict.fromkeys(effect.tree for own in sums for effect in own.effects))
-    values = evaluate(trees, table, fitted.fills, fitted.model.floors)
+    values = fitted.model.values_of(trees, table, fitted.fills)
     for own in sums:
         weights, centres = np.reshape([(e.weight, e.centre) for e in own.effects], (-1, 2)).T
         yield own, (values[:, [trees.index(e.tree) for e in own.effects]] - centres) * weights

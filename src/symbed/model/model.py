@@ -1,6 +1,6 @@
 """What a fit leaves behind."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -120,6 +120,11 @@ class Model:
     def feature_names(self) -> list[str]:
         return [f"z{number}" for number in range(1, len(self.features) + 1)]
 
+    def values_of(self, trees: Sequence[Tree], table: Table, fills: Mapping[str, float]) -> Floats:
+        """Of trees in the model's columns. A sparse table is made dense a part at a time."""
+        blocks = [evaluate(trees, part, fills, self.floors) for part in table.parts(self.columns)]
+        return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+
     def written_out(self, tree: Tree) -> Tree:
         """A tree of the features, as one of the columns."""
         return substitute(
@@ -172,7 +177,7 @@ class Fitted:
         return {c.name: c.fill for c in self.columns if c.name in used and c.kind == "number"}
 
     def transform(self, table: Table) -> Floats:
-        return evaluate(self.model.features, table, self.fills, self.model.floors)
+        return self.model.values_of(self.model.features, table, self.fills)
 
     @property
     def staircase(self) -> list[Model]:

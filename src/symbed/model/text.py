@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.formula.evaluator import evaluate
 from symbed.formula.formula import Formula
 from symbed.formula.parser import Parser
 from symbed.formula.printer import name_text, number_text, to_text
@@ -56,7 +55,7 @@ def outputs_of(
     model: Model, fills: Mapping[str, float], table: Table, chances: bool = False
 ) -> Any:
     """A data frame of the features, any prediction and, if asked for, the classes' chances."""
-    features = evaluate(model.features, table, fills, model.floors)
+    features = model.values_of(model.features, table, fills)
     outputs = dict(zip(model.feature_names, features.T, strict=True))
     if head := model.head:
         outputs["prediction"] = labels = head.predict(features)

@@ -1,7 +1,7 @@
 """Turns the user's table into the matrix that a search sees."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -38,6 +38,8 @@ class Training:
     leaves: tuple[Column | Category | Missing, ...]
     # For each column with empty cells, the rows that had them.
     gaps: Mapping[str, Bools] = field(default_factory=dict)
+    # How many columns of a large sparse matrix were screened out, and so have no input.
+    n_screened: int = 0
 
     @cached_property
     def names(self) -> list[str]:
@@ -147,6 +149,27 @@ def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
     return evaluate([(leaf,) for leaf in leaves_of(columns)], table, fills)
 
 
+def input_blocks(columns: Sequence[TrainingColumn], table: Table) -> Iterator[Floats]:
+    """`inputs_of`, some rows at a time if the table is sparse."""
+    if table.sparse is None or any(column.kind != "number" for column in columns):
+        yield from (inputs_of(columns, part) for part in table.parts(table.names))
+        return
+    fills = np.array([column.fill for column in columns])
+    for start, block in table.dense_blocks(table.names):
+        if not np.isfinite(block).all():
+            for at in np.flatnonzero(np.isinf(block).any(axis=0)):
+                table.refuse_infinity(block[:, at], table.names[at], start)
+            block = np.where(np.isnan(block), fills, block)
+        yield block
+
+
+def require_width(table: Table) -> None:
+    if len(table.names) > MAX_COLUMNS:
+        raise SymbedError(
+            f"The table has {len(table.names):,} columns; the limit is {MAX_COLUMNS:,}."
+        )
+
+
 def require_rows(count: int, least: int, when: str = "") -> None:
     if count < least:
         needed = f"at least {least} are needed {when}".strip()
@@ -168,10 +191,7 @@ def prepare(
 
     The columns are described from all those rows, but only the `sample` of them is stored.
     """
-    if len(table.names) > MAX_COLUMNS:
-        raise SymbedError(
-            f"The table has {len(table.names):,} columns; the limit is {MAX_COLUMNS:,}."
-        )
+    require_width(table)
     table.require(table.names)
     kept = slice(None) if rows is None or rows.all() else rows
     kinds = {name: kind_of(table, name) for name in table.names}
@@ -183,8 +203,9 @@ def prepare(
         if kind.name == "number":
             numbers = np.ascontiguousarray(table.numbers(name))
             table.refuse_infinity(numbers, name)
-            columns.append(_numeric(name, numbers[kept]))
-            next(inputs)[:] = np.nan_to_num(numbers[stored], nan=columns[-1].fill)
+            columns.append(numeric_column(name, numbers[kept]))
+            own = numbers[stored]
+            next(inputs)[:] = np.where(np.isnan(own), columns[-1].fill, own)
         elif kind.name == "category":
             for level in kind.levels:
                 next(inputs)[:] = table.indicator(name, level)[stored]
@@ -196,20 +217,25 @@ def prepare(
             )
         if columns[-1].n_missing:
             gaps[name] = table.is_missing(name)[stored]
-    if not any(np.ptp(column) for column in values.T):
+    return checked(Training(tuple(columns), values, leaves_of(columns), gaps), keeps_constants)
+
+
+def checked(training: Training, keeps_constants: bool = False) -> Training:
+    """It notes what was left out or filled."""
+    if not any(np.ptp(column) for column in training.values.T):
         raise SymbedError("No column varies from row to row, so there is nothing to describe.")
-    for note in notes_on(columns, keeps_constants):
+    for note in notes_on(training.columns, keeps_constants):
         notes.info("%s", note)
-    return Training(tuple(columns), values, leaves_of(columns), gaps)
+    return training
 
 
-def _numeric(name: str, numbers: Floats) -> TrainingColumn:
+def numeric_column(name: str, numbers: Floats) -> TrainingColumn:
     missing = np.isnan(numbers)
-    present = np.zeros(1) if missing.all() else numbers[~missing]
-    low, high = float(present.min()), float(present.max())
+    present = np.zeros(1) if missing.all() else np.sort(numbers[~missing])
+    low, high = float(present[0]), float(present[-1])
     if max(-low, high) > LARGEST_VALUE:
         raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
-    median = float(np.median(present))
+    median = float(present[(len(present) - 1) // 2] + present[len(present) // 2]) / 2
     # The mean of the middle two can end in a stray digit that neither of them has.
     tidy = float(f"{median:.12g}")
     fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median

@@ -139,6 +139,8 @@ def groups(task: Task) -> Pool:
 def worth_shaping(task: Task, falls: np.ndarray) -> list[str]:
     """All columns or, of too many, those along which the errors most clearly slope or curve."""
     most = max(10, settings.CATALOGUE_CELLS // (4 * settings.KNOTS * len(task.values)))
+    if len(task.names) > settings.VERY_WIDE:
+        most = min(most, settings.MOST_SHAPED)
     in_sequence = np.isin(task.numeric, np.concatenate([[], *task.sequences]))
     squares = task.ranks**2 - 1 / len(task.values)
     squares /= np.linalg.norm(squares, axis=1, keepdims=True) + 1e-9

@@ -1,0 +1,80 @@
+"""Around the search of a large sparse matrix: the columns it must see, and decoders for all."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.parser import parse_tree
+from symbed.formula.table import Table
+from symbed.formula.tree import columns_of
+from symbed.model.groups import member_of
+from symbed.model.model import Fitted, Model
+from symbed.tables.sparse import filled, is_too_large, moments, rows_of, screened
+from symbed.tables.target import Target
+from symbed.tables.training import Training, prepare, sample_of
+
+
+def training_of(
+    table: Table,
+    order: Ints,
+    parameters: Mapping[str, Any],
+    earlier: Fitted | None = None,
+    target: Target | None = None,
+) -> tuple[Training, Ints]:
+    """What a default search sees of any table, and which of the shuffled rows that is."""
+    if is_too_large(table, order):
+        return screened(table, order, target, set(_named(table.names, parameters, earlier)))
+    sample = sample_of(order)
+    return prepare(table, target.kept if target else None, sample=sample), sample
+
+
+def _named(
+    names: list[str], parameters: Mapping[str, Any], earlier: Fitted | None
+) -> Iterator[str]:
+    for text in (*(parameters.get("init") or ()), *(parameters.get("require") or ())):
+        yield from columns_of(parse_tree(str(text), names, takes_unknowns=True))
+    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ())):
+        # A sparse matrix's columns are named after their positions.
+        yield f"x{key}" if str(key).isdecimal() else str(key)
+    groups, known = parameters.get("groups"), set(names)
+    for members in groups.values() if isinstance(groups, Mapping) else ():
+        yield from (member_of(member, names, known)[0] for member in members)
+    yield from earlier.model.columns if earlier else ()
+
+
+def widened(models: Sequence[Model], training: Training, table: Table, sample: Ints) -> list[Model]:
+    """With decoders that also give the columns that were screened out, by least squares.
+
+    All the decoders of one search end in the same basis, or there is only one, of one layer.
+    """
+    if not training.n_screened:
+        return list(models)
+    decoder, places = models[0].decoder, training.positions
+    assert decoder is not None
+    stored = filled(rows_of(table, sample), np.array([column.fill for column in training.columns]))
+    offset, scale = moments(stored, np.full(len(sample), 1 / len(sample)))
+
+    def weights_on(inputs: Floats) -> Floats:
+        products = stored.T @ inputs - np.outer(offset, inputs.sum(axis=0))
+        products /= np.where(scale, scale, np.inf)[:, None]
+        return (products @ np.linalg.pinv(inputs.T @ inputs)).round(5)
+
+    if decoder.basis is None:
+        features = map(training.reader(), models[0].features)
+        layer = weights_on(np.column_stack([*features, np.ones(len(sample))]))
+        layer[places] = decoder.layers[0]
+        last: dict[str, Any] = {"layers": (layer,)}
+    else:
+        loadings = decoder.basis / np.where(decoder.scale, decoder.scale, np.inf)[:, None]
+        last = {"basis": weights_on(training.values @ loadings - decoder.offset @ loadings)}
+        last["basis"][places] = decoder.basis
+    offset[places], scale[places] = decoder.offset, decoder.scale
+    return [
+        replace(
+            own, decoder=own.decoder and replace(own.decoder, offset=offset, scale=scale, **last)
+        )
+        for own in models
+    ]

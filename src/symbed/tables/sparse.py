@@ -1,0 +1,130 @@
+"""Training rows from a sparse matrix. Of a large one, only promising columns are made dense."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+
+from symbed.errors import notes
+from symbed.formula.operators import Bools, Floats, Ints
+from symbed.formula.table import Table
+from symbed.formula.tree import Column
+from symbed.model.model import TrainingColumn
+from symbed.tables.target import Target
+from symbed.tables.training import Training, checked, numeric_column, require_width, sample_of
+
+# The most that is made dense, and the most rows of a matrix that exceeds it.
+MOST_CELLS, _MOST_ROWS = 10_000_000, 20_000
+# Stored cells that are copied at a time.
+_BLOCK = 1_000_000
+_COMPONENTS, _ITERATIONS = 12, 4
+# A column that is set in this share of the rows counts half: an embedding sees few rows.
+_RARE = 0.005
+
+
+def is_too_large(table: Table, order: Ints) -> bool:
+    return table.sparse is not None and len(sample_of(order)) * len(table.names) > MOST_CELLS
+
+
+def screened(
+    table: Table, order: Ints, target: Target | None, wanted: Collection[str]
+) -> tuple[Training, Ints]:
+    """It describes every column, but holds the `wanted` and the best. Also gives its sample.
+
+    `order` shuffles the rows that have a target, or all if there is none.
+    """
+    require_width(table)
+    kept = target.kept if target else np.ones(table.n_rows, bool)
+    sample = np.sort(order[:_MOST_ROWS])
+    columns = tuple(_described(table, kept))
+    fills = np.array([column.fill for column in columns])
+    stored = rows_of(table, np.flatnonzero(kept)[sample])
+    merits = _ties(table, fills, target) if target else _communalities(filled(stored, fills))
+    merits[[column.low == column.high for column in columns]] = -1
+    is_wanted = np.array([name in wanted for name in table.names])
+    is_wanted[np.argsort(-merits, kind="stable")[: MOST_CELLS // len(sample)]] = True
+    places = np.flatnonzero(is_wanted)
+    values = stored[:, places].toarray(order="F")
+    is_missing = np.isnan(values)
+    np.copyto(values, fills[places], where=is_missing)
+    names = [table.names[at] for at in places]
+    gaps = {names[n]: is_missing[:, n] for n, at in enumerate(places) if columns[at].n_missing}
+    if len(places) < len(columns):
+        notes.info("Searching %s of the %s columns.", f"{len(places):,}", f"{len(columns):,}")
+    leaves = tuple(map(Column, names))
+    return checked(Training(columns, values, leaves, gaps, len(columns) - len(places))), sample
+
+
+def rows_of(table: Table, rows: Ints) -> Any:
+    """In float64, and stored by columns."""
+    return table.by_columns[rows].astype(np.float64, copy=False)
+
+
+def filled(matrix: Any, fills: Floats) -> Any:
+    """A matrix that is stored by columns, in float64 and with its NaN cells filled."""
+    cells = np.where(np.isnan(matrix.data), np.repeat(fills, np.diff(matrix.indptr)), matrix.data)
+    return _with_cells(matrix, cells)
+
+
+def moments(matrix: Any, shares: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation. The rows' `shares` add up to 1."""
+    means, squares = shares @ matrix, shares @ _with_cells(matrix, matrix.data**2)
+    variances = squares - means**2
+    return means, np.sqrt(np.where(variances > 1e-12 * squares, variances, 0))
+
+
+def _with_cells(matrix: Any, cells: Floats) -> Any:
+    return sparse.csc_array((cells, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _described(table: Table, kept: Bools) -> Iterator[TrainingColumn]:
+    matrix, n_rows = table.by_columns, int(kept.sum())
+    for name, start, end in zip(table.names, matrix.indptr, matrix.indptr[1:], strict=False):
+        cells = matrix.data[start:end]
+        if np.isinf(cells).any():
+            table.refuse_infinity(table.numbers(name), name)
+        cells = cells if n_rows == table.n_rows else cells[kept[matrix.indices[start:end]]]
+        # Once zeros are the majority, more of them change neither the range nor the median.
+        zeros = np.zeros(min(n_rows - len(cells), len(cells) + 1))
+        yield numeric_column(name, np.concatenate([cells, zeros]))
+
+
+def _ties(table: Table, fills: Floats, target: Target) -> Floats:
+    """How well each column, or its being set at all, goes with the target in all the rows."""
+    outputs = target.matrix(np.arange(len(target.values)))
+    outputs = outputs if target.classes else np.vstack([outputs, rankdata(target.values)])
+    shares = np.zeros(table.n_rows)
+    shares[target.kept] = own = target.weights / target.weights.sum()
+    outputs = outputs - (outputs @ own)[:, None]
+    probes = np.zeros((table.n_rows, len(outputs)))
+    probes[target.kept] = (outputs * own * _inverse(np.sqrt(outputs**2 @ own))[:, None]).T
+
+    def tie(block: Any) -> Floats:
+        return (((block.T @ probes) * _inverse(moments(block, shares)[1])[:, None]) ** 2).sum(1)
+
+    matrix, ties = table.by_columns, []
+    width = max(1, _BLOCK * len(fills) // max(1, matrix.nnz))
+    for start in range(0, len(fills), width):
+        block = filled(matrix[:, start : start + width], fills[start : start + width])
+        ties.append(np.maximum(tie(block), tie(_with_cells(block, 1.0 * (block.data != 0)))))
+    return np.concatenate(ties)
+
+
+def _communalities(matrix: Any) -> Floats:
+    """Each standardised column's part in the leading components, by subspace iteration."""
+    n_rows, n_columns = matrix.shape
+    means, spreads = moments(matrix, np.full(n_rows, 1 / n_rows))
+    density = np.diff(matrix.indptr) / n_rows
+    factors = (_inverse(spreads) * np.sqrt(density / (density + _RARE)))[:, None]
+    loadings = np.random.default_rng(0).normal(size=(n_columns, _COMPONENTS))
+    for _ in range(_ITERATIONS):
+        weights = factors * loadings
+        scores = np.linalg.qr(matrix @ weights - means @ weights)[0]
+        loadings = factors * (matrix.T @ scores - np.outer(means, scores.sum(axis=0)))
+    return (loadings**2).sum(axis=1)
+
+
+def _inverse(spreads: Floats) -> Floats:
+    return 1 / np.where(spreads, spreads, np.inf)
