@@ -155,3 +155,16 @@ def test_a_sample_comes_from_the_whole_file(tmp_path):
     piece, n_rows = Source(path).sample(3000)
     counts = np.histogram(piece.frame()["n"], 10, (0, 300_000))[0]
     assert (n_rows, counts.sum()) == (300_000, 3000) and counts.min() > 240
+
+
+def test_a_wide_file_keeps_its_gaps_codes_and_words(tmp_path):
+    rows = [[f"{row}.{column}" for column in range(700)] for row in range(1, 5)]
+    rows[1][3], rows[2][250], rows[0][450] = "NA", "", "word"
+    for number, row in enumerate(rows):
+        row[650] = f"00{number}"
+    lines = [[f"c{column}" for column in range(700)], *rows, ["Total", *["1"] * 699]]
+    (path := tmp_path / "wide.csv").write_text("\n".join(map(",".join, lines)))
+    frame = Source(path).sample(10)[0].frame()
+    assert frame["c399"].tolist() == [1.399, 2.399, 3.399, 4.399]
+    assert frame.columns[frame.isna().any()].tolist() == ["c3", "c250"]
+    assert (frame["c450"].iloc[0], frame["c650"].iloc[1]) == ("word", "001")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from symbed.errors import SymbedError, listing, notes
 from symbed.files.piece import Piece
@@ -55,6 +56,9 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     for column in (*texts, *series):
         if column is not None and column.dtype.kind not in "fiub":
             _check_levels(column, piece, column.name in categories)
+    # The cells as text are several times the table's size, and Arrow would keep their memory.
+    del piece
+    pa.default_memory_pool().release_unused()
     return Data(source, inputs, series[0], series[1], series[2], n_rows)
 
 

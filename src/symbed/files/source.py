@@ -68,6 +68,10 @@ class Source:
                     else self._layout.columns
                 )
                 self._style = style_of(typed, reading, cells.sep)
+                # The first rows have served, and a wide file's are large.
+                self._layout = replace(self._layout, columns=[])
+                if isinstance(cells, Delimited):
+                    cells.rows = []
         if reading.missing is not None:
             spellings = ("", *(text.strip().lower() for text in reading.missing))
             self._style = replace(self._style, missing=spellings)

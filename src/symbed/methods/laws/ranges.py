@@ -22,7 +22,7 @@ from symbed.terms.rounding import constants_of, set_constants
 from symbed.terms.tuning import tuned
 from symbed.terms.windows import windows
 
-_SHORTEST, _WINDOWS = 8, 150
+_SHORTEST, _LONGEST, _WINDOWS = 8, 5000, 150
 # The share of the variance that simple statistics must explain for the rest to be listed.
 _PROMISING = 0.25
 
@@ -33,7 +33,7 @@ def over_ranges(
     """Some statistics, and a weighted sum of them."""
     values = training.values[rows]
     # The columns of a spectrum repeat each other, and the plain search has their windows.
-    stretches = [own for own in runs(training, values) if len(own) >= _SHORTEST]
+    stretches = [own for own in runs(training, values) if _SHORTEST <= len(own) <= _LONGEST]
     stretches = sorted((own for own in stretches if smoothness(values, own) < 0.5), key=len)[-2:]
     if not stretches or run.stopped:
         return

@@ -9,7 +9,7 @@ from symbed.formula.operators import Floats
 from symbed.methods.laws.pursuit import basis_of
 from symbed.methods.laws.sample import Sample
 
-_MOST_TERMS, _MOST_PAIRED = 30, 250
+_MOST_TERMS, _MOST_PAIRED, _BLOCK = 30, 250, 500
 
 
 class Finding(NamedTuple):
@@ -31,9 +31,14 @@ class Survey:
         self._even = even = (
             np.argsort(np.argsort(sample.values, axis=1), axis=1) * (2 / (n - 1)) - 1
         )
-        self._logs, squares = _units(sample.logs), even * even
-        legendre = [even, squares, even * (squares - 0.6), squares * (squares - 6 / 7)]
-        self._shapes = np.concatenate([self._logs, *map(_units, legendre)])
+        # A few columns at a time, as the shapes of a wide table are large enough by themselves.
+        shapes = np.empty((5, *even.shape))
+        for start in range(0, len(even), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            line, squares = even[block], even[block] * even[block]
+            legendre = [line, squares, line * (squares - 0.6), squares * (squares - 6 / 7)]
+            shapes[:, block] = list(map(_units, [sample.logs[block], *legendre]))
+        self._logs, self._shapes = shapes[0], shapes.reshape(-1, n)
 
     def of(self, target: Floats, known: list[int]) -> Finding:
         """`known` columns have their logarithms in the fit from the start."""
