@@ -156,7 +156,8 @@ def test_pasted_formulas_refer_to_a_table_wherever_it_stands(cli, clinic, model)
         for column, cell in enumerate(line.split("\t"), 10):
             book.active.cell(row, column, cell)
     book.save("t.xlsx")
-    assert recalculated(Path("t.xlsx").absolute()).iloc[3, -1] == pytest.approx(clinic["dose"][1])
+    prediction, check = recalculated(Path("t.xlsx").absolute()).iloc[3, -2:]
+    assert prediction == pytest.approx(clinic["dose"][1]) and check == "ok"
 
 
 def test_a_kept_amount_is_a_number_in_a_workbook(cli, clinic, model):
