@@ -2,6 +2,8 @@
 
 import shlex
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from math import inf
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from symbed.estimators.front import FrontEstimator
 from symbed.estimators.scales import FormulaScales
 from symbed.model import file
 from symbed.model.atomic import replacing
+from symbed.runtime import forks
 
 _MOST_SEARCHES = 1000
 
@@ -105,8 +108,9 @@ def _checkpointing(estimator: FormulaEstimator, path: Path, resume: bool) -> dic
 
 def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Reporting) -> None:
     from symbed.assessment.assess import assess
-    from symbed.page.page import write_page
 
+    # The plotting library takes a second to import.
+    forks.chores[:] = [partial(import_module, "symbed.page.page")]
     assessment = assess(
         estimator,
         data.inputs,
@@ -118,6 +122,8 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
         scheduler=reporting.scheduler,
     )
     print(f"\n{score_table(assessment)}", flush=True)
+    from symbed.page.page import write_page
+
     command = shlex.join(["symbed", *ARGUMENTS])
     write_page(assessment, out / "report.html", data.source.title, command, data.n_rows)
     notes.info("Wrote model.json, features.csv and report.html in %s", out)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
@@ -107,6 +108,23 @@ def _classes(query: "_Query", head: Head, chances: bool) -> dict[str, str]:
     return outputs
 
 
+# The models of one front share most of their parts, and a report exports them all.
+@lru_cache(4096)
+def _translated(text: str, dialect: str) -> str:
+    target = sqlglot.Dialect.get_or_raise(dialect)
+    try:
+        parsed = sqlglot.parse_one(text, read="duckdb")
+        # NULL and division are guarded already, and sqlglot's own guards repeat arguments.
+        for extreme in parsed.find_all(exp.Greatest, exp.Least):
+            extreme.set("ignore_nulls", target.LEAST_GREATEST_IGNORES_NULLS)
+        for division in parsed.find_all(exp.Div):
+            division.set("typed", target.TYPED_DIVISION)
+            division.set("safe", target.SAFE_DIVISION)
+        return parsed.sql(dialect, unsupported_level=sqlglot.ErrorLevel.RAISE, copy=False)
+    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        raise SymbedError(f"This model cannot be written for {dialect}: {error}") from None
+
+
 class _Query:
     def __init__(self, dialect: str, fitted: Fitted) -> None:
         self.dialect, self._fills, self._floors = dialect, fitted.fills, fitted.model.floors
@@ -210,18 +228,7 @@ class _Query:
         """From DuckDB's dialect to the query's."""
         if self.dialect == "duckdb" or _PART.fullmatch(text):
             return text
-        target = sqlglot.Dialect.get_or_raise(self.dialect)
-        try:
-            parsed = sqlglot.parse_one(text, read="duckdb")
-            # NULL and division are guarded already, and sqlglot's own guards repeat arguments.
-            for extreme in parsed.find_all(exp.Greatest, exp.Least):
-                extreme.set("ignore_nulls", target.LEAST_GREATEST_IGNORES_NULLS)
-            for division in parsed.find_all(exp.Div):
-                division.set("typed", target.TYPED_DIVISION)
-                division.set("safe", target.SAFE_DIVISION)
-            return parsed.sql(self.dialect, unsupported_level=sqlglot.ErrorLevel.RAISE)
-        except (sqlglot.errors.SqlglotError, RecursionError) as error:
-            raise SymbedError(f"This model cannot be written for {self.dialect}: {error}") from None
+        return _translated(text, self.dialect)
 
     def text(self, table: str, outputs: dict[str, str]) -> str:
         numbers = sorted(set(self._steps.values()))

@@ -19,6 +19,7 @@ class Columns:
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
         self._double, self._text = (exp.DataType.build(kind) for kind in ("DOUBLE", "TEXT"))
+        self._spellings = ", ".join(self.literal(text) for text in MISSING if text.isascii())
 
     def quoted(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self._dialect)
@@ -37,8 +38,7 @@ class Columns:
         if not is_numeric:
             return f"{cell} IS NULL OR {self._trimmed(name)} = ''"
         if self._dialect in LENIENT:
-            spellings = ", ".join(self.literal(text) for text in MISSING if text.isascii())
-            return f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({spellings})"
+            return f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({self._spellings})"
         is_nan = f" OR {self._cast(cell, self._double)} = 'NaN'" * (self._dialect in _HAVE_NAN)
         return f"{cell} IS NULL{is_nan}"
 

@@ -18,6 +18,8 @@ from threadpoolctl import threadpool_limits
 allowed = threading.Event()
 # A child inherits the work, so the table is never pickled.
 _work: list[Callable[[Any], Any]] = []
+# What the parent does once the children are at work, as it would only wait.
+chores: list[Callable[[], object]] = []
 
 
 def are_available() -> bool:
@@ -36,6 +38,8 @@ def each(
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _settle) as pool:
         try:
             futures = {pool.submit(_do, item): place for place, item in enumerate(items)}
+            while chores:
+                chores.pop()()
             while futures and not is_stopped():
                 for future in wait(futures, 0.1, FIRST_COMPLETED).done:
                     yield futures.pop(future), future.result()

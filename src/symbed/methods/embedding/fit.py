@@ -1,5 +1,6 @@
 """The plain search without a target, step by step."""
 
+import math
 from collections.abc import Iterator, Mapping
 from heapq import nsmallest
 from itertools import islice
@@ -55,8 +56,10 @@ def fit(
         )
 
     # 3. Improve each start a little, and the best ones more.
-    states = nsmallest(settings.ROUNDS[0][0], _starts(search, given), key=_total)
-    for number, (count, moves) in enumerate(settings.ROUNDS):
+    effort = min(1.0, request.moves / settings.FULL_EFFORT)
+    rounds = [(math.ceil(effort * count), moves) for count, moves in settings.ROUNDS]
+    states = nsmallest(rounds[0][0], _starts(search, given), key=_total)
+    for number, (count, moves) in enumerate(rounds):
         task.report(min(map(_total, states)), 0.4 + 0.2 * number, "Improving the axes")
         states = [
             search.improved(own, width, moves) for own in nsmallest(count, states, key=_total)

@@ -67,6 +67,8 @@ DENSE, MOST_ENCODED = 12, 12
 START_EFFORT = 100
 # How many starts go on in each round, and how many moves each may try for each axis.
 FIRST_MOVES, ROUNDS = 2, ((4, 6), (2, 30))
+# With a `max_iter` under this, fewer go on, in proportion.
+FULL_EFFORT = 2000
 # The steps that the weights take after a move, and how much worse than the model a move may look.
 STEPS, SLACK = 5, 0.04
 # The widths of the smaller models on the front, and their moves for each axis.
