@@ -1,10 +1,12 @@
 """The reference evaluator: plain NumPy in float64. Fitted models are computed by this alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+from symbed.formula.gathering import FEWEST_ROWS, Gatherer
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.table import Table
@@ -35,39 +37,57 @@ def evaluate(
     table: Table,
     fills: Mapping[str, float] | None = None,
     floors: Mapping[str, float] | None = None,
+    n_threads: int = 1,
 ) -> Floats:
     """One output column per tree. A missing cell is NaN, unless its column has a fill value.
 
     A value under its column's floor is raised to it, after filling.
     """
+    fills, floors = fills or {}, floors or {}
     table.require(name for tree in trees for name in columns_of(tree))
     leaves = dict.fromkeys(node for tree in trees for node in tree)
-    numeric = columns_of(tuple(node for node in leaves if isinstance(node, Column | Statistic)))
-    numbers = {Column(name): table.numbers(name) for name in numeric}
+    numeric = tuple(node for node in leaves if isinstance(node, Column | Statistic))
+    numbers = {name: table.numbers(name) for name in columns_of(numeric)}
     categories = {
         node: read_leaf(node, table)
         for node in leaves
         if isinstance(node, Category | Missing | Lookup)
     }
     outputs = np.empty((table.n_rows, len(trees)))
-    # When many columns are wanted of a table stored by rows, one pass checks and caches them all.
-    whole = table.by_rows() if 8 * len(numbers) > len(table.names) else None
-    size = _BLOCK_ROWS if whole is None else max(2048, _BLOCK_CELLS // whole.shape[1])
-    for start in range(0, table.n_rows, size):
+    whole = table.by_rows() if numeric and table.n_rows >= FEWEST_ROWS else None
+    gatherer = None if whole is None else Gatherer(numeric, table.names, fills, floors)
+    held = len(gatherer.columns) if gatherer else 0
+    size = max(2048, min(_BLOCK_ROWS, _BLOCK_CELLS // max(1, held)))
+
+    def read_numbers(rows: slice) -> tuple[dict[str, Floats], dict[Leaf, Floats]]:
+        if gatherer and whole is not None and (read := gatherer.read(whole[rows])):
+            return read
+        # A strided column is gathered once, however often it is read.
+        return {name: np.ascontiguousarray(values[rows]) for name, values in numbers.items()}, {}
+
+    def fill_block(start: int) -> None:
         rows = slice(start, start + size)
-        known: dict[Leaf, Any] = {node: values[rows] for node, values in categories.items()}
-        is_clean = whole is not None and np.isfinite(whole[rows]).all()
-        for column, values in numbers.items():
-            # A strided column is gathered once, however often it is read.
-            block = np.ascontiguousarray(values[rows])
-            if not (is_clean or np.isfinite(block).all()):
-                table.refuse_infinity(block, column.name, start)
-                block = np.where(np.isnan(block), (fills or {}).get(column.name, np.nan), block)
-            floor = (floors or {}).get(column.name)
-            known[column] = block if floor is None else np.maximum(block, floor)
+        columns, known = read_numbers(rows)
+        known |= {node: values[rows] for node, values in categories.items()}
+        for name, block in columns.items():
+            if not np.isfinite(block).all():
+                table.refuse_infinity(block, name, start)
+                block = np.where(np.isnan(block), fills.get(name, np.nan), block)
+            known[Column(name)] = np.maximum(block, floors[name]) if name in floors else block
         for position, tree in enumerate(trees):
             outputs[rows, position] = compute(tree, known)
+
+    _for_each(fill_block, range(0, table.n_rows, size), n_threads)
     return outputs
+
+
+def _for_each(function: Callable[[int], None], starts: range, n_threads: int) -> None:
+    """NumPy releases the GIL. An error is that of the first block to have one, as in one thread."""
+    if min(n_threads, len(starts)) < 2:
+        list(map(function, starts))
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(function, starts))
 
 
 def read_leaf(node: Category | Missing | Lookup, table: Table) -> Floats:

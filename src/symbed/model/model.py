@@ -120,9 +120,12 @@ class Model:
     def feature_names(self) -> list[str]:
         return [f"z{number}" for number in range(1, len(self.features) + 1)]
 
-    def values_of(self, trees: Sequence[Tree], table: Table, fills: Mapping[str, float]) -> Floats:
+    def values_of(
+        self, trees: Sequence[Tree], table: Table, fills: Mapping[str, float], n_threads: int = 1
+    ) -> Floats:
         """Of trees in the model's columns. A sparse table is made dense a part at a time."""
-        blocks = [evaluate(trees, part, fills, self.floors) for part in table.parts(self.columns)]
+        parts = table.parts(self.columns)
+        blocks = [evaluate(trees, part, fills, self.floors, n_threads) for part in parts]
         return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
     def written_out(self, tree: Tree) -> Tree:
@@ -176,8 +179,8 @@ class Fitted:
         used = set(self.model.columns)
         return {c.name: c.fill for c in self.columns if c.name in used and c.kind == "number"}
 
-    def transform(self, table: Table) -> Floats:
-        return self.model.values_of(self.model.features, table, self.fills)
+    def transform(self, table: Table, n_threads: int = 1) -> Floats:
+        return self.model.values_of(self.model.features, table, self.fills, n_threads)
 
     @property
     def staircase(self) -> list[Model]:
