@@ -26,12 +26,10 @@ def made(n_rows, n_columns, seed=0):
 
 FIT = """
 import sys, symbed, numpy as np
-from functools import partial
 from common import timed
 from large import made
 n_rows, n_columns = map(int, sys.argv[2:])
 model = getattr(symbed, sys.argv[1])
-model = partial(model, style="free")
 model(max_iter=1).fit(*made(50, 30))
 table, new = made(n_rows, n_columns), made(2000, n_columns, seed=1)
 fits = [timed(model(random_state=seed).fit, *table) for seed in range(3)]
