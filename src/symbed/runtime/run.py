@@ -1,7 +1,9 @@
 """Where evaluations run, and what ends them early: the time limit or Ctrl-C."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -37,7 +39,10 @@ class Run:
     ) -> None:
         self.stop = np.zeros(1, np.uint8)
         self.interrupted = self._is_abrupt = False
-        self._n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
+        self.n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
+        # Whether work was left out to keep to the time limit, even if that was never reached.
+        self.hurried = False
+        self._end = math.inf
         self.scheduler = scheduler
         self._cluster: Cluster | None = None
         self._bar: Progress | None = None
@@ -53,8 +58,9 @@ class Run:
             self._cleanup.callback(parent._children.remove, self)
             self.stop[:] = parent.stop
         self._cleanup.enter_context(one_blas_thread())
-        self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self._n_threads))
+        self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self.n_threads))
         if self._seconds is not None:
+            self._end = time.monotonic() + self._seconds
             timer = threading.Timer(min(self._seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
             timer.start()
             self._cleanup.callback(timer.cancel)
@@ -99,6 +105,14 @@ class Run:
     def stopped(self) -> bool:
         return bool(self.stop[0])
 
+    @property
+    def seconds_left(self) -> float:
+        return 0.0 if self.stopped else max(0.0, self._end - time.monotonic())
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.hurried or self.stopped
+
     def show(self, done: int, total: int, status: str) -> None:
         if not self._verbose:
             return
@@ -121,7 +135,7 @@ class Run:
             for index in pending:
                 results[index] = function(items[index])
 
-        workers = [self._pool.submit(work) for _ in range(min(self._n_threads, len(items)))]
+        workers = [self._pool.submit(work) for _ in range(min(self.n_threads, len(items)))]
         while wait(workers, timeout=0.1).not_done:
             pass
         for worker in workers:
@@ -143,8 +157,8 @@ class Run:
         if self._cluster:
             yield from self._cluster.each(function, shared, items, is_small, lambda: self.stopped)
             return
-        if forked and min(self._n_threads, len(items)) > 1:
-            count = min(self._n_threads, len(items))
+        if forked and min(self.n_threads, len(items)) > 1:
+            count = min(self.n_threads, len(items))
             yield from forks.each(function, shared, items, count, lambda: self.stopped)
             return
 

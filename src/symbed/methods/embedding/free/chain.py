@@ -16,7 +16,7 @@ from symbed.methods.embedding.free import settings
 from symbed.methods.embedding.free.kernels.refill import refill
 from symbed.methods.embedding.free.loss import EmbeddingLoss
 from symbed.methods.embedding.free.settings import OVERHEAD
-from symbed.runtime.run import Run
+from symbed.runtime.pace import Stage
 from symbed.terms.annealing import cooling
 from symbed.terms.atoms import padded
 from symbed.terms.breeder import Breeder, Term
@@ -219,11 +219,17 @@ class Mover:
         return settle(self.criterion, axes, curvature, settings.STEPS, bar)
 
     def anneal(
-        self, candidate: Candidate, max_nodes: int, moves: int, heat: float, rng: Random, run: Run
+        self,
+        candidate: Candidate,
+        max_nodes: int,
+        moves: int,
+        heat: float,
+        rng: Random,
+        turn: Stage,
     ) -> Candidate:
         """The best candidate met while the temperature falls from `heat` to nothing."""
         best = candidate
-        for slack in cooling(moves, heat, rng, run):
+        for slack in cooling(moves, heat, rng, turn):
             bar = candidate.total + slack()
             trial = self.move(candidate, max_nodes, bar, rng)
             if trial.total < bar:

@@ -24,6 +24,10 @@ HEAT = 0.008
 DENSE = 12
 # The share of the moves that each smaller size on the front gets.
 FRONT_EFFORT = 0.04
+# Under a time limit: the share of it that the starts may take, and how many are made all the same.
+START_TIME, FEWEST_STARTS = 0.4, 2
+# The time that is kept for the front, in rounds.
+FRONT_TIME = 1.5
 # A term's weight, its `*` and its `+`.
 OVERHEAD = 3
 # The loss that a nat of description must earn, times the rows; and that a node must earn.

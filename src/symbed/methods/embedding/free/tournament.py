@@ -12,6 +12,7 @@ from symbed.methods.embedding.free.chain import MODES, Axis, Candidate, Mover, s
 from symbed.methods.embedding.free.loss import EmbeddingLoss
 from symbed.methods.embedding.free.settings import OVERHEAD
 from symbed.model.model import History
+from symbed.runtime.pace import Pace, Stage
 from symbed.runtime.run import Run
 from symbed.terms import atoms
 from symbed.terms.breeder import Breeder, Term
@@ -38,56 +39,84 @@ class Tournament:
         ]
         self._mover, pool = self._movers[0], self._movers[0].breeder.pool
         self.fewest_nodes = int(pool.nodes[pool.spreads > 0].min())
+        self._pace = Pace(run)
         self.history: History = []
 
     def search(self, n_axes: int, max_nodes: int, moves: int, init: list[Tree]) -> list[Candidate]:
         """The best candidate found for each of some budgets, from `max_nodes` down."""
-        budget, run = max(max_nodes, self.fewest_nodes + OVERHEAD - 1), self._run
-        candidates = run.map(
-            lambda chain: self._start(n_axes, budget, chain, init), range(settings.ROUNDS[0])
+        budget = max(max_nodes, self.fewest_nodes + OVERHEAD - 1)
+        best = self._winner(self._starts(n_axes, budget, init), budget, moves)
+        front = self._shrunk(best, budget, int(settings.FRONT_EFFORT * moves / 2))
+        self._report(1, 1, best)
+        return self._run.map(
+            lambda own: self._on_all_rows(own, 0 if self._run.stopped and own is not best else 12),
+            front,
         )
+
+    def _starts(self, n_axes: int, budget: int, init: list[Tree]) -> list[Candidate]:
+        stage = self._pace.stage(settings.START_TIME)
+
+        def start(chain: int) -> Candidate | None:
+            is_left_out = chain >= settings.FEWEST_STARTS and stage.must_end()
+            return None if is_left_out else self._start(n_axes, budget, chain, init)
+
+        return list(filter(None, self._run.map(start, range(settings.ROUNDS[0]))))
+
+    def _winner(self, candidates: list[Candidate], budget: int, moves: int) -> Candidate:
         # Long searches report, and so can be watched, more often.
-        rounds = np.repeat(settings.ROUNDS, -(-moves // 4000))
-        for number, count in enumerate(rounds):
-            heat = settings.HEAT * (1 - number / len(rounds))
-            candidates = self._ranked(candidates)[:count]
-            self._report(number, len(rounds), moves, candidates[0])
-            if run.stopped:
-                break
-            candidates = self._anneal(
-                candidates, budget, moves // len(rounds) // count, heat, number
-            )
-        front = [self._ranked(candidates)[0]]
-        self._report(len(rounds), len(rounds), moves, front[0])
-        while (budget := int(0.72 * budget - 1) | 1) >= 3 and not run.stopped:
-            if budget >= self.fewest_nodes + OVERHEAD - 1:
-                effort = int(settings.FRONT_EFFORT * moves / 2)
-                front.append(
-                    self._ranked(
-                        self._anneal(front[-1:] * 2, budget, effort, settings.HEAT, -budget)
-                    )[0]
-                )
-        return run.map(
-            lambda candidate: self._on_all_rows(candidate, 0 if run.stopped else 12), front
-        )
+        repeats = -(-moves // 4000)
+        total = repeats * len(settings.ROUNDS)
+        for place, count in enumerate(settings.ROUNDS):
+            stage = self._pace.stage(1 / (len(settings.ROUNDS) - place + settings.FRONT_TIME))
+            for number in range(place * repeats, (place + 1) * repeats):
+                if self.history and stage.must_end():
+                    break
+                candidates = self._ranked(candidates)[:count]
+                self._report(number, total, candidates[0])
+                heat, effort = settings.HEAT * (1 - number / total), moves // total // count
+                if not self._run.stopped:
+                    candidates = self._anneal(candidates, budget, effort, heat, number, stage)
+        return self._ranked(candidates)[0]
+
+    def _shrunk(self, best: Candidate, budget: int, moves: int) -> list[Candidate]:
+        """After a stop, each size only imitates the one before."""
+        front, budgets = [best], []
+        while (budget := int(0.72 * budget - 1) | 1) >= self.fewest_nodes + OVERHEAD - 1:
+            budgets.append(budget)
+        for place, budget in enumerate(budgets):
+            # One share is left for settling the weights.
+            stage = self._pace.stage(1 / (len(budgets) - place + 1))
+            starts = front[-1:] * (1 if self._run.stopped else 2)
+            ends = self._anneal(starts, budget, moves, settings.HEAT, -budget, stage)
+            front.append(self._ranked(ends)[0])
+        return front
 
     def _rng(self, *key: int) -> Random:
         return Random(repr((self._seed, *key)))
 
-    def _report(self, done: int, total: int, moves: int, best: Candidate) -> None:
+    def _report(self, done: int, total: int, best: Candidate) -> None:
         nodes = sum(term.nodes + OVERHEAD for axis in best.axes for term in axis.terms)
-        step, loss = moves * done // total, self._on_all_rows(best, 0).loss
+        step, loss = self._pace.moves, self._on_all_rows(best, 0).loss
         self.history.append({"step": step, "loss": loss, "n_nodes": nodes - len(best.axes)})
         self._run.show(done, total, "Searching")
 
     def _anneal(
-        self, candidates: list[Candidate], budget: int, moves: int, heat: float, stage: int
+        self,
+        candidates: list[Candidate],
+        budget: int,
+        moves: int,
+        heat: float,
+        key: int,
+        stage: Stage,
     ) -> list[Candidate]:
+        shared = stage.part(len(candidates))
+
         def work(chain: int) -> Candidate:
-            rng, mover = self._rng(stage, chain), self._movers[stage % len(self._movers)]
+            rng, mover = self._rng(key, chain), self._movers[key % len(self._movers)]
+            turn = shared.turn()
             if (start := mover.adopt(candidates[chain], budget, rng)) is None:
                 return candidates[chain]
-            return mover.anneal(start, budget, moves, heat, rng, self._run)
+            return mover.anneal(start, budget, moves, heat, rng, turn)
 
         return self._run.map(work, range(len(candidates)))
 
@@ -115,7 +144,7 @@ class Tournament:
             weights = 0.5 * weights + noise.normal(size=weights.shape) * (spreads / spreads[0]) ** 2
         inverse = np.linalg.inv(units @ mover.criterion.metric @ units.T).astype(np.float64)
         dense = [Axis([], units, spreads, 2 * row, inverse, 0.0) for row in weights]
-        candidate = settle(mover.criterion, dense, 0.2, 0 if self._run.stopped else 25)
+        candidate = settle(mover.criterion, dense, 0.2, 25)
         values = np.array([axis.weights @ units for axis in candidate.axes])
         if chain % 2:
             values = varimax(values, mover.breeder.pool.standard)
@@ -133,7 +162,7 @@ class Tournament:
             mover.imitate(row, terms, candidate.curvature, budget, rng)
             for row, terms in zip(values, offered, strict=True)
         ]
-        return settle(mover.criterion, axes, candidate.curvature, 0 if self._run.stopped else 10)
+        return settle(mover.criterion, axes, candidate.curvature, 10)
 
     def tree(self, term: Term) -> Tree:
         return self._mover.breeder.tree(term)

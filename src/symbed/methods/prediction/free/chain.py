@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
 from symbed.methods.prediction.free import settings
-from symbed.runtime.run import Run
+from symbed.runtime.pace import Stage
 from symbed.terms.annealing import cooling
 from symbed.terms.breeder import Breeder, Term
 from symbed.terms.kernels import variation
@@ -60,10 +60,10 @@ class Chain:
         price: float,
         limits: tuple[int, int],
         rng: Random,
-        run: Run,
+        turn: Stage,
     ) -> None:
         self._breeder, self._criterion, self._price = breeder, criterion, price
-        self._rng, self._run, (self._max_features, self._max_nodes) = rng, run, limits
+        self._rng, self._turn, (self._max_features, self._max_nodes) = rng, turn, limits
         self.seen: dict[tuple[int, int], tuple[float, tuple[Term, ...]]] = {}
         self.best = self._state = self._judge((), None, math.inf)
 
@@ -88,7 +88,10 @@ class Chain:
     def start_from(self, offered: Sequence[Term]) -> None:
         """Take the best of the offered terms in turn, and then the best atoms."""
         offered = [term for term in offered if term.nodes <= self._max_nodes]
-        while offered and len(self._state.terms) < self._max_features and not self._run.stopped:
+        while offered and len(self._state.terms) < self._max_features:
+            if self._turn.must_end():
+                self._take_in_one_pass(offered)
+                break
             state = self._state
             offered = [term for term in offered if self._breeder.is_new(term, state.values)]
             lowest = state
@@ -102,6 +105,19 @@ class Chain:
             kept = self._state.terms
             atom = self._breed(variation.REPLACE, None, None, kept, count, thorough=True)
             failures += not (atom and self._try((*kept, atom)))
+
+    def _take_in_one_pass(self, offered: Sequence[Term]) -> None:
+        """Ranks the terms once, and not again after each that is taken."""
+        state = self._state
+
+        def total_with(term: Term) -> float:
+            return self._judge((*state.terms, term), state.fit, state.total).total
+
+        new = [term for term in offered if self._breeder.is_new(term, state.values)]
+        for term in sorted(new, key=total_with):
+            terms, values = self._state.terms, self._state.values
+            if len(terms) < self._max_features and self._breeder.is_new(term, values):
+                self._try((*terms, term), -1e-6)
 
     def _breed(
         self,
@@ -145,7 +161,7 @@ class Chain:
         return [*kept, child] if child else None
 
     def anneal(self, moves: int, donors: Sequence[Term] = ()) -> State:
-        for slack in cooling(moves, settings.HEAT * self._price, self._rng, self._run):
+        for slack in cooling(moves, settings.HEAT * self._price, self._rng, self._turn):
             if (terms := self._proposal(donors)) is not None:
                 self._try(terms, slack())
         return self.best

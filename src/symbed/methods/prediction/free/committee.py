@@ -42,12 +42,13 @@ def fit_teacher(
     _, targets, weights = task.sample()
     n, run = len(weights), task.run
     folds, breeder = task.target.folds(task.order[:n], settings.FOLDS), wide.on_first(n)
+    stage = task.pace.stage(settings.COMMITTEE_TIME, len(settings.PRICES) * (folds.max() + 1))
 
     def formulas(price: float, fold: int) -> tuple[Floats, list[Term]]:
         kept, share = weights * (folds != fold), effort / settings.FOLDS / len(settings.PRICES)
         criterion = task.criterion(targets, kept, 1e-8)
         start = breeder.terms_of(leads if price == settings.PRICES[-1] else [])
-        best = task.chain(breeder, criterion, price, share, (price, fold), start).best
+        best = task.chain(stage, breeder, criterion, price, share, (price, fold), start).best
         outputs = criterion.outputs(best.values)
         slopes, levels = linear_map(best.values, outputs, criterion.weights)
         terms = [term._replace(values=wide.values(term)) for term in best.terms]

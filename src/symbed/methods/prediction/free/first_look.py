@@ -63,7 +63,7 @@ class FirstLook:
 
     def search(self, leads: Sequence[Tree], is_second: bool = False) -> None:
         """A second search goes on only if its `leads` are clearly better than what is known."""
-        task = self._task
+        task, stage = self._task, self._task.pace.stage(settings.LOOK_TIME)
         for number in range(settings.LOOK_ROUNDS):
             before, was_exact = self.error, self.is_exact
             is_brief = was_exact or (is_second and not number)
@@ -73,6 +73,8 @@ class FirstLook:
             is_hopeless = not task.is_numeric or (task.catalogue.is_smooth and not self.is_law)
             if is_done or is_hopeless or task.run.stopped:
                 break
+            if self.error > settings.PROMISING and stage.must_end():
+                break
         if self.is_law:
             self.error = self._error(self.best, on_all_rows=True)
 
@@ -80,7 +82,9 @@ class FirstLook:
         task, key = self._task, len(self.found)
         new = needed_by(task.training, leads + [t for trees in self.found[-8:] for t in trees], 5.0)
         breeder = self._breeder = self._breeder.extended([new], self._rows)
-        atoms, chain = breeder.terms_of(new.trees), partial(task.chain, criterion=self._criterion)
+        # The third chain is too short to count.
+        atoms, stage = breeder.terms_of(new.trees), task.pace.stage(settings.ROUND_TIME, 2)
+        chain = partial(task.chain, stage, criterion=self._criterion)
         jobs = [
             partial(chain, breeder, share=share, key=(key, 0), start=breeder.terms_of(leads)),
             partial(chain, breeder, share=share, key=(key, 1), start=atoms),

@@ -48,10 +48,13 @@ def fit(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
     max_deviations = np.clip(0.8 * np.sqrt(n), settings.MAX_DEVIATIONS / 3, settings.MAX_DEVIATIONS)
     breeder = task.breeder([*basic, needed_by(task.training, leads, 8.0)], rows, max_deviations)
     teacher, terms = fit_teacher(task, breeder, standardised(rows, n), leads, settings.COMMITTEE)
-    if task.is_numeric and not task.catalogue.is_smooth and not task.run.stopped:
+    is_promising = teacher and teacher.error < settings.PROMISING * task.null_error
+    has_time = not task.run.stopped and (is_promising or not task.run.hurried)
+    if task.is_numeric and not task.catalogue.is_smooth and has_time:
         # One of the committee's chains may have hit on a law that the first look missed.
         look.search(list(map(breeder.tree, terms)), is_second=True)
-    if look.is_law or task.run.stopped:
+    # A committee that was cut short can miss what the first look saw.
+    if look.is_law or (teacher is None and task.run.is_cut_short and look.is_clear):
         return _finish_look(task, look)
 
     # 3. If the committee does not beat the mean, the model is empty.
@@ -59,7 +62,7 @@ def fit(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
         return _finish(task, [])
     task.report(settings.FIRST + settings.COMMITTEE, teacher.error, "Distilling it")
 
-    # 4. Let students of several sizes copy it.
+    # 4. Let students of several sizes copy it. After a stop, they only select among terms.
     weights = np.append(real.weights, real.weights[sources])
     floor = settings.FLOOR * teacher.error / task.null_error + 1e-12
     criterion = task.criterion(teacher.targets, weights * n / weights.sum(), floor)
@@ -75,7 +78,8 @@ def fit(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
 def _distil(
     task: Task, breeder: Breeder, criterion: Predictor, terms: list[Term]
 ) -> list[list[Tree]]:
-    student = partial(task.chain, breeder, criterion, settings.STUDENT_PRICE)
+    stage = task.pace.stage(settings.STUDENT_TIME, 2)
+    student = partial(task.chain, stage, breeder, criterion, settings.STUDENT_PRICE)
     chains = task.run.map(
         lambda n: student(settings.STUDENT / 2, ("student", n), terms[::n]), (1, 2)
     )
@@ -84,6 +88,8 @@ def _distil(
     wanted = [(1, widest), (1, widest), (2, widest), (3, widest), (5, widest), (most, 2), (most, 7)]
     sizes = [(min(count, most), min(nodes, widest)) for count, nodes in wanted]
     start, share = [*best.terms, *terms[::3]], settings.SMALLER / len(sizes)
+    stage = task.pace.stage(settings.SMALLER_TIME, len(sizes))
+    student = partial(task.chain, stage, breeder, criterion, settings.STUDENT_PRICE)
     chains += task.run.map(
         lambda n: student(share, ("small", n), start if n else [], sizes[n]), range(len(sizes))
     )

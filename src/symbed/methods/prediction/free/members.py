@@ -14,7 +14,8 @@ from symbed.kernels.primitives import Singles
 from symbed.runtime.run import Run
 
 _RIDGES = 10.0 ** np.arange(-7, 2.1, 0.5)
-_STEPS = 150
+# A stop does not cut a member to fewer steps than make it of use.
+_STEPS, _FEWEST_STEPS = 150, 20
 
 
 class Member(NamedTuple):
@@ -92,7 +93,7 @@ def fista(
         return softmax(np.maximum(scores, scores.max(axis=2, keepdims=True) - 30), axis=2)
 
     for step in range(_STEPS):
-        if run.stopped:
+        if run.stopped and step >= _FEWEST_STEPS:
             break
         misses = (predicted(scored(ahead)) - wanted) * shares
         moved = ahead - rate * (misses.reshape(-1, n) @ real).reshape(slopes.shape)

@@ -42,6 +42,11 @@ SWAP = 0.5
 
 # Shares of the effort.
 FIRST, COMMITTEE, STUDENT, SMALLER = 0.15, 0.45, 0.25, 0.15
+# Under a time limit, the most that each may take of the time that is left when it starts: a round
+# of the first look, all its rounds, the committee, the students, and the smaller ones.
+ROUND_TIME, LOOK_TIME, COMMITTEE_TIME, STUDENT_TIME, SMALLER_TIME = 0.2, 0.3, 0.55, 0.65, 0.9
+# With less error than this, over the target's variance, a law is worth more time.
+PROMISING = 0.01
 # What a nat of description costs the student, whose targets hold no noise.
 STUDENT_PRICE = 0.05
 # In standard deviations. A feature with a value further out is an accident of a few rows.

@@ -13,6 +13,7 @@ from symbed.methods.prediction.free.chain import MODES, Chain
 from symbed.methods.prediction.free.finishing import Finisher
 from symbed.methods.prediction.free.loss import Predictor, Softmax, Squares
 from symbed.model.model import History
+from symbed.runtime.pace import Pace, Stage
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
 from symbed.tables.training import Training
@@ -54,6 +55,7 @@ class Task:
         variance = np.average((targets[0] - levels[0]) ** 2, weights=weights)
         # The mean loss of a model with no feature.
         self.null_error = float(variance if self.is_numeric else -levels @ np.log(levels))
+        self.pace = Pace(run)
         self.history: History = []
 
     def sample(self, count: int = settings.SEARCH_ROWS) -> Sample:
@@ -81,6 +83,7 @@ class Task:
 
     def chain(
         self,
+        stage: Stage,
         breeder: Breeder,
         criterion: Predictor,
         price: float,
@@ -91,12 +94,12 @@ class Task:
     ) -> Chain:
         """Run a chain for a `share` of the effort. `key` names its random stream."""
         rng = Random(repr((self._seed, key)))
-        chain = Chain(breeder, criterion, price, limits or self.limits, rng, self.run)
+        chain = Chain(breeder, criterion, price, limits or self.limits, rng, stage.turn())
         chain.start_from(start)
         chain.anneal(int(share * self._moves), start)
         return chain
 
     def report(self, done: float, error: float, status: str) -> None:
         loss = float(error / (self.null_error or 1))
-        self.history.append({"step": round(done * self._moves), "loss": loss})
+        self.history.append({"step": self.pace.moves, "loss": loss})
         self.run.show(round(100 * done), 100, status)
