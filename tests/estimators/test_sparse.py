@@ -106,3 +106,20 @@ def test_infinity_is_named_by_its_row(little_room):
 def test_the_papers_methods_refuse_it(name):
     with pytest.raises(TypeError, match="dense data is required"):
         quick(name).fit(sparse.csr_array(counts(20, 14)), np.arange(20))
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [("FormulaRegressor", sparse.coo_matrix), ("FormulaEmbedding", sparse.csc_array)],
+)
+def test_it_is_assessed_as_its_dense_twin(name, layout, tmp_path):
+    dense = counts(60, 14)[:, ::-1]
+    y, options = dense[:, :6].sum(axis=1) + np.arange(60) % 3, {"folds": 2, "resamples": 1}
+    ours = symbed.report(quick(name), layout(dense), y, path=tmp_path / "report.html", **options)
+    twin = symbed.assess(quick(name), dense, y, **options)
+    assert ours.scores.equals(twin.scores) and ours.shares.equals(twin.shares)
+
+
+def test_one_too_wide_to_assess_is_refused_before_any_search():
+    with pytest.raises(SymbedError, match=r"too wide to assess.* at most 6,666 columns"):
+        symbed.assess(quick("FormulaEmbedding"), sparse.csr_array((100_000, 20_000)))

@@ -8,6 +8,7 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
@@ -34,6 +35,7 @@ from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.runtime import forks
 from symbed.runtime.run import Run
+from symbed.tables.sparse import require_room
 from symbed.tables.target import task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 10
@@ -102,6 +104,7 @@ def assess(
     Parameters
     ----------
     estimator : one of symbed's, which is fitted on `X` if it is not fitted yet; or typed formulas.
+    X : the table. Of a sparse matrix, only the rows that are checked are made dense.
     y : the target. For an estimator that takes none, it serves as `label`.
     label : a value for each row, by which the picture is scored. No search sees it.
     groups : a value for each row. Rows that share one stay on one side of every split.
@@ -113,7 +116,9 @@ def assess(
     for name, count in (("folds", folds), ("resamples", resamples)):
         if count is not None and not (rule := whole(0, 1000)).holds(count):
             raise SymbedError(f"{name} must be {rule.wanted}, not {count!r}.")
-    n_rows = len(X)
+    n_rows = X.shape[0] if issparse(X) else len(X)
+    if issparse(X) and X.ndim == 2:
+        require_room(min(n_rows, _most_rows(X.shape[1])), X.shape[1])
     y, label, groups = (
         _series(*pair, n_rows) for pair in ((y, "y"), (label, "label"), (groups, "groups"))
     )
@@ -126,12 +131,8 @@ def assess(
     seed = model.random_state if isinstance(model.random_state, int) else 0
     rng = np.random.default_rng(seed)
     present = np.arange(n_rows) if y is None else np.flatnonzero(y.notna())
-    most = max(1500, min(splits.MOST_ROWS, _MOST_CELLS // len(fitted.columns)))
-    rows = np.sort(rng.permutation(present)[:most])
-    table = model._table(X, fitted.columns)
-    frame = pd.DataFrame(
-        {name: pd.Series(table.values(name)).iloc[rows].array for name in table.names}, index=rows
-    )
+    rows = np.sort(rng.permutation(present)[: _most_rows(len(fitted.columns))])
+    frame = _frame(model._table(X, fitted.columns), rows)
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
     head = fitted.model.head
     focus = focus_of(head.classes, y) if head and is_classifier(model) else None
@@ -163,7 +164,7 @@ def assess(
     shares, signs = shares_of(fitted, sample)
     return Assessment(
         verdict_on(fitted, scores, focus, why_not),
-        _method(outcomes, len(rows), n_rows, groups, is_typed) if outcomes else "",
+        _method(outcomes, len(rows), len(present), groups, is_typed) if outcomes else "",
         scores,
         _predictions(outcomes, y),
         shares,
@@ -181,6 +182,19 @@ def assess(
         else pd.DataFrame(columns=effects.COLUMNS),
         _calibration(outcomes, problem),
         sizes_of(fitted, outcomes, leading_measure(scores, focus)),
+    )
+
+
+def _most_rows(n_columns: int) -> int:
+    return max(1500, min(splits.MOST_ROWS, _MOST_CELLS // max(1, n_columns)))
+
+
+def _frame(table: Table, rows: splits.Rows) -> pd.DataFrame:
+    if table.sparse is not None:
+        cells = table.sparse[rows].astype(np.float64).toarray()
+        return pd.DataFrame(cells, rows, table.names, copy=False)
+    return pd.DataFrame(
+        {name: pd.Series(table.values(name)).iloc[rows].array for name in table.names}, index=rows
     )
 
 
@@ -245,7 +259,7 @@ def _repeat(
 def _method(outcomes: list[Outcome], n_used: int, n_rows: int, groups: Any, is_typed: bool) -> str:
     scored, what = sum(len(outcome.rows) for outcome in outcomes), "fit" if is_typed else "search"
     times = "once" if len(outcomes) == 1 else f"{len(outcomes)} times"
-    sample = f" of a sample of {n_used:,}" if n_used < n_rows > splits.MOST_ROWS else ""
+    sample = f" of a sample of {n_used:,}" if n_used < n_rows else ""
     together = "" if groups is None else f" Rows with the same {groups.name} were kept together."
     return (
         f"The whole {what} was repeated {times} with rows held out, and {counted(scored, 'row')}"

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from symbed.errors import notes
+from symbed.errors import SymbedError, notes
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
@@ -60,6 +60,17 @@ def screened(
 def rows_of(table: Table, rows: Ints) -> Any:
     """In float64, and stored by columns."""
     return table.by_columns[rows].astype(np.float64, copy=False)
+
+
+def require_room(n_rows: int, n_columns: int) -> None:
+    """For an assessment, whose baselines need every column of its rows dense."""
+    if n_rows * n_columns > MOST_CELLS:
+        raise SymbedError(
+            f"This sparse matrix is too wide to assess: its baselines would need {n_rows:,} rows "
+            f"of all {n_columns:,} columns dense, and the limit is {MOST_CELLS:,} cells. Keep at "
+            f"most {MOST_CELLS // n_rows:,} columns, chosen without the target, or score the "
+            "estimator with scikit-learn's cross_val_score."
+        )
 
 
 def filled(matrix: Any, fills: Floats) -> Any:
