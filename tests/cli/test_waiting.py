@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from symbed import FormulaEmbedding, FormulaRegressor
+from symbed import FormulaClassifier, FormulaEmbedding, FormulaRegressor
 
 PROGRAM = """
 import sys
@@ -31,3 +31,14 @@ def test_a_search_that_is_stopped_at_once_still_gives_a_model_and_a_front(wine, 
     assert model.score(X, y) > least and len(model.front_) > 1
     assert model.n_iter_ < kind().fit(X, y).n_iter_
     assert np.all(np.diff([step["step"] for step in model.history_]) >= 0)
+
+
+def test_a_card_that_is_stopped_at_once_has_conditions(wine):
+    X, y = wine.drop(columns="alcohol"), wine["alcohol"] > 13
+    assert FormulaClassifier(style="points", max_time=1e-6).fit(X, y).score(X, y) > 0.75
+
+
+def test_the_moves_that_found_a_law_are_counted(rng):
+    X = rng.uniform(1, 5, (100, 3))
+    model = FormulaRegressor(random_state=0).fit(X, X[:, 0] * X[:, 1] / X[:, 2] ** 2)
+    assert model.history_[0]["step"] > 0 and model.n_iter_ > model.history_[0]["step"]

@@ -35,14 +35,15 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
         return *fit(task := Task(training, target, request, seed, run)), task.history
 
     run.show(0, 100, "Looking for a law")
-    law = (
-        None
+    law, moves = (
+        (None, 0)
         if target.classes or request.require
         else find_law(training, target, request, lambda: effects()[0], seed, run)
     )
     if law and not effects.cache_info().currsize:
         request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
     chosen, others, history = effects()
+    history = [own | {"step": own["step"] + moves} for own in history]
     if law:
         chosen, others = law, [own for own in (chosen, *others) if own.size < law.size]
         history = [*history, {"step": history[-1]["step"], "loss": 1 - (law.score or 0)}]

@@ -33,8 +33,11 @@ def fit(
     rival: Callable[[], Model],
     seed: int,
     run: Run,
-) -> Model | None:
-    """A law, if held-out rows support one. `rival` fits the plain model, in case of doubt."""
+) -> tuple[Model | None, int]:
+    """A law, if held-out rows support one, and the moves that were made.
+
+    `rival` fits the plain model, in case of doubt.
+    """
     order = np.random.default_rng(seed).permutation(len(target.values))[: settings.SETTLING_ROWS]
     # A copy of a row would confirm any formula that had fitted the row.
     rows = pd.DataFrame(np.column_stack([training.values[order, :50], target.values[order]]))
@@ -46,7 +49,7 @@ def fit(
     is_numeric = (np.ptp(values, axis=0) > 0) & (training.positions >= 0)
     count = len(seen) * independent_share(values, target.values[seen])
     if count < settings.FEWEST_ROWS or not is_numeric.any() or len(set(target.values[seen])) < 3:
-        return None
+        return None, 0
 
     def sample_of(bases: Sequence[Tree], rows: Ints) -> Sample:
         values = np.array(list(map(training.reader(rows), bases)))
@@ -71,6 +74,7 @@ def fit(
                 search.judge([law], search.sample.noises[ADDITIVE])
         found = [(own, search.sample) for search in searches for own in search.ranked()[:3]]
         found.sort(key=lambda pair: pair[0].total)
+        moves = sum(search.moves for search in searches)
 
         # 2. Check the best on the held-out rows, and settle their numbers on all rows.
         finals = []
@@ -95,5 +99,5 @@ def fit(
                 if lead + settings.NODE_PRICE * nodes < 0:
                     continue
             if model := model_of(tree, own, sample, training, request):
-                return model
-    return None
+                return model, moves
+    return None, moves

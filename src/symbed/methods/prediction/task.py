@@ -58,6 +58,7 @@ class Task:
             for count in (settings.SEARCH_ROWS, settings.SETTLING_ROWS)
         )
         self.moves, self._most_moves = 0, request.moves / crowding**2
+        self.begin_again()
         self.has_many_classes = len(target.classes) > 2
         self.values = training.values[self.rows.chosen]
         is_varying = np.ptp(self.values, axis=0) > 0
@@ -89,9 +90,13 @@ class Task:
         repeats = max(1.0, ((gram**2).sum() - p * (p - 1) / (n - 1)) / (p or 1))
         return float(p / math.sqrt(repeats))
 
+    def begin_again(self) -> None:
+        """A search that starts from nothing gets a few moves, even after a stop."""
+        self._fewest_moves = self.moves + settings.FEWEST_MOVES
+
     @property
     def is_over(self) -> bool:
-        is_cut_short = self.run.stopped and self.moves >= settings.FEWEST_MOVES
+        is_cut_short = self.run.stopped and self.moves >= self._fewest_moves
         return is_cut_short or self.moves >= self._most_moves
 
     def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:

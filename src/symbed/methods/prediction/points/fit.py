@@ -39,6 +39,7 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
     teacher, falls = taught(real), real.likelihood.slopes(real.fit(()).solution)[0]
     pools = [conditions(task, falls, Screen(real.likelihood, teacher))]
     search = Search(task, False, softened(task, teacher))
+    task.begin_again()
 
     # 2. Select them with free weights, to suit the labels as a teacher softens them. Then fewer.
     state, states = search.fit([*task.required, *given]), list[State]()
