@@ -38,7 +38,7 @@ def test_a_card_that_is_stopped_at_once_has_conditions(wine):
     assert FormulaClassifier(style="points", max_time=1e-6).fit(X, y).score(X, y) > 0.75
 
 
-def test_the_moves_that_found_a_law_are_counted(rng):
-    X = rng.uniform(1, 5, (100, 3))
+def test_the_moves_that_found_a_law_are_counted():
+    X = np.random.default_rng(0).uniform(1, 5, (100, 3))
     model = FormulaRegressor(random_state=0).fit(X, X[:, 0] * X[:, 1] / X[:, 2] ** 2)
     assert model.history_[0]["step"] > 0 and model.n_iter_ > model.history_[0]["step"]

@@ -61,11 +61,11 @@ class Indexes:
         self._is_positive = self._is_amount & (np.array(lows) > 0)
         self._sizes, self._spreads = np.abs(self._values).mean(axis=1), self._values.std(axis=1)
 
-    def offer(self, screen: Screen, cells: int, most: int, is_full: bool) -> list[Piece]:
-        """The most promising, of about as many as fill `cells`. A factor gets `most` partners."""
+    def offer(self, screen: Screen, cells: int, is_full: bool) -> list[Piece]:
+        """The most promising, of about as many as fill `cells`."""
         task, state = self._task, screen.state
         factors, prices = self._factors(screen), np.array([piece.price for piece in state.pieces])
-        count = min(most, max(8, cells // (3 * len(factors) * len(task.values))))
+        count = max(8, cells // (3 * len(factors) * len(task.values)))
         alone = screen.gains(self._atoms.values, 1e-3, self._atoms)[0]
         found: list[tuple[float, Tree, Tree, int]] = []
         for factor in factors:

@@ -75,6 +75,5 @@ class Offers:
         if with_indexes and len(self.atoms.pieces) > 1:
             self._indexes = self._indexes or Indexes(task, self.atoms)
             is_full = state.n_features >= limits.features
-            most = max(8, task.request.moves // settings.PARTNER_EFFORT)
-            pieces += self._indexes.offer(screen, settings.INDEX_CELLS, most, is_full)
+            pieces += self._indexes.offer(screen, settings.INDEX_CELLS, is_full)
         return catalogue.pool_of(task, dict.fromkeys(pieces))

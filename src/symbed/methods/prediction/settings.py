@@ -4,8 +4,6 @@
 SEARCH_ROWS, SETTLING_ROWS = 5000, 20_000
 # The most cells in the catalogue's bends, and in one offer of indexes.
 CATALOGUE_CELLS, INDEX_CELLS = 3_000_000, 2_000_000
-# A part of an index is tried with one partner for each so many of `max_iter`.
-PARTNER_EFFORT = 100
 # Of a table with more columns than the first, only the second are given shapes in one round.
 VERY_WIDE, MOST_SHAPED = 1000, 100
 # Knots for each column, and for one that is in the model.
