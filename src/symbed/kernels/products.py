@@ -5,7 +5,7 @@ ReLU into the product. Matrices are passed by address. Those with a row for each
 `stride` of bytes between rows, and a width that is a multiple of `LANES`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import binding, ir
@@ -21,6 +21,9 @@ _FLOAT, _INDEX, _LANE = ir.FloatType(), ir.IntType(64), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
 _BYTES = 4 * LANES
+# Rows of a tile. AVX-512 has registers for 24 sums, and taller tiles load less for each product.
+_HEIGHTS = (8, 4, 2, 1) if LANES == 16 else (4, 2, 1)
+_BAND = 40
 
 
 class _Tile:
@@ -52,11 +55,11 @@ class _Tile:
             self.builder.store(added, total)
 
     def lane_totals(self) -> Any:
-        """A vector whose lanes are the sums' totals, by adding halves of two vectors at a time."""
+        """Vectors whose lanes are the sums' totals, by adding halves of two vectors at a time."""
         vectors = [self.builder.load(total) for total in self.sums.values()]
-        while (size := vectors[0].type.count) * len(vectors) > 16:
+        for _ in range(LANES.bit_length() - 1):
             evens, odds = (
-                ir.VectorType(_LANE, size)(list(range(first, 2 * size, 2))) for first in (0, 1)
+                ir.VectorType(_LANE, LANES)(list(range(first, 2 * LANES, 2))) for first in (0, 1)
             )
             shuffle = self.builder.shuffle_vector
             vectors += [_ZEROS] * (len(vectors) % 2)
@@ -64,78 +67,99 @@ class _Tile:
                 self.builder.fadd(shuffle(a, b, evens), shuffle(a, b, odds))
                 for a, b in zip(vectors[::2], vectors[1::2], strict=True)
             ]
-        return [
-            self.builder.extract_element(vectors[k // LANES], _LANE(k % LANES))
-            for k in range(len(self.sums))
-        ]
+        return vectors
 
 
-def _product_tile(columns: int) -> Callable[..., None]:
-    """Four rows of a product, `columns` vectors wide."""
+def _bands(builder: Any, count: Any) -> Iterator[list[Any]]:
+    """Writes loops that cover `count` rows, tallest tiles first. Yields a tile's rows in each."""
+    done = _INDEX(0)
+    for height in _HEIGHTS:
+        times = builder.udiv(builder.sub(count, done), _INDEX(height))
+        with cgutils.for_range(builder, times) as loop:
+            first = _moved(builder, done, loop.index, _INDEX(height))
+            yield [builder.add(first, _INDEX(i)) for i in range(height)]
+        done = _moved(builder, done, times, _INDEX(height))
+
+
+def _moved(builder: Any, start: Any, times: Any, step: Any) -> Any:
+    return builder.add(start, builder.mul(times, step))
+
+
+def _product_panel(columns: int) -> Callable[..., None]:
+    """All the rows of a product, `columns` vectors wide."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        lefts, step, right, stride, depth, outs, gate_shift, ending = arguments
-        tile = _Tile(builder, 4, columns)
-        lefts, outs = cgutils.unpack_tuple(builder, lefts), cgutils.unpack_tuple(builder, outs)
-        with cgutils.for_range(builder, depth) as loop:
-            row = builder.add(right, builder.mul(loop.index, stride))
-            tile.accumulate(
-                [tile.broadcast(left, builder.mul(loop.index, step)) for left in lefts],
-                [tile.load(row, _INDEX(j * _BYTES)) for j in range(columns)],
-            )
-        for kind in (LINEAR, RELU, GATED):
-            with builder.if_then(builder.icmp_signed("==", ending, _INDEX(kind))):
-                for (i, j), total in tile.sums.items():
-                    value, offset = builder.load(total), _INDEX(j * _BYTES)
-                    if kind == RELU:
-                        off = builder.fcmp_ordered("<", value, _ZEROS)
-                        value = builder.select(off, _ZEROS, value)
-                    elif kind == GATED:
-                        gate = tile.load(builder.add(outs[i], gate_shift), offset)
-                        on = builder.fcmp_ordered(">", gate, _ZEROS)
-                        value = builder.select(on, value, _ZEROS)
-                    builder.store(value, tile.pointer(_VECTOR, outs[i], offset), align=4)
+        left, left_stride, step, count, depth, right, out, stride, gate, ending = (
+            cgutils.unpack_tuple(builder, arguments[0])
+        )
+        for rows in _bands(builder, count):
+            tile = _Tile(builder, len(rows), columns)
+            lefts = [_moved(builder, left, row, left_stride) for row in rows]
+            with cgutils.for_range(builder, depth) as loop:
+                row = _moved(builder, right, loop.index, stride)
+                tile.accumulate(
+                    [tile.broadcast(left, builder.mul(loop.index, step)) for left in lefts],
+                    [tile.load(row, _INDEX(j * _BYTES)) for j in range(columns)],
+                )
+            for kind in (LINEAR, RELU, GATED):
+                with builder.if_then(builder.icmp_signed("==", ending, _INDEX(kind))):
+                    for (i, j), total in tile.sums.items():
+                        value = builder.load(total)
+                        offset = _moved(builder, _INDEX(j * _BYTES), rows[i], stride)
+                        if kind == RELU:
+                            off = builder.fcmp_ordered("<", value, _ZEROS)
+                            value = builder.select(off, _ZEROS, value)
+                        elif kind == GATED:
+                            on = builder.fcmp_ordered(">", tile.load(gate, offset), _ZEROS)
+                            value = builder.select(on, value, _ZEROS)
+                        builder.store(value, tile.pointer(_VECTOR, out, offset), align=4)
 
-    @intrinsic
-    def run(
-        _: Any, a: Any, step: Any, b: Any, stride: Any, depth: Any, out: Any, gate: Any, end: Any
-    ) -> Any:
-        return types.void(a, step, b, stride, depth, out, gate, end), generate
-
-    return run
+    return intrinsic(lambda _, arguments: (types.void(types.UniTuple(types.int64, 10)), generate))
 
 
-_wide_tile, _narrow_tile = _product_tile(3), _product_tile(1)
+_wide_panel, _narrow_panel = _product_panel(3), _product_panel(1)
+
+
+def _store_three(builder: Any, values: Any, places: list[Any], is_whole: Any) -> None:
+    """At once, or else the first two, whose places may be the same."""
+    with builder.if_else(is_whole) as (whole, edge):
+        with whole:
+            builder.store(values, builder.bitcast(places[0], values.type.as_pointer()), align=4)
+        with edge:
+            for j in range(2):
+                builder.store(builder.extract_element(values, _LANE(j)), places[j])
 
 
 @intrinsic
-def _dot_tile(_: Any, lefts: Any, rights: Any, vectors: Any) -> Any:
-    """The twelve dot products of four rows with three."""
-    result = types.UniTuple(types.float32, 12)
+def _dot_panel(_: Any, out: Any, sizes: Any) -> Any:
+    """The dot products of `count` rows with three, or with as many as `n_right` leaves."""
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        tile = _Tile(builder, 4, 3)
-        with cgutils.for_range(builder, arguments[2]) as loop:
-            offset = builder.mul(loop.index, _INDEX(_BYTES))
-            left, right = (
-                [tile.load(row, offset) for row in cgutils.unpack_tuple(builder, rows)]
-                for rows in arguments[:2]
-            )
-            tile.accumulate(left, right)
-        return context.make_tuple(builder, result, tile.lane_totals())
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        left, first, count, right, column, n_right, stride, vectors = cgutils.unpack_tuple(
+            builder, arguments[1]
+        )
+        # Past the edge, the last column is computed again.
+        wanted = [builder.add(column, _INDEX(j)) for j in range(3)]
+        last = builder.sub(n_right, _INDEX(1))
+        columns = [builder.select(builder.icmp_signed("<", j, last), j, last) for j in wanted]
+        is_whole = builder.icmp_signed("<=", wanted[2], last)
+        rights = [_moved(builder, right, j, stride) for j in columns]
+        for band in _bands(builder, count):
+            tile, rows = _Tile(builder, len(band), 3), [builder.add(first, i) for i in band]
+            lefts = [_moved(builder, left, row, stride) for row in rows]
+            with cgutils.for_range(builder, vectors) as loop:
+                offset = builder.mul(loop.index, _INDEX(_BYTES))
+                tile.accumulate(
+                    *([tile.load(at, offset) for at in side] for side in (lefts, rights))
+                )
+            totals = tile.lane_totals()
+            for i, row in enumerate(rows):
+                lanes = ir.VectorType(_LANE, 3)([3 * i, 3 * i + 1, 3 * i + 2])
+                dots = builder.shuffle_vector(totals[0], totals[-1], lanes)
+                start = builder.gep(arguments[0], [builder.mul(row, n_right)])
+                _store_three(builder, dots, [builder.gep(start, [j]) for j in columns], is_whole)
 
-    return result(lefts, rights, vectors), generate
-
-
-@helper()
-def _four_rows(address: int, first: int, count: int, stride: int) -> tuple[int, int, int, int]:
-    # Past the edge, the last row is repeated: it is computed again, and no special case is needed.
-    return (
-        address + first * stride,
-        address + min(first + 1, count - 1) * stride,
-        address + min(first + 2, count - 1) * stride,
-        address + min(first + 3, count - 1) * stride,
-    )
+    return types.void(out, types.UniTuple(types.int64, 8)), generate
 
 
 @helper()
@@ -151,20 +175,29 @@ def multiply(
 ) -> None:
     """`out = left @ right`, as it is, through a ReLU, or zeroed where `gate` is not positive.
 
-    `shape` is the rows of `left`, its columns, and the width of `right`.
+    `shape` is the rows of `left`, its columns, and the width of `right`. `gate` may be `out`.
     """
     count, depth, width = shape
+    row_step, step = left_strides
     done = 0
     while done < 4 * width:
         wide = 4 * width - done >= 3 * _BYTES
-        for first in range(0, count, 4):
-            lefts = _four_rows(left, first, count, left_strides[0])
-            outs = _four_rows(out + done, first, count, stride)
-            step, column = left_strides[1], right + done
-            if wide:
-                _wide_tile(lefts, step, column, stride, depth, outs, gate - out, ending)
-            else:
-                _narrow_tile(lefts, step, column, stride, depth, outs, gate - out, ending)
+        panel = (
+            left,
+            row_step,
+            step,
+            count,
+            depth,
+            right + done,
+            out + done,
+            stride,
+            gate + done,
+            ending,
+        )
+        if wide:
+            _wide_panel(panel)
+        else:
+            _narrow_panel(panel)
         done += 3 * _BYTES if wide else _BYTES
 
 
@@ -175,12 +208,7 @@ def multiply_transposed(
     """`out = left @ right.T`. `shape` is the rows of each, and their common width."""
     n_left, n_right, width = shape
     # A band of `left` stays in the first-level cache while all of `right` passes by.
-    for band in range(0, n_left, 32):
-        for j in range(0, n_right, 3):
-            rights = _four_rows(right, j, n_right, stride)[:3]
-            for i in range(band, min(band + 32, n_left), 4):
-                dots = _dot_tile(_four_rows(left, i, n_left, stride), rights, width // LANES)
-                for k in range(4):
-                    row = min(i + k, n_left - 1) * n_right
-                    for m in range(3):
-                        out[row + min(j + m, n_right - 1)] = dots[3 * k + m]
+    for first in range(0, n_left, _BAND):
+        count = min(_BAND, n_left - first)
+        for column in range(0, n_right, 3):
+            _dot_panel(out, (left, first, count, right, column, n_right, stride, width // LANES))

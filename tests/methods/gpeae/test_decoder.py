@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPRegressor
 
+from symbed.kernels.primitives import address_of
 from symbed.methods.gpeae.kernels.decoder import _step, _workspace, initial_weights, train
+from symbed.methods.gpeae.kernels.errors import subtract_targets
 from symbed.methods.gpeae.loss import layers_of
 
 ARCHITECTURES = [(128,), (64, 128), (32, 64, 128)]
@@ -18,6 +20,22 @@ def gradient_of(weights, widths, inputs, targets):
     gradient, workspace = np.empty(len(weights), np.float32), _workspace(widths, len(inputs))
     _step(weights, widths, inputs, targets, np.arange(len(inputs)), workspace, gradient)
     return gradient
+
+
+@numba.njit
+def subtract(outputs, targets, rows):
+    subtract_targets(address_of(outputs), outputs.shape[1], targets, rows)
+
+
+@pytest.mark.parametrize("batch", [3, 32, 45])
+@pytest.mark.parametrize("n_units", [1, 4, 11])
+def test_the_targets_of_shuffled_rows_are_subtracted(batch, n_units):
+    rng = np.random.default_rng(0)
+    outputs, targets = rng.random((n_units, 48), "f4"), rng.random((60, n_units), "f4")
+    rows = rng.permutation(60)[:batch]
+    expected = np.pad(outputs[:, :batch] - targets[rows].T, [(0, 0), (0, 48 - batch)])
+    subtract(outputs, targets, rows)
+    np.testing.assert_array_equal(outputs, expected)
 
 
 def naive_gradient(layers, inputs, targets):

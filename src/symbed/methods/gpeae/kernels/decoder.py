@@ -19,6 +19,7 @@ from symbed.kernels.primitives import (
     uniform,
 )
 from symbed.kernels.products import GATED, LANES, LINEAR, RELU, multiply, multiply_transposed
+from symbed.methods.gpeae.kernels.errors import subtract_targets
 
 _ZERO = np.float32(0)
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, np.float32(1e-8)
@@ -33,11 +34,11 @@ def _padded(count: int) -> int:
 
 @helper()
 def _workspace(widths: Ints, batch: int) -> Singles:
-    """Room for every unit's values and, after them, every unit's derivatives."""
+    """Room for every unit's values, which its derivatives then replace."""
     units = 0
     for width in widths:
         units += width + 1
-    return np.zeros(2 * units * _padded(batch) + 16, np.float32)
+    return np.zeros(units * _padded(batch) + 16, np.float32)
 
 
 @helper()
@@ -52,7 +53,7 @@ def _step(
 ) -> float:
     """Set `gradient` to that of half the squared error or, if it is empty, return that error."""
     batch, width, last = len(rows), _padded(len(rows)), len(widths) - 1
-    stride, to_deltas = 4 * width, 2 * (len(workspace) - 16)
+    stride = 4 * width
     level, layer_at = aligned(workspace), address_of(weights)
     values = singles_at(level)
     for unit in range(widths[0]):
@@ -70,16 +71,8 @@ def _step(
         multiply(layer_at, (4 * n_in, 4), (n_out, n_in, width), level, above, stride, ending, above)
         level, layer_at = above, layer_at + 4 * n_in * n_out
 
-    outputs, errors = singles_at(level), singles_at(level + to_deltas)
-    for r in range(batch):
-        row = np.uint64(rows[r])
-        for unit in range(widths[last]):
-            errors[unit * width + r] = targets[row, unit]
-    total = 0.0
-    for unit in range(widths[last]):
-        for k in range(unit * width, (unit + 1) * width):
-            error = outputs[k] - errors[k]
-            errors[k] = error if k < unit * width + batch else _ZERO
+    subtract_targets(level, width, targets, rows)
+    errors, total = singles_at(level), 0.0
     if len(gradient) == 0:
         for k in range(widths[last] * width):
             total += np.float64(errors[k]) ** 2
@@ -88,13 +81,13 @@ def _step(
     to_gradient = address_of(gradient) - address_of(weights)
     for layer in range(last - 1, -1, -1):
         n_in, n_out = widths[layer] + 1, widths[layer + 1]
-        delta = level + to_deltas
+        delta = level
         level, layer_at = level - n_in * stride, layer_at - 4 * n_in * n_out
         slopes = singles_at(layer_at + to_gradient)
         multiply_transposed(delta, level, (n_out, n_in, width), stride, slopes)
         if layer:
-            shape, earlier = (n_in - 1, n_out, width), level + to_deltas
-            multiply(layer_at, (4, 4 * n_in), shape, delta, earlier, stride, GATED, level)
+            shape = (n_in - 1, n_out, width)
+            multiply(layer_at, (4, 4 * n_in), shape, delta, level, stride, GATED, level)
     return total
 
 
