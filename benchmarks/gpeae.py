@@ -24,6 +24,7 @@ from symbed.formula.operators import OPERATORS
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import BY_CODE, CONSTANT, INPUT
 from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.methods.gpeae.settings import EPOCHS
 from symbed.runtime.run import Run
 
 warnings.simplefilter("ignore", ConvergenceWarning)
@@ -64,7 +65,7 @@ def decoder(load):
 
 
 def generations(scaled, n_threads, count):
-    """Seconds per generation after the first, and the share of threads' time outside training."""
+    """Per generation after the first: seconds, the share of time outside training, and decoders."""
     training = []
 
     class Timed(NeuralReconstruction):
@@ -82,18 +83,43 @@ def generations(scaled, n_threads, count):
         for _ in islice(steps, count):
             pass
         seconds = time.perf_counter() - start
-    return seconds / count, 1 - sum(training) / (seconds * n_threads)
+    return seconds / count, 1 - sum(training) / (seconds * n_threads), len(training) / count
+
+
+def decoder_flops(n_rows, n_columns):
+    """Of one decoder's matrix products, without their padding. Adam's arithmetic is left out."""
+    forward = 3 * 128 + 129 * n_columns
+    # An epoch goes forward, finds each weight's gradient, and passes the errors back one layer.
+    return 2 * n_rows * (EPOCHS * (2 * forward + 128 * n_columns) + forward)
+
+
+def sgemm_rate():
+    """Flops a second in BLAS's best product of two large float32 matrices, on two cores."""
+    square = np.random.default_rng(0).random((2048, 2048), "f4")
+    out = np.empty_like(square)
+    with threadpool_limits(2):
+        return 2 * 2048**3 / fastest(lambda: np.matmul(square, square, out=out), 10)
 
 
 def generation(load):
     """A generation (mean of 20, best of 3 tries), against 90 `MLPRegressor` fits on one core."""
-    header("Table", "Two cores, ms", "Against 90 fits", "Against one core", "Outside training")
+    header(
+        "Table",
+        "Two cores, ms",
+        "Against 90 fits",
+        "Against one core",
+        "Outside training",
+        "GFLOPS",
+        "Share of `sgemm`'s",
+    )
     for name in ("wine", "dermatology"):
         scaled = minmax_scale(load(name)[0])
         peer = sum(peer_rmse(z, scaled, 0)[0] for z in embeddings(scaled, 90))
         trials = [[generations(scaled, n_threads, 20) for n_threads in (1, 2)] for _ in range(3)]
-        (one, _), (two, outside) = map(min, zip(*trials, strict=True))
-        row(name, 1e3 * two, peer / two, one / two, f"{outside:.1%}")
+        (one, *_), (two, outside, decoders) = map(min, zip(*trials, strict=True))
+        rate = decoders * decoder_flops(*scaled.shape) / two
+        share = f"{rate / sgemm_rate():.0%}"
+        row(name, 1e3 * two, peer / two, one / two, f"{outside:.1%}", round(rate / 1e9), share)
 
 
 def rewritten(genes, leaf, apply):
