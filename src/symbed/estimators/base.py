@@ -66,7 +66,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             yield Fitting(table, seed, run)
         if run.interrupted:
             raise KeyboardInterrupt
-        if run.stopped:
+        if run.is_cut_short:
             notes.info("The time limit ended the search.")
 
     def _saved_parameters(self) -> dict[str, Any]:
@@ -130,7 +130,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """The value of each formula for each row. `X` has the training columns, in their order."""
         check_is_fitted(self)
-        return self._fitted.transform(self._table(X, self._fitted.columns))
+        table = self._table(X, self._fitted.columns)
+        return self._fitted.transform(table, joblib.effective_n_jobs(self.n_jobs))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the outputs: `z1`, `z2`, and so on."""
