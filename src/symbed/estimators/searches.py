@@ -43,7 +43,7 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
     if law and not effects.cache_info().currsize:
         request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
     chosen, others, history = effects()
-    history = [own | {"step": own["step"] + moves} for own in history]
+    history = [own | {"step": (own["step"] or 0) + moves} for own in history]
     if law:
         chosen, others = law, [own for own in (chosen, *others) if own.size < law.size]
         history = [*history, {"step": history[-1]["step"], "loss": 1 - (law.score or 0)}]
