@@ -123,10 +123,10 @@ def sparse(_):
 
 
 COMMAND = """
-import contextlib, sys
+import contextlib
 from symbed.cli.app import main
 with contextlib.suppress(SystemExit):
-    main(sys.argv[1:])
+    main()
 """
 
 

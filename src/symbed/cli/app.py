@@ -1,5 +1,6 @@
 """The `symbed` program: its commands, and how a user's mistake is reported."""
 
+import atexit
 import gc
 import io
 import logging
@@ -51,8 +52,10 @@ def main(arguments: list[str] | None = None) -> None:
     ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
     if arguments is None:
         forks.allowed.set()
-        # Imports and searches make millions of small objects, and hardly any cycles.
-        gc.set_threshold(200_000)
+        # Imports and searches make millions of small objects, and few cycles.
+        gc.set_threshold(10_000)
+        # Nor are they worth collecting on the way out.
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="symbed")
     except (SymbedError, OSError) as error:
