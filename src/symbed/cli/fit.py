@@ -9,8 +9,10 @@ import typer
 from symbed.cli import options as o
 from symbed.cli.options import SEARCH, option
 from symbed.cli.paths import check_writable, spare_inputs
+from symbed.errors import notes
 
 _COLUMNS, _REPORT = "Columns", "The report"
+_KNOWN, _PAPERS = "What you know", o.PAPERS
 
 
 class Method(StrEnum):
@@ -28,67 +30,73 @@ class Task(StrEnum):
 
 def fit(
     table: o.TablePath,
-    target: Annotated[str | None, option("COL", "A column to predict.", _COLUMNS)] = None,
+    target: Annotated[
+        str | None, option("COL", "A column to predict. Without one, you get a map.")
+    ] = None,
     label: Annotated[
-        str | None,
-        option("COL", "Colours and scores the picture. The search never sees it.", _COLUMNS),
+        str | None, option("COL", "Colours and scores a map. The search never sees it.")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, option("COL", "Leave it out. Repeatable.", _COLUMNS)
+    ignore: Annotated[list[str] | None, option("COL", "Leave it out. Repeatable.")] = None,
+    method: Annotated[
+        Method,
+        option("NAME", "scales for a questionnaire; or a paper's: gpeae, gpmal, zset.", None, True),
+    ] = Method.AUTO,
+    out: o.Out = Path("symbed-out"),
+    dims: Annotated[
+        int | None,
+        option("N", "Without a target: how many formulas.", o.SIZE, "2; chosen for scales"),
     ] = None,
+    max_features: o.MaxFeatures = None,
+    max_nodes: o.MaxNodes = None,
+    total_nodes: o.TotalNodes = None,
     category: Annotated[
         list[str] | None, option("COL", "Its numbers are codes, not amounts. Repeatable.", _COLUMNS)
     ] = None,
-    dims: Annotated[
-        int | None,
-        option("N", "Without a target: how many formulas.", default="2; chosen for scales"),
+    task: Annotated[
+        Task | None, option("NAME", "regression or classification.", _COLUMNS, "from the target")
     ] = None,
-    max_nodes: o.MaxNodes = None,
-    max_features: o.MaxFeatures = None,
-    total_nodes: o.TotalNodes = None,
+    chances: Annotated[
+        bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_COLUMNS)
+    ] = False,
+    rises: Annotated[
+        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", _KNOWN)
+    ] = None,
+    falls: Annotated[
+        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", _KNOWN)
+    ] = None,
+    require: Annotated[
+        list[str] | None, option("TEXT", "A term that the model must keep. Repeatable.", _KNOWN)
+    ] = None,
+    start: Annotated[
+        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", _KNOWN)
+    ] = None,
+    formula: Annotated[
+        list[str] | None,
+        option("TEXT", "Assess it, and do not search. Each ? is fitted. Repeatable.", _KNOWN),
+    ] = None,
+    unit: Annotated[
+        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", _KNOWN)
+    ] = None,
+    pattern: Annotated[
+        list[str] | None,
+        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", _KNOWN),
+    ] = None,
+    mean_of: Annotated[
+        list[str] | None,
+        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", _KNOWN),
+    ] = None,
     style: Annotated[
         str | None,
-        option(
-            "NAME", "plain; points for a score card; free for terms that may nest.", default="plain"
-        ),
+        option("NAME", "points for a score card; free for terms that may nest.", SEARCH, "plain"),
     ] = None,
     target_scale: Annotated[
         str | None, option("NAME", "Predict the target (linear) or its log.", SEARCH, "auto")
     ] = None,
-    task: Annotated[
-        Task | None, typer.Option(help="What kind of target it is.", show_default="from its values")
-    ] = None,
-    formula: Annotated[
-        list[str] | None,
-        option("TEXT", "Assess this formula, and do not search. Each ? is fitted. Repeatable."),
-    ] = None,
-    chances: o.Chances = False,
-    out: o.Out = Path("symbed-out"),
-    method: Annotated[
-        Method,
-        typer.Option(
-            help="symbed's own, scales of signed columns, or a paper's.", rich_help_panel=SEARCH
-        ),
-    ] = Method.AUTO,
-    start: Annotated[
-        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", SEARCH)
-    ] = None,
     operators: Annotated[
         str | None, option("LIST", "Such as '*,/,log', or linear.", SEARCH, "all")
     ] = None,
-    pattern: Annotated[
-        list[str] | None,
-        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", SEARCH),
-    ] = None,
-    unit: Annotated[
-        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", SEARCH)
-    ] = None,
     objective: Annotated[
         str | None, option("NAME", "balanced, reconstruction or neighbors.", SEARCH, "balanced")
-    ] = None,
-    mean_of: Annotated[
-        list[str] | None,
-        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", SEARCH),
     ] = None,
     no_means: Annotated[
         bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=SEARCH)
@@ -96,21 +104,12 @@ def fit(
     max_iter: Annotated[
         int | None, option("N", "The effort of --method auto, in moves.", SEARCH)
     ] = None,
-    generations: o.Generations = None,
-    layers: Annotated[
-        str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", SEARCH, "128")
-    ] = None,
-    seed: o.Seed = 0,
     max_time: Annotated[
         float | None, option("S", "End each search after S seconds.", SEARCH)
     ] = None,
+    seed: o.Seed = 0,
     jobs: o.Jobs = -1,
     scheduler: o.Scheduler = None,
-    device: o.Device = None,
-    resume: Annotated[
-        bool,
-        typer.Option("--resume", help="Go on with a gpeae or gpmal run.", rich_help_panel=SEARCH),
-    ] = False,
     report: Annotated[
         bool, typer.Option(help="Score held-out rows and write the page.", rich_help_panel=_REPORT)
     ] = True,
@@ -132,27 +131,34 @@ def fit(
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
     missing: o.Missing = None,
-    rises: Annotated[
-        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", SEARCH)
+    generations: o.Generations = None,
+    layers: Annotated[
+        str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", _PAPERS, "128")
     ] = None,
-    falls: Annotated[
-        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", SEARCH)
-    ] = None,
-    require: Annotated[
-        list[str] | None, option("TEXT", "A term that the model must keep. Repeatable.", SEARCH)
-    ] = None,
+    device: o.Device = None,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Go on with a gpeae or gpmal run.", rich_help_panel=_PAPERS),
+    ] = False,
 ) -> None:
     """Find formulas for a table. Writes model.json, features.csv and report.html."""
     from symbed.cli.choosing import build_estimator
     from symbed.cli.columns import Roles, load
     from symbed.cli.fitting import Reporting, fit_and_write
+    from symbed.cli.keeping import outputs_in
     from symbed.files.reading import Reading
     from symbed.files.source import Source
 
     check_writable(out)
-    spare_inputs(out / "features.csv", table)
+    for path in outputs_in(out):
+        spare_inputs(path, table)
     reporting = Reporting(folds, resamples, scheduler) if report else None
-    if scheduler and method != Method.GPEAE:
+    idle = {"--folds": folds, "--resamples": resamples}
+    idle_scheduler = {} if method == Method.GPEAE else {"--scheduler": scheduler}
+    for flag, value in (idle | idle_scheduler).items():
+        if value is not None and not report:
+            notes.info("%s has no effect with --no-report.", flag)
+    if scheduler and report and method != Method.GPEAE:
         from symbed.runtime.cluster import Cluster
 
         # Only the report needs it, but a wrong address should not wait for the search.

@@ -1,10 +1,10 @@
 """The work of `fit` and `demo`: from an estimator and a table to the screen and the files."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from math import inf
 from pathlib import Path
 
 import typer
@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from symbed.cli.applying import write_outputs
 from symbed.cli.columns import Data
+from symbed.cli.keeping import keeping
 from symbed.cli.options import ARGUMENTS
 from symbed.cli.reliability import reliability_tables
 from symbed.cli.screen import describe, score_table
@@ -20,8 +21,6 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.scales import FormulaScales
-from symbed.model import file
-from symbed.model.atomic import replacing
 from symbed.runtime import forks
 
 _MOST_SEARCHES = 1000
@@ -52,6 +51,10 @@ def fit_and_write(
         raise SymbedError("--chances needs a --target of classes.")
     if total_nodes is not None and (total_nodes < 1 or not isinstance(estimator, FrontEstimator)):
         raise SymbedError("--total-nodes takes a positive size, and a search by --method auto.")
+    if reporting and data.group is not None and data.group.nunique(dropna=False) == 1:
+        raise SymbedError(
+            f"--group {data.group.name!r} is the same in every row, so none could be held out."
+        )
     interrupted, options = False, _checkpointing(estimator, out / "checkpoint.npz", resume)
     try:
         estimator.fit(data.inputs, data.target, **options)
@@ -60,32 +63,39 @@ def fit_and_write(
             raise
         interrupted = True
         notes.info("Interrupted. Keeping the best model so far.")
-    if isinstance(estimator, FrontEstimator) and estimator._fitted.model.n_nodes > (
-        total_nodes or inf
-    ):
-        estimator = estimator.choose(total_nodes=total_nodes)
-    print(describe(estimator._fitted), flush=True)
+    estimator = _within(estimator, total_nodes)
+    text = describe(estimator._fitted)
     if isinstance(estimator, FormulaScales):
-        print(f"\n{reliability_tables(estimator._fitted)}", flush=True)
-    out.mkdir(parents=True, exist_ok=True)
+        text += f"\n\n{reliability_tables(estimator._fitted)}"
     carried = [
         column.name for column in (data.group, data.label, data.target) if column is not None
     ]
-    with replacing(out / "model.json") as draft:
-        draft.write_bytes(file.encode(estimator._fitted))
+    # A reader that has gone, as after `| head`, must not cost the model.
+    with suppress(BrokenPipeError):
+        print(text, flush=True)
+    with keeping(estimator._fitted, out):
         write_outputs(estimator._fitted, data.source, out / "features.csv", carried, False, chances)
-    # An earlier page would describe another model.
-    (out / "report.html").unlink(missing_ok=True)
-    if interrupted or not reporting:
-        notes.info("Wrote model.json and features.csv in %s", out)
-    if is_classifier(estimator) and not chances:
-        notes.info("For each class's chance, add --chances to fit, transform or export.")
-    if options and options["checkpoint"].exists():
-        notes.info("To go on with this search, repeat the command with --resume.")
-    if interrupted:
-        raise typer.Exit(130)
-    if reporting:
-        _report(estimator, data, out, reporting)
+        if is_classifier(estimator) and not chances:
+            notes.info("For each class's chance, add --chances to fit, transform or export.")
+        if options and options["checkpoint"].exists():
+            notes.info("To go on with this search, repeat the command with --resume.")
+        if interrupted:
+            raise typer.Exit(130)
+        if reporting:
+            _report(estimator, data, out, reporting)
+    written = ", features.csv and report.html" if reporting else " and features.csv"
+    notes.info("Wrote model.json%s in %s", written, out)
+
+
+def _within(estimator: FormulaEstimator, total_nodes: int | None) -> FormulaEstimator:
+    if not isinstance(estimator, FrontEstimator) or total_nodes is None:
+        return estimator
+    least = min(model.n_nodes for model in estimator._fitted.front)
+    if least > total_nodes:
+        notes.warning("No model is within --total-nodes. Keeping the smallest, of %d.", least)
+    if estimator._fitted.model.n_nodes <= max(least, total_nodes):
+        return estimator
+    return estimator.choose(total_nodes=max(least, total_nodes))
 
 
 def _checkpointing(estimator: FormulaEstimator, path: Path, resume: bool) -> dict[str, Path]:
@@ -121,9 +131,9 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
         resamples=reporting.resamples,
         scheduler=reporting.scheduler,
     )
-    print(f"\n{score_table(assessment)}", flush=True)
+    with suppress(BrokenPipeError):
+        print(f"\n{score_table(assessment)}", flush=True)
     from symbed.page.page import write_page
 
     command = shlex.join(["symbed", *ARGUMENTS])
     write_page(assessment, out / "report.html", data.source.title, command, data.n_rows)
-    notes.info("Wrote model.json, features.csv and report.html in %s", out)

@@ -16,7 +16,7 @@ def option(metavar: str, text: str, panel: str | None = None, default: str | boo
 _FILE = "If the file is ambiguous"
 TablePath = Annotated[
     Path,
-    typer.Argument(help="A CSV, TSV, text, xlsx, xls, ods or Parquet file; - for standard input."),
+    typer.Argument(help="A CSV, Excel, ods, Parquet, SPSS or Stata file; - for standard input."),
 ]
 Sep = Annotated[str | None, option("CHAR", "The separator: a character, tab or space.", _FILE)]
 Decimal = Annotated[str | None, option("CHAR", "The decimal mark: . or ,", _FILE)]
@@ -42,12 +42,12 @@ Missing = Annotated[
 ]
 
 ModelPath = Annotated[Path, typer.Argument(help="A model.json from symbed fit, or its folder.")]
-MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.")]
-MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.")]
-TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.")]
-Chances = Annotated[
-    bool, typer.Option("--chances", help="With classes: add a chance_<class> column for each.")
-]
+SIZE = "The model's size"
+MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.", SIZE)]
+MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.", SIZE)]
+TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.", SIZE)]
+CHANCES = "With classes: add a chance_<class> column for each."
+Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
 Output = Annotated[
     Path | None,
     typer.Option(
@@ -56,11 +56,11 @@ Output = Annotated[
 ]
 Out = Annotated[Path, option("DIR", "The folder to write in.", default=True)]
 
-SEARCH = "The search"
+SEARCH, PAPERS = "The search", "The papers' methods"
 Seed = Annotated[int, option("N", "Fixes the result.", SEARCH, True)]
 Jobs = Annotated[int, option("N", "Cores to use.", SEARCH, "all cores")]
-Generations = Annotated[int | None, option("N", "For the papers' methods.", SEARCH, "the paper's")]
+Generations = Annotated[int | None, option("N", "The effort.", PAPERS, "the paper's")]
 Scheduler = Annotated[str | None, option("ADDRESS", "A Dask scheduler to send work to.", SEARCH)]
 Device = Annotated[
-    str | None, option("cpu|cuda", "Where GPE-AE trains its decoders.", SEARCH, "cpu")
+    str | None, option("cpu|cuda", "Where GPE-AE trains its decoders.", PAPERS, "cpu")
 ]

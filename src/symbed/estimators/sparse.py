@@ -35,7 +35,7 @@ def _named(
     names: list[str], parameters: Mapping[str, Any], earlier: Fitted | None
 ) -> Iterator[str]:
     for text in (*(parameters.get("init") or ()), *(parameters.get("require") or ())):
-        yield from columns_of(parse_tree(str(text), names, takes_unknowns=True))
+        yield from columns_of(parse_tree(str(text), names, takes_unknowns=True, any_case=True))
     for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ())):
         # A sparse matrix's columns are named after their positions.
         yield f"x{key}" if str(key).isdecimal() else str(key)

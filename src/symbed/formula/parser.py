@@ -39,9 +39,11 @@ def parse_tree(
     columns: Sequence[str] | None = None,
     variables: Collection[str] = (),
     takes_unknowns: bool = False,
+    any_case: bool = False,
 ) -> Tree:
+    """With `any_case`, a name may be in another letter case, if only one column then matches."""
     tokens = Tokens(text)
-    tree = Parser(tokens, columns, takes_unknowns).tree(variables)
+    tree = Parser(tokens, columns, takes_unknowns, any_case).tree(variables)
     if tokens.peek().kind != "end":
         tokens.unexpected("an operator")
     return tree
@@ -51,9 +53,13 @@ class Parser:
     """Reads formulas from a stream of tokens. With `columns`, it knows every valid name."""
 
     def __init__(
-        self, tokens: Tokens, columns: Sequence[str] | None, takes_unknowns: bool = False
+        self,
+        tokens: Tokens,
+        columns: Sequence[str] | None,
+        takes_unknowns: bool = False,
+        any_case: bool = False,
     ) -> None:
-        self._takes_unknowns = takes_unknowns
+        self._takes_unknowns, self._any_case = takes_unknowns, any_case
         self._tokens = tokens
         self._columns = columns
         self._positions = {name: position for position, name in enumerate(columns or ())}
@@ -65,8 +71,8 @@ class Parser:
     def tree(self, variables: Collection[str] = ()) -> Tree:
         self._variables, self._nodes, self._names = variables, [], {}
         self._comparison(0)
-        for token in self._names.values():
-            self._known(token)
+        for place, token in self._names.items():
+            self._nodes[place] = Column(self._known(token))
         return tuple(self._nodes)
 
     def column(self) -> str:
@@ -251,8 +257,8 @@ class Parser:
             self._tokens.fail(
                 "A member of a list is one column, which may be shifted, scaled or logged.", token
             )
-        self._known(self._names.pop(rest[0]))
-        return part
+        column, at = Column(self._known(self._names.pop(rest[0]))), rest[0] - start
+        return (*part[:at], column, *part[at + 1 :])
 
     def _between(self, first: str, last: str, token: Token) -> list[str]:
         if self._columns is None:
@@ -264,6 +270,9 @@ class Parser:
     def _known(self, token: Token) -> str:
         name = _name(token)
         if self._columns is not None and name not in self._positions:
+            alike = [own for own in self._columns if own.casefold() == name.casefold()]
+            if self._any_case and len(alike) == 1:
+                return alike[0]
             hint = suggestion(name, self._columns)
             self._tokens.fail(f"There is no column {name!r} among the inputs.{hint}", token)
         return name

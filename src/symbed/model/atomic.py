@@ -1,10 +1,14 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+# A write that fails so does not say which file it was.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -23,5 +27,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         yield draft
         draft.replace(target)
+    except OSError as error:
+        if error.errno not in _NO_ROOM or error.filename not in (None, os.fspath(draft)):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)

@@ -29,7 +29,8 @@ def typed_trees(
     has_target: bool = False,
 ) -> list[Tree]:
     """Each is finite in every training row, or still holds a `?`."""
-    trees = [parse_tree(str(text), training.names, takes_unknowns=True) for text in formulas]
+    names = training.names
+    trees = [parse_tree(str(text), names, takes_unknowns=True, any_case=True) for text in formulas]
     for tree in trees:
         text, nodes = to_text(tree), count_nodes(tree)
         for node in tree:

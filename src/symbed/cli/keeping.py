@@ -1,0 +1,58 @@
+"""Saves a finished model before anything else can go wrong, and says what a failure left."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from symbed.errors import notes
+from symbed.model import file
+from symbed.model.atomic import replacing
+from symbed.model.model import Fitted
+
+_NAMES = ("model.json", "features.csv", "report.html")
+
+
+def outputs_in(out: Path) -> list[Path]:
+    """Every file that a fit may replace."""
+    return [own for name in _NAMES for own in (out / name, _earlier(out / name))]
+
+
+def _earlier(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-earlier")
+
+
+@contextmanager
+def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
+    """The block writes the other files. An earlier fit's are deleted only if it succeeds."""
+    content, paths = file.encode(fitted), [(out / name).resolve() for name in _NAMES]
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with replacing(paths[0]) as draft:
+            draft.write_bytes(content)
+            earlier = [path.replace(_earlier(path)) for path in paths if path.is_file()]
+    except OSError:
+        _rescue(content, out)
+        raise
+    try:
+        yield
+    except BaseException:
+        written = [name for name in _NAMES if (out / name).is_file()]
+        before = f" The fit before it is in {_joined([p.name for p in earlier])}." * bool(earlier)
+        notes.warning("Kept this fit's %s in %s.%s", _joined(written), out, before)
+        raise
+    for path in earlier:
+        path.unlink()
+
+
+def _rescue(content: bytes, out: Path) -> None:
+    """The folder for temporary files is often on another disk."""
+    where = "only on the screen"
+    with suppress(OSError), replacing(Path(tempfile.mkdtemp(), "model.json")) as draft:
+        draft.write_bytes(content)
+        where = f"in {draft.with_name('model.json')}"
+    notes.warning("Nothing in %s was changed. This fit's model is %s.", out, where)
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
