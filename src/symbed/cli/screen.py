@@ -27,7 +27,7 @@ from symbed.model.words import words_of
 if TYPE_CHECKING:
     from symbed.assessment.assess import Assessment
 
-_WIDTH = 100
+_WIDTH, _MOST_SETTINGS = 100, 6
 # A name from a file must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -36,28 +36,35 @@ def describe(fitted: Fitted) -> str:
     aliases, fills = aliases_of(fitted), fitted.fills
     needed = {c.name: c.fill for c in fitted.columns if c.n_missing and c.name in fills}
     write, model = partial(in_short, aliases=aliases), fitted.model
+    settings = _packed(setting_lines(model, needed))
     if model.scatter:
         equation = tidy(model.written_out(model.head.trees[0])) if model.head else ()
         parts = [f"prediction = {write(equation)}", textwrap.fill(law_in_words(model), _WIDTH)]
-        parts.append("\n".join(setting_lines(model, needed)))
     elif card := card_of(fitted):
-        parts = [_card(card), "\n".join(setting_lines(model, needed))]
+        parts = [_card(card)]
     elif fitted.parameters.get("style") == "plain" and model.head and model.columns:
-        parts = [_equations(model, write), "\n".join(setting_lines(model, needed))]
+        parts = [_equations(model, write)]
     elif not model.head and fitted.estimator != "ZSet":
-        parts = [*_axes(fitted, write), "\n".join(setting_lines(model, needed))]
+        parts = _axes(fitted, write)
     else:
-        parts = ["\n".join(model_lines(model, needed, write))]
+        parts, settings = ["\n".join(model_lines(model, needed, write))], ""
     most = 60 if len(aliases) <= 12 else 4
     lists = [
         _filled(f"{name}: {members_in_short(members, most)}") for members, name in aliases.items()
     ]
-    text = "\n\n".join(
-        filter(
-            None, [*parts, "\n".join(lists), _filled(monotone_in_words(fitted)), size_of(fitted)]
-        )
-    )
+    parts += ["\n".join(lists), settings, _filled(monotone_in_words(fitted)), size_of(fitted)]
+    text = "\n\n".join(filter(None, parts))
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _packed(settings: list[str]) -> str:
+    """A questionnaire has a fill for every item, which would push the formulas off the screen."""
+    if len(settings) <= _MOST_SETTINGS:
+        return "\n".join(settings)
+    width = max(map(len, settings)) + 2
+    count = max(1, _WIDTH // width)
+    rows = (settings[start : start + count] for start in range(0, len(settings), count))
+    return "\n".join("".join(own.ljust(width) for own in row).rstrip() for row in rows)
 
 
 def _filled(text: str) -> str:
