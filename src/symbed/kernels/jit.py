@@ -10,12 +10,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from llvmlite import binding
 from numba import extending, types
 from numba.core import event, sigutils
 
 from symbed.errors import notes
 from symbed.formula import operators
-from symbed.kernels.sealing import SealingCompiler
+from symbed.kernels import sealing
 from symbed.runtime.compiling import clock
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -29,10 +30,25 @@ def kernel_sources() -> list[Path]:
     return sorted(Path(__file__).parents[1].glob("**/kernels/*.py"))
 
 
+def _target() -> str:
+    """The compiler, and the processor that it writes for."""
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system.
+        features = ""
+    host = binding.get_process_triple(), binding.get_host_cpu_name(), features
+    asked = [getattr(numba.config, name, None) for name in ("CPU_NAME", "CPU_FEATURES")]
+    return repr((numba.__version__, host, asked))
+
+
 def _cache_folder() -> Path:
-    """Named after all the kernels' source, as numba misses a change to a callee in another file."""
-    sources = [*kernel_sources(), Path(operators.__file__)]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    """Named after all the kernels' source, as numba misses a change to a callee in another file.
+
+    And after the target: numba numbers its files without a lock, so two kinds of processor that
+    start together in one home folder could each load the other's code.
+    """
+    sources = [path.read_bytes() for path in (*kernel_sources(), Path(operators.__file__))]
+    digest = hashlib.sha256(b"".join([*sources, _target().encode()])).hexdigest()[:16]
     root = getattr(numba.config, "CACHE_DIR", "") or platformdirs.user_cache_dir("symbed")
     return Path(root) / digest
 
@@ -63,7 +79,7 @@ def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
     """Compile a function now, for one signature. `exact` keeps the order of its arithmetic."""
 
     def build(function: F) -> F:
-        compiled = _dispatcher(function, exact, pipeline_class=SealingCompiler)
+        compiled = _dispatcher(function, exact, pipeline_class=sealing.pipeline())
         with _lock:
             # numba reads this setting only while it picks the function's cache folder.
             previous = getattr(numba.config, "CACHE_DIR", "")
