@@ -37,7 +37,10 @@ class Cluster:
         self._client.close()
 
     def count_threads(self) -> int:
-        """The workers' threads. Each worker's version is checked when it is first seen."""
+        return len(self._seats())
+
+    def _seats(self) -> list[str]:
+        """A worker's address for each thread. Its version is checked when it is first seen."""
         deadline = time.monotonic() + _PATIENCE
         while not (threads := self._client.nthreads()):
             if time.monotonic() > deadline:
@@ -55,7 +58,8 @@ class Cluster:
                         f"The Dask worker {worker} has {has}, but needs symbed {__version__}."
                     )
             self._checked |= new
-        return sum(threads.values())
+        turns = range(max(threads.values()))
+        return [worker for turn in turns for worker, count in threads.items() if turn < count]
 
     def each(
         self,
@@ -72,21 +76,12 @@ class Cluster:
         waiting = set(range(len(items)))
         for _ in range(_ATTEMPTS):
             futures: dict[Any, list[int]] = {}
+            own_error = None
             try:
-                threads, rest = self.count_threads(), sorted(waiting)
-                if self._shared is None or self._shared[0] is not shared:
-                    sent = self._client.scatter([[shared]], broadcast=True, hash=False)[0]
-                    self._shared = shared, sent
-                batches: list[list[int]] = []
-                while rest:
-                    size = -(-len(rest) // (2 * threads)) if is_small else 1
-                    batches, rest = [*batches, rest[:size]], rest[size:]
-                jobs = [(function, [items[place] for place in batch]) for batch in batches]
-                for rank, (job, batch) in enumerate(zip(jobs, batches, strict=True)):
-                    future = self._client.submit(
-                        _work, self._shared[1], _Opaque(job), pure=False, priority=-rank
-                    )
-                    futures[future] = batch
+                seats = self._seats()
+                for rank, batch in enumerate(_batches(sorted(waiting), len(seats), is_small)):
+                    job = _Opaque((function, [items[place] for place in batch]))
+                    futures[self._submit(shared, job, rank, seats)] = batch
                 while futures and not stopped():
                     try:
                         with self._client.as_current():
@@ -94,11 +89,15 @@ class Cluster:
                     except TimeoutError:
                         self.count_threads()
                     done = [future for future in futures if future.done()]
+                    if own_error := self._raised_by(done):
+                        raise own_error
                     for future, results in zip(done, self._client.gather(done), strict=True):
                         waiting -= set(futures[future])
                         yield from zip(futures.pop(future), results, strict=True)
                 return
-            except (CancelledError, self._dask.KilledWorker, OSError):
+            except (CancelledError, self._dask.KilledWorker, OSError) as error:
+                if error is own_error:
+                    raise
                 # Dask repeats a lost task by itself, but cannot bring back data that was sent.
                 self._shared = None
                 if self._client.status != "running":
@@ -107,6 +106,27 @@ class Cluster:
                 if futures and self._client.status == "running":
                     self._client.cancel(list(futures))
         raise SymbedError(f"The Dask cluster at {self._address} keeps losing its work.")
+
+    def _submit(self, shared: Any, job: "_Opaque", rank: int, seats: list[str]) -> Any:
+        if self._shared is None or self._shared[0] is not shared:
+            # Not broadcast, which Dask's memory manager undoes. Workers fetch it from each other.
+            self._shared = shared, self._client.scatter([[shared]], hash=False)[0]
+        # Dask spreads a long queue by itself, but leaves a few tasks wherever their data is.
+        seat = [seats[rank % len(seats)]] if rank < 2 * len(seats) else None
+        where = {"workers": seat, "allow_other_workers": True} if seat else {}
+        return self._client.submit(_work, self._shared[1], job, pure=False, priority=-rank, **where)
+
+    def _raised_by(self, futures: list[Any]) -> BaseException | None:
+        """A task's own error, which would only come again. Dask's errors can be of its type."""
+        errors = (future.exception() for future in futures if future.status == "error")
+        return next((e for e in errors if not isinstance(e, self._dask.KilledWorker)), None)
+
+
+def _batches(places: list[int], n_threads: int, is_small: bool) -> Iterator[list[int]]:
+    while places:
+        size = -(-len(places) // (2 * n_threads)) if is_small else 1
+        yield places[:size]
+        places = places[size:]
 
 
 class _Opaque:

@@ -1,6 +1,8 @@
 """The PyTorch trainer, against the numba one. The same code runs on the CPU and on a GPU."""
 
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -74,6 +76,43 @@ def test_a_model_from_this_path_loads_without_pytorch(device, wine, monkeypatch,
     monkeypatch.setitem(sys.modules, "torch", None)
     features, loaded = model.transform(wine), symbed.load(tmp_path / "model.json")
     assert np.array_equal(loaded.inverse_transform(features), model.inverse_transform(features))
+
+
+def test_threads_take_turns_on_the_card(wine, monkeypatch):
+    package("torch")
+    users, crowds = [], []
+
+    class Trainer:
+        capacity = 1
+
+        def train(self, *_):
+            users.append(None)
+            time.sleep(0.01)
+            crowds.append(len(users))
+            users.pop()
+            return [0.0], [None]
+
+        def __init__(self, *_):
+            self.train()
+
+        __del__ = train
+
+    def fold(_):
+        AcceleratedReconstruction(minmax_scale(wine), [4], GO, "cuda", (1, 2)).many(encoders(2))
+
+    monkeypatch.setattr("symbed.methods.gpeae.kernels.batched.BatchedTrainer", Trainer)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(fold, range(3)))
+    assert crowds == [1] * 12
+
+
+def test_folds_in_threads_score_as_they_do_alone(device, wine):
+    def fold(n):
+        fitness = AcceleratedReconstruction(minmax_scale(wine[n::9]), [4], GO, device, (2, 2))
+        return [score.loss for score in fitness.many(encoders(2))]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(fold, range(3))) == list(map(fold, range(3)))
 
 
 def test_a_missing_gpu_is_a_clear_error(wine):

@@ -1,5 +1,6 @@
 """GPE-AE's fitness with a whole generation's decoders trained at once, on a GPU."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,10 @@ from symbed.kernels.primitives import StopFlag
 from symbed.methods.gpeae.kernels.decoder import initial_weights
 from symbed.methods.gpeae.loss import NeuralReconstruction
 from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
+
+# Folds are fitted in threads. PyTorch allows one capture of a CUDA graph at a time, and no other
+# thread may use the card meanwhile. One generation fills the card, so they take turns.
+_card = threading.RLock()
 
 
 def require_cuda(device: str) -> None:
@@ -45,9 +50,15 @@ class AcceleratedReconstruction:
         self._on_cpu, self._stop = NeuralReconstruction(scaled, hidden, stop), stop
         self._widths = np.array([shape[1], *hidden, scaled.shape[1]], np.int64)
         settings = EPOCHS, BATCH_SIZE, LEARNING_RATE
-        self._trainer = BatchedTrainer(
-            scaled.astype(np.float32), self._widths, settings, device, shape[0]
-        )
+        with _card:
+            self._trainer = BatchedTrainer(
+                scaled.astype(np.float32), self._widths, settings, device, shape[0]
+            )
+
+    def __del__(self) -> None:
+        # Freeing a graph uses the card too.
+        with _card:
+            vars(self).pop("_trainer", None)
 
     def __call__(self, genes: Genes) -> Score:
         return self.many([genes])[0]
@@ -59,7 +70,8 @@ class AcceleratedReconstruction:
         for start in range(0, len(tame), size):
             places, inputs = zip(*tame[start : start + size], strict=True)
             first = [initial_weights(self._widths, fingerprint(population[p])) for p in places]
-            errors, weights = self._trainer.train(np.array(inputs), np.array(first), self._stop)
+            with _card:
+                errors, weights = self._trainer.train(np.array(inputs), np.array(first), self._stop)
             for place, error, own in zip(places, errors, weights, strict=True):
                 scores[place] = Score(float(error), (own, self._widths))
         return scores
