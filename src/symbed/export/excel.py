@@ -39,6 +39,7 @@ _NO_NUMBER = [spelling for spelling in MISSING if spelling.isascii() and spellin
 _MOST_CHECKED, _MARGIN = 40, 0.25
 # These act on each cell of a range, where MAX and IF would not.
 _CELL_BY_CELL = {"add", "sub", "mul", "quotient", "neg", "pow", "abs", "sin", "cos", "sqrtabs"}
+_MILD_POWERS = {"-2", "-1", "-0.5", "0.5", "1.5", "2", "3", "4"}
 
 
 def export(
@@ -233,7 +234,7 @@ def _over_range(node: Statistic, places: list[int]) -> str:
         POSITION: position,
         PREVIOUS: _spans(places[:-1])[0],
     }
-    each = spell(node.inner or (MEMBER,), leaves.__getitem__, _combine, _number)[0]
+    each = spell(node.inner or (MEMBER,), leaves.__getitem__, _combine_ranges, _number)[0]
     if not {MEMBER, POSITION, PREVIOUS} & set(node.inner or (MEMBER,)):
         each = f"0*{members}+({each})"
     if node.name != "slope":
@@ -249,6 +250,20 @@ def _combine(operator: Operator, arguments: list[Piece]) -> Piece:
     piece = apply("excel", operator, arguments)
     _require(len(piece[0]), _LENGTH, "characters or more in one formula")
     return piece
+
+
+def _combine_ranges(operator: Operator, arguments: list[Piece]) -> Piece:
+    """A power's guards are arithmetic here, as Excel's IF takes only one cell of a range."""
+    if operator.name != "pow":
+        return _combine(operator, arguments)
+    (base, _), (exponent, _) = arguments
+    if exponent in _MILD_POWERS:
+        return f"POWER({base},{exponent})", Binding.ATOM
+    # Excel gives an error for 0^0, and LibreOffice for a result that underflows.
+    is_seen = f"(LN(ABS({base})+({base}=0))*({exponent})>=-708)"
+    text = f"({is_seen}*POWER({base}+({base}=0)*({exponent}=0),({exponent})*{is_seen}))"
+    _require(len(text), _LENGTH, "characters or more in one formula")
+    return text, Binding.ATOM
 
 
 def _cell(place: int) -> str:
