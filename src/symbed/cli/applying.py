@@ -4,12 +4,14 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from symbed.errors import counted, listing, notes
+from symbed.files.piece import copy_types
 from symbed.files.source import Source
 from symbed.files.write import ending_of, write_file, write_text
 from symbed.formula.table import TRUTHS, Table
@@ -42,24 +44,53 @@ def write_outputs(
     texts = [own for own, name in used.items() if name not in fitted.fills]
     levels = {level for column in fitted.columns for level in column.levels}
 
+    source.require_values(used)
+    # A model that was fitted on a file's codes, and not its labels, goes on reading codes.
+    known = {column.name: set(column.levels) for column in fitted.columns if column.levels}
+    worded = [
+        own for own in texts if known.get(used[own], set()) & {*source.labels.get(own, {}).values()}
+    ]
+    classes = fitted.model.head.classes if fitted.model.head else ()
+
+    stream = source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1])
+    first = list(islice(stream, 2))
+    amounts = [name for name in shown if name not in identifiers]
+    types = copy_types(
+        # A file of one piece is read only once.
+        source.pieces(amounts) if first[1:] and amounts else first,
+        amounts,
+        keeps_plain=source.has_types or ending not in (".parquet", ".xlsx"),
+    )
+    stream = chain(first, stream)
+    del first
+
     def pieces() -> Iterator[pd.DataFrame]:
-        for piece in source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1]):
-            inputs = piece.frame(list(used), texts, levels).rename(columns=used)
+        for piece in stream:
+            inputs = piece.frame(list(used), texts, levels)
+            for own in worded:
+                inputs[own] = source.labelled(inputs[own])
+            inputs = inputs.rename(columns=used)
             outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
                 inputs.index
             )
+            if classes and ending == ".parquet":
+                # A piece in which no row has a class must not change the column's type.
+                outputs["prediction"] = outputs["prediction"].astype(pd.array(classes).dtype)
             why = reasons_for(fitted, Table(inputs), reasons).set_axis(inputs.index)
             outputs = pd.concat([outputs, why], axis=1)
             if is_new:
                 _count(fitted, Table(inputs), tally)
             if ending == ".xlsx":
-                copied = piece.as_typed([name for name in shown if name not in used]).astype(object)
-                for name in set(copied) - set(identifiers):
+                copied = piece.copies([name for name in shown if name not in used], types)
+                copied = copied.astype(object)
+                for name in (name for name in amounts if name in copied and not types.get(name)):
                     copied[name] = copied[name].map(_as_amount)
                 yield pd.concat([copied, inputs, why], axis=1)
             else:
                 clashes = {name: f"{name} (input)" for name in shown if name in outputs}
-                yield pd.concat([piece.as_typed(shown).rename(columns=clashes), outputs], axis=1)
+                yield pd.concat(
+                    [piece.copies(shown, types).rename(columns=clashes), outputs], axis=1
+                )
 
     if path is None:
         write_text(pieces(), sys.stdout)
@@ -71,11 +102,13 @@ def write_outputs(
                 write_workbook(fitted, pieces(), draft, chances)
             else:
                 write_file(pieces(), draft, ending)
+    if is_new:
+        source.style.note_amounts(dict.fromkeys([*used, *filter(types.get, amounts)]))
     _tell(tally)
 
 
 def _as_amount(cell: object) -> object:
-    """A spreadsheet cannot sum text. Padded codes and long ones stay text all the same."""
+    """A spreadsheet cannot sum text, so a number among words is a number too."""
     return float(cell) if isinstance(cell, str) and _AMOUNT.fullmatch(cell) else cell
 
 

@@ -14,6 +14,10 @@ from symbed.tables.kinds import MAX_LEVELS
 
 # A larger file is sampled, so that memory does not grow with it.
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 200_000, 10_000_000, 1500
+_FEW_CLASSES = 20
+_NO_ANSWER = re.compile(
+    r"(?i)(do\W?n\W?o?t know|dk|refus(ed|al)|no (answer|response)|not applicable|missing)\b.*"
+)
 
 
 class Roles(NamedTuple):
@@ -37,7 +41,10 @@ class Data(NamedTuple):
 def load(source: Source, roles: Roles, seed: int) -> Data:
     target, label, group = (name and source.column(name) for name in roles[:3])
     ignored, categories = (list(map(source.column, names)) for names in roles[3:])
-    aside = {target, label, group, *ignored}
+    source.require_values([target, label, group, *categories])
+    if opaque := [name for name in source.opaque if name not in ignored]:
+        notes.info("Left out as lists, records or bytes: %s.", listing(opaque))
+    aside = {target, label, group, *ignored, *opaque}
     if not (names := [name for name in source.names if name not in aside]):
         raise SymbedError("No column is left to search.")
     if len(source.names) == 1 and re.search(r"[,;|\t]", names[0]):
@@ -47,11 +54,16 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     if n_rows > most:
         notes.info("Fitting on %s rows, drawn evenly from all %s.", f"{most:,}", f"{n_rows:,}")
     inputs = piece.frame(names, texts=categories)
+    _use_labels(source, inputs, categories)
     for name in set(categories) - aside:
         inputs[name] = inputs[name].astype("category")
-    series = [
-        piece.frame([name], categories)[name] if name else None for name in (target, label, group)
+    series: list[Any] = [
+        _target(piece, target, categories) if target else None,
+        *(_tags(piece, name, categories) if name else None for name in (label, group)),
     ]
+    if label in source.labels and series[1].dropna().isin(source.labels[label]).all():
+        series[1] = source.labelled(series[1])
+    source.style.note_amounts(source.names)
     texts = [inputs[name] for name, dtype in inputs.dtypes.items() if dtype.kind not in "fiub"]
     for column in (*texts, *series):
         if column is not None and column.dtype.kind not in "fiub":
@@ -60,6 +72,53 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     del piece
     pa.default_memory_pool().release_unused()
     return Data(source, inputs, series[0], series[1], series[2], n_rows)
+
+
+def _target(piece: Piece, name: str, categories: Sequence[str]) -> Any:
+    column = piece.frame([name], categories)[name]
+    # A few long codes are classes, as a few short ones are.
+    is_few = column.dtype.kind == "O" and column.nunique() <= _FEW_CLASSES
+    is_long = is_few and column.dropna().astype(str).str.fullmatch("[0-9]{16,}").any()
+    return column.astype("category") if is_long else column
+
+
+def _tags(piece: Piece, name: str, categories: Sequence[str]) -> Any:
+    """A label or a group, which needs no one reading as numbers."""
+    try:
+        return piece.frame([name], categories)[name]
+    except SymbedError:
+        return piece.frame([name], [name])[name]
+
+
+def _use_labels(source: Source, inputs: pd.DataFrame, categories: Sequence[str]) -> None:
+    """A survey's nominal columns become categories of their value labels. Others stay numbers."""
+    named, kept, unanswered = [], [], []
+    for name in (name for name in source.labels if name in inputs):
+        labels, codes = source.labels[name], inputs[name].dropna().unique()
+        if name in categories or (name in source.nominal and len(codes) <= MAX_LEVELS):
+            inputs[name] = source.labelled(inputs[name])
+            named.append(name)
+            continue
+        kept += [name] * (len(codes) > 2 and all(code in labels for code in codes))
+        unanswered += [
+            f"{name} {code:g}: {labels[code]}"
+            for code in codes
+            if _NO_ANSWER.fullmatch(labels.get(code, ""))
+        ]
+    if named:
+        notes.info("Read as categories, by their value labels: %s.", listing(named))
+    if kept:
+        notes.info(
+            "These have value labels, and are read as numbers: %s. If one's codes have no order, "
+            "pass --category.",
+            listing(kept),
+        )
+    if unanswered:
+        notes.info(
+            "These codes count as numbers, as the file does not declare them missing: %s. "
+            "Declare them, or pass --missing.",
+            listing(unanswered),
+        )
 
 
 def _check_levels(column: Any, piece: Piece, is_category: bool) -> None:

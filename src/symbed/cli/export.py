@@ -47,6 +47,7 @@ def export(
 ) -> None:
     """Write a saved model as code, SQL, spreadsheet formulas, LaTeX or a drawing."""
     from symbed.export import formats
+    from symbed.files.reading import Reading
     from symbed.model import file
     from symbed.model.atomic import replacing
 
@@ -57,13 +58,14 @@ def export(
     to = to or _BY_ENDING.get(ending, "excel" if like else "text")
     given = {"dialect": dialect, "table": table, "keep": keep, "chances": chances}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}
-    if like:
-        from symbed.files.reading import Reading
+    reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header)
+    if not like:
+        reading.note_idle("without --like")
+    else:
         from symbed.files.source import Source
 
         if to != "excel":
             raise SymbedError("--like is for --to excel.")
-        reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header)
         options |= _beside(Source(like, reading, fitted.model.columns), fitted.model.columns)
     text = formats.export(fitted, to, **options)
     if output is None:

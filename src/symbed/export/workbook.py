@@ -1,12 +1,19 @@
 """An xlsx workbook of rows, in which the outputs are live formulas."""
 
-from collections.abc import Iterable
+import errno
+import io
+import tempfile
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from symbed.errors import SymbedError
 from symbed.export.excel import ROW, added_columns, guarded
@@ -16,6 +23,8 @@ from symbed.formula.tree import Column
 from symbed.model.model import Fitted
 
 _MAX_ROWS = 1_048_575
+# A spreadsheet keeps 15 digits, and shows only 11 unless it is told to.
+_KEPT, _SHOWN = 10**15, 10**11
 
 
 def write_workbook(
@@ -29,9 +38,8 @@ def write_workbook(
 
     A form is for other rows to be pasted into: its own are training rows, and each gets a check.
     """
-    # Text is never taken for a formula or a link.
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(path, options | {"nan_inf_to_errors": True}) as book:
+    with _workbook(path) as book:
+        digits = book.add_format({"num_format": "0"})
         sheet, number = book.add_worksheet("features"), 0
         for piece in pieces:
             added = added_columns(fitted, names := list(piece.columns), chances)
@@ -51,10 +59,7 @@ def write_workbook(
             for row, results in zip(cells, _results(fitted, piece, chances), strict=True):
                 number += 1
                 for place, cell in enumerate(row):
-                    if isinstance(cell, int | float):
-                        sheet.write(number, place, cell)
-                    elif cell is not None:
-                        sheet.write_string(number, place, str(cell))
+                    _write(sheet, number, place, cell, digits)
                 for place, ((_, formula), result) in enumerate(
                     zip(added, results + ["ok"] * (len(added) > len(results)), strict=True),
                     len(row),
@@ -62,6 +67,43 @@ def write_workbook(
                     sheet.write_formula(
                         number, place, formula.replace(ROW, str(number + 1)), None, result
                     )
+
+
+@contextmanager
+def _workbook(path: Path | BinaryIO) -> Iterator[Any]:
+    # Text is never taken for a formula or a link.
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    options |= {"nan_inf_to_errors": True, "use_zip64": True}
+    # The rows wait on the workbook's own disk, so that is the one which an error is about.
+    beside = path.parent if isinstance(path, Path) and path.is_file() else None
+    # A zip file that fails on disk fails again, noisily, when it is collected.
+    packed = io.BytesIO()
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix=".", dir=beside, ignore_cleanup_errors=True) as rows,
+            xlsxwriter.Workbook(packed, options | {"tmpdir": rows}) as book,
+        ):
+            yield book
+        (path.write_bytes if isinstance(path, Path) else path.write)(packed.getbuffer())
+    except (OSError, FileCreateError) as error:
+        cause = error if isinstance(error, OSError) else error.args[0]
+        # That closes the half-made zip file, while its buffer is still open.
+        traceback.clear_frames(cause.__traceback__)
+        if cause.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise cause from None
+        where = str(path) if isinstance(path, Path) else tempfile.gettempdir()
+        raise OSError(cause.errno, cause.strerror, where) from None
+
+
+def _write(sheet: Any, row: int, place: int, cell: object, digits: Any) -> None:
+    if isinstance(cell, Decimal) and len(cell.normalize().as_tuple().digits) <= 15:
+        cell = int(cell) if cell == int(cell) else float(cell)
+    if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _KEPT):
+        sheet.write(
+            row, place, cell, digits if isinstance(cell, int) and abs(cell) >= _SHOWN else None
+        )
+    elif cell is not None:
+        sheet.write_string(row, place, str(cell))
 
 
 def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[Any]]:

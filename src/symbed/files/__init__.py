@@ -1,5 +1,6 @@
 """Reading and writing files of tables.
 
-`source` opens a file of any format. `delimited` and `sheets` give its cells as text, `layout` finds
-the header among them, and `numerals` reads the numbers. `write` writes tables.
+`source` opens a file of any format, and gives it in `piece`s. `delimited` and `sheets` give cells
+as text, `layout` finds the header among them, and `numerals` and `amounts` read the numbers.
+`parquet` and `surveys` give columns that have types. `write` writes tables.
 """

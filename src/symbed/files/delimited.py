@@ -70,7 +70,7 @@ class Delimited:
             if self._is_plain:
                 yield from self._with_arrow(file, width, skipped)
                 return
-            lines = islice(io.TextIOWrapper(file, self._encoding), skipped, None)
+            lines = islice(io.TextIOWrapper(file, self._encoding, newline=""), skipped, None)
             reader, rows = _reader(lines, self.sep), []
             for row in reader:
                 if len(row) == width:

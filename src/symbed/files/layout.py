@@ -8,8 +8,10 @@ from itertools import islice
 from statistics import median_high
 
 from symbed.errors import SymbedError, counted, listing, notes
-from symbed.files.numerals import is_missing, is_numeral
+from symbed.files.amounts import amount_of
+from symbed.files.numerals import is_missing, is_numeral, is_quantity
 from symbed.files.reading import Reading
+from symbed.files.units import are_units
 from symbed.formula.table import MAX_COLUMNS
 
 Row = Sequence[str]
@@ -56,6 +58,10 @@ def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> T
             "If it is not the header, pass --skip-rows; if the separator is wrong, --sep."
         )
     if reading.header or (reading.header is None and _is_header(first, columns, expected)):
+        below: list[Row] = [column[1:] for column in columns]
+        if body and body[0] is rows[used[1]] and are_units(body[0], below):
+            notes.info("Skipped the units under the header: %s.", listing(filter(None, body[0])))
+            return TableHead(used[1] + 1, named(first, below), below)
         return TableHead(used[0] + 1, named(first, columns), columns)
     columns = [(cell, *column) for cell, column in zip(first, columns, strict=True)]
     numbers = iter(range(width))
@@ -71,7 +77,7 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
         is_sparse = filled[number] <= usual / 2 or len(row) < width - 1
         # A line such as "Date:, 2024-01-05" can be nearly as wide as a narrow table.
         is_outdone = filled[number] < filled[below] == width and not any(
-            map(is_numeral, rows[below])
+            map(is_quantity, rows[below])
         )
         is_comment = row[0].startswith("#") and len(row) != width
         if not (is_sparse or is_comment or (is_outdone and row[0])) or all(
@@ -84,9 +90,11 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
 
 
 def _is_header(first: Row, columns: list[Row], expected: Collection[str]) -> bool:
-    numeric = []
+    numeric: list[tuple[str, list[str]]] = []
     for cell, column in zip(first, columns, strict=True):
-        if 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50]):
+        if amount_of(cell) and any(map(amount_of, column[:50])):
+            numeric.append((cell, []))
+        elif 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50]):
             if not (is_missing(cell) or is_numeral(cell)):
                 return True
             numeric.append((cell, list(islice(filter(is_numeral, column), 50))))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from symbed.errors import notes
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -15,3 +17,10 @@ class Reading:
     header: bool | None = None
     # Beside an empty cell, in place of the usual spellings.
     missing: Sequence[str] | None = None
+
+    def note_idle(self, where: str, *used: str) -> None:
+        """Names the options that were given, other than those `used`."""
+        for name, value in vars(self).items():
+            if value is not None and name not in used:
+                flag = "no-header" if value is False else name.replace("_", "-")
+                notes.info("--%s has no effect %s.", flag, where)

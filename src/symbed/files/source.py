@@ -15,19 +15,20 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 from python_calamine import CalamineError
 
 from symbed.errors import SymbedError, listing, notes, suggestion
-from symbed.files.delimited import Delimited
-from symbed.files.layout import TRAILER_ROWS, layout_of, may_label_trailer, named, trailer_of
+from symbed.files.delimited import Delimited, table_of
+from symbed.files.layout import TRAILER_ROWS, layout_of, may_label_trailer, trailer_of
 from symbed.files.numerals import Style, style_of, without_missing
+from symbed.files.parquet import Parquet
 from symbed.files.piece import Piece
 from symbed.files.reading import Reading
 from symbed.files.sheets import Sheet
+from symbed.files.surveys import SURVEY, Survey
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET_CELLS = 500_000
+_OF_CELLS = ("decimal", "thousands", "skip_rows", "header", "missing")
 
 
 class Source:
@@ -43,44 +44,45 @@ class Source:
         self._has_noted_trailer = False
         if str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
             self._spool()
+        self.style = Style(is_sure=False)
+        self._file: Parquet | Survey | Sheet | Delimited
         with self._explained(), self._open() as file:
-            magic, self._cells, self._style = file.read(4), None, Style(is_sure=False)
+            magic = file.read(11)
             file.seek(0)
-            if magic == b"PAR1":
-                head = next(pyarrow.parquet.ParquetFile(file).iter_batches(50), None)
-                self._stored = pyarrow.parquet.read_schema(file).names
-                first = [str(cell) for cell in head.column(0).to_pylist()] if head else []
-                rest = [["0"]] * (len(self._stored) - 1)
-                self._slots = named([name.strip() for name in self._stored], [first, *rest])
-                self._slots = [
-                    None if n.startswith("__index_level") else s
-                    for n, s in zip(self._stored, self._slots, strict=True)
-                ]
+            if magic.startswith(b"PAR1"):
+                reading.note_idle("on a Parquet file", "missing")
+                self._file = Parquet(self._open)
+            elif SURVEY.match(magic):
+                reading.note_idle("on an SPSS or Stata file", "encoding", "missing")
+                self._file = Survey(self._path, magic, reading.encoding)
+            elif magic.startswith(_WORKBOOKS):
+                reading.note_idle("on a workbook", "sheet", *_OF_CELLS)
+                self._file = Sheet(file, reading)
             else:
-                cells = (
-                    Sheet(file, reading) if magic in _WORKBOOKS else Delimited(self._open, reading)
-                )
-                self._cells, self._layout = cells, layout_of(cells.rows, reading, expected)
-                self._slots = self._layout.names
-                typed = (
-                    cells.typed_as_text(self._layout)
-                    if isinstance(cells, Sheet)
-                    else self._layout.columns
-                )
-                self._style = style_of(typed, reading, cells.sep)
+                reading.note_idle("on a text file", "sep", "encoding", *_OF_CELLS)
+                self._file = Delimited(self._open, reading)
+            if isinstance(cells := self._file, Parquet | Survey):
+                self._slots = cells.names
+            else:
+                layout = layout_of(cells.rows, reading, expected)
+                typed = cells.typed_as_text(layout) if isinstance(cells, Sheet) else layout.columns
+                self._slots, self.style = layout.names, style_of(typed, reading, cells.sep)
                 # The first rows have served, and a wide file's are large.
-                self._layout = replace(self._layout, columns=[])
-                if isinstance(cells, Delimited):
-                    cells.rows = []
+                self._layout, cells.rows = replace(layout, columns=[]), []
+        self.has_types = isinstance(cells, Parquet | Survey)
+        self.opaque = cells.opaque if isinstance(cells, Parquet) else []
+        self.labels = cells.labels if isinstance(cells, Survey) else {}
+        self.nominal = cells.nominal if isinstance(cells, Survey) else []
         if reading.missing is not None:
             spellings = ("", *(text.strip().lower() for text in reading.missing))
-            self._style = replace(self._style, missing=spellings)
+            self.style = replace(self.style, missing=spellings)
         self.names = [name for name in self._slots if name]
 
     def in_a_sheet(self) -> tuple[list[str], int]:
         """The names from column A on, with blanks for columns not read, and the first data row."""
-        top, left = self._cells.corner if self._cells else (0, 0)
-        start = self._layout.start if self._cells else 1
+        top, left, start = 0, 0, 1
+        if isinstance(self._file, Sheet | Delimited):
+            (top, left), start = self._file.corner, self._layout.start
         return [""] * left + [name or "" for name in self._slots], top + start + 1
 
     def _spool(self) -> None:
@@ -130,28 +132,31 @@ class Source:
             return found
         raise SymbedError(f"The table has no column {name!r}.{suggestion(name, self.names)}")
 
+    def require_values(self, names: Collection[str | None]) -> None:
+        if opaque := [name for name in self.opaque if name in names]:
+            raise SymbedError(f"Column {opaque[0]!r} holds lists, records or bytes, not values.")
+
+    def labelled(self, codes: Any) -> Any:
+        """A series of codes as a category of their value labels. One with no label stays."""
+        labels = self.labels[codes.name]
+        return codes.map(lambda code: labels.get(code, f"{code:.15g}"), na_action="ignore").astype(
+            "category"
+        )
+
     def pieces(self, names: Sequence[str]) -> Iterator[Piece]:
         """These columns, some thousands of rows at a time. There is always one piece at least."""
         start, places = 1, {name: place for place, name in enumerate(self._slots)}
         with self._explained():
             for table in self._tables([places[name] for name in names]):
                 rows = np.arange(start, start := start + len(table))
-                yield Piece(table.rename_columns(list(names)), rows, self._style)
+                yield Piece(table.rename_columns(list(names)), rows, self.style)
 
     def _tables(self, places: list[int]) -> Iterator[Any]:
-        if self._cells is None:
-            with self._open() as stream:
-                file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
-                wanted = [self._stored[place] for place in places]
-                size = max(1000, _PARQUET_CELLS // max(len(places), 8))
-                if not file.metadata.num_rows:
-                    yield file.schema_arrow.empty_table().select(wanted)
-                for batch in file.iter_batches(size, columns=wanted, use_threads=False):
-                    yield pa.Table.from_batches([batch]).select(wanted)
+        if isinstance(self._file, Parquet | Survey):
+            yield from self._file.tables(places)
             return
-        width = len(self._slots)
-        last = pa.table([pa.array([], pa.string())] * width, list(map(str, range(width))))
-        for table in map(self._tidy, self._cells.tables(self._layout, self._style.decimal)):
+        last = table_of([], len(self._slots))
+        for table in map(self._tidy, self._file.tables(self._layout, self.style.decimal)):
             if len(table):
                 if len(last):
                     yield last.select(places)
@@ -190,15 +195,14 @@ class Source:
         def thinned() -> float:
             keys = np.concatenate([keys for _, keys in kept])
             cut = float(np.partition(keys, most)[most]) if len(keys) > most else bar
-            for place, (piece, keys) in enumerate(kept):
-                kept[place] = piece.where(keys < cut), keys[keys < cut]
+            kept[:] = [(piece.where(keys < cut), keys[keys < cut]) for piece, keys in kept]
             return cut
 
-        for piece in self.pieces(self.names):
+        for piece in self.pieces([name for name in self.names if name not in self.opaque]):
             keys, total = rng.random(len(piece.rows)), total + len(piece.rows)
             kept.append((piece.where(keys < bar), keys[keys < bar]))
             if sum(len(keys) for _, keys in kept) > 1.2 * most:
                 bar = thinned()
         thinned()
         table = pa.concat_tables([piece.cells for piece, _ in kept])
-        return Piece(table, np.concatenate([piece.rows for piece, _ in kept]), self._style), total
+        return Piece(table, np.concatenate([piece.rows for piece, _ in kept]), self.style), total

@@ -15,6 +15,7 @@ from symbed.errors import SymbedError
 ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 # A spreadsheet would run a cell that starts so, unless it is a plain number.
 _FORMULA = re.compile(r"^(?![-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?\Z)(?=\s*[=+\-@]|[\t\r])")
+_BARE_CR = re.compile(r'("[^"]*")|\r')
 
 
 def ending_of(path: Path) -> str:
@@ -35,7 +36,9 @@ def write_text(pieces: Iterable[pd.DataFrame], file: IO[str], sep: str = ",") ->
             if kind.kind not in "fiub":
                 inert.isetitem(place, piece.iloc[:, place].astype(object).map(as_inert_text))
         header = [as_inert_text(name) for name in piece.columns] if not number else False
-        inert.to_csv(file, sep=sep, index=False, header=header, lineterminator="\n")
+        # Only the characters of the line end get a cell quoted, and a lone CR also ends a row.
+        text = inert.to_csv(sep=sep, index=False, header=header, lineterminator="\r\n")
+        file.write(_BARE_CR.sub(r"\1", text) if '"' in text else text.replace("\r", ""))
 
 
 def write_file(pieces: Iterable[pd.DataFrame], path: Path, ending: str) -> None:
