@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 from symbed.files import delimited
+from symbed.files.source import Source
 
 FIT = ("fit", "t.csv", "--formula", "a", "--no-report")
 
@@ -90,6 +91,12 @@ def test_mixed_currencies_may_stand_in_a_column_that_is_not_read_as_numbers(cli,
     save([1, 2, 3, 4], ["$5", "€5"] * 2)
     status, _, notes = cli(*FIT, flag, "b")
     assert status == 0 and "amounts" not in notes
+
+
+@pytest.mark.parametrize("spelling", ["CAD{}", "CHF-{}", "AUD 00{}", "(0{})"])
+def test_a_code_is_not_an_amount(cli, spelling):
+    save([1, 2, 3, 4], codes := [spelling.format(number) for number in range(4)])
+    assert list(Source(Path("t.csv")).sample(9)[0].frame()["b"]) == codes
 
 
 @pytest.mark.parametrize("units", ["kg,m/s", "[mm],(%)", "°C,-", ",years", "EUR,score"])

@@ -4,6 +4,7 @@ import gzip
 import io
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -168,3 +169,12 @@ def test_a_wide_file_keeps_its_gaps_codes_and_words(tmp_path):
     assert frame["c399"].tolist() == [1.399, 2.399, 3.399, 4.399]
     assert frame.columns[frame.isna().any()].tolist() == ["c3", "c250"]
     assert (frame["c450"].iloc[0], frame["c650"].iloc[1]) == ("word", "001")
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")], ids=" then ".join)
+def test_an_accent_matches_however_it_is_composed(cli, forms):
+    for form in forms:
+        Path(form).write_text(normalize(form, "a,süd\n" + "1,nörth\n2,east\n" * 3), "utf-8")
+    formula = normalize(forms[0], '(`süd` == "nörth")')
+    assert cli("fit", forms[0], "--formula", formula, "--no-report")[0] == 0
+    assert cli("transform", "symbed-out", forms[1])[1].split()[1:3] == ["1.0", "0.0"]

@@ -2,8 +2,9 @@
 
 import re
 import sys
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -50,6 +51,7 @@ def write_outputs(
     worded = [
         own for own in texts if known.get(used[own], set()) & {*source.labels.get(own, {}).values()}
     ]
+    respelt = {name: _other_spellings(own) for name, own in known.items()}
     classes = fitted.model.head.classes if fitted.model.head else ()
 
     stream = source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1])
@@ -70,6 +72,9 @@ def write_outputs(
             for own in worded:
                 inputs[own] = source.labelled(inputs[own])
             inputs = inputs.rename(columns=used)
+            for name, spellings in respelt.items():
+                if spellings and name in inputs and inputs[name].isin(spellings).any():
+                    inputs[name] = inputs[name].astype(object).replace(spellings)
             outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
                 inputs.index
             )
@@ -103,8 +108,18 @@ def write_outputs(
             else:
                 write_file(pieces(), draft, ending)
     if is_new:
-        source.style.note_amounts(dict.fromkeys([*used, *filter(types.get, amounts)]))
+        source.style.amounts.note(dict.fromkeys([*used, *filter(types.get, amounts)]))
     _tell(tally)
+
+
+def _other_spellings(levels: Collection[str]) -> dict[str, str]:
+    """An `ö` is one character or two, by the program that saved it."""
+    return {
+        other: level
+        for level in sorted(levels)
+        for other in (unicodedata.normalize("NFC", level), unicodedata.normalize("NFD", level))
+        if other not in levels
+    }
 
 
 def _as_amount(cell: object) -> object:

@@ -63,7 +63,7 @@ def load(source: Source, roles: Roles, seed: int) -> Data:
     ]
     if label in source.labels and series[1].dropna().isin(source.labels[label]).all():
         series[1] = source.labelled(series[1])
-    source.style.note_amounts(source.names)
+    source.style.amounts.note(source.names)
     texts = [inputs[name] for name, dtype in inputs.dtypes.items() if dtype.kind not in "fiub"]
     for column in (*texts, *series):
         if column is not None and column.dtype.kind not in "fiub":

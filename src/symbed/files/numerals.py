@@ -1,19 +1,19 @@
 """Cells of text to numbers: missing values, decimal marks and thousands separators."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symbed.errors import SymbedError, listing, notes
+from symbed.errors import SymbedError
 from symbed.files.amounts import (
-    AMOUNT,
     EITHER,
     SPACES,
-    Amount,
+    Amounts,
+    ambiguous,
     amount_of,
     decimal_of,
     grouped,
@@ -51,9 +51,7 @@ class Style:
     missing: tuple[str, ...] = MISSING
     # Whether an option gave the decimal mark.
     is_given: bool = False
-    # For each column of amounts, what earlier pieces showed: its decimal mark, and an example.
-    _marks: dict[str, str] = field(default_factory=dict)
-    _examples: dict[str, tuple[Amount, float]] = field(default_factory=dict)
+    amounts: Amounts = field(default_factory=Amounts)
 
     @property
     def other(self) -> str:
@@ -69,8 +67,9 @@ class Style:
         is_promising = self.is_usual and as_numbers(cells[:8]) is not None
         if is_promising and (numbers := as_numbers(cells)) is not None:
             return numbers
-        cells = self._without_units(name, without_missing(cells, self.missing))
-        is_sure = self.is_sure or self._marks.get(name) == self.decimal
+        cells = without_missing(cells, self.missing)
+        cells = self.amounts.spelt_out(name, cells, self.decimal, self.is_sure, self.is_given)
+        is_sure = self.is_sure or self.amounts.marks.get(name) == self.decimal
         separators = SPACES + (self.other if is_sure else "")
         is_grouped = pc.match_substring_regex(cells, grouped(separators, self.decimal))
         plain = pc.if_else(
@@ -90,61 +89,6 @@ class Style:
         mostly = 2 * pc.sum(is_number).as_py() > len(cells) - cells.null_count
         # With its numbers rewritten, the first cell that is not one can be named.
         return pc.if_else(is_number, plain, cells) if mostly else cells
-
-    def _without_units(self, name: str, cells: Any) -> Any:
-        """With each amount, such as `$1,200`, spelt as a plain number."""
-        fits = pc.match_substring_regex(cells, AMOUNT)
-        if 2 * pc.sum(fits, min_count=0).as_py() <= len(cells) - cells.null_count:
-            return cells
-        has_unit = pc.match_substring_regex(cells, f"[^-+−0-9.,{SPACES}]")
-        distinct = pc.unique(cells.filter(pc.and_(fits, has_unit))).to_pylist()
-        amounts = list(filter(None, map(amount_of, distinct)))
-        # Among other words, `10 kr` is a level.
-        if not amounts or (amounts[0].unit.isalpha() and not pc.all(fits).as_py()):
-            return cells
-        earlier = [self._examples[name][0]] if name in self._examples else []
-        units = {amount.unit: amount.cell for amount in [*earlier, *amounts] if amount.unit}
-        if "%" in units:
-            # Beside 12%, a bare 15 may have lost its sign.
-            is_bare = pc.match_substring_regex(cells, "^[-+−]?([2-9]|1[0-9])")
-            bare = cells.filter(pc.and_not(is_bare, has_unit))
-            units |= {"": bare[0].as_py()} if len(bare) else {}
-        if len(units) > 1:
-            raise SymbedError(
-                f"Column {name!r} mixes currencies or units: {listing(units.values())}. "
-                "Convert them to one, or leave the column out (--ignore)."
-            )
-        decimal = self._decimal_of(name, amounts)
-        read = [(own, value) for own in amounts if (value := own.value(decimal)) is not None]
-        if read and not (earlier and earlier[0].unit):
-            self._examples[name] = max(read, key=lambda pair: (pair[0].unit, len(pair[0].cell)))
-        places = pc.index_in(cells, pa.array([own.cell for own, _ in read], cells.type))
-        spelt = [repr(value).removesuffix(".0").replace(".", self.decimal) for _, value in read]
-        return pc.coalesce(pc.take(pa.array(spelt, cells.type), places), cells)
-
-    def _decimal_of(self, name: str, amounts: list[Amount]) -> str:
-        """A column of amounts has its own format, whatever the file's other columns have."""
-        mark = self._marks.get(name) or decimal_of(amounts)
-        doubts = [amount for amount in amounts if EITHER.fullmatch(amount.digits)]
-        if not mark and (self.is_given or not doubts):
-            return self.decimal
-        if not (mark := mark or likely_decimal(amounts, self.decimal if self.is_sure else None)):
-            raise _ambiguous(doubts[0].cell, doubts[0].digits[-4], f"In {name!r}, ")
-        return self._marks.setdefault(name, mark)
-
-    def note_amounts(self, names: Iterable[str]) -> None:
-        """Says how those of these columns that held amounts were read, by one cell of each."""
-        read = [(name, *self._examples[name]) for name in names if name in self._examples]
-        if said := [f"{own.cell!r} in {name!r} is {value:.15g}" for name, own, value in read]:
-            rest = f", and so on in {len(said) - 6:,} more" if len(said) > 6 else ""
-            notes.info("Read amounts as numbers: %s%s.", ", ".join(said[:6]), rest)
-
-
-def _ambiguous(cell: str, mark: str, where: str = "") -> SymbedError:
-    return SymbedError(
-        f"{where}{cell!r} could be a decimal or a number of thousands. "
-        f"Pass --decimal '{mark}' or --thousands '{mark}'."
-    )
 
 
 def without_missing(cells: Any, missing: tuple[str, ...] = MISSING) -> Any:
@@ -201,5 +145,5 @@ def style_of(columns: Sequence[Sequence[str]], reading: Reading, sep: str) -> St
             can_guess = sep != ";" and any(EITHER.fullmatch(own.digits) for own in amounts)
             if decimal := decimal_of(amounts) or (can_guess and likely_decimal(amounts, None)):
                 return Style(decimal)
-        raise _ambiguous(doubt, doubt[-4])
+        raise ambiguous(doubt, doubt[-4])
     return Style(is_sure=False)

@@ -5,6 +5,7 @@ import gzip
 import shutil
 import sys
 import tempfile
+import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -124,7 +125,7 @@ class Source:
         """The column of this name, in another letter case if need be."""
         if name in self.names:
             return name
-        alike = [own for own in self.names if own.casefold() == name.strip().casefold()]
+        alike = [own for own in self.names if _folded(own) == _folded(name)]
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> str:
@@ -206,3 +207,7 @@ class Source:
         thinned()
         table = pa.concat_tables([piece.cells for piece, _ in kept])
         return Piece(table, np.concatenate([piece.rows for piece, _ in kept]), self.style), total
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().casefold())
