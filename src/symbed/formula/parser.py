@@ -94,7 +94,10 @@ class Parser:
             self._tokens.unexpected("text in double quotes")
         token = self._tokens.take()
         try:
-            return str(json.loads(token.text, strict=False))
+            return str(json.loads(token.text, strict=False).encode().decode())
+        except UnicodeError:
+            # A lone surrogate could be read, but never saved or printed.
+            self._tokens.fail("This text has half of a Unicode character.", token)
         except ValueError:
             self._tokens.fail("A backslash in quoted text must be doubled.", token)
 
