@@ -14,6 +14,7 @@ from symbed.errors import SymbedError
 from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula
 from symbed.model.words import words_of
+from symbed.tables.target import per_row
 
 __all__ = ["embedding", "front", "tree"]
 _MARKERS = "o^sDv"
@@ -29,6 +30,7 @@ def embedding(
     features, names = np.asarray(estimator.transform(X)), estimator.get_feature_names_out()
     if len(names) > 1 and not (len(axes) == 2 and set(axes) <= set(range(len(names)))):
         raise SymbedError(f"axes must be two numbers from 0 to {len(names) - 1}, not {axes}.")
+    color = per_row(color)
     if color is not None and np.shape(color) != (len(features),):
         raise SymbedError("color takes a value for each row.")
     shown = list(axes) if len(names) > 1 else [0]

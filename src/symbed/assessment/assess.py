@@ -31,12 +31,13 @@ from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.formula.formula import Formula
-from symbed.formula.table import Table
+from symbed.formula.table import Table, in_memory
 from symbed.model.model import Fitted
 from symbed.runtime import forks
 from symbed.runtime.run import Run
+from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.sparse import require_room
-from symbed.tables.target import task_of
+from symbed.tables.target import per_row, task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 10
 _MOST_CELLS = 8_000_000
@@ -116,6 +117,8 @@ def assess(
     for name, count in (("folds", folds), ("resamples", resamples)):
         if count is not None and not (rule := whole(0, 1000)).holds(count):
             raise SymbedError(f"{name} must be {rule.wanted}, not {count!r}.")
+    # A masked array stays as it is, so that the estimator still sees the type of its cells.
+    X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
     if issparse(X) and X.ndim == 2:
         require_room(min(n_rows, _most_rows(X.shape[1])), X.shape[1])
@@ -128,11 +131,17 @@ def assess(
         y, label = None, y if label is None else label
     elif y is None:
         raise SymbedError(f"A {fitted.estimator} needs the target y to be assessed.")
+    for column, what in ((label, "labels"), (groups, "groups")):
+        for text in [] if column is None else on_spellings(column.name, column.unique(), what):
+            caution(text)
+    if label is not None and label.dtype.kind in "iu" and label.hasnans:
+        # Its gaps are filled with a mean.
+        label = label.astype(np.float64)
     seed = model.random_state if isinstance(model.random_state, int) else 0
     rng = np.random.default_rng(seed)
     present = np.arange(n_rows) if y is None else np.flatnonzero(y.notna())
     rows = np.sort(rng.permutation(present)[: _most_rows(len(fitted.columns))])
-    frame = _frame(model._table(X, fitted.columns), rows)
+    frame = _frame(model._new_rows(X), rows)
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
     head = fitted.model.head
     focus = focus_of(head.classes, y) if head and is_classifier(model) else None
@@ -210,8 +219,8 @@ def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, 
     cautions = copies_in_words(originals)
     if y is not None:
         cautions += leaks_in_words(codes, y, originals, bool(problem.focus))
-    for caution in cautions:
-        notes.warning("%s", caution)
+    for text in cautions:
+        notes.warning("%s", text)
     return units, cautions
 
 
@@ -220,7 +229,8 @@ def _series(values: Any, name: str, n_rows: int) -> Any:
         return None
     if isinstance(values, str):
         raise SymbedError(f"{name} takes a value for each row, not a column's name.")
-    own = values.array if isinstance(values, pd.Series) else np.asarray(values).ravel()
+    cells = per_row(values)
+    own = cells.array if isinstance(cells, pd.Series) else np.asarray(cells).ravel()
     if len(own) != n_rows:
         raise SymbedError(f"The table has {n_rows:,} rows, but {name} has {len(own):,}.")
     return pd.Series(own, name=getattr(values, "name", None) or name)

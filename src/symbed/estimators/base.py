@@ -21,10 +21,12 @@ from symbed.export import formats
 from symbed.export.mathml import model_html
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.table import Table
+from symbed.formula.table import Table, in_memory
 from symbed.model import file
 from symbed.model.model import Fitted, History, Model, TrainingColumn
 from symbed.model.summary import size_of
+from symbed.tables import labels
+from symbed.tables.cautions import caution_on_new_levels
 from symbed.tables.training import Training, require_rows
 
 if TYPE_CHECKING:
@@ -40,6 +42,11 @@ class Fitting(NamedTuple):
     table: Table
     seed: int
     run: "Run"
+
+
+def _without_booleans(X: Any) -> Any:
+    """An array's booleans are numbers: without names, categories would read no better."""
+    return X.view(np.uint8) if isinstance(X, np.ndarray) and X.dtype == bool else X
 
 
 class FormulaEstimator(TransformerMixin, BaseEstimator):
@@ -119,18 +126,33 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _table(self, X: Any, columns: Sequence[TrainingColumn] | None) -> Table:
         """`X`, which must have the training `columns`. Without them, it defines them."""
+        names = None if columns is None else [column.name for column in columns]
+        X = in_memory(_without_booleans(X))
         if not hasattr(X, "columns"):
-            # An array's booleans are numbers: without names, categories would read no better.
             layouts = ("csr", "csc") if self._takes_sparse else False
             X = check_array(X, layouts, dtype=None, ensure_all_finite=False, estimator=self)
-            X = X.view(np.uint8) if isinstance(X, np.ndarray) and X.dtype == bool else X
-        validate_data(self, X, reset=columns is None, skip_check_array=True)
-        return Table(X, None if columns is None else [column.name for column in columns])
+            shown = X = _without_booleans(X)
+        else:
+            own = list(X.columns)
+            if names is not None and labels.match(own, names, hasattr(self, "feature_names_in_")):
+                return Table(X, names)
+            # scikit-learn refuses labels of which only some are text.
+            shown = X if labels.are_text(own) else np.empty((0, len(own)))
+        validate_data(self, shown, reset=columns is None, skip_check_array=True)
+        return Table(X, names)
+
+    def _new_rows(self, X: Any) -> Table:
+        """`X` for the fitted model, with a warning of levels that its formulas have not met."""
+        check_is_fitted(self)
+        table = self._table(X, self._fitted.columns)
+        if categories := [column for column in self._fitted.columns if column.levels]:
+            used = set(self._fitted.model.columns)
+            caution_on_new_levels((own for own in categories if own.name in used), table)
+        return table
 
     def transform(self, X: Any) -> Floats:
         """The value of each formula for each row. `X` has the training columns, in their order."""
-        check_is_fitted(self)
-        table = self._table(X, self._fitted.columns)
+        table = self._new_rows(X)
         return self._fitted.transform(table, joblib.effective_n_jobs(self.n_jobs))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -184,7 +206,7 @@ class DecodingEstimator(FormulaEstimator):
     def inverse_transform(self, X: Any) -> Floats:
         """Estimate the table's columns, in their own units, from the features."""
         check_is_fitted(self)
-        features, model = check_array(X, dtype=np.float64), self._fitted.model
+        features, model = check_array(in_memory(X), dtype=np.float64), self._fitted.model
         if features.shape[1] != len(model.features):
             raise SymbedError(f"Expected {len(model.features)} features, not {features.shape[1]}.")
         if model.decoder is None:

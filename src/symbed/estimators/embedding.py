@@ -17,6 +17,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
 from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import History, Model
+from symbed.tables.cautions import caution_on_new_levels
 from symbed.tables.training import Training, input_blocks, ranges_of
 from symbed.tables.typed import typed_trees
 from symbed.terms.request import Request
@@ -37,6 +38,7 @@ class Scored(DecodingEstimator):
         """The R² of `inverse_transform(transform(X))`, with columns standardised as in training."""
         check_is_fitted(self)
         fitted, table = self._fitted, self._table(X, self._fitted.columns)
+        caution_on_new_levels((column for column in fitted.columns if column.levels), table)
         features, decoder = check_array(fitted.transform(table)), fitted.model.decoder
         if decoder is None:
             raise SymbedError("This model was saved without a decoder.")

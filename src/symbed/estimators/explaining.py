@@ -46,7 +46,6 @@ class Explaining(FormulaEstimator):
 
         With the `baseline` term, they add up to the output, before any clip, exp or softmax.
         """
-        check_is_fitted(self)
-        table = self._table(X, self._fitted.columns)
+        table = self._new_rows(X)
         rows = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(table.n_rows)
         return explained(self._fitted, table, rows)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import accuracy_score, r2_score
 
 from symbed.estimators.base import FormulaEstimator
 from symbed.formula.algebra import tidy
@@ -15,7 +15,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import call
 from symbed.model.model import Fitted, Head
 from symbed.model.text import outputs_of
-from symbed.tables.target import class_target, numeric_target
+from symbed.tables.target import class_target, numeric_target, scored_rows
 
 
 class _Predicting(FormulaEstimator):
@@ -36,13 +36,18 @@ class _Predicting(FormulaEstimator):
 
     def _features(self, X: Any) -> Floats:
         # `transform` may have been set to give a data frame.
-        check_is_fitted(self)
-        return self._fitted.transform(self._table(X, self._fitted.columns))
+        table = self._new_rows(X)
+        return self._fitted.transform(table)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The prediction for each row."""
         features = self._features(X)
         return self._head.predict(features)
+
+    def _score(self, measure: Any, X: Any, y: Any, sample_weight: Any) -> float:
+        predicted = self.predict(X)
+        kept, actual, weights = scored_rows(y, len(predicted), sample_weight)
+        return measure(actual, predicted[kept], sample_weight=weights)
 
 
 class Regressing(RegressorMixin, _Predicting):
@@ -53,6 +58,10 @@ class Regressing(RegressorMixin, _Predicting):
         (self.equation_,) = self._equations()
         return self
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of `predict(X)`, in the rows that have a target."""
+        return self._score(r2_score, X, y, sample_weight)
+
 
 class _WithChances:
     """Not one of scikit-learn's classes, which would give the wider output the features' names."""
@@ -61,8 +70,7 @@ class _WithChances:
         """The features or, with `chances`, a data frame of them and each `chance_<class>`."""
         if not chances:
             return _Predicting.transform(self, X)
-        check_is_fitted(self)
-        fitted, table = self._fitted, self._table(X, self._fitted.columns)
+        table, fitted = self._new_rows(X), self._fitted
         outputs = outputs_of(fitted.model, fitted.fills, table, True).drop(columns="prediction")
         return outputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else outputs
 
@@ -81,3 +89,7 @@ class Classifying(_WithChances, ClassifierMixin, _Predicting):
         """The chance of each of `classes_`, for each row."""
         features = self._features(X)
         return self._head.chances(features)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict(X)`, in the rows that have a target."""
+        return self._score(accuracy_score, X, y, sample_weight)

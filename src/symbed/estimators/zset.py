@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
+from symbed.tables.cautions import caution_on_new_levels
 from symbed.tables.target import numeric_target, refuse_constant
 from symbed.tables.training import inputs_of, prepare
 
@@ -57,6 +58,7 @@ class ZSet(FormulaEstimator):
                 raise SymbedError("Pass both X_val and y_val, or neither.")
             if X_val is not None:
                 held_out = self._table(X_val, training.columns)
+                caution_on_new_levels((own for own in training.columns if own.levels), held_out)
                 extra = numeric_target(y_val, held_out.n_rows)
                 validation = Rows(inputs_of(training.columns, held_out)[extra.kept], extra.values)
             model, history = fit(

@@ -1,11 +1,12 @@
 """A Python module that needs only NumPy."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from symbed.errors import SymbedError
 from symbed.export.spelling import apply, nesting, spell
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import by_spelling
+from symbed.formula.table import TRUTHS, by_spelling
 from symbed.formula.tree import PREVIOUS, Category, Column, Leaf, Lookup, Missing, Statistic, Tree
 from symbed.model.model import Fitted
 
@@ -15,6 +16,11 @@ _HELPERS = {
     "logabs(": "def logabs(a):\n    return np.log(np.where(a == 0, 1.0, np.abs(a)))",
     "holds(": "def holds(test, a, b):\n"
     "    return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))",
+    "check_levels(": """def check_levels(name, cells, exact, any_case):
+    new = {t for t in texts(cells) if t and t not in exact and t.lower() not in any_case}
+    if new:
+        text = f"A level not seen in training counts as none: {sorted(new)[:6]} in {name!r}."
+        warnings.warn(text, stacklevel=2)""",
     "missing(": 'def missing(cells):\n    return np.array([float(t == "") for t in texts(cells)])',
     "lookup(": """def lookup(cells, exact, any_case={}):
     return np.array([exact.get(t, 0.0) + any_case.get(t.lower(), 0.0) for t in texts(cells)])""",
@@ -36,6 +42,37 @@ def numbers(cells, fill, floor):
         cells = [np.nan if is_empty(cell) else cell for cell in cells]
     values = np.asarray(cells, dtype=float)
     return np.maximum(np.where(np.isnan(values), fill, values), floor)"""
+_COLUMNS = """def plain(cells):
+    if np.ma.isMaskedArray(cells):
+        blank = np.nan if cells.dtype.kind == "f" else None
+        return np.where(np.ma.getmaskarray(cells), blank, cells.data)
+    if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
+        cells = cells.array.__arrow_array__()
+    if hasattr(type(cells), "to_pylist"):
+        is_coded = hasattr(cells.type, "index_type")
+        return cells.to_pylist() if is_coded else cells.to_numpy(zero_copy_only=False)
+    return cells
+
+
+def read(table):
+    # The number of rows, and the columns that the formulas use.
+    if hasattr(type(table), "collect"):
+        table = table.collect()
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return len(table), {{name: plain(table[:, place]) for name, place in PLACES.items()}}
+    is_arrow = hasattr(type(table), "column_names")
+    labels = list(table.column_names if is_arrow else getattr(table, "columns", table))
+    # The label 850 is also 850.0.
+    numeric = [k for k in labels if not isinstance(k, str)]
+    named = {{str(k).removesuffix(".0") + end: k for k in numeric for end in ("", ".0")}}
+    named |= {{str(k): k for k in labels}}{by_place}
+    used = {{name: plain(table[named[name]]) for name in PLACES}}
+    any_column = [*used.values()] or [table[k] for k in labels[:1]] or [table]
+    return len(any_column[0]), used"""
+_BY_PLACE = """
+    if hasattr(table, "columns") and len(labels) == {width} and {test}:
+        # These labels, or those in training, are only positions.
+        named = {{name: labels[place] for name, place in PLACES.items()}}"""
 
 
 def export(fitted: Fitted, chances: bool = False) -> str:
@@ -46,23 +83,16 @@ def export(fitted: Fitted, chances: bool = False) -> str:
     ]
     names = ", ".join(model.feature_names)
     places = {c.name: n for n, c in enumerate(fitted.columns) if c.name in set(model.columns)}
-    first = f"len(table[{model.columns[0]!r}])" if places else "count"
+    checks = list(_level_checks(fitted))
     body = [
         '@np.errstate(all="ignore")',
         "def transform(table):",
         '    """A matrix of features, for a data frame or a mapping of names to columns."""',
-    ]
-    if not places:
-        body += [
-            "    count = len(next(iter(table.values())) if isinstance(table, dict) else table)"
-        ]
-    body += [
-        "    if isinstance(table, np.ndarray) and table.ndim == 2:",
-        "        table = {name: table[:, place] for name, place in PLACES.items()}",
-        '    table = {str(name): table[name] for name in getattr(table, "columns", table)}',
+        "    count, table = read(table)",
+        *checks,
         "    c = {k: numbers(table[k], fill, FLOORS.get(k, -np.inf)) for k, fill in FILLS.items()}",
         *lines,
-        f"    return np.column_stack([np.broadcast_to(z, {first}) for z in [{names}]])",
+        f"    return np.column_stack([np.broadcast_to(z, count) for z in [{names}]])",
     ]
     functions = ["\n".join(body), *_prediction(fitted, names)]
     if chances and model.head:
@@ -76,13 +106,37 @@ def export(fitted: Fitted, chances: bool = False) -> str:
         helpers += [text] * any(call in caller for caller in [code, *helpers])
     used = {node.name for tree in model.features for node in tree if isinstance(node, Statistic)}
     helpers += [f"def row_{name}(v):\n    return {STATISTICS[name].numpy}" for name in sorted(used)]
+    imports = "import warnings\n\n" * bool(checks) + "import numpy as np"
     head = (
-        '"""Formulas found by symbed."""\n\nimport numpy as np\n\n'
+        f'"""Formulas found by symbed."""\n\n{imports}\n\n'
         f"# What a missing cell counts as.\nFILLS = {fitted.fills!r}\n"
         f"# What a smaller value is raised to.\nFLOORS = {dict(model.floors)!r}\n"
         f"# Where each column stands in an array.\nPLACES = {places!r}"
     )
-    return "\n\n\n".join([head, _NUMBERS, *helpers, code]) + "\n"
+    return "\n\n\n".join([head, _reader(fitted), _NUMBERS, *helpers, code]) + "\n"
+
+
+def _reader(fitted: Fitted) -> str:
+    """Columns are found by name, except where the estimator would go by position."""
+    names, width = [column.name for column in fitted.columns], len(fitted.columns)
+    places = list(map(str, range(width)))
+    if not fitted.named and names == [f"x{place}" for place in places]:
+        test = "not PLACES.keys() <= named.keys()"
+    elif names == places:
+        test = f"not named.keys() >= set(map(str, range({width})))"
+    elif set(names) != set(places):
+        test = f"labels == list(range({width}))"
+    else:
+        return _COLUMNS.format(by_place="")
+    return _COLUMNS.format(by_place=_BY_PLACE.format(width=width, test=test))
+
+
+def _level_checks(fitted: Fitted) -> Iterator[str]:
+    used = set(fitted.model.columns)
+    for column in (own for own in fitted.columns if own.levels and own.name in used):
+        known = TRUTHS if TRUTHS.keys() >= set(column.levels) else column.levels
+        exact, truths = map(list, by_spelling(dict.fromkeys(known, 1.0)))
+        yield f"    check_levels({column.name!r}, table[{column.name!r}], {exact!r}, {truths!r})"
 
 
 def _prediction(fitted: Fitted, names: str) -> list[str]:

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from symbed.errors import listing, notes
 from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.table import Table
-from symbed.formula.tree import Tree, columns_of, count_nodes
+from symbed.formula.table import Table, gist_of
+from symbed.formula.tree import Category, Lookup, Tree, columns_of, count_nodes
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,21 @@ class Formula:
         Columns are matched by name; an array's are `x0`, `x1`, and so on. A missing cell gives
         NaN, because fill values and floors belong to the model.
         """
-        return evaluate([self._tree], Table(table))[:, 0]
+        values = evaluate([self._tree], rows := Table(table))[:, 0]
+        note_near_levels([self._tree], rows)
+        return values
+
+
+def note_near_levels(trees: Iterable[Tree], table: Table) -> None:
+    """A formula does not know the other training levels, so only a near miss stands out."""
+    named: dict[str, list[str]] = {}
+    for node in (node for tree in trees for node in tree if isinstance(node, Category | Lookup)):
+        named.setdefault(node.column, []).extend(node.table)
+    for name, levels in named.items():
+        known = {gist_of(level): level for level in levels}
+        if near := [cell for cell in table.strangers(name, levels) if gist_of(cell) in known]:
+            meant = listing(dict.fromkeys(known[gist_of(cell)] for cell in near))
+            notes.warning("In %r, %s does not count as %s.", name, listing(near), meant)
 
 
 def parse(text: str, columns: Iterable[Any] | None = None) -> Formula:

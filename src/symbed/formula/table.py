@@ -1,6 +1,7 @@
 """Named columns from a data frame, a mapping, an array or a sparse matrix, behind one interface."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -22,6 +23,8 @@ _WIDE, _MOST_COPIED = 1000, 20_000_000
 # Of a sparse matrix, this many cells are made dense at a time.
 _BLOCK_CELLS = 2_000_000
 _WHOLE = "-?[0-9]+"
+# What pandas calls an unnamed index when it hands a frame to Arrow.
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def spellings_of(level: str) -> tuple[str, ...]:
@@ -39,6 +42,57 @@ def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[st
     return exact, truths
 
 
+def gist_of(level: str) -> str:
+    """What is left of a level without its letter case, width, spaces and final full stop."""
+    folded = unicodedata.normalize("NFKC", level).casefold()
+    return re.sub(r"[\s\u200b\ufeff]", "", folded).rstrip(".。")
+
+
+def _is_from(library: str, data: Any) -> bool:
+    """polars may be absent, and Arrow is slow to import."""
+    return type(data).__module__.partition(".")[0] == library
+
+
+def in_memory(data: Any) -> Any:
+    """A table whose rows can be counted and whose missing cells are NaN or None.
+
+    A lazy frame is collected, and an Arrow table becomes a pandas frame. Others stay as they are.
+    """
+    if _is_from("polars", data) and hasattr(data, "collect"):
+        return data.collect()
+    if _is_from("pyarrow", data) and hasattr(data, "schema"):
+        table = data.read_all() if hasattr(data, "read_all") else data
+        kept = [n for n, name in enumerate(table.column_names) if not _STORED_INDEX.fullmatch(name)]
+        return table.select(kept).to_pandas(ignore_metadata=True, split_blocks=True)
+    if isinstance(data, list | tuple) and data and type(data[0]) is np.ma.MaskedArray:
+        data = np.ma.array(data)
+    return _unmasked(data)
+
+
+def cells_of(column: Any) -> Any:
+    """A masked, Arrow or polars column as NumPy's or pandas'. Others stay as they are."""
+    if _is_from("polars", column) and hasattr(column, "dtype"):
+        # NumPy has no categories, and would make a struct a matrix.
+        return column.to_numpy() if column.dtype.is_numeric() else column.to_pandas()
+    if _is_from("pyarrow", column) and hasattr(column, "type"):
+        return column.to_pandas()
+    is_arrow = isinstance(column, pd.Series) and isinstance(column.dtype, pd.ArrowDtype)
+    if is_arrow and column.dtype.kind not in "fiub":
+        # pandas cannot compute with all of Arrow's types.
+        return column.array.__arrow_array__().to_pandas()
+    return _unmasked(column)
+
+
+def _unmasked(array: Any) -> Any:
+    if not isinstance(array, np.ma.MaskedArray):
+        return array
+    cells, kind = np.asarray(array), array.dtype.kind
+    if kind == "V" or not np.ma.is_masked(array):
+        return cells
+    blank: Any = np.nan if kind in "fiuc" else cells.dtype.type("NaT") if kind in "mM" else None
+    return np.where(np.ma.getmaskarray(array), blank, cells)
+
+
 class Table:
     """A view of the user's data. Columns are converted only when they are asked for.
 
@@ -50,11 +104,12 @@ class Table:
         # SciPy is slow to import, so its matrices are known by a method.
         self.sparse: Any = None
         self._first_row = 1
+        data = in_memory(data)
         if hasattr(data, "tocsc") and data.ndim == 2:
             self._data = self.sparse = data if data.format == "csc" else data.tocsr()
             own, self.n_rows = [f"x{position}" for position in range(data.shape[1])], data.shape[0]
         elif isinstance(data, Mapping):
-            self._data = [np.atleast_1d(values) for values in data.values()]
+            self._data = [np.atleast_1d(cells_of(values)) for values in data.values()]
             own, lengths = list(data), {len(values) for values in self._data}
             if len(lengths) > 1:
                 raise SymbedError("The table's columns differ in length.")
@@ -90,12 +145,15 @@ class Table:
         """The column as it is: a NumPy array or a pandas series."""
         position = self._positions[name]
         if isinstance(self._data, pd.DataFrame):
-            return self._data.iloc[:, position] if self._block is None else self._block[position]
+            if self._block is None:
+                return cells_of(self._data.iloc[:, position])
+            return self._block[position]
         if isinstance(self._data, list | np.ndarray):
             return self._data[position]
         if self.sparse is not None:
             return self.by_columns[:, position : position + 1].toarray()[:, 0].astype(np.float64)
-        return self._data[self._data.columns[position]].to_numpy()
+        column = self._data[self._data.columns[position]]
+        return cells_of(column) if _is_from("polars", column) else column.to_numpy()
 
     @cached_property
     def by_columns(self) -> Any:
@@ -187,6 +245,18 @@ class Table:
         exact, truths = by_spelling(weights)
         each = [exact.get(cell, 0.0) + truths.get(cell.lower(), 0.0) for cell in distinct.tolist()]
         return np.array([*each, 0.0])[codes]
+
+    def strangers(self, name: str, levels: Sequence[str]) -> dict[str, int]:
+        """The cells that hold none of these levels and are not missing, with their counts."""
+        codes, distinct = self._levels(name)
+        # A boolean column is described by "true" alone.
+        known = TRUTHS if TRUTHS.keys() >= set(levels) else levels
+        exact, truths = by_spelling(dict.fromkeys(known, 1.0))
+        found = Counter[str]()
+        for cell, count in zip(distinct.tolist(), np.bincount(codes + 1)[1:], strict=True):
+            if cell and cell not in exact and cell.lower() not in truths:
+                found[cell] += int(count)
+        return dict(found.most_common())
 
     def indicator(self, name: str, level: str) -> Floats:
         return self.lookup(name, {level: 1.0})

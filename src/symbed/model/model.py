@@ -29,7 +29,7 @@ Label = str | bool | int | float
 @dataclass(frozen=True)
 class TrainingColumn:
     name: str
-    # The search sees numbers and categories. Free text and dates are unused.
+    # The search sees numbers and categories. Lists, dates and free text are unused.
     kind: Literal["number", "category", "identifier", "unused"]
     low: float = 0.0
     high: float = 0.0
@@ -164,7 +164,7 @@ class Fitted:
     estimator: str
     parameters: dict[str, Any]
     columns: tuple[TrainingColumn, ...]
-    # Whether the names came with the data, so that scikit-learn can insist on them.
+    # Whether the names came with the data as text, so that scikit-learn can insist on them.
     named: bool
     model: Model
     history: History = field(default_factory=list)

@@ -28,7 +28,7 @@ _AN_ID_IF_DISTINCT = re.compile(
 
 
 class Kind(NamedTuple):
-    name: Literal["number", "category", "identifier", "date", "free text"]
+    name: Literal["number", "category", "identifier", "date", "free text", "nested"]
     levels: tuple[str, ...] = ()
 
 
@@ -40,8 +40,8 @@ def kind_of(table: Table, name: str) -> Kind:
         return Kind("identifier" if _is_numeric_id(name, table) else "number")
     if values.dtype.kind == "c":
         raise SymbedError(f"Complex data not supported: column {name!r}.")
-    if values.dtype == object:
-        _refuse_containers(values, name)
+    if values.dtype == object and _is_nested(values, name):
+        return Kind("nested")
     cells = table.texts(name).dropna()
     distinct = pd.Series(cells.unique(), dtype="string")
     if distinct.empty:
@@ -90,14 +90,19 @@ def _is_numeric_id(name: str, table: Table) -> bool:
     return not (present % 1).any() and (is_unique or bool(_ALWAYS_AN_ID.fullmatch(name)))
 
 
-def _refuse_containers(values: Any, name: str) -> None:
+def _is_nested(values: Any, name: str) -> bool:
+    """Whether every cell is a list, a record or raw bytes. A stray one is refused."""
     plain = str, Number, np.generic, datetime.date, datetime.time, datetime.timedelta
-    for kind in set(map(type, values[pd.notna(values)])):
+    kinds = set(map(type, values[pd.notna(values)]))
+    if kinds and kinds <= {list, tuple, set, dict, bytes, np.ndarray}:
+        return True
+    for kind in kinds:
         if not issubclass(kind, plain):
             raise CellTypeError(
                 f"Column {name!r} holds a {kind.__name__}. Each cell of this argument must be a "
                 "string or a number."
             )
+    return False
 
 
 class CellTypeError(SymbedError, TypeError):

@@ -10,8 +10,9 @@ from sklearn.utils import column_or_1d
 
 from symbed.errors import SymbedError, counted, notes
 from symbed.formula.operators import Floats
-from symbed.formula.table import Table
+from symbed.formula.table import Table, cells_of, in_memory
 from symbed.model.model import Label
+from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.kinds import kind_of
 from symbed.tables.training import LARGEST_VALUE
 
@@ -47,6 +48,15 @@ class Target:
         return np.argsort(np.argsort(keys, kind="stable")) % count
 
 
+def per_row(values: Any) -> Any:
+    """A target, weights, a label or groups from any library, as NumPy or pandas holds them."""
+    values = cells_of(in_memory(values))
+    is_object = getattr(values, "dtype", None) == np.dtype(object)
+    if is_object and pd.api.types.infer_dtype(values) == "decimal":
+        return values.astype(np.float64)
+    return values
+
+
 def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     name, cells = _column(y, n_rows)
     try:
@@ -73,6 +83,9 @@ def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
 def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     name, cells = _column(y, n_rows)
     kept, weights = _weighted(_present(pd.isna(cells), name), sample_weight)
+    if np.ma.isMaskedArray(y) and y.dtype.kind in "iu":
+        # Only the gaps made these floats.
+        cells = np.asarray(y).ravel()
     labels = pd.Series(cells[kept]).infer_objects().to_numpy()
     if labels.dtype.kind == "f":
         Table({name: labels}).refuse_infinity(labels, name)
@@ -91,21 +104,41 @@ def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
         raise SymbedError(
             f"The target {name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES}."
         )
+    for text in on_spellings(name, classes, "classes"):
+        caution(text)
     return Target(kept, codes.astype(np.float64), weights, tuple(classes.tolist()))
 
 
 def _weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bool_], Floats]:
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    weights = np.asarray(1.0 if sample_weight is None else per_row(sample_weight), np.float64)
+    if weights.shape == kept.shape:
+        # A row without a target needs no weight.
+        weights = np.where(np.isnan(weights) & ~kept, 0.0, weights)
     if weights.shape not in ((), kept.shape) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise SymbedError("sample_weight must hold one number for each row, and none negative.")
+        raise SymbedError(
+            "sample_weight must hold one number for each row, and none negative or missing."
+        )
     kept = kept & (weights > 0)
     if not kept.any():
         raise SymbedError("Every sample weight is zero.")
     return kept, np.broadcast_to(weights, kept.shape)[kept] / weights.max()
 
 
+def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[NDArray[np.bool_], Any, Any]:
+    """The rows that have a target, with their targets and any weights."""
+    name, cells = _column(y, n_rows, warns=False)
+    kept = _present(pd.isna(cells), name)
+    actual = pd.Series(cells[kept]).infer_objects().to_numpy()
+    if sample_weight is None:
+        return kept, actual, None
+    weights = np.asarray(per_row(sample_weight), np.float64)
+    if weights.shape != kept.shape:
+        raise SymbedError("sample_weight must hold one number for each row.")
+    return kept, actual, weights[kept]
+
+
 def task_of(column: Any) -> str:
-    """Whether a pandas series is for "classification": text, or a few whole numbers that recur."""
+    """Whether a pandas series is for "classification": text, or a few whole codes that recur."""
     present = column.dropna()
     if present.dtype.kind not in "fiu":
         # This names a stray word among numbers.
@@ -119,9 +152,24 @@ def task_of(column: Any) -> str:
         return "classification"
     count = present.nunique()
     is_few = count == 2 or (
-        count <= _FEW_CLASSES and count <= len(present) / 5 and not (present % 1).any()
+        count <= min(_FEW_CLASSES, len(present) / 5)
+        and not (present % 1).any()
+        and not _are_counts(present)
     )
     return "classification" if is_few and count > 1 else "regression"
+
+
+def _are_counts(numbers: Any) -> bool:
+    """Counts start at 0, and are mostly 0 or thin out. A code says nothing of its frequency."""
+    values, sizes = np.unique(numbers.to_numpy(np.float64), return_counts=True)
+    if len(values) < 4 or values[0] != 0:
+        return False
+    if len(values) >= 6 and sizes[0] > sizes.sum() / 2:
+        return True
+    # Zeros often have a cause of their own, so the tail starts at the commonest other value.
+    tail = sizes[1 + sizes[1:].argmax() :]
+    rises = np.diff(tail) > 3 * np.sqrt(tail[1:] + tail[:-1])
+    return bool(len(tail) > 2 and not rises.any() and tail[0] >= max(2 * tail[-2], 5 * tail[-1]))
 
 
 def as_classes(column: Any) -> Any:
@@ -138,10 +186,10 @@ def refuse_constant(target: Target) -> None:
         raise SymbedError("The target is the same in every row, so there is nothing to predict.")
 
 
-def _column(y: Any, n_rows: int) -> tuple[str, NDArray[Any]]:
+def _column(y: Any, n_rows: int, warns: bool = True) -> tuple[str, NDArray[Any]]:
     if y is None:
         raise SymbedError("This estimator requires y to be passed, but the target y is None.")
-    cells = column_or_1d(np.asarray(y), warn=True)
+    cells = column_or_1d(np.asarray(per_row(y)), warn=warns)
     if len(cells) != n_rows:
         raise SymbedError(f"The table has {n_rows:,} rows, but the target has {len(cells):,}.")
     return str(getattr(y, "name", None) or "y"), cells

@@ -1,6 +1,5 @@
 """Turns the user's table into the matrix that a search sees."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,6 +23,7 @@ from symbed.formula.tree import (
 )
 from symbed.model.groups import member_of
 from symbed.model.model import TrainingColumn
+from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.kinds import kind_of
 
 # Beyond this, a column's squares overflow.
@@ -222,9 +222,11 @@ def prepare(
 
 def checked(training: Training, keeps_constants: bool = False) -> Training:
     """It notes what was left out or filled."""
+    for text in _surprises(training.columns):
+        caution(text)
     if not any(np.ptp(column) for column in training.values.T):
         raise SymbedError("No column varies from row to row, so there is nothing to describe.")
-    for note in notes_on(training.columns, keeps_constants):
+    for note in _routine(training.columns, keeps_constants):
         notes.info("%s", note)
     return training
 
@@ -244,26 +246,31 @@ def numeric_column(name: str, numbers: Floats) -> TrainingColumn:
 
 def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -> list[str]:
     """What was done to the training table, in sentences."""
+    return [*_surprises(columns), *_routine(columns, keeps_constants)]
+
+
+def _surprises(columns: Sequence[TrainingColumn]) -> list[str]:
+    left_out = {
+        "identifiers": [c.name for c in columns if c.kind == "identifier"],
+        "lists, dates or free text": [c.name for c in columns if c.kind == "unused"],
+    }
+    said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
+    return said + [text for c in columns if c.levels for text in on_spellings(c.name, c.levels)]
+
+
+def _routine(columns: Sequence[TrainingColumn], keeps_constants: bool) -> list[str]:
     is_constant = {
         c.name
         for c in columns
         if (c.kind == "number" and c.low == c.high)
         or (len(c.levels) == 1 and c.levels != ("true",) and not c.n_missing)
     }
-    left_out = {
-        "identifiers": [c.name for c in columns if c.kind == "identifier"],
-        "dates or free text": [c.name for c in columns if c.kind == "unused"],
-        "constant": [c.name for c in columns if c.name in is_constant and not keeps_constants],
-    }
-    said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
+    constants = [c.name for c in columns if c.name in is_constant and not keeps_constants]
+    said = [f"Left out as constant: {listing(constants)}."] if constants else []
     gaps = {c.name: c.n_missing for c in columns if c.n_missing and c.kind == "number"}
     if flags := [c.name for c in columns if c.name in gaps and c.low == c.high == 1]:
         said.append(f"If a blank means no in {listing(flags)}, make it a category (--category).")
     if gaps := {name: count for name, count in gaps.items() if name not in is_constant}:
         cells = counted(sum(gaps.values()), "missing cell")
         said.append(f"Filled {cells} with the column's median, in {listing(gaps)}.")
-    for column in columns:
-        spellings = Counter(level.casefold() for level in column.levels)
-        if alike := [level for level in column.levels if spellings[level.casefold()] > 1]:
-            said.append(f"In {column.name!r}, these are different levels: {listing(alike)}.")
     return said

@@ -1,0 +1,47 @@
+"""Warnings about a table that change what a model means, so that Python users see them too."""
+
+import traceback
+from collections import defaultdict
+from collections.abc import Iterable
+
+from symbed.errors import counted, listing, notes
+from symbed.formula.table import Table, gist_of
+from symbed.model.model import TrainingColumn
+
+# These call an estimator again and again, on parts of one table.
+_REPEATING = ("sklearn.model_selection", "sklearn.feature_selection", "sklearn.inspection")
+_said_in_repeats: set[str] = set()
+
+
+def caution(text: str, topic: str | None = None) -> None:
+    """A warning. Within cross-validation and its like, each topic comes up only once."""
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    if any(caller.startswith(_REPEATING) for caller in callers):
+        if (topic or text) in _said_in_repeats:
+            return
+        _said_in_repeats.add(topic or text)
+    notes.warning("%s", text)
+
+
+def on_spellings(name: str, levels: Iterable[object], what: str = "levels") -> list[str]:
+    """A sentence on levels that are probably one, typed in several ways. Or none."""
+    by_gist = defaultdict(list)
+    for level in levels:
+        if isinstance(level, str):
+            by_gist[gist_of(level)].append(str(level))
+    alike = [level for own in by_gist.values() if len(own) > 1 for level in own]
+    advice = "If they mean the same, spell them alike."
+    return [f"In {name!r}, these are different {what}: {listing(alike)}. {advice}"] if alike else []
+
+
+def caution_on_new_levels(categories: Iterable[TrainingColumn], table: Table) -> None:
+    for column in categories:
+        if strangers := table.strangers(column.name, column.levels):
+            known = {gist_of(level): level for level in column.levels}
+            meant = [known[gist] for gist in map(gist_of, strangers) if gist in known]
+            hint = f" Did you mean {listing(dict.fromkeys(meant))}?" if meant else ""
+            caution(
+                f"A level not seen in training counts as none: {listing(strangers)} in "
+                f"{counted(sum(strangers.values()), 'cell')} of {column.name!r}.{hint}",
+                topic=f"new levels of {column.name}",
+            )

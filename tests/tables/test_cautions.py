@@ -1,0 +1,77 @@
+"""What a user is told about levels and left-out columns, and how often."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+
+import symbed
+from symbed.estimators.typed import TypedClassifier, TypedEmbedding, TypedRegressor
+
+TABLE = pd.DataFrame({"a": np.arange(40.0) % 7, "owner": ["no", "yes"] * 20, "flag": True})
+Y = TABLE["a"] + 3 * (TABLE["owner"] == "no")
+FORMULAS = ["a", '(owner == "no")']
+NEW = TABLE.replace("no", "No")
+
+
+def test_a_new_level_gets_one_warning_from_each_method(caplog):
+    model, embedding = TypedClassifier(FORMULAS).fit(TABLE, Y > 4), TypedEmbedding(FORMULAS)
+    for method in (
+        *(model.predict, model.predict_proba, model.transform, model.explain),
+        lambda X: model.transform(X, chances=True),
+        lambda X: model.score(X, Y > 4),
+        embedding.fit(TABLE).score,
+    ):
+        caplog.clear()
+        method(TABLE.assign(owner=["no ", None] * 20, flag=False))
+        assert not caplog.messages
+        method(NEW)
+        assert caplog.messages == [
+            "A level not seen in training counts as none: 'No' in 20 cells of 'owner'. "
+            "Did you mean 'no'?"
+        ]
+
+
+def test_a_formula_and_the_python_export_warn_too(caplog):
+    symbed.parse(FORMULAS[1]).evaluate(TABLE)
+    symbed.parse(FORMULAS[1]).evaluate(NEW)
+    assert caplog.messages == ["In 'owner', 'No' does not count as 'no'."]
+    exec(TypedRegressor(FORMULAS).fit(TABLE, Y).export("python"), module := {})
+    with pytest.warns(UserWarning, match=r"\['No'\] in 'owner'"):
+        module["predict"](NEW)
+
+
+def test_a_script_without_logging_sees_a_warning():
+    code = "from symbed.tables.cautions import caution; caution('Mind this.')"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr.strip() == (
+        b"Mind this."
+    )
+
+
+def test_repeated_fits_warn_once(caplog, cli):
+    table = TABLE.assign(visit_id=range(40))
+    said = "Left out as identifiers: 'visit_id'."
+    for repeat in (
+        lambda: cross_val_score(TypedRegressor(FORMULAS), table, Y),
+        lambda: symbed.assess(FORMULAS, table, folds=2),
+    ):
+        caplog.clear()
+        repeat()
+        assert caplog.messages.count(said) == 1
+    table.to_csv("t.csv", index=False)
+    assert cli("fit", "t.csv", "--formula", "a", "--no-report")[2].count(said) == 1
+
+
+@pytest.mark.parametrize(
+    "odd", ["NEW TOWN", "New town.", "Ｎｅｗ town", "New  town", "New\xa0town", "New town\xa0"]
+)
+def test_levels_and_classes_that_are_spelt_nearly_alike(odd, caplog):
+    zones = pd.Series([odd, *["New town", "Old town", "New towns"] * 13], name="zone")
+    TypedEmbedding(["a"]).fit(TABLE.assign(zone=zones))
+    TypedClassifier(["a"]).fit(TABLE, zones)
+    for what, message in zip(("levels", "classes"), caplog.messages, strict=True):
+        assert f"different {what}" in message and repr(odd) in message and "'New town'" in message
+        assert "Old" not in message and "towns" not in message
