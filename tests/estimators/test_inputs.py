@@ -127,6 +127,15 @@ def test_masked_columns_in_a_mapping():
     assert np.isnan(symbed.parse("n").evaluate(table)[1])
 
 
+@pytest.mark.filterwarnings("error")
+def test_category_codes_in_single_precision():
+    codes = np.resize(np.float32([0.1, 0.3, 0.7]), 60)
+    table, y = pd.DataFrame({"k": pd.Categorical(codes)}), np.resize([0.0, 5.0, 0.0], 60)
+    model = quick("FormulaRegressor").fit(table, y)
+    for same in (table, table.astype("float32"), table.astype("float64")):
+        assert model.predict(same) == pytest.approx(y, abs=1e-9) == exported(model)(same)
+
+
 def as_pandas(table):
     return table.to_pandas(types_mapper=pd.ArrowDtype)
 

@@ -22,14 +22,19 @@ ROW_INDEX = "row in file"
 _WIDE, _MOST_COPIED = 1000, 20_000_000
 # Of a sparse matrix, this many cells are made dense at a time.
 _BLOCK_CELLS = 2_000_000
-_WHOLE = "-?[0-9]+"
+_WHOLE, _LONG = "-?[0-9]+", r"-?[0-9]{1,7}\.[0-9]{9,}"
 # What pandas calls an unnamed index when it hands a frame to Arrow.
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def spellings_of(level: str) -> tuple[str, ...]:
     """The cells that hold a level. One blank cell makes pandas turn the code 2 into 2.0."""
-    return TRUTHS.get(level) or ((level, f"{level}.0") if re.fullmatch(_WHOLE, level) else (level,))
+    if re.fullmatch(_WHOLE, level):
+        return level, f"{level}.0"
+    # In a categorical column, pandas spells the float32 code 0.3 as 0.30000001192092896.
+    if re.fullmatch(_LONG, level) and str(float(single := np.float32(level))) == level:
+        return tuple(dict.fromkeys([level, str(single)]))
+    return TRUTHS.get(level) or (level,)
 
 
 def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[str, float]]:
