@@ -1,19 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JOBS ?= 2
+LOWEST := .venv-lowest
+# The extras whose lowest versions are tested too. PyTorch is gigabytes, so gpu is on request.
+EXTRAS ?= dask
+# Between them, these use every dependency.
+QUICK ?= tests/cli tests/export tests/files tests/kernels tests/model tests/page tests/tables \
+	tests/methods/gpeae/test_gpu.py tests/methods/laws tests/runtime/test_dask.py tests/studies \
+	tests/test_plot.py
 
-.PHONY: demo test lint
+.PHONY: demo test lint lowest
 
 demo: .venv/.base
 	$(BIN)/symbed demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n $(JOBS) --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The dev tools have no lower bounds, so they are installed around the versions chosen first.
+lowest: | $(LOWEST)/bin/uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+		$(addprefix --extra ,$(EXTRAS)) pyproject.toml > $(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -r $(LOWEST)/versions.txt -e ".[dev]"
+	$(LOWEST)/bin/pytest -n $(JOBS) --dist loadfile $(QUICK)
+
+$(LOWEST)/bin/uv:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
