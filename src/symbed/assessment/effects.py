@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment.splits import RESAMPLED
+from symbed.formula.magnitudes import LARGEST, deviation, length
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import columns_of
@@ -52,14 +53,14 @@ def effects_of(fitted: Fitted, table: Table, repeats: Sequence[Fitted]) -> pd.Da
 
 def _outputs(fitted: Fitted, table: Table) -> list[_Output]:
     return [
-        _Output(own, np.clip(np.nan_to_num(parts), -1e100, 1e100))
+        _Output(own, np.clip(np.nan_to_num(parts), -LARGEST, LARGEST))
         for own, parts in contributions_of(fitted, table)
     ]
 
 
 def _unit(columns: Floats) -> Floats:
     centred = columns - columns.mean(axis=0)
-    return centred / (np.linalg.norm(centred, axis=0) + 1e-300)
+    return centred / (length(centred, 0) + 1e-300)
 
 
 def _returns(own: _Output, theirs: list[_Output], has_target: bool) -> Bools:
@@ -97,12 +98,12 @@ def _gaps_of_axes(ours: list[_Output], theirs: list[_Output]) -> Floats:
     """A picture that is turned or stretched says the same, so the resample's is laid on ours."""
     own, other = (np.column_stack([axis.total for axis in axes]) for axes in (ours, theirs))
     laid = _unit(other) @ np.linalg.lstsq(_unit(other), _unit(own))[0]
-    return ((_unit(laid) - _unit(own)) * own.std(axis=0) * len(own) ** 0.5).T
+    return ((_unit(laid) - _unit(own)) * deviation(own, 0) * len(own) ** 0.5).T
 
 
 def _shifts(own: _Output, gaps: Floats) -> Floats:
     """By what share of itself each weight must change to imitate the resample's model."""
     if not own.sum.effects:
         return np.zeros(0)
-    sizes = own.parts.std(axis=0) * len(gaps) ** 0.5
+    sizes = deviation(own.parts, 0) * len(gaps) ** 0.5
     return np.linalg.lstsq(_unit(own.parts), gaps - gaps.mean())[0] / np.where(sizes, sizes, np.nan)

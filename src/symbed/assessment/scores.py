@@ -21,6 +21,7 @@ from symbed.assessment.measures import (
 )
 from symbed.assessment.splits import Rows
 from symbed.assessment.trials import Outcome
+from symbed.formula.magnitudes import length
 from symbed.formula.operators import Floats
 
 LOWER_IS_BETTER = (RMSE, BRIER)
@@ -59,7 +60,7 @@ def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
         return loss.sum() / total, np.bincount(owners, loss - loss.sum() / total * against) / total
 
     def error_of(pulls: Floats) -> float:
-        return float(pulls @ pulls * count / max(1, count - 1)) ** 0.5
+        return float(length(pulls)) * (count / max(1, count - 1)) ** 0.5
 
     losses = {key: np.hstack([o.losses[key] for o in outcomes]) for key in outcomes[0].losses}
     rows = []
@@ -70,5 +71,6 @@ def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
         (mean, pulls), (ours, our_pulls) = ratio(loss, against), ratio(*losses[OURS, measure])
         error = error_of(pulls) / (2 * mean**0.5 + 1e-300 if measure == RMSE else 1)
         lead = (mean - ours) / (error_of(pulls - our_pulls) + 1e-12 * abs(mean - ours) + 1e-300)
-        rows.append((method, measure, score_of(measure, loss, against), error, lead))
+        unit = outcomes[0].unit if measure == RMSE else 1.0
+        rows.append((method, measure, unit * score_of(measure, loss, against), unit * error, lead))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -29,6 +29,7 @@ def sizes_of(fitted: Fitted, outcomes: Sequence[Outcome], measure: str) -> pd.Da
     if not (outcomes and fitted.front):
         return pd.DataFrame(columns=["score", "text"])
     scores, chosen = dict[int, float](), fitted.model
+    unit = outcomes[0].unit if measure == RMSE else 1.0
     for model in fitted.staircase:
         if model is chosen:
             losses = [outcome.losses[OURS, measure] for outcome in outcomes]
@@ -37,7 +38,7 @@ def sizes_of(fitted: Fitted, outcomes: Sequence[Outcome], measure: str) -> pd.Da
         else:
             scores.setdefault(model.n_nodes, np.nan)
             continue
-        scores[model.n_nodes] = score_of(measure, *np.hstack(losses))
+        scores[model.n_nodes] = unit * score_of(measure, *np.hstack(losses))
     known = {size: score for size, score in scores.items() if not np.isnan(score)}
     numbers = side_by_side(
         measure, list(known.values()), list(known).index(chosen.n_nodes), _EXTRA_DIGITS

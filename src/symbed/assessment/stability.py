@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from symbed.formula.magnitudes import length
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 
@@ -19,7 +20,7 @@ def stability_of(fitted: Fitted, table: Table, repeats: Sequence[set[str]]) -> p
     values = np.array([np.nan_to_num(table.numbers(c.name), nan=c.fill) for c in numeric])
     values = values.reshape(len(names), table.n_rows)
     values -= values.mean(axis=1, keepdims=True)
-    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
+    values /= length(values, 1)[:, None] + 1e-300
     places, seen, rows = {name: place for place, name in enumerate(names)}, used.union(*repeats), []
     for name in (column.name for column in fitted.columns if repeats and column.name in seen):
         likeness = np.abs(values @ values[places[name]]) if name in places else np.zeros(0)

@@ -21,6 +21,7 @@ from symbed.errors import SymbedError, hushed
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.scales import FormulaScales
+from symbed.formula.magnitudes import LARGEST, unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.methods.embedding.decoding import DecoderFitter
@@ -28,6 +29,8 @@ from symbed.model.model import Fitted, Model
 from symbed.tables.training import inputs_of, ranges_of
 
 _NEIGHBOURS = 10
+# A larger error says no more, and its square could overflow.
+_WILDEST = 1e100
 # A resample only asks which effects are used.
 _RESAMPLE_EFFORT = 1 / 5
 # More starts improve a map's loss on its own rows, but hardly its score on others.
@@ -60,6 +63,8 @@ class Outcome(NamedTuple):
     chances: Any = None
     # By input: the squared error of the formulas' decoder, and of the mean.
     by_input: Any = None
+    # Of the target, in the losses. It is 1 unless their squares could overflow or vanish.
+    unit: float = 1.0
 
 
 def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitted | str:
@@ -94,13 +99,14 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     inputs = [inputs_of(fitted.columns, table) for table in tables]
     if problem.target is None:
         return _embedding(problem, fitted, split, inputs, tables)
+    inputs = [part / unit_of(inputs[0], 0) for part in inputs]
     scaler = StandardScaler().fit(inputs[0])
     standard = [np.clip(scaler.transform(part), -1e30, 1e30) for part in inputs]
     return (_classes if problem.focus else _numbers)(problem, fitted, split, standard, tables)
 
 
 def _features(fitted: Fitted, model: Model, table: Table) -> Floats:
-    return np.clip(np.nan_to_num(replace(fitted, model=model).transform(table)), -1e100, 1e100)
+    return np.clip(np.nan_to_num(replace(fitted, model=model).transform(table)), -LARGEST, LARGEST)
 
 
 def _by_size(
@@ -152,15 +158,21 @@ def _classes(
 def _numbers(
     problem: Problem, fitted: Fitted, split: Split, standard: list[Floats], tables: list[Table]
 ) -> Outcome:
-    train, test = (problem.target.iloc[rows].to_numpy().astype(float) for rows in split)
-    null = (test - problem.target.astype(float).mean()) ** 2
+    actual = problem.target.to_numpy().astype(float)
+    unit = float(unit_of(actual))
+    train, test = (actual[rows] / unit for rows in split)
+    null = (test - problem.target.astype(float).mean() / unit) ** 2
 
     def guesses_of(model: Model) -> Floats:
-        line = model.head or LinearRegression().fit(_features(fitted, model, tables[0]), train)
-        return line.predict(_features(fitted, model, tables[1]))
+        features = _features(fitted, model, tables[1])
+        if model.head:
+            return model.head.predict(features) / unit
+        seen = _features(fitted, model, tables[0])
+        units = unit_of(seen, 0)
+        return LinearRegression().fit(seen / units, train).predict(features / units)
 
     def losses_of(guesses: Floats) -> dict[str, Loss]:
-        errors = (guesses - test) ** 2
+        errors = np.minimum(np.abs(guesses - test), _WILDEST) ** 2
         return {R2: (errors, null), RMSE: (errors, np.ones(len(test)))}
 
     guesses = {OURS: guesses_of(fitted.model)}
@@ -171,7 +183,8 @@ def _numbers(
         split.test,
         _flat({name: losses_of(own) for name, own in guesses.items()}),
         _by_size(problem, fitted, lambda model: losses_of(guesses_of(model))),
-        guesses[OURS],
+        guesses[OURS] * unit,
+        unit=unit,
     )
 
 
@@ -188,9 +201,9 @@ def _embedding(
     count = max(1, min(_NEIGHBOURS, len(split.train) // 4))
 
     def nearest(train: Floats, test: Floats) -> Any:
-        return (
-            NearestNeighbors(n_neighbors=count).fit(train).kneighbors(test, return_distance=False)
-        )
+        unit = unit_of(train)
+        finder = NearestNeighbors(n_neighbors=count).fit(train / unit)
+        return finder.kneighbors(np.clip(test / unit, -_WILDEST, _WILDEST), return_distance=False)
 
     def misses_of(decoder: Any, points: Floats) -> Floats:
         decoded = np.clip(decoder.decode(points), *ranges_of(fitted.columns))
@@ -233,6 +246,7 @@ def _by_label(label: Any, split: Split, near: Any) -> tuple[str, Floats, Floats]
     is_known = label.notna().to_numpy()[split.test]
     if is_amount(label):
         values = label.fillna(label.iloc[split.train].mean()).to_numpy(float)
+        values = values / unit_of(values)
         guess, truth = values[split.train][near].mean(axis=1), values[split.test]
         return LABEL_R2, is_known * (guess - truth) ** 2, is_known * (truth - values.mean()) ** 2
     codes = pd.factorize(label)[0]

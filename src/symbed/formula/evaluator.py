@@ -30,6 +30,8 @@ from symbed.formula.tree import (
 
 # Intermediate results for this many rows stay in the processor's cache, and so do this many cells.
 _BLOCK_ROWS, _BLOCK_CELLS = 32_768, 400_000
+# Where overflow is held off, no part exceeds this. The difference of two such is still finite.
+HELD = 1e307
 
 
 def evaluate(
@@ -38,10 +40,12 @@ def evaluate(
     fills: Mapping[str, float] | None = None,
     floors: Mapping[str, float] | None = None,
     n_threads: int = 1,
+    holds: bool = False,
 ) -> Floats:
     """One output column per tree. A missing cell is NaN, unless its column has a fill value.
 
-    A value under its column's floor is raised to it, after filling.
+    A value under its column's floor is raised to it, after filling. With `holds`, a NaN is computed
+    again with overflow held off.
     """
     fills, floors = fills or {}, floors or {}
     table.require(name for tree in trees for name in columns_of(tree))
@@ -76,6 +80,8 @@ def evaluate(
             known[Column(name)] = np.maximum(block, floors[name]) if name in floors else block
         for position, tree in enumerate(trees):
             outputs[rows, position] = compute(tree, known)
+            if holds and (is_nan := np.isnan(own := outputs[rows, position])).any():
+                own[is_nan] = np.broadcast_to(compute(tree, known, True), len(own))[is_nan]
 
     _for_each(fill_block, range(0, table.n_rows, size), n_threads)
     return outputs
@@ -96,8 +102,11 @@ def read_leaf(node: Category | Missing | Lookup, table: Table) -> Floats:
     return table.lookup(node.column, node.table)
 
 
-def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
-    """The value of a tree, given arrays for its leaves. Statistics are added to `known`."""
+def compute(tree: Tree, known: dict[Leaf, Any], holds: bool = False) -> Any:
+    """The value of a tree, given arrays for its leaves. Statistics are added to `known`.
+
+    With `holds`, the result of each operation is limited to ±`HELD`.
+    """
 
     def leaf(node: Leaf) -> Any:
         if isinstance(node, Constant | Unknown):
@@ -115,7 +124,7 @@ def compute(tree: Tree, known: dict[Leaf, Any]) -> Any:
         return np.asarray(known[node], order="C")
 
     with np.errstate(all="ignore"):
-        return fold(tree, leaf, _apply)
+        return fold(tree, leaf, _apply_held if holds else _apply)
 
 
 def _mean(members: Iterator[Floats], count: int) -> Floats:
@@ -141,3 +150,7 @@ def _summarise(name: str, members: Floats, inner: Tree) -> Floats:
 
 def _apply(operator: Operator, arguments: list[Any]) -> Any:
     return operator.compute(*arguments)
+
+
+def _apply_held(operator: Operator, arguments: list[Any]) -> Any:
+    return np.clip(operator.compute(*arguments), -HELD, HELD)

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from symbed.formula.evaluator import evaluate
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Statistic, Tree, columns_of, count_nodes
@@ -72,7 +73,7 @@ class _Probe:
     def responses(self, most: int) -> Iterator[Response]:
         if not len(self._rows):
             return
-        sizes = self._values[self._rows].std(axis=0) * np.abs(self._weights).max(axis=1)
+        sizes = deviation(self._values[self._rows], 0) * np.abs(self._weights).max(axis=1)
         subjects = [own for n in np.argsort(-sizes, kind="stable") for own in self._subjects(n)]
         for subject in list(dict.fromkeys(subjects))[:most]:
             yield self._of_column(subject) if isinstance(subject, str) else self._of_term(subject)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment.assess import Assessment
+from symbed.formula.magnitudes import LARGEST, deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.card import chance_text
@@ -45,9 +46,9 @@ def notable_rows(assessment: Assessment) -> Ints:
 
 def _distances(features: Floats) -> Floats:
     """Mahalanobis's, squared."""
-    finite = np.clip(np.nan_to_num(features), -1e100, 1e100)
+    finite = np.clip(np.nan_to_num(features), -LARGEST, LARGEST)
     standard = (finite - finite.mean(axis=0)) / np.where(
-        np.ptp(finite, axis=0), finite.std(axis=0), np.inf
+        np.ptp(finite, axis=0), deviation(finite, 0), np.inf
     )
     axes, sizes, _ = np.linalg.svd(standard, full_matrices=False)
     return np.asarray((axes[:, sizes > 1e-8 * sizes[0]] ** 2).sum(axis=1))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import scale
 
 from symbed.assessment.assess import Assessment
+from symbed.formula.magnitudes import deviation
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.page.meaning import ranked_columns
@@ -43,7 +43,8 @@ class Views:
         table = Table(self.frame)
         features = fitted.transform(table)[:, :_MOST_AXES]
         inputs = inputs_of(fitted.columns, table)
-        standard = scale(inputs / (np.abs(inputs).max(axis=0) + 1e-300))
+        spreads = np.where(np.ptp(inputs, axis=0), deviation(inputs, 0), np.inf)
+        standard = (inputs - inputs.mean(axis=0)) / spreads
         pca = PCA(min(features.shape[1], *standard.shape), random_state=0).fit_transform(standard)
         asides = [
             part.iloc[self._rows] for part in (problem.label, problem.target) if part is not None

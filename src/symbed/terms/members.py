@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Column, Tree, call, constant, listed
 from symbed.terms.equations import shortest
@@ -30,7 +31,7 @@ class Members:
         self, names: Sequence[str], values: Floats, lows: Floats, takes_logs: bool = True
     ) -> None:
         self.names, self._lows, self._highs = names, lows, values.max(axis=1)
-        self._spreads = values.std(axis=1)
+        self._spreads = deviation(values, 1)
         # A median that fills a gap may lie between two answers.
         self._is_item = ~(values % 0.5).any(axis=1) & (self._highs - lows < _MOST_POINTS)
         skewness = _skewness(values)
@@ -41,7 +42,7 @@ class Members:
         self.is_logged[self.is_logged] = is_better
         own = values.copy()
         own[self.is_logged] = logs[is_better]
-        self._centres, self._units = own.mean(axis=1), own.std(axis=1)
+        self._centres, self._units = own.mean(axis=1), deviation(own, 1)
         # Columns by rows. A constant column is 0.
         self.standard = (own - self._centres[:, None]) / np.where(
             np.ptp(own, axis=1), self._units, np.inf

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from symbed.errors import SymbedError, notes
+from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import (
@@ -23,7 +24,7 @@ from symbed.formula.tree import (
 )
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
-from symbed.tables.training import LARGEST_VALUE, Training
+from symbed.tables.training import Training
 from symbed.tables.typed import require_finite
 from symbed.terms.heads import Likelihood, Logistic, Solution, likelihood_of, standardised
 from symbed.terms.rounding import to_digits
@@ -95,7 +96,7 @@ class _Problem:
         return np.array(list(map(self._calculate, self.trees(values))))
 
     def _solve(self, values: Floats) -> Solution | None:
-        if not (np.abs(features := self._features(values)) < LARGEST_VALUE).all():
+        if not (np.abs(features := self._features(values)) < LARGEST).all():
             return None
         standard = standardised(features, self._likelihood.weights)[0]
         return self._likelihood.fit(standard, self._ridge)

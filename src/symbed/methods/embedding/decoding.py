@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from symbed.formula.magnitudes import SMALLEST, deviation
 from symbed.formula.operators import Floats
 from symbed.methods.embedding import settings
 from symbed.model.decoder import Decoder
@@ -12,7 +13,10 @@ class DecoderFitter:
     """Decoders to the leading principal components of `rows`, which they all share."""
 
     def __init__(self, rows: Floats, n_axes: int) -> None:
-        self._offset, self._scale = rows.mean(axis=0), rows.std(axis=0) * (np.ptp(rows, axis=0) > 0)
+        self._offset, self._scale = (
+            rows.mean(axis=0),
+            deviation(rows, 0) * (np.ptp(rows, axis=0) > 0),
+        )
         self.standard = self.standardise(rows)
         count = min(settings.DECODER_COMPONENTS + n_axes, *rows.shape)
         self._basis = _short(randomized_svd(self.standard, count, random_state=0)[2].T, 5)
@@ -25,7 +29,7 @@ class DecoderFitter:
     def fit(self, features: Floats) -> tuple[Decoder, float]:
         """The decoder, and its leave-one-out R² on standardised columns."""
         rng, (n, dims) = np.random.default_rng(0), features.shape
-        spreads = np.where(np.ptp(features, axis=0), features.std(axis=0), 1)
+        spreads = np.where(np.ptp(features, axis=0) > SMALLEST, deviation(features, 0), 1)
         # Each unit bends at a training row. Pairs of opposite units give the linear part.
         slopes = np.vstack(
             [np.eye(dims), -np.eye(dims), rng.normal(size=(settings.DECODER_UNITS, dims))]

@@ -25,6 +25,7 @@ from symbed.terms.floors import floors_of
 from symbed.terms.groups import signed_groups
 from symbed.terms.importance import by_importance
 from symbed.terms.request import Request
+from symbed.terms.rescaling import without_faint_inputs
 
 
 def fit(
@@ -37,6 +38,7 @@ def fit(
 ) -> tuple[list[Model], History]:
     """A model for each of some sizes, the smallest first, and the search's history."""
     # 1. Set up the loss on a sample of rows. It is the same for every seed, and so is the result.
+    training = without_faint_inputs(training)
     sample, width = sampled(training.values, request.max_features, 0), request.max_nodes
     task = Task(training, sample.order[: settings.BATCH_ROWS], request, objective, run)
     run.show(0, 100, "Listing terms")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.errors import SymbedError
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.methods.embedding import settings
 
@@ -35,7 +36,7 @@ def sampled(values: Floats, n_axes: int, seed: int) -> Sample:
 def _require_columns(rows: Floats, wanted: int) -> None:
     """Copies of a column, in any unit, count once."""
     varying = rows[:, np.ptp(rows, axis=0) > 0]
-    standard, distinct = (varying - varying.mean(axis=0)) / varying.std(axis=0), 0
+    standard, distinct = (varying - varying.mean(axis=0)) / deviation(varying, 0), 0
     while standard.size and distinct < wanted:
         standard = standard[:, np.abs(standard[:, 0] @ standard) < (1 - 1e-9) * len(rows)]
         distinct += 1

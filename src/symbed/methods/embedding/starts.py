@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from symbed.formula.algebra import summands_of
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, columns_of
 from symbed.methods.embedding import settings
@@ -39,7 +40,7 @@ def axis_of(task: Task, tree: Tree) -> Axis:
     terms = [(own.weight, own._replace(weight=1.0).tree) for own in summands_of(tree)]
     for option in ([own for own in terms if columns_of(own[1])], [(1.0, tree)]):
         varying = [(weight, term) for weight, term in option if np.ptp(task.read(term))]
-        sizes = np.array([weight * task.read(term).std() for weight, term in varying])
+        sizes = np.array([weight * deviation(task.read(term)) for weight, term in varying])
         axis = Axis(tuple(task.piece(term, "given") for _, term in varying), sizes)
         if varying and axis.width <= task.request.max_nodes and np.ptp(sizes @ axis.design):
             return axis

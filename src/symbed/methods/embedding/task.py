@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, Lookup, Tree, columns_of, count_nodes
 from symbed.methods.embedding import settings
@@ -55,7 +56,7 @@ class Task:
         self.lows = {c.name: c.low for c in training.columns if c.kind == "number"}
         self.moves, self.history = 0, History()
 
-        spreads = np.where(np.ptp(self.values, axis=0), self.values.std(axis=0), np.inf)
+        spreads = np.where(np.ptp(self.values, axis=0), deviation(self.values, 0), np.inf)
         standard = (self.values - self.values.mean(axis=0)) / spreads * training.emphasis
         owners = [columns_of((leaf,))[0] for leaf in training.leaves]
         self.is_related = ~unrelated_columns(standard, owners, self.n_axes)
@@ -105,7 +106,7 @@ def _standard(values: Floats) -> Floats:
     """All 0 if the values do not vary."""
     centred = values - values.mean()
     size = np.abs(centred).max()
-    if not 1e-11 * abs(values[0]) < size < np.inf:
+    if not 1e-13 * abs(values[0]) < size < np.inf:
         return np.zeros(len(values))
     centred /= size
     return centred / np.sqrt(centred @ centred / len(values))

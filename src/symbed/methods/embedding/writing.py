@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.magnitudes import deviation
 from symbed.formula.tree import Lookup, Tree, count_nodes, lookup
 from symbed.methods.embedding.refill import Axis
 from symbed.methods.embedding.task import Task
@@ -25,7 +26,7 @@ def formulas(task: Task, axes: Sequence[Axis], width: int) -> list[Tree]:
 
 
 def _term(task: Task, tree: Tree, size: float) -> Summand:
-    weight = size / task.read(tree).std()
+    weight = size / deviation(task.read(tree))
     if not isinstance(node := tree[-1], Lookup):
         return Summand(to_digits(weight, 2), (tree,))
     exact = sorted(((weight * own, level) for level, own in node.table.items()), reverse=True)

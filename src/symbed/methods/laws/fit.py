@@ -24,6 +24,9 @@ from symbed.tables.copies import independent_share
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 from symbed.terms.request import Request
+from symbed.terms.rescaling import Rescaling, note_fallback, without_faint_inputs
+from symbed.terms.round_values import roundest
+from symbed.terms.shapes import shifted
 
 
 def fit(
@@ -38,6 +41,44 @@ def fit(
 
     `rival` fits the plain model, in case of doubt.
     """
+    rescaling = Rescaling(without_faint_inputs(training, is_quiet=True), target)
+
+    def rival_on(rows: Ints) -> Floats:
+        model = rival()
+        assert model.head is not None
+        features = np.column_stack(list(map(training.reader(rows), model.features)))
+        return model.head.predict(features) / rescaling.unit
+
+    own = rescaling.training, rescaling.target(target)
+    law, moves = _search(*own, request, rival, rival_on, seed, run)
+    if law and not (law := rescaling.model(law, request.max_nodes)):
+        note_fallback()
+    return law, moves
+
+
+def _is_exact(search: Search) -> bool:
+    return any(own.unexplained < 1e-12 for own in search.ranked()[:1])
+
+
+def _from_near_origins(sample: Sample) -> list[Tree]:
+    """Far from 0, every power of a column is a line. So it is counted from a round value nearby."""
+    bases = []
+    for base, values in zip(sample.bases, sample.values, strict=True):
+        low, width = float(values.min()), float(np.ptp(values))
+        is_far = width < settings.NARROW * abs(low)
+        bases.append(shifted(base, roundest(low - width, low + width, low)) if is_far else base)
+    return bases
+
+
+def _search(
+    training: Training,
+    target: Target,
+    request: Request,
+    rival: Callable[[], Model],
+    rival_on: Callable[[Ints], Floats],
+    seed: int,
+    run: Run,
+) -> tuple[Model | None, int]:
     order = np.random.default_rng(seed).permutation(len(target.values))[: settings.SETTLING_ROWS]
     # A copy of a row would confirm any formula that had fitted the row.
     rows = pd.DataFrame(np.column_stack([training.values[order, :50], target.values[order]]))
@@ -57,17 +98,15 @@ def fit(
             bases, values, target.values[rows], target.weights[rows] / target.weights[rows].mean()
         )
 
-    def rival_on(rows: Ints) -> Floats:
-        model = rival()
-        assert model.head is not None
-        return model.head.predict(np.column_stack(list(map(training.reader(rows), model.features))))
-
     with np.errstate(all="ignore"):
         # 1. Search among products of columns, and among sums over a range.
         sample = sample_of([(leaf,) for leaf in compress(training.leaves, is_numeric)], seen)
         searches = [Search(sample, request, run)]
         among_products(searches[0], request, cache(partial(rival_on, seen)))
-        if not any(own.unexplained < 1e-12 for own in searches[0].ranked()[:1]):
+        if not _is_exact(searches[0]) and (near := _from_near_origins(sample)) != sample.bases:
+            searches.append(Search(sample_of(near, seen), request, run))
+            among_products(searches[1], request, cache(partial(rival_on, seen)))
+        if not any(map(_is_exact, searches)):
             for bases, law in over_ranges(training, seen, sample, request, run):
                 searches.append(search := Search(sample_of(bases, seen), request, run))
                 search.sample.naming = sample.naming + 2

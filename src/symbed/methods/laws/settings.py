@@ -31,3 +31,5 @@ GROWN, STEPS = 2, 6
 # A formula that costs more than the first is only an approximation, and is no law. Beyond the
 # second, it is not grown further.
 CLAIMED, DEAREST = 62.0, 110.0
+# A column whose range is under this share of its values is also tried from another origin.
+NARROW = 1e-5

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symbed.formula.evaluator import compute
-from symbed.formula.tree import Column, Tree, columns_of
+from symbed.formula.tree import Column, Statistic, Tree, columns_of
 from symbed.methods.laws import settings
 from symbed.methods.laws.fitting import Trace
 from symbed.methods.laws.sample import ADDITIVE, RELATIVE, Sample
@@ -73,17 +73,16 @@ def is_beyond_doubt(candidate: Candidate, sample: Sample, training: Training) ->
 
 
 def _raised(
-    tree: Tree, floors: dict[str, float], lows: dict[str, float], sample: Sample
+    tree: Tree, floors: dict[str, float], lows: dict[str, float], training: Training
 ) -> dict[str, float]:
     """`log(age - 19)` needs a floor near the data, where `log(age)` needs one only near 0."""
-    known: dict[Any, Any] = {
-        own[0]: row for own, row in zip(sample.bases, sample.values, strict=True)
-    }
-    for name in (name for name in floors if {*map(Column, lows)} <= known.keys()):
+    read = training.reader(slice(settings.SETTLING_ROWS))
+    known: dict[Any, Any] = {Column(name): read((Column(name),)) for name in lows}
+    for name in () if any(isinstance(node, Statistic) for node in tree) else floors:
         options = [floors[name], *(to_digits(lows[name] * share, 2) for share in (0.45, 0.9))]
         is_defined = (
             np.isfinite(
-                compute(tree, known | {Column(name): np.full(len(sample.target), own)})
+                compute(tree, known | {Column(name): np.full_like(known[Column(name)], own)})
             ).any()
             for own in options
         )
@@ -102,7 +101,7 @@ def model_of(
         name: float(training.values[:, training.places[Column(name)]].min())
         for name in columns_of(tree)
     }
-    floors = _raised(tree, floors_of([tree], lows, request.monotone, is_law=True), lows, sample)
+    floors = _raised(tree, floors_of([tree], lows, request.monotone, is_law=True), lows, training)
     misses = (sample.target - candidate.values) / np.abs(sample.target).max()
     variance = np.cov(
         sample.target / np.abs(sample.target).max(), aweights=sample.weights, bias=True

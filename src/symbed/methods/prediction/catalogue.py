@@ -40,7 +40,9 @@ _FAR = 1e30
 def pool_of(task: Task, pieces: Iterable[Piece]) -> Pool:
     allowed = [piece for piece in pieces if task.request.allows(piece.tree)]
     allowed = [piece for piece in allowed if not math.isnan(task.sign_needed(piece.tree))]
-    return Pool.of(allowed, (task.rows.read(piece.tree) for piece in allowed), task.rows.weights)
+    return Pool.of(
+        allowed, (task.rows.read(piece.tree) for piece in allowed), task.rows.weights, task.unit
+    )
 
 
 def atoms(task: Task) -> Pool:
@@ -80,7 +82,7 @@ def _windows(task: Task) -> Pool:
     families = windows(task.training, task.sequences, [(n, ()) for n in names], settings.WINDOWS)
     pieces = [task.piece(f.tree(at), "window") for f in families for at in range(len(f.costs))]
     values = (row for family in families for row in family.compute(task.values))
-    pool = Pool.of(pieces, values, task.rows.weights)
+    pool = Pool.of(pieces, values, task.rows.weights, task.unit)
     return pool.only(~np.isnan([task.sign_needed(piece.tree) for piece in pool.pieces]))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.directions import course_of
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Lookup, Tree, call, constant, lookup
 from symbed.methods.prediction import settings
@@ -132,7 +133,7 @@ class Finisher:
             errors = likelihood.errors(weights[:, :-1] @ values + weights[:, -1:])
             score = 1 - errors @ rows.weights / rows.n / likelihood.null_error
         else:
-            head = Head((self._bounded(weights[0], trees, values.std(axis=1), floors),))
+            head = Head((self._bounded(weights[0], trees, deviation(values, 1), floors),))
             misses = standardised(actual[None], rows.weights)[2]
             misses = (head.predict(values.T) - actual) / misses
             score = 1 - misses**2 @ rows.weights / rows.n
@@ -148,8 +149,9 @@ class Finisher:
         """The sum, clipped unless it cannot run away."""
         values, total = self._task.target.values, sum_of(weights)
         spans = [course_of(tree, partial(span_above, floors)).span for tree in trees]
-        ends = np.sort(np.array([span[:2] for span in spans]) * weights[:-1, None])
-        least, most = np.nan_to_num(ends.sum(axis=0) + weights[-1], nan=np.inf)
+        with np.errstate(over="ignore", invalid="ignore"):
+            ends = np.sort(np.array([span[:2] for span in spans]) * weights[:-1, None])
+            least, most = np.nan_to_num(ends.sum(axis=0) + weights[-1], nan=np.inf)
         low, high = widened(values.min(), values.max(), settings.MARGIN * np.ptp(values))
         if not self._is_log:
             is_safe = not self._task.request.operators or (low <= least and most <= high)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula.evaluator import compute
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import (
@@ -59,7 +60,7 @@ class Indexes:
             for piece, own in zip(atoms.pieces, self._values, strict=True)
         ]
         self._is_positive = self._is_amount & (np.array(lows) > 0)
-        self._sizes, self._spreads = np.abs(self._values).mean(axis=1), self._values.std(axis=1)
+        self._sizes, self._spreads = np.abs(self._values).mean(axis=1), deviation(self._values, 1)
 
     def offer(self, screen: Screen, cells: int, is_full: bool) -> list[Piece]:
         """The most promising, of about as many as fill `cells`."""
@@ -75,7 +76,7 @@ class Indexes:
                 if not len(own := partners[is_suited]):
                     continue
                 raw = compute(form, {_A: factor.values, _B: self._values[own]})
-                values, peaks = condensed(raw, task.rows.weights)
+                values, peaks = condensed(raw, task.rows.weights, task.unit)
                 gains, worths = screen.gains(values, 1e-3)
                 if factor.place is None:
                     # A third part that hardly changes an index only fits its noise.

@@ -18,7 +18,7 @@ class Offers:
         self._task, self.atoms = task, catalogue.atoms(task)
         values = (task.rows.read(piece.tree) for piece in given)
         self.pools = [
-            Pool.of(given, values, task.rows.weights),
+            Pool.of(given, values, task.rows.weights, task.unit),
             self.atoms,
             joined([catalogue.groups(task), catalogue.scales(task)]),
         ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from symbed.formula.magnitudes import LARGEST, SMALLEST
 from symbed.formula.operators import Bools, Floats
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.piece import Piece
@@ -14,14 +15,18 @@ from symbed.methods.prediction.piece import Piece
 _MAY_SPIKE = ("line", "level", "missing", "table", "given", "required")
 
 
-def condensed(values: Floats, weights: Floats) -> tuple[Any, Floats]:
-    """Standardised rows in float32, and each one's largest size, which is NaN if it is unusable."""
+def condensed(values: Floats, weights: Floats, unit: float = 1.0) -> tuple[Any, Floats]:
+    """Standardised rows in float32, and each one's largest size, which is NaN if it is unusable.
+
+    A double must hold a row's weight too, for a target of the size `unit`.
+    """
+    least, most = SMALLEST * max(unit, 1), LARGEST * min(unit, 1)
     shares = weights / weights.sum()
     with np.errstate(all="ignore"):
         centres = values @ shares
         values = values - centres[:, None]
         sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
-        is_usable = (sizes > 1e-11 * np.abs(centres)) & (sizes < 1e150) & (sizes > 1e-290)
+        is_usable = (sizes > 1e-13 * np.abs(centres)) & (sizes < most) & (sizes > least)
         single = np.empty(values.shape, np.float32)
         np.multiply(values, 1 / sizes[:, None], out=single, casting="same_kind")
         single[~is_usable] = 0
@@ -52,13 +57,15 @@ class Pool:
         self._squares: Any = None
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], values: Iterable[Floats], weights: Floats) -> "Pool":
+    def of(
+        cls, pieces: Sequence[Piece], values: Iterable[Floats], weights: Floats, unit: float = 1.0
+    ) -> "Pool":
         """Without the pieces that are constant, undefined or spiky."""
         out, peaks = np.empty((len(pieces), len(weights)), np.float32), np.empty(len(pieces))
         remaining, size = iter(values), 1 + 100_000 // len(weights)
         for start in range(0, len(pieces), size):
             block = np.array([next(remaining) for _ in pieces[start : start + size]])
-            out[start : start + size], peaks[start : start + size] = condensed(block, weights)
+            out[start : start + size], peaks[start : start + size] = condensed(block, weights, unit)
         may_spike = np.array([piece.kind in _MAY_SPIKE for piece in pieces], bool)
         is_kept = peaks <= np.where(may_spike, np.inf, highest_spike(len(weights)))
         return cls(list(compress(pieces, is_kept)), out[is_kept])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from symbed.formula.directions import course_of
+from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column, Tree, columns_of, count_nodes
@@ -24,6 +25,7 @@ from symbed.terms.heads import Gaussian, Likelihood, Logistic, standardised
 from symbed.terms.members import Members
 from symbed.terms.monotone import sign_needed
 from symbed.terms.request import Request
+from symbed.terms.rescaling import require_size, without_faint_inputs
 
 _SHAPES = ("line", "log", "power", "cap", "ramp", "clip", "step", "bowl", "pattern", "missing")
 
@@ -49,6 +51,9 @@ class Task:
     def __init__(
         self, training: Training, target: Target, request: Request, seed: int, run: Run
     ) -> None:
+        require_size(target)
+        training = without_faint_inputs(training)
+        self.unit = 1.0 if target.classes else float(unit_of(target.values))
         self.training, self.target, self.request, self.run = training, target, request, run
         # A fit costs the square of the classes, for each row.
         crowding = max(1, len(target.classes) / 5)

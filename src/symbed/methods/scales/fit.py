@@ -3,6 +3,7 @@
 import numpy as np
 
 from symbed.errors import SymbedError, counted, listing, notes
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree, constant, listed
 from symbed.methods.scales import settings
@@ -59,7 +60,9 @@ def _rows(training: Training, rng: np.random.Generator) -> Ints:
 
 def _numeric(training: Training, inputs: Floats, least: int | None) -> tuple[list[str], Floats]:
     """The numeric columns that vary, by rows."""
-    is_usable = (training.positions >= 0) & (np.ptp(inputs, axis=0) > 0) & (inputs.std(axis=0) > 0)
+    is_usable = (
+        (training.positions >= 0) & (np.ptp(inputs, axis=0) > 0) & (deviation(inputs, 0) > 0)
+    )
     advice = "To use ordered answers or yes and no, write them as numbers."
     if not is_usable.any():
         raise SymbedError(f"Scales are means of numeric columns, and none varies. {advice}")

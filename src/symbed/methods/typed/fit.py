@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from symbed.errors import notes
+from symbed.formula.magnitudes import LARGEST, SMALLEST
+from symbed.formula.operators import Floats
+from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree, constant
 from symbed.model.model import Head, Model
 from symbed.runtime.run import Run
@@ -9,6 +13,7 @@ from symbed.tables.target import Target
 from symbed.tables.training import Training
 from symbed.terms.equations import rounded_weights, sum_of
 from symbed.terms.heads import likelihood_of, standardised
+from symbed.terms.rescaling import require_size
 from symbed.terms.unknowns import RIDGE, with_fitted_unknowns
 
 # More rows than this settle the weights no better than their rounding.
@@ -18,12 +23,12 @@ _ROUNDING = 0.02
 
 
 def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: Run) -> Model:
+    require_size(target)
     trees = with_fitted_unknowns(trees, training, target, run)
     rows = target.shuffled(np.random.default_rng(seed))[:_MOST_ROWS]
     likelihood, calculate = likelihood_of(target, rows), training.reader(rows)
-    features, centres, spreads = standardised(
-        np.array(list(map(calculate, trees))), likelihood.weights
-    )
+    values = _weighable(trees, np.array(list(map(calculate, trees))), likelihood.unit)
+    features, centres, spreads = standardised(values, likelihood.weights)
     is_used = np.ones((likelihood.n_outputs, len(trees)), bool)
     # Only differences between many classes matter, so the first is given no weights.
     is_used[0] = likelihood.n_outputs == 1
@@ -32,3 +37,18 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
     head = Head((*[constant(0)] * (len(target.classes) == 2), *sums), target.classes)
     error = np.average(likelihood.errors(solution.scores), weights=likelihood.weights)
     return Model.of(trees, head=head, score=float(1 - error / likelihood.null_error))
+
+
+def _weighable(trees: list[Tree], values: Floats, unit: float) -> Floats:
+    """With zeros for a formula whose weight a double could not hold."""
+    for tree, own in zip(trees, values, strict=True):
+        size = float(np.abs(own).max())
+        if unit and not SMALLEST * max(unit, 1) < size < LARGEST * min(unit, 1):
+            own[:] = 0
+            notes.warning(
+                "%s gets no weight, as its values are of size %.0g. If they should not be, change "
+                "the units.",
+                to_text(tree),
+                size,
+            )
+    return values

@@ -21,6 +21,7 @@ from symbed.terms.front import undominated
 from symbed.terms.grammar import Grammar
 from symbed.terms.groups import named_groups
 from symbed.terms.importance import by_importance
+from symbed.terms.rescaling import Rescaling, note_fallback, unwritable, without_faint_inputs
 
 
 def fit(
@@ -40,9 +41,13 @@ def fit(
     grammar = Grammar(operators, without=settings.WITHOUT)
 
     # 1. Standardise the columns, and ignore those that share nothing with any other.
-    n_inputs, training = len(training.leaves), training.with_flags(init)
+    n_inputs, training = len(training.leaves), without_faint_inputs(training).with_flags(init)
     sample = sampled(training.values, n_components, seed)
     decoders = DecoderFitter(sample.distinct[:, :n_inputs], n_components)
+    read, rescaling = training.calculator(sample.distinct), Rescaling(training)
+    if rescaling.training is not training:
+        training, init = rescaling.training, list(map(rescaling.inward, init))
+        sample = sampled(training.values, n_components, seed)
     flags = (0, len(training.leaves) - n_inputs)
     weighted = np.pad(decoders.standard, ((0, 0), flags)) * training.emphasis
     owners = [columns_of((leaf,))[0] for leaf in training.leaves]
@@ -74,18 +79,24 @@ def fit(
         written.append([tournament.tree(axis.terms[0]) for axis in candidates[-1].axes])
 
     def finish(trees: list[Tree]) -> Model:
-        values = np.column_stack([calculate(tree) for tree in trees])
+        values = np.column_stack([read(tree) for tree in trees])
         order = by_importance(values, decoders.standard)
         decoder, score = decoders.fit(values[:, order])
         return Model.of([trees[axis] for axis in order], decoder=decoder, score=score)
 
-    return _front(run.map(finish, written), max_nodes), tournament.history
+    converted = ([*filter(None, map(rescaling.outward, trees))] for trees in written)
+    kept = [own for own, trees in zip(converted, written, strict=True) if len(own) == len(trees)]
+    models = [model for model in run.map(finish, kept) if model.widest <= max_nodes]
+    if not models:
+        raise unwritable()
+    if len(kept) < len(written):
+        note_fallback()
+    return _front(models), tournament.history
 
 
-def _front(largest_first: list[Model], max_nodes: int) -> list[Model]:
+def _front(largest_first: list[Model]) -> list[Model]:
     """Without the models that a smaller one clearly beats. The largest is always kept."""
-    within = [model for model in largest_first if model.widest <= max_nodes]
-    largest, *smaller = undominated(within, lambda kept, model: kept.widest <= model.widest)
+    largest, *smaller = undominated(largest_first, lambda kept, model: kept.widest <= model.widest)
     rising = undominated(
         reversed(smaller),
         lambda kept, model: (model.score or 0) < (kept.score or 0) - settings.CLEARLY_BETTER,

@@ -20,10 +20,28 @@ from symbed.tables.target import Target
 from symbed.tables.training import Training
 from symbed.terms.atoms import needed_by
 from symbed.terms.breeder import Breeder, Term
+from symbed.terms.front import by_size
+from symbed.terms.rescaling import note_fallback, unwritable
 
 
 def fit(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
     """The chosen model, and the front."""
+    in_own_units = partial(task.rescaling.model, max_nodes=task.limits[1])
+    chosen, front = _search(task, list(map(task.rescaling.inward, init)))
+    written = {model: own for model in front if (own := in_own_units(model))}
+    if chosen in written:
+        return written[chosen], list(written.values())
+    # Products are what overflows, so a sum of columns may still be written.
+    task.keep_linear()
+    models = [*written.values(), *filter(None, map(in_own_units, _search(task, [])[1]))]
+    if not any(model.columns for model in models):
+        raise unwritable()
+    note_fallback()
+    best = max(models, key=lambda model: model.score or 0)
+    return best, by_size(best, models)
+
+
+def _search(task: Task, init: list[Tree]) -> tuple[Model, list[Model]]:
     task.report(0, task.null_error, "Looking for a law")
     real = task.sample()
     if not task.catalogue.has_inputs or not np.ptp(real.targets):

@@ -21,6 +21,7 @@ from symbed.terms.atoms import Atoms, padded
 from symbed.terms.breeder import Breeder, Term
 from symbed.terms.families import Family
 from symbed.terms.grammar import Grammar
+from symbed.terms.rescaling import Rescaling, without_faint_inputs
 
 
 class Sample(NamedTuple):
@@ -43,6 +44,8 @@ class Task:
         seed: int,
         run: Run,
     ) -> None:
+        self.rescaling = Rescaling(without_faint_inputs(training), target)
+        training, target = self.rescaling.training, self.rescaling.target(target)
         self.training, self.target, self.limits, self.run = training, target, limits, run
         self.grammar, self.is_numeric = Grammar(operators), not target.classes
         self.rng, self._seed = np.random.default_rng(seed), seed
@@ -57,6 +60,10 @@ class Task:
         self.null_error = float(variance if self.is_numeric else -levels @ np.log(levels))
         self.pace = Pace(run)
         self.history: History = []
+
+    def keep_linear(self) -> None:
+        self.grammar = Grammar("linear")
+        self.catalogue = Catalogue(self.training, self.sample().rows, self.grammar)
 
     def sample(self, count: int = settings.SEARCH_ROWS) -> Sample:
         chosen = self.order[:count]

@@ -5,6 +5,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.methods.prediction.points import settings
@@ -26,7 +27,7 @@ def scored(task: Task, state: State) -> Model:
         head = Head((constant(0), constant(round(none.weights[0, 0], 10))), task.target.classes)
         return Model.of([constant(0)], head=head, score=0.0)
     # The level makes up for any change in the weights.
-    spreads = np.array([task.rows.read(tree).std() for tree in trees])
+    spreads = np.array([deviation(task.rows.read(tree)) for tree in trees])
     hessian = np.linalg.inv(np.linalg.inv(state.solution.hessian)[:-1, :-1])
     hessian *= np.outer(spreads, spreads)
     least = np.array([piece.kind == "required" for piece in state.pieces], int)
