@@ -51,7 +51,8 @@ def test_a_score_depends_on_its_own_encoder_alone_even_in_parts(device, wine):
     fitness = AcceleratedReconstruction(scaled, [16], GO, device, (2, 2))
     together = [score.loss for score in fitness.many(population)]
     assert together == [score.loss for score in fitness.many(population[::-1])][::-1]
-    assert together[3] == fitness(population[3]).loss
+    # In another place of the batch, PyTorch 2.5 on a CPU rounds the last bit differently.
+    assert together[3] == pytest.approx(fitness(population[3]).loss, rel=1e-6)
 
 
 def test_a_decoder_that_overflows_spoils_no_other(device, wine):
