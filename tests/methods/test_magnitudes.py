@@ -138,3 +138,22 @@ def test_held_out_scores_follow_the_units():
     usual, tiny = scores(T, NOISY), scores(T * 1e-200 * [1, 1e300, 1, 1], NOISY * 1e-200)
     np.testing.assert_allclose(tiny.loc["R²"], usual.loc["R²"], 0.1)
     np.testing.assert_allclose(tiny.loc["RMSE"] * 1e200, usual.loc["RMSE"], 0.1)
+
+
+def test_a_typed_product_may_be_large():
+    model = TypedRegressor(["a*b", "c"]).fit(T * 1e100, Y)
+    assert unexplained(model, T * 1e100, Y) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("name", "y"), [("FormulaRegressor", NOISY), ("FormulaClassifier", np.digitize(Y, [9, 14]))]
+)
+def test_a_bounded_prediction_is_finite_where_terms_overflow(name, y):
+    terms = ["a^3", "b^3", "a^2*c - b^2*d", "c^3"]
+    model = quick(name, max_features=4, require=terms).fit(T, y)
+    far = pd.DataFrame(_RNG.choice([2, 1e103, -1e103, 1e150], (60, 4)), columns=list(T))
+    method, exported = "predict_proba" if hasattr(model, "classes_") else "predict", {}
+    exec(model.export("python"), exported)
+    values = getattr(model, method)(far)
+    assert np.isfinite(values).all()
+    np.testing.assert_array_equal(exported[method](far), values)

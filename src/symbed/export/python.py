@@ -5,13 +5,28 @@ from functools import partial
 
 from symbed.errors import SymbedError
 from symbed.export.spelling import apply, nesting, spell
+from symbed.formula.evaluator import HELD
+from symbed.formula.operators import Binding
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.table import TRUTHS, by_spelling
-from symbed.formula.tree import PREVIOUS, Category, Column, Leaf, Lookup, Missing, Statistic, Tree
+from symbed.formula.tree import (
+    PREVIOUS,
+    Category,
+    Column,
+    Leaf,
+    Lookup,
+    Missing,
+    Statistic,
+    Tree,
+    Variable,
+)
 from symbed.model.model import Fitted
+from symbed.model.reach import may_overflow
 
 _MAX_NESTING = 190
 _HELPERS = {
+    "held(": f"def held(a):\n    return np.clip(a, -{HELD}, {HELD})",
+    "finite_or(": "def finite_or(a, b):\n    return np.where(np.isfinite(a), a, b)",
     "div(": "def div(a, b):\n    return np.where(b == 0, 1.0, np.divide(a, b))",
     "logabs(": "def logabs(a):\n    return np.log(np.where(a == 0, 1.0, np.abs(a)))",
     "holds(": "def holds(test, a, b):\n"
@@ -81,6 +96,11 @@ def export(fitted: Fitted, chances: bool = False) -> str:
         f"    {name} = {_code(tree)}"
         for name, tree in zip(model.feature_names, model.features, strict=True)
     ]
+    lines += [
+        f"    {name} = np.where(np.isnan({name}), {held}, {name})"
+        for name, tree in zip(model.feature_names, model.features, strict=True)
+        if may_overflow(model, tree) and (held := _held(tree))
+    ]
     names = ", ".join(model.feature_names)
     places = {c.name: n for n, c in enumerate(fitted.columns) if c.name in set(model.columns)}
     checks = list(_level_checks(fitted))
@@ -143,12 +163,19 @@ def _prediction(fitted: Fitted, names: str) -> list[str]:
     if (head := fitted.model.head) is None:
         return []
     start = f"(table):\n    [{names}] = transform(table).T\n"
+    codes = [
+        f"finite_or({_code(tree)}, {held})"
+        if may_overflow(fitted.model, fitted.model.written_out(tree)) and (held := _held(tree))
+        else _code(tree)
+        for tree in head.trees
+    ]
+    quiet = '@np.errstate(all="ignore")\n'
     if not head.classes:
-        return [f"def predict{start}    return np.broadcast_to({_code(head.trees[0])}, len(z1))"]
-    scores = "".join(f"        {_code(tree)},\n" for tree in head.trees)
+        return [f"{quiet}def predict{start}    return np.broadcast_to({codes[0]}, len(z1))"]
+    scores = "".join(f"        {code},\n" for code in codes)
     return [
         f"CLASSES = np.array({list(head.classes)!r})",
-        f"def scores{start}    each = [\n{scores}    ]\n"
+        f"{quiet}def scores{start}    each = [\n{scores}    ]\n"
         "    return np.column_stack([np.broadcast_to(score, len(z1)) for score in each])",
         "def predict(table):\n    return CLASSES[scores(table).argmax(axis=1)]",
         "def predict_proba(table):\n    s = scores(table)\n"
@@ -171,6 +198,16 @@ def _leaf(node: Leaf) -> str:
             members = ", ".join(map(_code, node.parts))
             return f"row_{name}(over([{members}]{each}{', 1' * (PREVIOUS in inner)}))"
     return getattr(node, "name", "")
+
+
+def _held(tree: Tree) -> str:
+    """With overflow held off, as in `model/overflow.py`. Empty if Python could not parse it."""
+    code = spell(
+        tree,
+        lambda node: f"held({node.name})" if isinstance(node, Variable) else _leaf(node),
+        lambda operator, parts: (f"held({apply('numpy', operator, parts)[0]})", Binding.ATOM),
+    )[0]
+    return code if nesting(code) < _MAX_NESTING else ""
 
 
 def _code(tree: Tree) -> str:

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbed.errors import SymbedError
-from symbed.formula.evaluator import compute, evaluate
+from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import (
-    Leaf,
     Tree,
     Variable,
     columns_of,
@@ -21,6 +20,7 @@ from symbed.formula.tree import (
     substitute,
 )
 from symbed.model.decoder import Decoder
+from symbed.model.overflow import is_bounded, scores_of
 
 History = list[dict[str, int | float | None]]
 Label = str | bool | int | float
@@ -49,9 +49,7 @@ class Head:
     classes: tuple[Label, ...] = ()
 
     def scores(self, features: Floats) -> Floats:
-        known: dict[Leaf, Any] = {Variable(f"z{n}"): z for n, z in enumerate(features.T, 1)}
-        values = [np.broadcast_to(compute(tree, known), len(features)) for tree in self.trees]
-        return np.column_stack(values)
+        return scores_of(self.trees, features)
 
     def chances(self, features: Floats) -> Floats:
         scores = self.scores(features)
@@ -124,8 +122,8 @@ class Model:
         self, trees: Sequence[Tree], table: Table, fills: Mapping[str, float], n_threads: int = 1
     ) -> Floats:
         """Of trees in the model's columns. A sparse table is made dense a part at a time."""
-        parts = table.parts(self.columns)
-        blocks = [evaluate(trees, part, fills, self.floors, n_threads) for part in parts]
+        parts, holds = table.parts(self.columns), bool(self.head and is_bounded(self.head.trees))
+        blocks = [evaluate(trees, part, fills, self.floors, n_threads, holds) for part in parts]
         return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
     def written_out(self, tree: Tree) -> Tree:

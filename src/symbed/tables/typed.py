@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from symbed.errors import SymbedError, counted
+from symbed.formula.magnitudes import LARGEST
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.tree import (
@@ -19,7 +20,7 @@ from symbed.formula.tree import (
     count_nodes,
     unknowns_of,
 )
-from symbed.tables.training import LARGEST_VALUE, Training
+from symbed.tables.training import Training
 
 
 def typed_trees(
@@ -48,7 +49,7 @@ def typed_trees(
 
 
 def require_finite(training: Training, tree: Tree) -> None:
-    if count := int((~(np.abs(training.reader()(tree)) < LARGEST_VALUE)).sum()):
+    if count := int((~(np.abs(training.reader()(tree)) < LARGEST)).sum()):
         raise SymbedError(
             f"{to_text(tree)} has no finite value in {counted(count, 'row')}. The guarded "
             "div(a, b), logabs(a) and sqrtabs(a) always have one."
