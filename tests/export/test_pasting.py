@@ -1,11 +1,15 @@
 """The Excel text, pasted into a sheet with the right columns, the wrong ones and none."""
 
+import csv
+import io
+
 import openpyxl
 import pandas as pd
 import runners
 
 import symbed
 from symbed.export.formats import export
+from symbed.export.workbook import write_workbook
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.tables.training import prepare
@@ -34,3 +38,19 @@ def test_misplaced_columns_and_empty_rows_do_not_pass_in_silence(tmp_path):
         "no result",
         "no data",
     ]
+
+
+def test_a_name_with_a_line_break_stays_one_cell():
+    table = pd.DataFrame({"a\r=1+1": [1.0, 2.0, 3.0], "b\nc": [3.0, 5.0, 8.0]})
+    model = symbed.FormulaScales(1).fit(table)
+    names, formulas = csv.reader(io.StringIO(model.export("excel"), newline=""), "excel-tab")
+    assert names[:2] == list(table) and len(formulas) == len(names)
+
+
+def test_a_class_of_over_15_digits_keeps_them(tmp_path):
+    table, long = pd.DataFrame({"a": [1.0, 2.0]}), 12345678901234567
+    model = symbed.parse_model(f"z1 = a\nprediction = argmax(7: 1.5, {long}: z1)")._model
+    fitted = Fitted("typed", {}, prepare(Table(table)).columns, True, model)
+    write_workbook(fitted, [table], path := tmp_path / "long.xlsx")
+    for rows in (pd.read_excel(path, dtype=object), runners.recalculated(path)):
+        assert list(map(str, rows["prediction"])) == ["7", str(long)]

@@ -38,7 +38,8 @@ def test_a_new_level_gets_one_warning_from_each_method(caplog):
 def test_a_formula_and_the_python_export_warn_too(caplog):
     symbed.parse(FORMULAS[1]).evaluate(TABLE)
     symbed.parse(FORMULAS[1]).evaluate(NEW)
-    assert caplog.messages == ["In 'owner', 'No' does not count as 'no'."]
+    symbed.parse_model(f"z1 = {FORMULAS[1]}").evaluate(NEW)
+    assert caplog.messages == ["In 'owner', 'No' does not count as 'no'."] * 2
     exec(TypedRegressor(FORMULAS).fit(TABLE, Y).export("python"), module := {})
     with pytest.warns(UserWarning, match=r"\['No'\] in 'owner'"):
         module["predict"](NEW)

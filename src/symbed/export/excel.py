@@ -57,12 +57,15 @@ def export(
     names, formulas = zip(*added, strict=True)
     room = inputs if columns is None else []
     text = io.StringIO()
-    csv.writer(text, "excel-tab", lineterminator="\n").writerow(map(as_inert_text, [*room, *names]))
-    return (
-        text.getvalue()
-        + "\t".join([""] * len(room) + [f.replace(ROW, str(int(row))) for f in formulas])
-        + "\n"
-    )
+    # With this dialect's line end, a name that holds a lone CR is quoted too.
+    csv.writer(text, "excel-tab").writerow(map(as_inert_text, [*room, *names]))
+    cells = [""] * len(room) + [formula.replace(ROW, str(int(row))) for formula in formulas]
+    return "\n".join([text.getvalue().removesuffix("\r\n"), "\t".join(cells), ""])
+
+
+def as_cell(value: Label) -> Label:
+    """A spreadsheet keeps 15 digits of a number, so a longer whole number is text."""
+    return str(value) if isinstance(value, int) and abs(value) >= 10**15 else value
 
 
 def used_columns(fitted: Fitted) -> list[str]:
@@ -88,7 +91,7 @@ def added_columns(fitted: Fitted, inputs: Sequence[str], chances: bool) -> list[
         pairs = zip(head.classes, head.trees, strict=True)
         places = [sheet.add(f"score of {label}", sheet.piece(tree)[0]) for label, tree in pairs]
         scores = _spans(places)[0]
-        labels = ",".join(map(_literal, head.classes))
+        labels = ",".join(_literal(as_cell(label)) for label in head.classes)
         sheet.add("prediction", f"CHOOSE(MATCH(MAX({scores}),{scores},0),{labels})")
         # Less the highest score, no power overflows.
         total = f"SUMPRODUCT(EXP({scores}-MAX({scores})))"

@@ -16,15 +16,15 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from symbed.errors import SymbedError
-from symbed.export.excel import ROW, added_columns, guarded
+from symbed.export.excel import ROW, added_columns, as_cell, guarded
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
 from symbed.model.model import Fitted
 
 _MAX_ROWS = 1_048_575
-# A spreadsheet keeps 15 digits, and shows only 11 unless it is told to.
-_KEPT, _SHOWN = 10**15, 10**11
+# A spreadsheet shows only 11 digits unless it is told to.
+_SHOWN = 10**11
 
 
 def write_workbook(
@@ -98,7 +98,7 @@ def _workbook(path: Path | BinaryIO) -> Iterator[Any]:
 def _write(sheet: Any, row: int, place: int, cell: object, digits: Any) -> None:
     if isinstance(cell, Decimal) and len(cell.normalize().as_tuple().digits) <= 15:
         cell = int(cell) if cell == int(cell) else float(cell)
-    if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _KEPT):
+    if isinstance(cell, int | float) and not isinstance(as_cell(cell), str):
         sheet.write(
             row, place, cell, digits if isinstance(cell, int) and abs(cell) >= _SHOWN else None
         )
@@ -118,5 +118,6 @@ def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[An
         columns += list(head.chances(features).T) if chances else []
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
-        ["#NUM!" if isinstance(v, float) and not np.isfinite(v) else v for v in row] for row in rows
+        ["#NUM!" if isinstance(v, float) and not np.isfinite(v) else as_cell(v) for v in row]
+        for row in rows
     ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.formula.formula import Formula
+from symbed.formula.formula import Formula, note_near_levels
 from symbed.formula.parser import Parser
 from symbed.formula.printer import name_text, number_text, to_text
 from symbed.formula.table import Table
@@ -87,7 +87,8 @@ class ParsedModel:
 
     def evaluate(self, table: Any) -> Any:
         """A data frame of `z1`, `z2`, … and `prediction`. Columns are matched by name."""
-        outputs = outputs_of(self._model, self.fills, Table(table), self._has_chances)
+        outputs = outputs_of(self._model, self.fills, rows := Table(table), self._has_chances)
+        note_near_levels(self._model.features, rows)
         return outputs.set_axis(table.index) if isinstance(table, pd.DataFrame) else outputs
 
 

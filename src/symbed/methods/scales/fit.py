@@ -14,6 +14,7 @@ from symbed.methods.scales.keying import chance_correlation, find_key, upright
 from symbed.methods.scales.reliability import figures_of, staying_shares
 from symbed.model.model import Model
 from symbed.runtime.run import Run
+from symbed.tables.cautions import caution
 from symbed.tables.training import Training
 from symbed.tables.wild import tame_rows
 from symbed.terms.floors import floors_of
@@ -72,7 +73,7 @@ def _numeric(training: Training, inputs: Floats, least: int | None) -> tuple[lis
             f"(n_features = {count})."
         )
     if categories := [column.name for column in training.columns if column.kind == "category"]:
-        notes.info("Left out as categories: %s. %s", listing(categories), advice)
+        caution(f"Left out as categories: {listing(categories)}. {advice}")
     names = [training.names[place] for place in training.positions[is_usable]]
     return names, np.ascontiguousarray(inputs.T[is_usable])
 
