@@ -9,13 +9,23 @@ QUICK ?= tests/cli tests/export tests/files tests/kernels tests/model tests/page
 	tests/methods/gpeae/test_gpu.py tests/methods/laws tests/runtime/test_dask.py tests/studies \
 	tests/test_plot.py
 
-.PHONY: demo test lint lowest
+# Idle threads that spin would take a core from the other worker.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -n $(JOBS) --dist loadfile
+
+.PHONY: demo kernels test test-all lint lowest
 
 demo: .venv/.base
 	$(BIN)/symbed demo
 
-test: .venv/.dev
-	$(BIN)/pytest -n $(JOBS) --dist loadfile
+# Once, and not in each worker.
+kernels: .venv/.dev
+	$(BIN)/python tests/compile_kernels.py
+
+test: kernels
+	$(PYTEST) -m "not slow"
+
+test-all: kernels
+	$(PYTEST)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -42,5 +52,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet -e ".[dev]"
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python .venv -e ".[dev]"
 	touch $@

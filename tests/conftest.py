@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_wine
+from sklearn.utils import check_random_state
 
 from symbed.cli.app import main
 
@@ -18,6 +20,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Otherwise a fifteenth of the time goes to collecting garbage among the libraries' objects.
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    # An estimator without a random_state draws its seed from this generator.
+    check_random_state(None).seed(0)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import pytest
 import typer.main
 
 import symbed
+from symbed.assessment import splits
 from symbed.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -41,6 +42,10 @@ def loans(n=400):
 def test_the_examples_run(page, cli, wine_csv, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr("symbed.assessment.assess._RESAMPLES", 1)
+    split = splits.held_out
+    monkeypatch.setattr(
+        splits, "held_out", lambda units, kinds, _, rng: split(units, kinds, 2, rng)
+    )
     for kind, effort in ((symbed.FormulaEmbedding, 20), (symbed.FormulaRegressor, 200)):
         monkeypatch.setitem(kind.__init__.__kwdefaults__, "max_iter", effort)
     names = {}

@@ -8,9 +8,11 @@ import pandas as pd
 import runners
 
 import symbed
+from symbed.estimators.typed import TypedEmbedding
 from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
 from symbed.formula.table import Table
+from symbed.formula.tree import Column
 from symbed.model.model import Fitted
 from symbed.tables.training import prepare
 
@@ -42,7 +44,7 @@ def test_misplaced_columns_and_empty_rows_do_not_pass_in_silence(tmp_path):
 
 def test_a_name_with_a_line_break_stays_one_cell():
     table = pd.DataFrame({"a\r=1+1": [1.0, 2.0, 3.0], "b\nc": [3.0, 5.0, 8.0]})
-    model = symbed.FormulaScales(1).fit(table)
+    model = TypedEmbedding([str(symbed.Formula((Column(name),))) for name in table]).fit(table)
     names, formulas = csv.reader(io.StringIO(model.export("excel"), newline=""), "excel-tab")
     assert names[:2] == list(table) and len(formulas) == len(names)
 

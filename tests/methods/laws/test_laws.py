@@ -89,11 +89,17 @@ def test_a_long_law_is_cut_into_short_features():
     assert str(model.equation_) == law and max(f.n_nodes for f in model.formulas_) <= 5
 
 
-def test_units_give_dimensionless_groups_and_forbid_unlike_sums():
-    X = table(names=["rho", "v", "D", "mu", "t"])
-    units = {"rho": "kg/m^3", "v": "m/s", "D": "mm", "mu": "Pa*s", "t": "s"}
-    law = "0.32*(rho*v*D/mu)^0.8"
-    assert found(X, noisy(law, X), units=units, target_unit="1").endswith(law[4:])
+FLOW = {"rho": "kg/m^3", "v": "m/s", "D": "mm", "mu": "Pa*s", "t": "s"}
+
+
+def test_units_give_dimensionless_groups():
+    X, law = table(names=list(FLOW)), "0.32*(rho*v*D/mu)^0.8"
+    assert found(X, noisy(law, X), units=FLOW, target_unit="1").endswith(law[4:])
+
+
+@pytest.mark.slow
+def test_units_forbid_unlike_sums():
+    X, units = table(names=list(FLOW)), FLOW
     assert found(X, noisy("rho*sin(v)", X)) == "rho*sin(v)"
     assert "sin(v)" not in (found(X, noisy("rho*sin(v)", X), units=units) or "")
     assert found(X, noisy("1/(v + D)", X), units=units) != "1/(v + D)"

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from quick import seeds
 from rules import broken_rules, share_plain, terms_of
 from scipy.special import expit, softmax
 from sklearn.datasets import load_diabetes, load_wine
@@ -157,12 +158,12 @@ def test_many_classes_have_sparse_scores_that_explain_them():
     np.testing.assert_allclose(softmax(scores, axis=1), model.predict_proba(X), atol=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4, at_first=1))
 def test_terms_obey_the_rules_whatever_the_truth(seed):
     X, rng = load_diabetes(as_frame=True, scaled=False).data, np.random.default_rng(seed)
     a, b, c, d = (X[name] / X[name].std() for name in rng.choice(X.columns, 4, replace=False))
     y = np.sin(a + b) + np.maximum(c, d) * np.log(a) + 0.5 * rng.normal(size=len(X))
-    model = FormulaRegressor().fit(X, y)
+    model = FormulaRegressor(random_state=0).fit(X, y)
     assert model.equation_.columns and share_plain(model.formulas_) == 1
 
 
@@ -202,6 +203,7 @@ def test_a_spectrum_gets_windows_and_other_columns_do_not():
     assert ".." not in str(FormulaRegressor().fit(body, y).equation_)
 
 
+@pytest.mark.slow
 def test_a_trait_that_many_items_measure_is_mostly_found_as_one_scale():
     def leading_columns(rng):
         traits, signs = rng.normal(size=(300, 3)), np.resize([1, 1, 1, -1], 24)
