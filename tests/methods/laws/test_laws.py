@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes
 
 import symbed
 from symbed import FormulaRegressor
@@ -148,3 +149,11 @@ def test_a_polynomial_summed_over_a_range_is_exact():
     y = (X**4 - 16 * X**2 + 5 * X).sum(axis=1)
     model = FormulaRegressor(random_state=0).fit(X[:150], y[:150])
     np.testing.assert_allclose(model.predict(X[150:]), y[150:], rtol=1e-9)
+
+
+def test_brevity_does_not_excuse_a_clearly_worse_fit():
+    X, rng = load_diabetes(as_frame=True, scaled=False).data, np.random.default_rng(0)
+    a, b, c, d = (X[name] / X[name].std() for name in rng.choice(X.columns, 4, replace=False))
+    y = np.sin(a + b) + np.maximum(c, d) * np.log(a) + 0.5 * rng.normal(size=len(X))
+    # With this seed, a sum of three products comes close.
+    assert FormulaRegressor(random_state=1).fit(X, y)._fitted.model.scatter is None

@@ -14,6 +14,8 @@ NEAR = 8.0
 HELD_OUT_RATIO = 2.0
 # When a law is set against the plain model, for each node.
 NODE_PRICE = 1.5
+# The plain model gains less than this by chance, so a law that is further behind misses something.
+MOST_EXCUSED = 15.0
 
 # For each product, function, and column in a product; and for a number that is not round.
 PRODUCT_PRICE, FACTOR_PRICE, COLUMN_PRICE, FREE_PRICE = 1.5, 2.0, 1.0, 6.5
