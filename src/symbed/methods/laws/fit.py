@@ -135,7 +135,7 @@ def _search(
             if not is_beyond_doubt(own, sample, training):
                 lead = sample.likeliest(rival_on(order))[0] - own.noise.loss(own.values)
                 nodes = rival().n_nodes + 3 * rival().n_features + 2 - count_nodes(tree)
-                if lead + min(settings.NODE_PRICE * nodes, settings.MOST_EXCUSED) < 0:
+                if lead + settings.NODE_PRICE * nodes < 0:
                     continue
             if model := model_of(tree, own, sample, training, request):
                 return model, moves

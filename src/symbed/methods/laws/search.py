@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
 
     @property
     def is_round(self) -> bool:
-        return all(number.price < 3 for number in exponents_in(self.law))
+        return all(number.is_round for number in exponents_in(self.law))
 
     def pattern(self, survey: Survey) -> Finding:
         """What a survey finds in its errors."""

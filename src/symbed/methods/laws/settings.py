@@ -8,14 +8,14 @@ MOST_COLUMNS = 9
 # A law leaves this share of the variance; or up to the second, if its scatter is within the third
 # of the target's size and holds no pattern.
 CLEAR, FAINT, SCATTER = 0.02, 0.2, 0.125
+# With more fitted numbers than this, a sum of products can mimic a noisy target of any kind.
+FAINT_NUMBERS = 2
 # Laws this close to the best are checked too.
 NEAR = 8.0
 # Held-out errors may be this many times the others.
 HELD_OUT_RATIO = 2.0
 # When a law is set against the plain model, for each node.
 NODE_PRICE = 1.5
-# The plain model gains less than this by chance, so a law that is further behind misses something.
-MOST_EXCUSED = 15.0
 
 # For each product, function, and column in a product; and for a number that is not round.
 PRODUCT_PRICE, FACTOR_PRICE, COLUMN_PRICE, FREE_PRICE = 1.5, 2.0, 1.0, 6.5

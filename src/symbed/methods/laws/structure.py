@@ -21,6 +21,10 @@ class Number:
     price: float = 0.0
     is_free: bool = False
 
+    @property
+    def is_round(self) -> bool:
+        return self.price < 3
+
 
 def free(value: float) -> Number:
     return Number(float(value), settings.FREE_PRICE, True)

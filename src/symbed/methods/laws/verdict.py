@@ -12,7 +12,7 @@ from symbed.methods.laws import settings
 from symbed.methods.laws.fitting import Trace
 from symbed.methods.laws.sample import ADDITIVE, RELATIVE, Sample
 from symbed.methods.laws.search import Candidate
-from symbed.methods.laws.structure import price_of
+from symbed.methods.laws.structure import numbers_in, price_of
 from symbed.methods.laws.survey import Survey
 from symbed.methods.laws.writing import in_features
 from symbed.model.model import Head, Model, Scatter
@@ -59,8 +59,11 @@ def is_law(candidate: Candidate, sample: Sample) -> bool:
     is_faint = left < settings.FAINT and share < settings.SCATTER and pattern.unexplained > 0.95
     # Much noise hides the errors of an approximation, so only a simple formula is believed.
     is_bare = not (candidate.law[1:] or candidate.law[0].factors)
+    n_fitted = sum(not number.is_round for number in numbers_in(candidate.law))
     is_faint &= is_bare or (
-        candidate.is_round and price_of(candidate.law, 0) < settings.CLAIMED * 2 / 3
+        candidate.is_round
+        and price_of(candidate.law, 0) < settings.CLAIMED * 2 / 3
+        and n_fitted <= settings.FAINT_NUMBERS
     )
     return bool(is_faint or (left < settings.CLEAR and pattern.unexplained > 0.6))
 
