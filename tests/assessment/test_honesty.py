@@ -151,3 +151,12 @@ def test_the_verdict_names_a_law(rng):
     result = symbed.assess(quick("FormulaRegressor"), X, X["a"] / X["b"], folds=0, resamples=2)
     assert result.verdict.startswith("This is a law: it fits exactly.")
     assert list(result.effects["returns"]) == [1]
+
+
+def test_a_few_huge_targets_neither_hide_a_good_model_nor_flatter_a_bad_one(rng):
+    X = pd.DataFrame(rng.lognormal(0, 3, (60, 2)), columns=["body", "other"])
+    X.loc[0, "body"] = 100 * X["body"].max()
+    y = X["body"] ** 0.75 * rng.lognormal(0, 0.2, 60)
+    good, bad = (symbed.assess([f"{name}^0.75"], X, y) for name in X)
+    assert good.scores.set_index(["measure", "method"])["lead"]["RMSE", "Guessing"] < 2
+    assert good.verdict.startswith("This formula") and bad.verdict.startswith("Nothing was found")

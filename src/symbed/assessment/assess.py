@@ -17,13 +17,13 @@ from symbed.assessment import effects, splits
 from symbed.assessment.chances import calibration_of, focus_of
 from symbed.assessment.copies import copies_in_words, joined, originals_of
 from symbed.assessment.leaks import codes_of, leaks_in_words
-from symbed.assessment.measures import shown
+from symbed.assessment.measures import R2, shown
 from symbed.assessment.scores import pooled
 from symbed.assessment.shares import shares_of
 from symbed.assessment.sizes import sizes_of
 from symbed.assessment.stability import stability_of
 from symbed.assessment.trials import Outcome, Problem, run_trial
-from symbed.assessment.verdict import leading_measure, verdict_on
+from symbed.assessment.verdict import leading_measure, ranks_well, verdict_on
 from symbed.errors import SymbedError, counted, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.explaining import Explaining
@@ -171,11 +171,15 @@ def assess(
 
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
     shares, signs = shares_of(fitted, sample)
+    predictions = _predictions(outcomes, y)
+    is_ranked = R2 in set(scores["measure"]) and ranks_well(
+        predictions, len({unit for outcome in outcomes for unit in units[outcome.rows]})
+    )
     return Assessment(
-        verdict_on(fitted, scores, focus, why_not),
+        verdict_on(fitted, scores, focus, why_not, is_ranked),
         _method(outcomes, len(rows), len(present), groups, is_typed) if outcomes else "",
         scores,
-        _predictions(outcomes, y),
+        predictions,
         shares,
         _reconstruction(outcomes),
         stability_of(fitted, sample, [set(repeat.model.columns) for repeat in repeats]),

@@ -33,7 +33,15 @@ def leading_measure(scores: pd.DataFrame, focus: Focus | None) -> str:
     return next((own for own in (VARIANCE, ACCURACY) if own in measures), RMSE)
 
 
-def verdict_on(fitted: Fitted, scores: pd.DataFrame, focus: Focus | None, why_not: str) -> str:
+def ranks_well(predictions: pd.DataFrame, n_draws: int) -> bool:
+    """Whether numbers are predicted in their order, beyond chance by Spearman's correlation."""
+    rho = predictions.corr("spearman").iloc[0, 1]
+    return bool(rho * (n_draws - 1) ** 0.5 > _CLEAR + 1)
+
+
+def verdict_on(
+    fitted: Fitted, scores: pd.DataFrame, focus: Focus | None, why_not: str, is_ranked: bool
+) -> str:
     model, usable = fitted.model, sum(c.kind in ("number", "category") for c in fitted.columns)
     if model.head and not model.columns:
         return _nothing(scores, "the most common class" if model.head.classes else "the mean")
@@ -72,6 +80,9 @@ def verdict_on(fitted: Fitted, scores: pd.DataFrame, focus: Focus | None, why_no
         said += _finding(table, focus)
     judge = BRIER if measure == ACCURACY else measure
     is_guess = table.loc[judge, GUESS].lead < _CLEAR
+    if is_guess and is_ranked:
+        # A few huge targets make even a large lead in squared errors uncertain.
+        is_guess = table.score[R2, OURS] <= _CLEAR * table.error[R2, OURS]
     return f"Nothing was found that clearly beats guessing. {said}" if is_guess else said
 
 
