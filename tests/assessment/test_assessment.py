@@ -53,6 +53,11 @@ def test_typed_formulas_are_scored_as_they_are(small):
     assert wrong.verdict.startswith("Nothing was found")
 
 
+def test_the_verdict_counts_one_column_in_the_singular(small):
+    assessment = symbed.assess(["a"], small[["a"]], 2 * small["a"], folds=2)
+    assert assessment.verdict.startswith("This formula uses 1 of 1 column and")
+
+
 def test_the_verdict_admits_that_a_baseline_wins(small):
     assessment = symbed.assess(["a + b + c + d"], small, small.sum(axis=1), folds=3)
     assert "The baseline is clearly better" in assessment.verdict

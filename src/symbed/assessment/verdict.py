@@ -18,6 +18,7 @@ from symbed.assessment.measures import (
     side_by_side,
 )
 from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.errors import counted
 from symbed.model.model import Fitted, Scatter
 from symbed.model.text import label_text
 
@@ -50,7 +51,8 @@ def verdict_on(
     count = 1 if model.scatter else len(model.features)
     subject = "This formula uses" if count == 1 else f"These {count} formulas use"
     subject = f"This is a law: {_leaves(model.scatter)}. It uses" if model.scatter else subject
-    start, s = f"{subject} {len(model.columns):,} of {usable:,} columns", "s" * (count == 1)
+    start = f"{subject} {len(model.columns):,} of {counted(usable, 'column')}"
+    s = "s" * (count == 1)
     if scores.empty:
         return f"{start}. Nothing was checked on unseen rows: {why_not}"
     table, measure = (
