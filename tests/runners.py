@@ -36,16 +36,16 @@ sys.modules["symbed"] = sys.modules["pandas"] = None
 import formulas
 table = json.load(open("table.json"))
 outputs = {f"z{n}": z.tolist() for n, z in enumerate(formulas.transform(table).T, 1)}
-if hasattr(formulas, "predict"):
-    outputs[sys.argv[1]] = formulas.predict(table).tolist()
+for name in sys.argv[1:]:
+    outputs[name] = getattr(formulas, f"predict_{name}", formulas.predict)(table).tolist()
 if hasattr(formulas, "chances"):
     outputs |= {name: own.tolist() for name, own in formulas.chances(table).items()}
 json.dump(outputs, sys.stdout)
 """
 
 
-def result_name(fitted):
-    return next((output.name for output in fitted.model.results), "")
+def result_names(fitted):
+    return [output.name for output in fitted.model.results]
 
 
 def _cells(table):
@@ -59,7 +59,7 @@ def in_python(fitted, table, **options):
         )
         Path(folder, "table.json").write_text(json.dumps(_cells(table).to_dict("list")))
         output = subprocess.check_output(
-            [sys.executable, "-c", _DRIVER, result_name(fitted)], cwd=folder
+            [sys.executable, "-c", _DRIVER, *result_names(fitted)], cwd=folder
         )
     return pd.DataFrame(json.loads(output))
 
@@ -163,7 +163,7 @@ def in_libreoffice(fitted, table, **options):
         # The outputs come last, and pandas renames one that repeats an input's name.
         outputs = recalculated(path).iloc[:, table.shape[1] :]
     return outputs.rename(columns=lambda name: name.removesuffix(".1")).filter(
-        regex=r"^(z\d+|prediction|cluster|chance_.*)$"
+        regex=r"^(z\d+|prediction.*|cluster|chance_.*|score|survival_.*|(low|high)(_.*)?)$"
     )
 
 
@@ -187,10 +187,11 @@ def in_sympy(fitted, table, **options):
         return list(map(value, range(len(table))))
 
     outputs = pd.DataFrame({name: values(scope[name]) for name in fitted.model.feature_names})
+    outputs = outputs.assign(
+        **{name: values(scope[name]) for name in result_names(fitted) if name in scope}
+    )
     if "scores" in scope:
         scores = pd.DataFrame({label: values(score) for label, score in scope["scores"].items()})
         chances = {f"chance_{k}": values(own) for k, own in scope.get("chances", {}).items()}
-        return outputs.assign(**{result_name(fitted): scores.idxmax(axis=1)}, **chances)
-    return (
-        outputs.assign(prediction=values(scope["prediction"])) if "prediction" in scope else outputs
-    )
+        return outputs.assign(**{fitted.model.choice.name: scores.idxmax(axis=1)}, **chances)
+    return outputs

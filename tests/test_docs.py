@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import outcomes
 import pandas as pd
 import pytest
 import typer.main
@@ -50,6 +51,9 @@ def test_the_examples_run(page, cli, wine_csv, monkeypatch):
         monkeypatch.setitem(kind.__init__.__kwdefaults__, "max_iter", effort)
     names = {}
     loans().to_csv("credit.csv", index=False)
+    for name, kind in {"patients": "survival", "visits": "counts", "grades": "ordered"}.items():
+        _, X, y = outcomes.example(kind, 200)
+        X.join(y).to_csv(f"{name}.csv", index=False)
     for language, text in examples(page):
         if language == "python":
             exec(text, names)

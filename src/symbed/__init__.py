@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from symbed.estimators.loading import load as load
     from symbed.estimators.predictors import FormulaClassifier as FormulaClassifier
     from symbed.estimators.predictors import FormulaRegressor as FormulaRegressor
+    from symbed.estimators.predictors import FormulaSurvival as FormulaSurvival
     from symbed.estimators.scales import FormulaScales as FormulaScales
     from symbed.estimators.zset import ZSet as ZSet
     from symbed.formula.formula import Formula as Formula
@@ -35,6 +36,7 @@ _HOMES = {
     "FormulaEmbedding": "estimators.embedding",
     "FormulaRegressor": "estimators.predictors",
     "FormulaScales": "estimators.scales",
+    "FormulaSurvival": "estimators.predictors",
     "GPEAE": "estimators.gpeae",
     "GPMaL": "estimators.gpmal",
     "SymbedError": "errors",

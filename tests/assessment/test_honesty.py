@@ -5,11 +5,11 @@ from quick import quick
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import symbed
-from symbed.assessment.chances import _misorderings
+from symbed.assessment.chances import misorderings
 from symbed.assessment.copies import joined, originals_of
 from symbed.assessment.effects import effects_of
-from symbed.assessment.measures import shown, side_by_side
-from symbed.assessment.scores import MEANINGS, score_of
+from symbed.assessment.measures import MEASURES, shown, side_by_side
+from symbed.assessment.scores import score_of
 from symbed.formula.table import Table
 
 
@@ -80,7 +80,7 @@ def test_the_verdict_speaks_of_a_rare_class(rng):
     assert scores["AUC", "Guessing"] == pytest.approx(0.5)
     assert result.table().loc["Guessing", "Precision"] == "-"
     assert all(word in result.verdict for word in ("fraud", "AUC", "recall", "precision", "guess"))
-    assert set(result.scores["measure"]) <= set(MEANINGS)
+    assert set(result.scores["measure"]) <= set(MEASURES)
     bins = result.calibration
     assert bins.attrs["label"] == "fraud" and bins["count"].min() >= 10
     assert bins["observed"] @ bins["count"] == pytest.approx(actual.sum())
@@ -90,7 +90,7 @@ def test_the_verdict_speaks_of_a_rare_class(rng):
 def test_auc_counts_ties_as_half(rng):
     chances = rng.integers(5, size=90) / 5
     truth = rng.random(90) < chances
-    own = score_of("AUC", *_misorderings(chances, truth))
+    own = score_of("AUC", *misorderings(1.0 - truth, truth, chances, np.ones(len(truth))))
     assert own == pytest.approx(roc_auc_score(truth, chances))
 
 

@@ -4,8 +4,8 @@ import pytest
 from sklearn import metrics
 
 import symbed
-from symbed.assessment.families import RUBRICS, rubric_of
 from symbed.assessment.measures import OURS
+from symbed.assessment.rubrics import RUBRICS, rubric_of
 from symbed.assessment.scores import pooled
 from symbed.assessment.scoring import guesses_of, scored
 from symbed.formula.table import Table
@@ -22,7 +22,7 @@ def saved_and_scored(y, path):
     symbed.assess(["a", "b"], X[:200], y[:200], folds=0).estimator.save(path)
     model = symbed.load(path)
     fitted = model._fitted
-    rubric = rubric_of(fitted.model, y)
+    rubric = rubric_of(fitted.model, y, X)
     guesses = guesses_of(rubric, fitted, fitted.model, Table(X.iloc[NEW]))
     outcome = scored(rubric, fitted.model, NEW, {OURS: guesses})
     assert list(outcome.predictions) == list(model.predict(X.iloc[NEW]))

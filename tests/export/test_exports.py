@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import openpyxl
+import outcomes
 import pandas as pd
 import pytest
 import runners
@@ -423,3 +424,15 @@ def test_a_card_with_its_chances(run, mixed):
     terms = ["(c/d > 0.8)", "missing(b)", '(smoker == "true")']
     model = symbed.FormulaClassifier(style="points", require=terms)
     assert_same_outputs(run, model.fit(table, table["c"] > 4)._fitted, table, chances=True)
+
+
+@pytest.mark.parametrize("kind", ["survival", "counts", "ordered", "several"])
+def test_every_outcome_is_exported_whole(kind, run):
+    model, X, _ = outcomes.fitted(kind)
+    state, rows = model._fitted, X[:6].assign(age=[30, 89, 55, np.nan, 300, 0])
+    options = {"chances": True} if kind == "ordered" else {}
+    expected = outputs_of(state.model, state.fills, Table(rows), **options)
+    found = run(state, rows, **options)[expected.columns]
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)
+    if kind == "survival":
+        assert list(found["survival_12"]) == pytest.approx(model.predict_survival(rows, 12)[:, 0])

@@ -50,7 +50,7 @@ def small_blocks(monkeypatch):
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 def test_genes_are_the_inputs_and_annotations_have_roles(cli, layout, dtype):
     (data := cells(8, layout, dtype)).write_h5ad("t.h5ad")
-    roles = Roles("IL7R", "kind", "donor", ["G6"], given="kind", layout=["X_umap2", "X_umap1"])
+    roles = Roles(["IL7R"], "kind", "donor", ["G6"], given="kind", layout=["X_umap2", "X_umap1"])
     loaded, genes = load(Source(Path("t.h5ad")), roles, 0), data.to_df()
     assert loaded.inputs.set_axis(genes.index).equals(genes.drop(columns=["IL7R", "G6"]))
     assert loaded.target.tolist() == genes["IL7R"].tolist()

@@ -21,13 +21,13 @@ FEATURES, WEIGHTS = rng.normal(size=(3, N)), rng.uniform(0.2, 3, N)
 DESIGN = np.vstack([FEATURES, np.ones(N)])
 SIGNAL = np.array([[0, 0, 0], [1, -0.5, 0], [0.3, 0.8, -1]]) @ FEATURES
 NOISY = SIGNAL + rng.gumbel(size=(3, N))
-# Every family needs an example here.
+# The families with an intercept. `test_references` has the others.
 TARGETS = {
     "gaussian": numeric_target(7 + 3 * NOISY[1], N),
     "binomial": class_target(np.array(["no", "yes"])[NOISY[:2].argmax(axis=0)], N),
     "multinomial": class_target(NOISY.argmax(axis=0), N),
 }
-each_family = pytest.mark.parametrize("family", FAMILIES)
+each_family = pytest.mark.parametrize("family", TARGETS)
 each_weighting = pytest.mark.parametrize("weights", [np.ones(N), WEIGHTS], ids=["even", "uneven"])
 
 
@@ -57,7 +57,6 @@ def printed(likelihood, solution):
 
 def test_the_table_has_every_family_that_a_head_can_name():
     assert set(FAMILIES) == set(get_args(Family))
-    assert all(TARGETS[family].family == family for family in FAMILIES)
 
 
 @each_weighting
@@ -186,11 +185,11 @@ def test_the_null_model_gives_the_weighted_mean(family):
 def test_a_head_predicts_what_was_fitted(family):
     target, likelihood = TARGETS[family], likelihood_for(family)
     solution = fitted(likelihood)
-    head = likelihood.head(map(sum_of, printed(likelihood, solution)))
+    head = likelihood.head(map(sum_of, printed(likelihood, solution)), FEATURES)
     assert (head.family, head.classes) == (family, target.classes)
     outputs = (head.chances if head.classes else head.scores)(FEATURES.T)
     assert outputs.T[-likelihood.n_scores :] == pytest.approx(likelihood.means(solution.scores))
-    ratios = likelihood.head_errors(head.scores(FEATURES.T), target.values) / likelihood.errors(
+    ratios = likelihood.head_errors(head.scores(FEATURES.T), target) / likelihood.errors(
         solution.scores
     )
     assert ratios == pytest.approx(ratios[0])

@@ -15,31 +15,39 @@ from sklearn.utils import get_tags
 
 from symbed.assessment import effects, narrowing, splits
 from symbed.assessment.copies import copies_in_words, joined, originals_of
-from symbed.assessment.families import rubric_of
-from symbed.assessment.given import complete_rows, given_for, passed_to
+from symbed.assessment.given import (
+    complete_rows,
+    given_for,
+    passed_to,
+    rows_with_targets,
+    series_of,
+)
 from symbed.assessment.leaks import codes_of, leaks_in_words
 from symbed.assessment.measures import shown
 from symbed.assessment.problem import Outcome, Problem
+from symbed.assessment.rubrics import Rubric, rubric_for, rubric_of
 from symbed.assessment.scores import pooled
 from symbed.assessment.shares import shares_of
 from symbed.assessment.sizes import sizes_of
 from symbed.assessment.stability import stability_of
 from symbed.assessment.trials import run_trial
 from symbed.assessment.verdict import leading_measure, verdict_on
-from symbed.errors import SymbedError, counted, notes
+from symbed.errors import SymbedError, counted, hushed, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.explaining import Explaining
 from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
+from symbed.explain.hazards import unsteady_in_words
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
 from symbed.model.model import Fitted
 from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.cautions import caution, on_spellings
-from symbed.tables.target import per_row, task_of
+from symbed.tables.outcomes import has_columns, is_structured
+from symbed.tables.target import task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 10
 _MOST_CELLS = 8_000_000
@@ -127,17 +135,19 @@ def assess(
     # A masked array stays as it is, so that the estimator still sees the type of its cells.
     X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
-    y, label, groups = (
-        _series(*pair, n_rows) for pair in ((y, "y"), (label, "label"), (groups, "groups"))
-    )
+    label, groups = series_of(label, "label", n_rows), series_of(groups, "groups", n_rows)
+    y = y if has_columns(y) or is_structured(y) else series_of(y, "y", n_rows)
     passed = passed_to(estimator, clusters, layout)
     model = _fitted(estimator, X, y, passed)
     given = given_for(model, passed, n_rows)
     fitted: Fitted = model._fitted
     if not get_tags(model).target_tags.required:
-        y, label = None, y if label is None else label
+        y, label = None, series_of(y, "y", n_rows) if label is None else label
     elif y is None:
         raise SymbedError(f"A {fitted.estimator} needs the target y to be assessed.")
+    else:
+        with hushed():
+            y = rubric_for(fitted.model).read(y, fitted.model, n_rows)
     for column, what in ((label, "labels"), (groups, "groups")):
         for text in [] if column is None else on_spellings(column.name, column.unique(), what):
             caution(text)
@@ -146,8 +156,8 @@ def assess(
         label = label.astype(np.float64)
     seed = model.random_state if isinstance(model.random_state, int) else 0
     rng = np.random.default_rng(seed)
-    present = complete_rows(given, n_rows) if y is None else np.flatnonzero(y.notna())
     table, width = model._new_rows(X), len(fitted.columns)
+    present = complete_rows(given, n_rows) if y is None else rows_with_targets(fitted, table, y)
     is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
     rows = np.sort(
         rng.permutation(present)[: narrowing.MOST_ROWS if is_wide else _most_rows(width)]
@@ -158,7 +168,7 @@ def assess(
         frame = narrowing.dense_frame(wide, narrowing.promising_columns(model, wide, y), rows)
     else:
         frame = _frame(table, rows)
-    rubric = None if y is None else rubric_of(fitted.model, y)
+    rubric = None if y is None else rubric_of(fitted.model, y, frame)
     smaller = tuple(step.size for step in fitted.staircase if step.size < fitted.model.size)
     problem = Problem(clone(model), frame, y, label, rubric, smaller, fitted.model.is_one_equation)
     problem = replace(
@@ -198,7 +208,7 @@ def assess(
         frame = narrowing.dense_frame(problem.wide, names, rows)
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
     shares, signs = shares_of(fitted, sample)
-    predictions = _predictions(outcomes, y)
+    predictions = _predictions(outcomes, rubric)
     n_draws = len({unit for outcome in outcomes for unit in units[outcome.rows]})
     return Assessment(
         verdict_on(fitted, scores, rubric, why_not, predictions, n_draws, n_checked),
@@ -242,7 +252,10 @@ def _frame(table: Table, rows: splits.Rows) -> pd.DataFrame:
 
 def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, list[str]]:
     """A number that the rows which must stay together share, and warnings about the table."""
-    codes, y = codes_of(fitted.columns, Table(problem.frame)), problem.target
+    codes, y = codes_of(fitted.columns, Table(problem.frame)), None
+    if problem.rubric:
+        y = problem.rubric.series[0]
+        y = y.fillna(y.median()) if y.hasnans else y
     units = originals = originals_of(list(codes.values()), y)
     if groups is not None:
         units = joined(originals, pd.factorize(groups, use_na_sentinel=False)[0])
@@ -254,19 +267,7 @@ def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, 
         cautions += leaks_in_words(codes, y, originals, problem.rubric.is_ordered)
     for text in cautions:
         notes.warning("%s", text)
-    return units, cautions
-
-
-def _series(values: Any, name: str, n_rows: int) -> Any:
-    if values is None:
-        return None
-    if isinstance(values, str):
-        raise SymbedError(f"{name} takes a value for each row, not a column's name.")
-    cells = per_row(values)
-    flat = cells.array if isinstance(cells, pd.Series) else np.asarray(cells).ravel()
-    if len(flat) != n_rows:
-        raise SymbedError(f"The table has {n_rows:,} rows, but {name} has {len(flat):,}.")
-    return pd.Series(flat, name=getattr(values, "name", None) or name)
+    return units, [*cautions, *filter(None, [unsteady_in_words(fitted)])]
 
 
 def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any]) -> Any:
@@ -274,8 +275,14 @@ def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any]) -> Any:
         if hasattr(estimator, "fit"):
             raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
         formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
-        estimator = TYPED[None if y is None else task_of(y)](formulas)
+        estimator = TYPED[_task_of(y)](formulas)
     return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y, **passed)
+
+
+def _task_of(y: Any) -> str | None:
+    if is_structured(y) or {"time", "event"} == set(getattr(y, "columns", ())):
+        return "survival"
+    return None if y is None else "regression" if has_columns(y) else task_of(y)
 
 
 def _repeat(
@@ -317,12 +324,12 @@ def _method(outcomes: list[Outcome], n_used: int, n_rows: int, groups: Any, is_t
     )
 
 
-def _predictions(outcomes: list[Outcome], y: Any) -> pd.DataFrame:
-    if y is None or not outcomes:
+def _predictions(outcomes: list[Outcome], rubric: Rubric | None) -> pd.DataFrame:
+    if rubric is None or not outcomes:
         return pd.DataFrame(columns=["actual", "predicted"])
-    actual = y.iloc[np.concatenate([outcome.rows for outcome in outcomes])]
+    rows = np.concatenate([outcome.rows for outcome in outcomes])
     predicted = np.concatenate([outcome.predictions for outcome in outcomes])
-    return pd.DataFrame({"actual": actual, "predicted": predicted}).sort_index()
+    return rubric.beside(rows, predicted).sort_index()
 
 
 def _calibration(outcomes: list[Outcome], problem: Problem) -> pd.DataFrame:

@@ -15,15 +15,20 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import ThreadpoolController
 
 from symbed.formula.operators import Floats
+from symbed.formula.tree import Variable
+from symbed.glm.cox import Cox
+from symbed.model.heads import Hazards
 
 GUESS, FACTORS, LOGISTIC, K_MEANS = "Guessing", "Factor analysis", "Logistic regression", "k-means"
+COX = "Ridge Cox"
 _MOST_COMPONENTS = 20
 # More trees, rows for each, or columns to boost on, cost seconds and barely move a score.
 _TREES, _TREE_ROWS, _ROUNDS, _BOOSTED_COLUMNS = 50, 3000, 80, 300
@@ -39,21 +44,59 @@ def one_thread() -> Any:
     return _controller().limit(limits=1, user_api="openmp")
 
 
+def fitted_with(baseline: Any, X: Floats, y: Any, weights: Floats | None) -> Any:
+    step = f"{baseline.steps[-1][0]}__" if hasattr(baseline, "steps") else ""
+    return baseline.fit(X, y, **({} if weights is None else {f"{step}sample_weight": weights}))
+
+
+class RidgeCox:
+    """Its penalty has the best AIC. It predicts a risk, and the chance of surviving."""
+
+    def __init__(self, horizon: float, most_components: int = 100) -> None:
+        self._horizon, self._most = horizon, most_components
+
+    def fit(self, X: Floats, y: tuple[Floats, Any], sample_weight: Floats | None = None) -> Self:
+        cox = Cox(*y, np.ones(len(X)) if sample_weight is None else sample_weight, self._horizon)
+        # A ridge treats all directions alike, and leaves little of the narrowest.
+        axes = randomized_svd(X, self._most, random_state=0)[2] if self._most else X[:0]
+        features, fits, start = axes @ X.T, [], None
+        for ridge in np.logspace(4.5, -1, 12)[: 1 + 11 * len(axes)]:
+            start = (solution := cox.fit(features, ridge, start=start)).coefficients
+            freedom = len(axes) - ridge * solution.covariance.diagonal()[:-1].sum()
+            fits.append((solution.loss - ridge * (start[0, :-1] ** 2).sum() / 2 + freedom, start))
+        self._weights = min(fits, key=lambda fit: fit[0])[1][0, :-1] @ axes
+        self._head = cox.head([(Variable("z1"),)], (X @ self._weights)[None])
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        assert isinstance(self._head, Hazards)
+        risks = X @ self._weights
+        return np.column_stack([risks, self._head.survival(risks, self._horizon)])
+
+
 class TunedPLS:
     """Partial least squares, with its number of components chosen by five folds."""
 
-    def fit(self, X: Floats, y: Floats) -> Self:
+    def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
+        self._centre, self._mean = np.zeros(X.shape[1]), np.zeros(())
+        if sample_weight is not None:
+            # PLS takes no weights. Mirrored rows have a mean of 0, so its centring does nothing.
+            self._centre, self._mean = (np.average(part, 0, sample_weight) for part in (X, y))
+            roots = np.sqrt(sample_weight)
+            X, y = (X - self._centre) * roots[:, None], (y - self._mean) * roots
         most = max(1, min(_MOST_COMPONENTS, X.shape[1], len(X) // 2))
         errors = np.zeros(most)
         for train, test in KFold(min(5, len(X)), shuffle=True, random_state=0).split(X):
             errors += ((_by_size(X[train], y[train], most)(X[test]) - y[test, None]) ** 2).sum(
                 axis=0
             )
+        if sample_weight is not None:
+            X, y = np.vstack([X, -X]), np.append(y, -y)
         self._predict = _by_size(X, y, 1 + int(np.nan_to_num(errors, nan=np.inf).argmin()))
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return self._predict(X)[:, -1]
+        return self._predict(X - self._centre)[:, -1] + self._mean
 
 
 def _by_size(X: Floats, y: Floats, most: int) -> Any:
@@ -79,7 +122,7 @@ def _sampling(n_rows: int, n_columns: int) -> dict[str, Any]:
     return {"n_estimators": _TREES, "max_features": share, "max_samples": most}
 
 
-def _boosting(n_rows: int, n_columns: int, n_classes: int = 0) -> Any:
+def _boosting(n_rows: int, n_columns: int, n_classes: int = 0, **options: Any) -> Any:
     """Each round grows a tree for each of many classes, so those get fewer and longer steps."""
     rounds = _ROUNDS if n_classes < 3 else max(_ROUNDS // 4, 2 * _ROUNDS // n_classes)
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
@@ -93,6 +136,7 @@ def _boosting(n_rows: int, n_columns: int, n_classes: int = 0) -> Any:
         max_bins=63,
         early_stopping=False,
         random_state=0,
+        **options,
     )
     if n_columns <= _BOOSTED_COLUMNS:
         return boosting
@@ -128,6 +172,14 @@ def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:
         "Ridge": RidgeCV(np.logspace(-5, 5, 31)),
         "Random forest": RandomForestRegressor(random_state=0, **_sampling(n_rows, n_columns)),
         "Gradient boosting": _boosting(n_rows, n_columns),
+        GUESS: DummyRegressor(),
+    }
+
+
+def of_counts(n_rows: int, n_columns: int) -> dict[str, Any]:
+    return {
+        "Poisson regression": PoissonRegressor(alpha=0.3 / n_rows, max_iter=300),
+        "Gradient boosting": _boosting(n_rows, n_columns, loss="poisson"),
         GUESS: DummyRegressor(),
     }
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from symbed.assessment.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
 from symbed.formula.operators import Bools, Floats, Ints
+from symbed.glm.survival import pairs_of
 from symbed.model.outputs import Label
 
 # A class is rare under this part of an even share: 20% of two classes, or 8% of five.
@@ -28,18 +29,24 @@ class Focus(NamedTuple):
     is_one_of_two: bool
 
 
-def focus_of(classes: tuple[Label, ...], target: Any) -> Focus:
+def focus_of(classes: tuple[Label, ...], target: Any, weights: Floats) -> Focus:
     """A rare class if there is one. Else the second of two, or the smallest of more."""
     codes = pd.Index(classes).get_indexer(target.to_numpy())
     counts, is_pair = np.bincount(codes[codes >= 0], minlength=len(classes)), len(classes) == 2
-    place = int(np.where(is_pair | (counts >= _FEWEST), counts, np.inf).argmin())
-    is_rare = bool(counts[place] < _RARE * len(codes) / len(classes))
+    shares = np.bincount(codes[codes >= 0], weights[codes >= 0], len(classes)) / weights.sum()
+    place = int(np.where(is_pair | (counts >= _FEWEST), shares, np.inf).argmin())
+    is_rare = bool(shares[place] < _RARE / len(classes))
     place = 1 if is_pair and not is_rare else place
-    return Focus(classes[place], counts[place] / len(codes), is_rare, is_pair)
+    return Focus(classes[place], shares[place], is_rare, is_pair)
 
 
 def class_losses(
-    chances: Floats, codes: Ints, classes: tuple[Label, ...], focus: Focus, is_focus: Bools
+    chances: Floats,
+    codes: Ints,
+    classes: tuple[Label, ...],
+    focus: Focus,
+    is_focus: Bools,
+    weights: Floats,
 ) -> Iterator[tuple[str, Loss]]:
     """`codes` are the rows' places in `classes`, or -1 for a class that training lacked."""
     truth, ones = codes[:, None] == np.arange(len(classes)), np.ones(len(codes))
@@ -48,7 +55,12 @@ def class_losses(
     # Two classes have the same error, which by custom counts once.
     yield BRIER, (squares / 2 if focus.is_one_of_two else squares, ones)
     if focus.is_rare or focus.is_one_of_two:
-        yield AUC, _misorderings(chance_of(focus, chances, classes), is_focus)
+        yield (
+            AUC,
+            misorderings(
+                np.where(is_focus, 0.0, 1.0), is_focus, chance_of(focus, chances, classes), weights
+            ),
+        )
     if focus.is_rare:
         is_flagged = np.array([label == focus.label for label in classes])[chances.argmax(axis=1)]
         yield RECALL, (ones * (is_focus & ~is_flagged), ones * is_focus)
@@ -59,22 +71,17 @@ def chance_of(focus: Focus, chances: Floats, classes: tuple[Label, ...]) -> Floa
     return chances[:, [label == focus.label for label in classes]].sum(axis=1)
 
 
-def _misorderings(chances: Floats, is_focus: Bools) -> Loss:
-    """1 - AUC, spread over the rows so that its standard error is DeLong's.
+def misorderings(times: Floats, events: Bools, risks: Floats, weights: Floats) -> Loss:
+    """1 less the concordance or AUC, spread over the rows so that its standard error is DeLong's.
 
     Rows are compared within a fold only, as each fold's model has its own intercept.
     """
-    n_rows, n_focus = len(chances), int(is_focus.sum())
-    if n_focus in (0, n_rows):
-        return np.zeros(n_rows), np.zeros(n_rows)
-    ranks = pd.Series(chances).rank() - pd.Series(chances).groupby(is_focus).rank()
-    others = np.where(is_focus, n_rows - n_focus, n_focus)
-    below = ranks.to_numpy() / others
-    wrong, weights = np.where(is_focus, 1 - below, below), others / n_rows
-    return weights * (2 * wrong - wrong[is_focus].mean()), weights
+    wrong, compared = np.array(pairs_of(times, events, risks, weights)) / weights.sum()
+    compared[compared < 1e-12] = 0
+    return 2 * wrong - compared * (wrong @ weights) / (compared @ weights or 1), compared
 
 
-def calibration_of(chances: Floats, is_focus: Bools, focus: Focus) -> pd.DataFrame:
+def calibration_of(chances: Floats, is_focus: Bools, weights: Floats, label: Label) -> pd.DataFrame:
     """A bin with too few rows is joined to the next."""
     bins = np.digitize(chances, _EDGES)
     merged, current, held = [], 0, 0
@@ -83,7 +90,12 @@ def calibration_of(chances: Floats, is_focus: Bools, focus: Focus) -> pd.DataFra
         held += count
         current, held = (current + 1, 0) if held >= _FEWEST_IN_BIN else (current, held)
     bins = np.minimum(merged, max(0, current - 1))[bins]
-    rows = pd.DataFrame({"chance": chances, "observed": is_focus}).groupby(bins)
-    frame = rows.mean().assign(count=rows.size()).reset_index(drop=True)
-    frame.attrs["label"] = focus.label
+    rows = (
+        pd.DataFrame({"chance": chances, "observed": is_focus, "count": 1.0})
+        .mul(weights, axis=0)
+        .groupby(bins)
+    )
+    sums = rows.sum()
+    frame = sums.div(sums["count"], axis=0).assign(count=rows.size()).reset_index(drop=True)
+    frame.attrs["label"] = label
     return frame

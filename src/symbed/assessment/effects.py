@@ -27,6 +27,7 @@ class _Output(NamedTuple):
     # Rows by effects, weighted.
     parts: Floats
     is_log: bool
+    is_relative: bool
 
     @property
     def total(self) -> Floats:
@@ -59,7 +60,12 @@ def _outputs(fitted: Fitted, table: Table) -> list[_Output]:
     head = fitted.model.head
     is_log = bool(head and head.link == "log")
     return [
-        _Output(own, np.clip(np.nan_to_num(parts), -LARGEST, LARGEST), is_log)
+        _Output(
+            own,
+            np.clip(np.nan_to_num(parts), -LARGEST, LARGEST),
+            is_log,
+            bool(head and head.is_relative),
+        )
         for own, parts in contributions_of(fitted, table)
     ]
 
@@ -97,7 +103,7 @@ def _gaps(ours: list[_Output], theirs: list[_Output]) -> Floats | None:
         gaps.append(total - own.total)
     # What is added to every class's score changes no chance.
     centred = np.array(gaps) - np.mean(gaps, axis=1, keepdims=True)
-    return centred - np.median(centred, axis=0) * (len(gaps) > 1)
+    return centred - np.median(centred, axis=0) * (len(gaps) > 1 and ours[0].is_relative)
 
 
 def _gaps_of_axes(ours: list[_Output], theirs: list[_Output]) -> Floats:

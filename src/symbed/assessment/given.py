@@ -3,11 +3,16 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symbed.assessment.splits import Rows
 from symbed.errors import SymbedError
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.given import Given, given_of
+from symbed.formula.table import Table
+from symbed.model.heads import Several
+from symbed.model.model import Fitted
+from symbed.tables.target import per_row
 
 
 def passed_to(estimator: Any, clusters: Any, layout: Any) -> dict[str, Any]:
@@ -54,3 +59,29 @@ def complete_rows(given: Given, n_rows: int) -> Rows:
     if given.layout is not None:
         is_complete &= ~np.isnan(given.layout).any(axis=1)
     return np.flatnonzero(is_complete)
+
+
+def series_of(values: Any, name: str, n_rows: int) -> Any:
+    if values is None:
+        return None
+    if isinstance(values, str):
+        raise SymbedError(f"{name} takes a value for each row, not a column's name.")
+    cells = per_row(values)
+    flat = cells.array if isinstance(cells, pd.Series) else np.asarray(cells).ravel()
+    if len(flat) != n_rows:
+        raise SymbedError(f"The table has {n_rows:,} rows, but {name} has {len(flat):,}.")
+    return pd.Series(flat, name=getattr(values, "name", None) or name)
+
+
+def frame_of(target: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+    if len(target) != n_rows:
+        raise SymbedError(f"The table has {n_rows:,} rows, but y has {len(target):,}.")
+    return target
+
+
+def rows_with_targets(fitted: Fitted, table: Table, y: Any) -> Rows:
+    """Those that can be scored. Of several targets, one is enough."""
+    has_cells, model = pd.DataFrame(y).notna(), fitted.model
+    is_known = has_cells.any(axis=1) if isinstance(model.head, Several) else has_cells.all(axis=1)
+    is_exposed = table.numbers(model.exposure) > 0 if model.exposure else True
+    return np.flatnonzero(is_known.to_numpy() & is_exposed)

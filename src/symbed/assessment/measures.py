@@ -14,6 +14,8 @@ LABEL_R2, R2, RMSE, ACCURACY, BRIER = "Label R²", "R²", "RMSE", "Accuracy", "B
 AUC, RECALL, PRECISION = "AUC", "Recall", "Precision"
 CLUSTER_VARIANCE, CLUSTER_LABEL = "Variance by cluster", "Label by cluster"
 CLUSTER_LABEL_R2, GIVEN_CLUSTER, GIVEN_PLACE = "Label R² by cluster", "Your cluster", "Your map R²"
+DEVIANCE, CONCORDANCE, MEAN_R2 = "Poisson deviance", "Concordance", "Mean R²"
+LOG_LOSS, CLASS_ERROR = "Log loss", "Error in classes"
 # Each row's loss, and what it is measured against. A score is made from the ratio of their sums.
 Loss = tuple[Floats, Floats]
 # In standard errors.
@@ -34,7 +36,20 @@ class Measure(NamedTuple):
     may_be_empty: bool = False
 
 
-MEASURES = {
+class _Measures(dict[str, Measure]):
+    def __missing__(self, name: str) -> Measure:
+        """One of several targets has the measures of any."""
+        measure, _, target = name.partition(" of ")
+        if not target:
+            raise KeyError(name)
+        return self[measure]
+
+
+def of_target(measure: str, target: str) -> str:
+    return f"{measure} of {target}"
+
+
+_ALL = {
     VARIANCE: Measure(
         "How much of the columns' variation can be rebuilt from a row's position.",
         phrase="keeps {} of the variance of unseen rows",
@@ -82,6 +97,32 @@ MEASURES = {
         phrase="has an AUC of {} on unseen rows",
         may_be_empty=True,
     ),
+    DEVIANCE: Measure(
+        "How far the predicted counts are from the real ones, for each row. Chance alone gives "
+        "about 1, and lower is better.",
+        "decimal",
+        is_loss=True,
+        phrase="predicts unseen counts with a deviance of {}",
+    ),
+    CONCORDANCE: Measure(
+        "Harrell's C: of two rows, how often the one with the higher risk has its event first. 1 "
+        "is always, and 0.5 is guessing.",
+        "decimal",
+        phrase="has a concordance of {} on unseen rows",
+        may_be_empty=True,
+    ),
+    MEAN_R2: Measure(
+        "How much of a target's variation is explained, on average: 1 is all, and 0 is none.",
+        "decimal",
+        phrase="has a mean R² of {} on unseen rows",
+    ),
+    LOG_LOSS: Measure(
+        "How surprising the real classes are, given the chances. Lower is better.",
+        "decimal",
+        is_loss=True,
+        phrase="has a log loss of {} on unseen rows",
+    ),
+    CLASS_ERROR: Measure("By how many classes a prediction is off, on average.", "decimal", True),
     RECALL: Measure(
         "Of the rows that are of the rare class, how many are predicted to be.", may_be_empty=True
     ),
@@ -89,6 +130,7 @@ MEASURES = {
         "Of the rows predicted to be of the rare class, how many are.", may_be_empty=True
     ),
 }
+MEASURES = _Measures(_ALL)
 
 # Rounding may change a gap by this share of it. A smaller gap than the other is round-off.
 _DISTORTION, _NO_GAP = 1 / 3, 1e-7

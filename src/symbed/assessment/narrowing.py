@@ -38,7 +38,7 @@ def promising_columns(model: Any, table: Table, y: Any) -> set[str]:
     """Those of the fitted `model` and its parameters, and the best by these rows and their `y`."""
     fitted: Fitted = model._fitted
     with hushed():
-        target = None if y is None else clone(model)._read_target(y, table.n_rows, None)
+        target = None if y is None else clone(model)._read_target(table, y, None)
     places = sparse.best_columns(table, table.by_columns, fitted.columns, target, WIDTH)
     return {
         *(table.names[place] for place in places),

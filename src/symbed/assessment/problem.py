@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from symbed.assessment.families import Rubric
 from symbed.assessment.measures import Loss
+from symbed.assessment.rubrics import Rubric
 from symbed.assessment.splits import Rows
 from symbed.estimators.given import Given
 from symbed.formula.table import Table

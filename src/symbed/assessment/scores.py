@@ -16,7 +16,6 @@ from symbed.formula.operators import Floats
 
 LOWER_IS_BETTER = tuple(name for name, measure in MEASURES.items() if measure.is_loss)
 COLUMNS = ["method", "measure", "score", "error", "lead"]
-MEANINGS = {name: measure.meaning for name, measure in MEASURES.items()}
 
 
 def score_of(measure: str, loss: Floats, against: Floats) -> float:

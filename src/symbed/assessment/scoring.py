@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from symbed.assessment.families import Rubric, classes_of
 from symbed.assessment.measures import OURS, Loss
 from symbed.assessment.problem import Outcome
+from symbed.assessment.rubrics import Labels, Rubric, classes_of
 from symbed.assessment.splits import Rows
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
@@ -26,12 +26,19 @@ def guesses_of(rubric: Rubric, fitted: Fitted, model: Model, table: Table) -> Fl
     return rubric.guesses(model.head, features_of(fitted, model, table))
 
 
+def weighted_losses(
+    rubric: Rubric, guesses: Floats, rows: Rows, classes: Labels
+) -> dict[str, Loss]:
+    losses, weights = rubric.losses(guesses, rows, classes), rubric.weights[rows]
+    return {name: (loss * weights, against * weights) for name, (loss, against) in losses.items()}
+
+
 def scored(rubric: Rubric, model: Model, rows: Rows, guesses: Mapping[str, Floats]) -> Outcome:
     """`guesses` are by method: the model's own, and those of any baselines."""
     losses = {
         (method, measure): loss
         for method, guessed in guesses.items()
-        for measure, loss in rubric.losses(guessed, rows, classes_of(model)).items()
+        for measure, loss in weighted_losses(rubric, guessed, rows, classes_of(model)).items()
     }
     predictions, chances = rubric.predictions(guesses[OURS], classes_of(model))
     return Outcome(rows, losses, {}, predictions, chances, unit=rubric.unit)

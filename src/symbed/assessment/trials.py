@@ -1,7 +1,6 @@
 """One repeated search, and what it and the baselines lose on each row that it has not seen."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -9,12 +8,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from symbed.assessment import baselines, narrowing
-from symbed.assessment.families import Labels, Rubric, classes_of
 from symbed.assessment.given import passed_to
 from symbed.assessment.maps import score_map
 from symbed.assessment.measures import OURS, Loss
 from symbed.assessment.problem import Outcome, Problem
-from symbed.assessment.scoring import by_size, features_of, guesses_of, scored
+from symbed.assessment.rubrics import Labels, Rubric, classes_of
+from symbed.assessment.scoring import by_size, features_of, guesses_of, scored, weighted_losses
 from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
 from symbed.estimators.embedding import FormulaEmbedding
@@ -40,6 +39,7 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
     seed, rows = job
     estimator = clone(problem.estimator).set_params(n_jobs=1, verbose=0, random_state=seed)
     parameters = estimator.get_params()
+    estimator.set_params(**problem.rubric.pinned if problem.rubric else {})
     if "scheduler" in parameters:
         estimator.set_params(scheduler=None)
     if "max_iter" in parameters and not isinstance(rows, Split):
@@ -75,35 +75,39 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
 def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     """`fitted` has seen only the training rows, on which the baselines are fitted here."""
     tables = [Table(problem.frame.iloc[rows]) for rows in split]
-    inputs = [log_ratios(fitted.columns, inputs_of(fitted.columns, table)) for table in tables]
+    columns = [column for column in fitted.columns if column.name != fitted.model.exposure]
+    inputs = [log_ratios(columns, inputs_of(columns, table)) for table in tables]
     if (rubric := problem.rubric) is None:
         return score_map(problem, fitted, split, inputs, tables)
     classes = classes_of(fitted.model)
-    known = rubric.actual(split.train, classes)
 
     def guesses(model: Model) -> Floats:
         if model.head:
             return guesses_of(rubric, fitted, model, tables[1])
         seen, unseen = (features_of(fitted, model, table) for table in tables)
         units = unit_of(seen, 0)
-        return LinearRegression().fit(seen / units, known).predict(unseen / units)
+        return (
+            LinearRegression()
+            .fit(seen / units, rubric.actual(split.train, classes))
+            .predict(unseen / units)
+        )
 
     def losses_of(model: Model) -> dict[str, Loss]:
-        return rubric.losses(guesses(model), split.test, classes)
+        return weighted_losses(rubric, guesses(model), split.test, classes)
 
-    by_method = {OURS: guesses(fitted.model), **_baseline_guesses(rubric, inputs, known, classes)}
+    by_method = {OURS: guesses(fitted.model), **_baseline_guesses(rubric, inputs, split, classes)}
     outcome = scored(rubric, fitted.model, split.test, by_method)
     return outcome._replace(by_size=by_size(problem.sizes, fitted, losses_of))
 
 
 def _baseline_guesses(
-    rubric: Rubric, inputs: list[Floats], known: Any, classes: Labels
+    rubric: Rubric, inputs: list[Floats], split: Split, classes: Labels
 ) -> dict[str, Floats]:
     inputs = [part / unit_of(inputs[0], 0) for part in inputs]
     scaler = StandardScaler().fit(inputs[0])
     train, test = (np.clip(scaler.transform(part), -1e30, 1e30) for part in inputs)
     with baselines.one_thread():
         return {
-            name: rubric.baseline_guesses(baseline.fit(train, known), test)
+            name: rubric.baseline_guesses(baseline, [train, test], split, classes)
             for name, baseline in rubric.baselines(len(train), train.shape[1], classes).items()
         }

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from symbed.assessment.baselines import FACTORS, GUESS
-from symbed.assessment.families import Rubric
 from symbed.assessment.measures import (
     CLEAR,
     CLUSTER_LABEL,
@@ -18,6 +17,7 @@ from symbed.assessment.measures import (
     VARIANCE,
     texts_of,
 )
+from symbed.assessment.rubrics import Rubric
 from symbed.assessment.scores import LOWER_IS_BETTER
 from symbed.errors import counted
 from symbed.explain.clusters import count_in_words
@@ -52,13 +52,13 @@ def verdict_on(
     `n_checked` is the number of columns that the baselines saw, if that is not all.
     """
     model, usable = fitted.model, sum(c.kind in ("number", "category") for c in fitted.columns)
-    if rubric and model.head and not model.columns:
+    if rubric and model.head and not model.n_features:
         return _nothing(scores, rubric.null_text)
     if not model.columns and model.kind == "scales":
         return "No columns go together clearly enough to make a scale, so the one output is 0."
     if model.profiles:
         return " ".join(filter(None, _clusters(fitted, scores, why_not, usable, n_checked)))
-    count = 1 if model.is_one_equation else len(model.features)
+    count = 1 if model.is_one_equation else len(model.features) - bool(model.exposure)
     subject = "This formula uses" if count == 1 else f"These {count} formulas use"
     subject = f"This is a law: {_leaves(model.scatter)}. It uses" if model.scatter else subject
     start = f"{subject} {len(model.columns):,} of {counted(usable, 'column')}"
@@ -79,7 +79,7 @@ def verdict_on(
     best = rivals.score.idxmin() if measure in LOWER_IS_BETTER else rivals.score.idxmax()
     ours, theirs, guess = texts_of(table, measure, OURS, best, GUESS)
     verb, rest = rubric.claim(table, measure, ours, guess)
-    name = best if best.isupper() else best.lower()
+    name = best if best.isupper() or best.startswith("Poisson") else best[0].lower() + best[1:]
     said = f"{start} and {verb}{s} {rest}; "
     seen = "the most promising columns" if n_checked else f"all {usable:,}"
     said += f"the best baseline, {name}, has {theirs} with {seen}."

@@ -10,10 +10,11 @@ from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
-from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor, FormulaSurvival
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
+from symbed.tables.outcomes import times_and_events
 from symbed.tables.target import as_classes, task_of
 
 _NAMED = {
@@ -27,6 +28,11 @@ _DEFAULTS = {
     None: FormulaEmbedding,
     "regression": FormulaRegressor,
     "classification": FormulaClassifier,
+    "survival": FormulaSurvival,
+}
+_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "counts": ("regression", {"family": "poisson"}),
+    "ordered": ("classification", {"order": True}),
 }
 _PARAMETERS = {
     "--clusters": "n_clusters",
@@ -56,10 +62,11 @@ def build_estimator(
         raise SymbedError(f"--method {method} {'takes no' if has_target else 'needs a'} --target.")
     if task and (not has_target or (method == "zset" and task != "regression")):
         raise SymbedError(f"--task {task} needs a --target, and --method auto.")
+    task = _implied_task(method, task, flags, data) if has_target else task
     guessed = task_of(data.target) if has_target and method == "auto" and not task else None
-    task = task or guessed
+    task, preset = _PRESETS.get(task or "", (task or guessed, {}))
     kind: Any = _NAMED.get(method) or (TYPED if is_typed else _DEFAULTS)[task]
-    estimator: FormulaEstimator = kind(verbose=1)
+    estimator: FormulaEstimator = kind(verbose=1, **preset)
     where = "with --formula" if is_typed else f"with{'' if has_target else 'out'} a --target"
     for flag, given in flags.items():
         if given is None:
@@ -68,10 +75,11 @@ def build_estimator(
         if name not in estimator.get_params():
             where = where if method == "auto" else f"to --method {method}"
             hint = " Use --max-features." if flag == "--dims" and kind in _DEFAULTS.values() else ""
+            where = "without --event" if flag == "--horizon" else where
             raise SymbedError(f"{flag} does not apply {where}.{hint}")
         check_flag(flag, value, given, estimator)
         if flag == "--unit":
-            estimator.set_params(target_unit=value.pop(data.target.name, None))
+            estimator.set_params(target_unit=value.pop(data.target_names[0], None))
         if name == "monotone":
             before = estimator.get_params()[name] or {}
             if both := sorted(before.keys() & value.keys()):
@@ -82,12 +90,36 @@ def build_estimator(
         raise SymbedError("--dims must be the number of columns in --layout, or be left out.")
     if task == "classification":
         data = data._replace(target=as_classes(data.target))
+    if data.has_event:
+        data = data._replace(target=times_and_events(data.target, data.target_names))
     if guessed:
         what = f"{data.target.nunique():,} classes" if task == "classification" else "numbers"
         notes.info(
             "%r holds %s, so this is %s. --task overrides that.", data.target.name, what, task
         )
     return estimator, data
+
+
+def _implied_task(method: str, task: str | None, flags: dict[str, Any], data: Data) -> str | None:
+    """Some options suit only one task, and so need no --task."""
+    has_several = len(data.target_names) > 1 + data.has_event
+    asked = [
+        (option, implied, also)
+        for option, is_given, implied, also in (
+            ("--event", data.has_event, "survival", None),
+            ("a repeated --target", has_several, "regression", None),
+            ("--exposure", flags.get("--exposure"), "counts", "regression"),
+            ("--order", flags.get("--order"), "ordered", "classification"),
+        )
+        if is_given
+    ]
+    if not asked:
+        return task
+    option, implied, also = asked[0]
+    rivals = [other for other, *_ in asked[1:]] + [f"--method {method}"] * (method != "auto")
+    if rivals := rivals + [f"--task {task}"] * (task not in (None, implied, also)):
+        raise SymbedError(f"{rivals[0]} does not go with {option}.")
+    return implied
 
 
 def _parameter(flag: str) -> str:
@@ -106,6 +138,8 @@ def _value(flag: str, given: Any, data: Data) -> Any:
         # An item with a comma is quoted, as in a CSV file.
         items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
         return items if flag == "--order" else list(map(data.source.column, items))
+    if flag == "--exposure":
+        return data.source.column(given)
     if flag == "--layers":
         return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))
     if flag in ("--rises", "--falls"):

@@ -25,7 +25,7 @@ _NO_ANSWER = re.compile(
 
 
 class Roles(NamedTuple):
-    target: str | None = None
+    targets: Sequence[str] = ()
     label: str | None = None
     group: str | None = None
     ignored: Sequence[str] = ()
@@ -33,12 +33,14 @@ class Roles(NamedTuple):
     # The user's own clusters, and the axes of their own map.
     given: str | None = None
     layout: Sequence[str] = ()
+    # Whether the one target, a time, ended in the event.
+    event: str | None = None
 
 
 class Data(NamedTuple):
     source: Source
     inputs: pd.DataFrame
-    # Each is a pandas series, or None.
+    # Each is a pandas series, or None. Several targets, or a time and its event, are a data frame.
     target: Any
     label: Any
     group: Any
@@ -46,20 +48,29 @@ class Data(NamedTuple):
     # A series and a data frame of numbers, or None.
     given: Any = None
     layout: Any = None
+    has_event: bool = False
+
+    @property
+    def target_names(self) -> list[str]:
+        return [] if self.target is None else list(pd.DataFrame(self.target))
 
 
 def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> Data:
-    target, label, group, given = (
-        name and source.column(name)
-        for name in (roles.target, roles.label, roles.group, roles.given)
+    label, group, given = (
+        name and source.column(name) for name in (roles.label, roles.group, roles.given)
     )
+    targets = list(dict.fromkeys(map(source.column, filter(None, roles.targets))))
+    if roles.event:
+        if len(targets) != 1 or source.column(roles.event) in targets:
+            raise SymbedError("--event needs one other column as the --target: the time.")
+        targets.append(source.column(roles.event))
     ignored, categories, axes = (
         list(map(source.column, names)) for names in (roles.ignored, roles.categories, roles.layout)
     )
-    source.require_values([target, label, group, given, *categories, *axes])
+    source.require_values([*targets, label, group, given, *categories, *axes])
     if opaque := [name for name in source.opaque if name not in ignored]:
         notes.info("Left out as lists, records or bytes: %s.", listing(opaque))
-    aside = {target, label, group, given, *axes, *ignored, *opaque}
+    aside = {*targets, label, group, given, *axes, *ignored, *opaque}
     columns = source.names if source.genes is None else source.genes
     if not (names := [name for name in columns if name not in aside]):
         raise SymbedError("No column is left to search.")
@@ -69,7 +80,7 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
         piece, n_rows = source.sample(_most_rows(_MOST_CELLS, len(columns)), seed % 2**32)
         inputs = piece.frame(names, texts=[*categories, source.row_names or ""])
     else:
-        others = [name for name in (target, label, group, given, *axes) if name]
+        others = [name for name in (*targets, label, group, given, *axes) if name]
         may_be_sparse = takes_sparse and set(categories).isdisjoint(names)
         inputs, piece, n_rows = _expression(source, names, others, seed % 2**32, may_be_sparse)
     if n_rows > (kept := len(inputs)):
@@ -78,22 +89,35 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
     for name in set(categories) & set(names):
         inputs[name] = inputs[name].astype("category")
     series: list[Any] = [
-        _target(piece, target, categories) if target else None,
+        None,
         *(_tags(piece, name, categories) if name else None for name in (label, group, given)),
     ]
+    outcomes = [_target(piece, name, categories) for name in targets]
+    if outcomes:
+        series[0] = pd.concat(outcomes, axis=1) if outcomes[1:] else outcomes[0]
     for place, tag in ((1, label), (3, given)):
         if tag in source.labels and series[place].dropna().isin(source.labels[tag]).all():
             series[place] = source.labelled(series[place])
     layout = _layout(piece, axes) if axes else None
     source.style.amounts.note(source.names)
     texts = [inputs[name] for name, dtype in inputs.dtypes.items() if dtype.kind not in "fiub"]
-    for column in (*texts, *series):
+    for column in (*texts, *outcomes, *series[1:]):
         if column is not None and column.dtype.kind not in "fiub":
             _check_levels(column, piece, column.name in categories)
     # The cells as text are several times the table's size, and Arrow would keep their memory.
     del piece
     pa.default_memory_pool().release_unused()
-    return Data(source, inputs, series[0], series[1], series[2], n_rows, series[3], layout)
+    return Data(
+        source,
+        inputs,
+        series[0],
+        series[1],
+        series[2],
+        n_rows,
+        series[3],
+        layout,
+        bool(roles.event),
+    )
 
 
 def _most_rows(n_cells: int, per_row: int) -> int:

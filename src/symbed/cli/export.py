@@ -44,6 +44,7 @@ def export(
     sheet: o.Sheet = None,
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
+    horizon: o.Horizon = None,
 ) -> None:
     """Write a saved model as code, SQL, spreadsheet formulas, LaTeX or a drawing."""
     from symbed.export import formats
@@ -54,7 +55,11 @@ def export(
     spare_inputs(output, model_file(model), like)
     if (ending := output.suffix.lower() if output else "") in (".xlsx", ".xls", ".ods"):
         raise SymbedError("An export is text. For a workbook, use symbed transform -o FILE.xlsx.")
-    fitted = file.read(model_file(model)).choose(max_nodes, max_features, total_nodes)
+    fitted = (
+        file.read(model_file(model))
+        .choose(max_nodes, max_features, total_nodes)
+        .at_horizon(horizon)
+    )
     to = to or _BY_ENDING.get(ending, "excel" if like else "text")
     given = {"dialect": dialect, "table": table, "keep": keep, "chances": chances}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}

@@ -27,12 +27,14 @@ class Method(StrEnum):
 class Task(StrEnum):
     REGRESSION = "regression"
     CLASSIFICATION = "classification"
+    COUNTS = "counts"
+    ORDERED = "ordered"
 
 
 def fit(
     table: o.TablePath,
     target: Annotated[
-        str | None, option("COL", "A column to predict. Without one, you get a map.")
+        list[str] | None, option("COL", "A column to predict. Repeatable. Without one, a map.")
     ] = None,
     label: Annotated[
         str | None, option("COL", "Colours and scores a map. The search never sees it.")
@@ -65,14 +67,25 @@ def fit(
         str | None, option("A,B,C", "Only these columns are such parts.", _COLUMNS)
     ] = None,
     task: Annotated[
-        Task | None, option("NAME", "regression or classification.", _COLUMNS, "from the target")
+        Task | None,
+        option(
+            "NAME", "regression, classification, counts or ordered.", _COLUMNS, "from the target"
+        ),
     ] = None,
+    exposure: Annotated[
+        str | None, option("COL", "For counts: what multiplies the rate, such as years.", _COLUMNS)
+    ] = None,
+    event: Annotated[
+        str | None,
+        option("COL", "The target is a time; this is 1 if it ended in the event.", _COLUMNS),
+    ] = None,
+    horizon: o.Horizon = None,
     chances: Annotated[
         bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_COLUMNS)
     ] = False,
     order: Annotated[
         str | None,
-        option("A,B,C", "For scales: answers in words, from low to high.", _COLUMNS),
+        option("A,B,C", "The target's classes, or a scale's answers, from low to high.", _COLUMNS),
     ] = None,
     clusters: Annotated[
         str | None, option("N", "How many clusters.", _CLUSTERS, "those that stand apart")
@@ -199,12 +212,14 @@ def fit(
     source = Source(table, reading)
     takes_sparse = not formula and method not in (Method.GPEAE, Method.GPMAL, Method.ZSET)
     axes = layout.split(",") if layout else []
-    roles = Roles(target, label, group, ignore or [], category or [], given, axes)
+    roles = Roles(target or [], label, group, ignore or [], category or [], given, axes, event)
     data = load(source, roles, seed, takes_sparse)
     flags = {
         "--dims": dims,
         "--clusters": clusters,
         "--order": order,
+        "--exposure": exposure,
+        "--horizon": horizon,
         "--composition": composition or None,
         "--composition-of": composition_of,
         "--max-nodes": max_nodes,

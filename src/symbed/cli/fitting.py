@@ -72,11 +72,8 @@ def fit_and_write(
     text = describe(estimator._fitted)
     if estimator._fitted.model.kind == "scales":
         text += f"\n\n{reliability_tables(estimator._fitted)}"
-    carried = [
-        column.name
-        for column in (data.group, data.label, data.given, data.target)
-        if column is not None
-    ]
+    asides = (data.group, data.label, data.given)
+    carried = [*(column.name for column in asides if column is not None), *data.target_names]
     # A reader that has gone, as after `| head`, must not cost the model.
     with suppress(BrokenPipeError):
         print(text, flush=True)

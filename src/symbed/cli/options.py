@@ -58,6 +58,7 @@ MaxFeatures = Annotated[int | None, option("N", "With a target: the most formula
 TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.", SIZE)]
 CHANCES = "With classes: add a chance_<class> column for each."
 Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
+Horizon = Annotated[float | None, option("T", "With --event: give the chance of surviving to T.")]
 Output = Annotated[
     Path | None,
     typer.Option(

@@ -101,7 +101,7 @@ def _card(fitted: Fitted, write: Write) -> list[str]:
     width = max(len("Condition"), *(len(text) for text, _ in card.lines))
     lines = [f"{'Condition':<{width}}  Points"]
     lines += [f"{text:<{width}}  {points:+6d}" for text, points in card.lines]
-    title, pairs = f"Chance of {label_text(card.label)}", list(card.chances.items())
+    title, pairs = f"Chance of {card.label}", list(card.chances.items())
     size = math.ceil(len(pairs) / math.ceil(len(pairs) / 12))
     for start in range(0, len(pairs), size):
         row = pairs[start : start + size]
@@ -122,7 +122,7 @@ def _axes(fitted: Fitted, write: Write, is_plain: bool = False) -> list[str]:
 
 def _equations(fitted: Fitted, write: Write) -> list[str]:
     """With an effect on each line."""
-    if not (fitted.model.columns and fitted.model.head):
+    if not (fitted.model.n_features and fitted.model.head):
         return _as_text(fitted, write)
     outcome = prediction_of(fitted.model)
     lines = [outcome.rule()]

@@ -30,6 +30,7 @@ def transform(
         int, o.option("N", "Add each row's N largest contributions, as a term and an amount.")
     ] = 0,
     transpose: o.Transpose = False,
+    horizon: o.Horizon = None,
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
@@ -40,7 +41,11 @@ def transform(
     if reasons < 0:
         raise SymbedError(f"--reasons must be 0 or more, not {reasons}.")
     spare_inputs(output, table, model_file(model))
-    fitted = file.read(model_file(model)).choose(max_nodes, max_features, total_nodes)
+    fitted = (
+        file.read(model_file(model))
+        .choose(max_nodes, max_features, total_nodes)
+        .at_horizon(horizon)
+    )
     reading = Reading(
         sep, decimal, thousands, encoding, sheet, skip_rows, header, missing, transpose or None
     )

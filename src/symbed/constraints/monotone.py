@@ -23,4 +23,5 @@ def is_monotone(model: Model, monotone: Mapping[str, int]) -> bool:
     """For any input. Of two classes, it is the score of the second that counts."""
     if not (monotone and model.head):
         return True
-    return sign_needed(model.written_out(model.head.trees[-1]), monotone, model.floors) >= 0
+    trees = map(model.written_out, model.head.trees)
+    return all(sign_needed(tree, monotone, model.floors) >= 0 for tree in trees)

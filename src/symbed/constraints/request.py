@@ -24,6 +24,8 @@ class Request:
     require: Sequence[Tree] = ()
     # For some columns, 1 if the prediction may only rise with it, and -1 if it may only fall.
     monotone: Mapping[str, int] = field(default_factory=dict)
+    # Whether whole numbers may be modelled as counts, if that is clearly better.
+    may_count: bool = False
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

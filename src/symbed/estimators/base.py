@@ -3,7 +3,7 @@
 import importlib
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -61,6 +61,11 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     verbose: int
     _rules = RULES
     _takes_sparse = False
+
+    def _hold(self, arguments: Mapping[str, Any]) -> None:
+        """For a constructor, which must list every parameter, as scikit-learn reads them off it."""
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
 
     @contextmanager
     def _fitting(self, X: Any, has_weights: bool = False) -> Iterator["Fitting"]:
@@ -184,6 +189,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
         "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`, and its
         first `row` of data. With classes, `chances=True` adds a `chance_<class>` for each.
+        For survival, `horizon` is the time to which the chance of surviving is given.
         """
         check_is_fitted(self)
         return formats.export(self._fitted, format, **options)

@@ -1,6 +1,8 @@
 """What an estimator with a prediction offers, once it is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, fields
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -9,21 +11,46 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from symbed.errors import counted
+from symbed.errors import SymbedError, counted, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.explain.hazards import unsteady_in_words
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.tree import call
+from symbed.formula.parser import parse_tree
+from symbed.formula.table import Table
+from symbed.formula.tree import call, columns_of
+from symbed.glm.survival import concordance
 from symbed.model.curve import Estimate
 from symbed.model.head import Head
-from symbed.model.model import Fitted
+from symbed.model.heads import Hazards, Ordered
+from symbed.model.model import Fitted, History, Model
 from symbed.model.results import outputs_of
 from symbed.tables.cautions import caution
-from symbed.tables.target import class_target, numeric_target, scored_rows
+from symbed.tables.outcomes import (
+    columns_for,
+    count_target,
+    exposure_name,
+    has_columns,
+    ordered_target,
+    several_targets,
+    survival_target,
+)
+from symbed.tables.target import Target, class_target, numeric_target, per_row, scored_rows
+from symbed.tables.training import Training
 
 
-class _Predicting(FormulaEstimator):
+class Predicting(FormulaEstimator):
+    def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
+        raise NotImplementedError
+
+    def _searched(self, training: Training) -> Training:
+        """What the search may see."""
+        return training
+
+    def _completed(self, model: Model, training: Training) -> Model:
+        return model
+
     @property
     def _head(self) -> Head:
         head = self._fitted.model.head
@@ -35,7 +62,7 @@ class _Predicting(FormulaEstimator):
         if self._fitted.version == 1:
             # Its equation stays the same to the last bit.
             return list(map(Formula, trees))
-        if self._head.classes:
+        if self._head.is_relative:
             trees = [call("sub", tree, trees[0]) for tree in trees]
         return [Formula(tidy(tree)) for tree in trees]
 
@@ -49,19 +76,57 @@ class _Predicting(FormulaEstimator):
         features = self._features(X)
         return self._head.predict(features)
 
-    def _score(self, measure: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        predicted = self.predict(X)
-        kept, actual, weights = scored_rows(y, len(predicted), sample_weight)
-        return measure(actual, predicted[kept], sample_weight=weights)
+
+def _score(measure: Any, predicted: Any, y: Any, sample_weight: Any) -> float:
+    kept, actual, weights = scored_rows(y, len(predicted), sample_weight)
+    return measure(actual, predicted[kept], sample_weight=weights)
 
 
-class Regressing(RegressorMixin, _Predicting):
-    _read_target = staticmethod(numeric_target)
+class Regressing(RegressorMixin, Predicting):
+    family: str
+    exposure: Any
+
+    def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
+        if self.exposure is not None and self.family == "gaussian":
+            raise SymbedError("An exposure is for counts, and not for family='gaussian'.")
+        is_count = self.family == "poisson" or self.exposure is not None
+        if has_columns(y) and is_count:
+            raise SymbedError("Counts are modelled one target at a time.")
+        if has_columns(y):
+            return several_targets(y, table.n_rows, sample_weight)
+        if is_count:
+            return count_target(table, y, sample_weight, self.exposure)
+        return numeric_target(y, table.n_rows, sample_weight)
+
+    def _searched(self, training: Training) -> Training:
+        """Without the exposure, so that twice as much of it gives twice the count."""
+        if self.exposure is None:
+            return training
+        name = exposure_name(training.names, self.exposure)
+        terms = (getattr(self, key, None) or () for key in ("require", "init", "formulas"))
+        for text in map(str, chain.from_iterable(terms)):
+            if name in columns_of(
+                parse_tree(text, training.names, takes_unknowns=True, any_case=True)
+            ):
+                raise SymbedError(f"{text} reads the exposure, which only multiplies the rate.")
+        training.numeric_names("exposure", [name])
+        return training.blind_to(name)
+
+    def _completed(self, model: Model, training: Training) -> Model:
+        if self.exposure is None:
+            return model
+        return model.with_exposure(exposure_name(training.names, self.exposure))
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
-        (self.equation_,) = self._equations()
+        equations, names = self._equations(), getattr(self._head, "targets", ())
+        self.equation_: Any = dict(zip(names, equations, strict=True)) if names else equations[0]
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     @property
     def is_law_(self) -> bool:
@@ -80,8 +145,13 @@ class Regressing(RegressorMixin, _Predicting):
         return pd.DataFrame(map(astuple, curve.constants if curve else ()), columns=names)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of `predict(X)`, in the rows that have a target."""
-        return self._score(r2_score, X, y, sample_weight)
+        """The R² of `predict(X)`, in the rows that have a target. Of several, the mean."""
+        predicted = self.predict(X)
+        if predicted.ndim == 1:
+            return _score(r2_score, predicted, y, sample_weight)
+        actual = columns_for(list(self.equation_), y)
+        pairs = zip(predicted.T, (actual[name] for name in actual), strict=True)
+        return float(np.mean([_score(r2_score, *pair, sample_weight) for pair in pairs]))
 
 
 def _accuracy(actual: Any, predicted: Any, sample_weight: Any) -> float:
@@ -97,21 +167,33 @@ class _WithChances:
     def transform(self: Any, X: Any, chances: bool = False) -> Any:
         """The features or, with `chances`, a data frame of them and each `chance_<class>`."""
         if not chances:
-            return _Predicting.transform(self, X)
+            return Predicting.transform(self, X)
         table, fitted = self._new_rows(X), self._fitted
         outputs = outputs_of(fitted.model, fitted.fills, table, True).drop(columns="prediction")
         return outputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else outputs
 
 
-class Classifying(_WithChances, ClassifierMixin, _Predicting):
-    _read_target = staticmethod(class_target)
+class Classifying(_WithChances, ClassifierMixin, Predicting):
+    order: Any
+
+    def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
+        if self.order is None or self.order is False or self.order is np.False_:
+            return class_target(y, table.n_rows, sample_weight)
+        return ordered_target(y, table.n_rows, sample_weight, self.order)
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
-        self.classes_ = np.array(self._head.classes)
-        scores = dict(zip(self._head.classes, equations := self._equations(), strict=True))
-        self.equation_ = equations[1] if len(equations) == 2 else scores
+        self.classes_ = np.array(self._head.classes)[self._head.sorting]
+        scores = dict(zip(self._head.classes, equations := self._equations(), strict=False))
+        self.equation_ = equations[-1] if len(equations) <= 2 else scores
         return self
+
+    @property
+    def cuts_(self) -> pd.Series:
+        """Of ordered classes: `equation_` less a class's cut is the log odds of it or higher."""
+        if not isinstance(head := self._head, Ordered):
+            raise AttributeError("Only a model of ordered classes has cuts_.")
+        return pd.Series(head.cuts, list(head.classes[1:]), name="cut")
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row, or None where a formula has no value."""
@@ -123,8 +205,51 @@ class Classifying(_WithChances, ClassifierMixin, _Predicting):
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, for each row."""
         features = self._features(X)
-        return self._head.chances(features)
+        return self._head.chances(features)[:, self._head.sorting]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict(X)`, in the rows that have a target."""
-        return self._score(_accuracy, X, y, sample_weight)
+        return _score(_accuracy, self.predict(X), y, sample_weight)
+
+
+class Surviving(Predicting):
+    horizon: float | None
+
+    def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
+        return survival_target(y, table.n_rows, sample_weight, self.horizon)
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        super()._adopt(fitted)
+        (self.equation_,) = self._equations()
+        return self
+
+    def _keep(
+        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
+    ) -> Self:
+        super()._keep(training, model, history, front)
+        if said := unsteady_in_words(self._fitted):
+            notes.warning("%s", said)
+        return self
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """Rows by `times`: the chance of being free of the event until after each."""
+        predictions, head = self.predict(X), self._head
+        assert isinstance(head, Hazards)
+        cells = np.atleast_1d(per_row(times))
+        if cells.ndim != 1 or cells.dtype.kind not in "fiu" or not (cells >= 0).all():
+            raise SymbedError("times must be a list of numbers, and none negative or missing.")
+        if (cells > (end := head.baseline.end)).any():
+            caution(f"No row was followed beyond {end:g}, so later times get its chances.")
+        return head.survival(predictions[:, None], cells)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's C: how often, of two rows, the one with the higher prediction fails first."""
+        risks = self.predict(X)
+        target = survival_target(y, len(risks), sample_weight)
+        assert target.events is not None
+        return concordance(target.values, target.events, risks[target.kept], target.weights)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

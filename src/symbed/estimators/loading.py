@@ -11,11 +11,12 @@ from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
-from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor
+from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor, FormulaSurvival
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
 from symbed.model import file
+from symbed.model.heads import Hazards
 from symbed.model.model import Model
 
 _CLASSES = {
@@ -24,6 +25,7 @@ _CLASSES = {
         FormulaEmbedding,
         FormulaRegressor,
         FormulaClassifier,
+        FormulaSurvival,
         FormulaScales,
         FormulaClusters,
         GPEAE,
@@ -38,6 +40,7 @@ def _suits(model: Model, estimator: FormulaEstimator) -> bool:
     if isinstance(estimator, FormulaClusters) or model.kind == "clusters":
         return isinstance(estimator, FormulaClusters) and model.kind == "clusters"
     has_prediction = bool(model.head) == hasattr(estimator, "predict")
+    has_prediction &= isinstance(model.head, Hazards) == hasattr(estimator, "predict_survival")
     return has_prediction and bool(model.choice) == is_classifier(estimator) and not model.named
 
 

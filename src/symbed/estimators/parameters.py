@@ -71,6 +71,13 @@ def _is_composition(value: Any) -> bool:
     return is_list and np.ndim(value) < 2 and len(set(map(str, value))) >= 2
 
 
+def _is_order(value: Any) -> bool:
+    if value is None or isinstance(value, bool | np.bool_):
+        return True
+    is_list = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping | Set)
+    return is_list and np.ndim(value) == 1 and len(value) >= 2
+
+
 def _mapping_to(holds: Callable[[Any], Any]) -> Callable[[Any], bool]:
     return lambda value: (
         value is None or (isinstance(value, Mapping) and all(map(holds, value.values())))
@@ -93,6 +100,15 @@ RULES = {
     ),
     "warm_start": Rule("True or False", lambda value: isinstance(value, bool | np.bool_)),
     "composition": Rule("True, False, or a list of 2 or more columns", _is_composition),
+    "family": one_of("auto", "gaussian", "poisson"),
+    "exposure": Rule(
+        "the name of a column", lambda value: value is None or isinstance(value, str | Real)
+    ),
+    "order": Rule("True, or a list of 2 or more classes", _is_order),
+    "horizon": Rule(
+        "a positive time",
+        lambda value: value is None or (isinstance(value, Real) and 0 < float(value) < np.inf),
+    ),
     "target_scale": one_of("auto", "linear", "log"),
     "patterns": Rule(
         "a list of 1 to 100 formulas in x", lambda value: not value or _are_formulas(value)

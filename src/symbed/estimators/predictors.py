@@ -11,7 +11,7 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators import searches
 from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.front import FrontEstimator
-from symbed.estimators.heads import Classifying, Regressing
+from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
 from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.formula.formula import Formula
@@ -29,50 +29,20 @@ if TYPE_CHECKING:
     from symbed.runtime.run import Run
 
 
-class _Predictor(FrontEstimator):
-    _read_target: Any
+class _Predictor(Predicting, FrontEstimator):
     _takes_sparse = True
 
-    def __init__(
-        self,
-        max_features: int = 8,
-        max_nodes: int = 15,
-        *,
-        operators: Sequence[str] | str | None = None,
-        init: Sequence[str | Formula] | None = None,
-        max_iter: int = 24_000,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        style: str = "plain",
-        target_scale: str = "auto",
-        patterns: Sequence[str] | None = None,
-        units: Mapping[Any, str] | None = None,
-        target_unit: str | None = None,
-        monotone: Mapping[Any, int] | None = None,
-        require: Sequence[str | Formula] | None = None,
-        warm_start: bool = False,
-        composition: bool | Sequence[Any] = False,
-    ) -> None:
-        self.max_features = max_features
-        self.max_nodes = max_nodes
-        self.operators = operators
-        self.init = init
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
-        self.style = style
-        self.target_scale = target_scale
-        self.patterns = patterns
-        self.units = units
-        self.target_unit = target_unit
-        self.monotone = monotone
-        self.require = require
-        self.warm_start = warm_start
-        self.composition = composition
+    max_features: int
+    max_nodes: int
+    operators: Sequence[str] | str | None
+    init: Sequence[str | Formula] | None
+    max_iter: int
+    target_scale: str
+    patterns: Sequence[str] | None
+    units: Mapping[Any, str] | None
+    target_unit: str | None
+    monotone: Mapping[Any, int] | None
+    composition: bool | Sequence[Any]
 
     @property
     def _method(self) -> str:
@@ -85,24 +55,31 @@ class _Predictor(FrontEstimator):
         """
         earlier = self._earlier(X)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
-            target = self._read_target(y, table.n_rows, sample_weight)
+            target = self._read_target(table, y, sample_weight)
             target = repeated(target, sample_weight, len(table.names))
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
             self._check_choices(target)
             order = target.shuffled(np.random.default_rng(seed))
             training, sample = training_of(table, order, self.get_params(), earlier, target)
             target = target.subset(sample)
-            request = self._request(training, target, earlier, run)
+            seen = self._searched(training)
+            request = self._request(seen, target, earlier, run)
             is_draft = self._is_draft and self.style == "plain"
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
-            model, front, history = search(training, target, request, seed, run)
+            model, front, history = search(seen, target, request, seed, run)
+            whole = {each: self._completed(each, training) for each in {model, *front}}
+            model, front = whole[model], list(map(whole.__getitem__, front))
             for start in self._starts(training, target, request, earlier, run):
-                if _loss(start, training, target) < _loss(model, training, target):
+                if _is_alike(start, model) and _loss(start, training, target) < _loss(
+                    model, training, target
+                ):
                     model, front = (
                         start,
                         by_size(start, [other for other in front if other.size < start.size]),
                     )
-            if not model.columns:
+            if model.head and model.head.family != target.family:
+                notes.info("The target is modelled as counts, as that is clearly better.")
+            if not model.n_features:
                 guess = FAMILIES[target.family].null_text
                 notes.warning(
                     "Nothing was found that predicts the target, so the model is %s.", guess
@@ -115,10 +92,16 @@ class _Predictor(FrontEstimator):
                 raise SymbedError(f"{name} does not work with style='free'.")
         family = FAMILIES[target.family]
         kind = f"{len(target.classes) or ''} {family.target_text}".strip()
-        if self.style == "points" and target.family != "binomial":
-            raise SymbedError(f"style='points' needs a target of two classes, not of {kind}.")
-        if self.monotone and family.has_many_scores:
-            raise SymbedError(f"monotone is for numbers or two classes, not {kind}.")
+        if self.style == "points" and target.family not in ("binomial", "cox"):
+            raise SymbedError(
+                f"style='points' needs a target of two classes or of survival, not of {kind}."
+            )
+        if self.style == "free" and target.family not in ("gaussian", "binomial", "multinomial"):
+            raise SymbedError(f"style='free' does not work with {family.target_text}.")
+        if self.monotone and family.is_relative:
+            raise SymbedError(
+                f"monotone is for numbers or two classes, not {kind}, unless they have an order."
+            )
         if self.target_scale == "log" and not family.is_least_squares:
             raise SymbedError(
                 f"target_scale is for a target of numbers, not of {family.target_text}."
@@ -138,9 +121,7 @@ class _Predictor(FrontEstimator):
     ) -> Iterator[Model]:
         """Models that the result may not be worse than. A plain search sees to `init` itself."""
         if earlier and is_same_task(earlier, self._saved_parameters(), training):
-            head = earlier.model.head
-            if head and (head.family, head.classes) == (target.family, target.classes):
-                yield earlier.model
+            yield earlier.model
         elif self.style == "free" and 0 < len(request.init) <= self.max_features:
             from symbed.methods.typed.fit import fit
 
@@ -176,20 +157,32 @@ class _Predictor(FrontEstimator):
             Units(training.by_column("units", self.units or {}), self.target_unit),
             require,
             {name: int(sign) for name, sign in signs.items() if sign},
+            self.get_params().get("family") == "auto",
         )
+
+
+def _is_alike(first: Model, second: Model) -> bool:
+    """Whether they predict the same thing, with the same loss."""
+    kinds = [
+        (head.family, head.classes, getattr(head, "targets", ()))
+        for head in (first.head, second.head)
+        if head
+    ]
+    return kinds[0] == kinds[1]
 
 
 def _loss(model: Model, training: Training, target: Target) -> float:
     """On the training rows."""
     assert model.head is not None
     scores = model.head.scores(np.column_stack(list(map(training.reader(), model.features))))
-    return float(FAMILIES[target.family].head_errors(scores, target.values) @ target.weights)
+    return float(FAMILIES[model.head.family].head_errors(scores, target) @ target.weights)
 
 
 class FormulaRegressor(Regressing, _Predictor):
     """A few short formulas, and one linear equation in them that predicts a number.
 
     `transform` gives the features, and `equation_` is the whole prediction as one `Formula`.
+    If `y` has several columns, they share the features, and `equation_` maps each to its own.
 
     Parameters
     ----------
@@ -209,7 +202,35 @@ class FormulaRegressor(Regressing, _Predictor):
     warm_start : whether `fit` goes on from the fitted formulas.
     composition : True if the numeric columns are parts of a whole, of which only the ratios count;
         or a list of those that are.
+    family : "gaussian", or "poisson" for counts. "auto" takes counts if that is clearly better.
+    exposure : for counts, the column of `X` by which the rate is multiplied, such as years at risk.
     """
+
+    def __init__(
+        self,
+        max_features: int = 8,
+        max_nodes: int = 15,
+        *,
+        operators: Sequence[str] | str | None = None,
+        init: Sequence[str | Formula] | None = None,
+        max_iter: int = 24_000,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        style: str = "plain",
+        target_scale: str = "auto",
+        patterns: Sequence[str] | None = None,
+        units: Mapping[Any, str] | None = None,
+        target_unit: str | None = None,
+        monotone: Mapping[Any, int] | None = None,
+        require: Sequence[str | Formula] | None = None,
+        warm_start: bool = False,
+        composition: bool | Sequence[Any] = False,
+        family: str = "auto",
+        exposure: Any = None,
+    ) -> None:
+        self._hold(locals())
 
 
 class FormulaClassifier(Classifying, _Predictor):
@@ -219,4 +240,68 @@ class FormulaClassifier(Classifying, _Predictor):
     each class to its log odds against the first. The parameters are `FormulaRegressor`'s.
     For two classes, `monotone` refers to the chance of the second, and `style="points"` gives a
     score of whole points.
+
+    `order` lists the classes from low to high, or is True for their sorted order or a
+    categorical's own. They then share one score, `equation_`, and have `cuts_`. `classes_` and
+    `predict_proba` stay in sorted order, as scikit-learn's scorers expect.
     """
+
+    def __init__(
+        self,
+        max_features: int = 8,
+        max_nodes: int = 15,
+        *,
+        operators: Sequence[str] | str | None = None,
+        init: Sequence[str | Formula] | None = None,
+        max_iter: int = 24_000,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        style: str = "plain",
+        target_scale: str = "auto",
+        patterns: Sequence[str] | None = None,
+        units: Mapping[Any, str] | None = None,
+        target_unit: str | None = None,
+        monotone: Mapping[Any, int] | None = None,
+        require: Sequence[str | Formula] | None = None,
+        warm_start: bool = False,
+        composition: bool | Sequence[Any] = False,
+        order: bool | Sequence[Any] | None = None,
+    ) -> None:
+        self._hold(locals())
+
+
+class FormulaSurvival(Surviving, _Predictor):
+    """A few short formulas, and a proportional-hazards model in them, for times to an event.
+
+    `y` is a data frame with `time` and `event`, or a structured array as in scikit-survival.
+    `predict` and `equation_` are the log relative hazard, to which `monotone` refers.
+    `style="points"` gives a prognostic score. The parameters are `FormulaRegressor`'s, and
+    `horizon`: the time to which exports and the report give the chance of surviving.
+    """
+
+    def __init__(
+        self,
+        max_features: int = 8,
+        max_nodes: int = 15,
+        *,
+        operators: Sequence[str] | str | None = None,
+        init: Sequence[str | Formula] | None = None,
+        max_iter: int = 24_000,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        style: str = "plain",
+        target_scale: str = "auto",
+        patterns: Sequence[str] | None = None,
+        units: Mapping[Any, str] | None = None,
+        target_unit: str | None = None,
+        monotone: Mapping[Any, int] | None = None,
+        require: Sequence[str | Formula] | None = None,
+        warm_start: bool = False,
+        composition: bool | Sequence[Any] = False,
+        horizon: float | None = None,
+    ) -> None:
+        self._hold(locals())

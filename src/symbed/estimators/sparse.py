@@ -54,7 +54,8 @@ def named_columns(
     known = set(names)
     for text in (*(parameters.get("init") or ()), *(parameters.get("require") or ())):
         yield from columns_of(parse_tree(str(text), names, takes_unknowns=True, any_case=True))
-    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ())):
+    exposure = [parameters["exposure"]] if parameters.get("exposure") is not None else []
+    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ()), *exposure):
         # A model file holds a position as text.
         is_place = str(key).isdecimal() and str(key) not in known and int(key) < len(names)
         yield names[int(key)] if is_place else str(key)

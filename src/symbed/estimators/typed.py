@@ -9,7 +9,7 @@ from symbed.constraints.floors import typed_floors
 from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.embedding import Scored
 from symbed.estimators.explaining import Explaining
-from symbed.estimators.heads import Classifying, Regressing
+from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
 from symbed.formula.formula import Formula
 from symbed.model.model import Model
 from symbed.tables.repeats import repeated
@@ -53,28 +53,69 @@ class TypedEmbedding(Scored, _Typed):
             return self._keep(training, model, [])
 
 
-class _TypedPredictor(_Typed):
+class _TypedPredictor(Predicting, _Typed):
     _method = "symbed.methods.typed.fit"
-    _read_target: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
             from symbed.methods.typed.fit import fit
 
-            target = self._read_target(y, table.n_rows, sample_weight)
+            target = self._read_target(table, y, sample_weight)
             target = repeated(target, sample_weight, len(table.names))
             require_rows(max(table.n_rows, len(target.values)), MIN_ROWS)
             training = prepare(table, target.rows)
-            trees = typed_trees(training, self.formulas, has_target=True)
-            return self._keep(training, fit(training, target, trees, seed, run), [])
+            seen = self._searched(training)
+            trees = typed_trees(seen, self.formulas, has_target=True)
+            model = self._completed(fit(seen, target, trees, seed, run), training)
+            return self._keep(training, model, [])
 
 
 class TypedRegressor(Regressing, _TypedPredictor):
-    pass
+    def __init__(
+        self,
+        formulas: Sequence[str | Formula] = (),
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        family: str = "auto",
+        exposure: Any = None,
+    ) -> None:
+        self._hold(locals())
 
 
 class TypedClassifier(Classifying, _TypedPredictor):
-    pass
+    def __init__(
+        self,
+        formulas: Sequence[str | Formula] = (),
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        order: bool | Sequence[Any] | None = None,
+    ) -> None:
+        self._hold(locals())
 
 
-TYPED = {None: TypedEmbedding, "regression": TypedRegressor, "classification": TypedClassifier}
+class TypedSurvival(Surviving, _TypedPredictor):
+    def __init__(
+        self,
+        formulas: Sequence[str | Formula] = (),
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        max_time: float | None = None,
+        verbose: int = 0,
+        horizon: float | None = None,
+    ) -> None:
+        self._hold(locals())
+
+
+TYPED = {
+    None: TypedEmbedding,
+    "regression": TypedRegressor,
+    "classification": TypedClassifier,
+    "survival": TypedSurvival,
+}

@@ -31,3 +31,8 @@ def relative_text(ratio: float) -> str:
 
 def percent_text(share: float) -> str:
     return f"{amount_text(100 * share, 2)}%"
+
+
+def ratio_text(logarithm: float) -> str:
+    """With enough digits to tell it from 1."""
+    return amount_text(np.exp(min(logarithm, 700)), 2 + (abs(logarithm) < 0.14))

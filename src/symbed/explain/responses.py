@@ -66,7 +66,7 @@ class Response(NamedTuple):
 
 def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Response]:
     """The largest first. There are none without a prediction."""
-    if not (fitted.model.head and fitted.model.columns):
+    if not (fitted.model.head and fitted.model.n_features):
         return []
     with np.errstate(all="ignore"):
         found = list(_Probe(fitted, frame).responses(2 * most))

@@ -24,6 +24,7 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
         hint = suggestion(str(name), FORMATS)
         raise SymbedError(f"There is no format {name!r}.{hint} Choose from {', '.join(FORMATS)}.")
     write = importlib.import_module(f"symbed.export.{name}").export
+    fitted = fitted.at_horizon(options.pop("horizon", None))
     if unknown := options.keys() - inspect.signature(write).parameters.keys():
         raise SymbedError(f"The {name} export has no option {min(unknown)!r}.")
     if options.get("chances"):

@@ -1,6 +1,7 @@
 """A Python module that needs only NumPy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from symbed.errors import SymbedError
@@ -21,6 +22,7 @@ from symbed.formula.tree import (
     Tree,
     Variable,
 )
+from symbed.model.head import PREDICTION
 from symbed.model.model import Fitted, Model
 from symbed.model.reach import may_overflow
 
@@ -172,9 +174,15 @@ def _definition(model: Model, step: Definition) -> Iterator[str]:
 
 
 def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
-    """`predict` gives the first output after the features, and `predict_<name>` any other."""
+    """`predict` gives the prediction, or one column for each. `predict_<name>` gives any other."""
     start = f"(table):\n    [{names}] = values(table)\n"
-    for place, output in enumerate(model.results):
+    read = {node for output in model.results for tree in output.trees for node in tree}
+    main = [output.name for output in model.results if output.name.startswith(PREDICTION)]
+    main = main or [output.name for output in model.results[:1]]
+    if main[1:]:
+        each = ", ".join(f"predict_{name}(table)" for name in main)
+        yield f"def predict(table):\n    return np.column_stack([{each}])"
+    for output in model.results:
         codes = [
             f"finite_or({_code(tree)}, {held})"
             if may_overflow(model, model.written_out(tree)) and (held := _held(tree))
@@ -182,10 +190,15 @@ def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
             for tree in output.trees
         ]
         if isinstance(output, Value):
-            function = f"predict_{output.name}" if place else "predict"
+            function = "predict" if [output.name] == main else f"predict_{output.name}"
             yield f"{_QUIET}def {function}{start}    return np.broadcast_to({codes[0]}, len(z1))"
-            start += f"    {output.name} = {function}(table)\n"
+            start += f"    {output.name} = {codes[0]}\n" * (Variable(output.name) in read)
             continue
+        places = model.head.sorting if model.head and model.head.classes else range(len(codes))
+        codes, output = (
+            [codes[at] for at in places],
+            replace(output, labels=tuple(output.labels[at] for at in places)),
+        )
         scores = "".join(f"        {code},\n" for code in codes)
         yield f"CLASSES = np.array({list(output.labels)!r})"
         yield (

@@ -30,6 +30,9 @@ _MOST_INLINE = 2
 _WIDEST_BLOCK = 32
 _MARKUP = re.compile(r"<[^>]*>")
 
+# Outputs that are set as words, even with a number at their end.
+_WORDS = ("prediction", "survival", "low", "high")
+
 
 @dataclass(frozen=True)
 class Notation:
@@ -82,7 +85,7 @@ class Typesetter:
 
     def side(self, name: str) -> str:
         """A step's name, to the left of its formula."""
-        return self.text((Variable(name),)) if name[-1].isdigit() else self._n.word.format(name)
+        return self.text((Variable(name),))
 
     def softmax(self, step: Softmax) -> tuple[str, str]:
         """The two sides. A long list is given by its ends."""
@@ -145,6 +148,11 @@ class Typesetter:
                 return self._call("missing", [n.name(column)])
             case Lookup() | NumberLookup():
                 return self._lookup(node)
+            case Variable(name) if not name[-1].isdigit() or name.startswith(_WORDS):
+                stem, _, index = name.partition("_")
+                text = n.word.format(stem)
+                if index:
+                    text = n.subscript.format(text, n.name(index.replace("_", ".")))
             case Variable(name):
                 stem = name.rstrip("0123456789_")
                 text, index = n.variable.format(stem.replace("_", "")), name[len(stem) :].strip("_")

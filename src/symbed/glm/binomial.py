@@ -20,5 +20,9 @@ class Binomial(Logistic):
         softplus = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)
         return softplus - self.indicators[1] * log_odds
 
-    def head(self, sums: Iterable[Tree]) -> Head:
+    def softened(self, scores: Floats, share: float, emphasis: float) -> "Binomial":
+        soft = share * expit(scores[0]) + (1 - share) * self.indicators[1]
+        return Binomial(np.array([1 - soft, soft]), self.weights * emphasis, classes=self._classes)
+
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
         return Head((constant(0), *sums), "binomial", "logit", self._classes)

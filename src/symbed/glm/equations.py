@@ -33,15 +33,16 @@ def rounded_coefficients(
     Rounding each may cost `tolerance` nats, once those that are not yet rounded make up for it.
     The features at `ones` have their coefficients inside already, and get 1.
     """
-    unit, (owners, places) = likelihood.unit, np.nonzero(solution.is_free)
+    owners, places = np.nonzero(solution.is_free)
     values, covariance = solution.coefficients[solution.is_free], solution.covariance
     found, is_intercept = np.zeros(solution.coefficients.shape), places == len(centres)
     for turn in sorted(range(len(places)), key=lambda n: (is_intercept[n], places[n] not in ones)):
         # Of many scores the first has no intercept, so the others carry its features' centres.
         base = 0.0 if solution.is_free[0, -1] else found[0, :-1]
         row, variance = found[owners[turn]], max(covariance[turn, turn], 1e-300)
+        centre, unit = likelihood.printed(owners[turn])
         scale = unit if is_intercept[turn] else unit / spreads[places[turn]]
-        shift = likelihood.centre - (row[:-1] - base) @ centres if is_intercept[turn] else 0.0
+        shift = centre - (row[:-1] - base) @ centres if is_intercept[turn] else 0.0
         exact, slack = values[turn] * scale + shift, np.sqrt(2 * tolerance * variance) * scale
         is_nil = is_intercept[turn] and abs(exact) < slack
         short = 0.0 if is_nil else shortest(exact, slack, least)

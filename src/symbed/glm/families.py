@@ -2,9 +2,13 @@
 
 from symbed.formula.operators import Ints
 from symbed.glm.binomial import Binomial
+from symbed.glm.cox import Cox
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood
 from symbed.glm.multinomial import Multinomial
+from symbed.glm.ordinal import Ordinal
+from symbed.glm.poisson import Poisson
+from symbed.glm.several import SeveralGaussians
 from symbed.model.head import Family
 from symbed.tables.target import Target
 
@@ -12,6 +16,10 @@ FAMILIES: dict[Family, type[Likelihood]] = {
     "gaussian": Gaussian,
     "binomial": Binomial,
     "multinomial": Multinomial,
+    "poisson": Poisson,
+    "ordinal": Ordinal,
+    "cox": Cox,
+    "several": SeveralGaussians,
 }
 
 

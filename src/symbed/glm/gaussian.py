@@ -21,7 +21,7 @@ class Gaussian(Likelihood):
     the sum is fitted to the target's logarithm.
     """
 
-    is_least_squares = True
+    is_least_squares = fits_variance = True
     null_error = 1.0
 
     def __init__(
@@ -87,12 +87,12 @@ class Gaussian(Likelihood):
     def nats(self, gains: Floats) -> Floats:
         return -self.n / 2 * np.log(np.maximum(1 - 2 * gains / self.n, 1e-6))
 
-    def head(self, sums: Iterable[Tree]) -> Head:
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
         return Head(tuple(sums), "gaussian", "log" if self._is_log else "identity")
 
     def null_head(self) -> Head:
         return Head((constant(to_digits(np.average(self._values, weights=self.weights), 12)),))
 
     @staticmethod
-    def head_errors(outputs: Floats, values: Floats) -> Floats:
-        return ((outputs[:, 0] - values) / (np.abs(values).max() or 1)) ** 2
+    def head_errors(outputs: Floats, target: Target) -> Floats:
+        return ((outputs[:, 0] - target.values) / (np.abs(target.values).max() or 1)) ** 2

@@ -18,6 +18,9 @@ from symbed.formula.tree import Tree
 from symbed.model.head import Head
 from symbed.tables.target import Target
 
+# A dispersion whose logarithm changes by less than this is settled.
+SETTLED = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -42,9 +45,13 @@ class Likelihood(ABC):
     # What its targets are, and what its null model predicts, in messages.
     target_text: ClassVar[str] = "numbers"
     null_text: ClassVar[str] = "the mean"
-    # Then a fit needs no start, and the target may be rescaled, logged, or follow a law.
+    # Of one target, which may then be rescaled, logged, or follow a law.
     is_least_squares: ClassVar[bool] = False
+    # Then a fit needs no start, and a ridge counts in rows.
+    fits_variance: ClassVar[bool] = False
+    # A score for each class or target; and whether only their differences matter.
     has_many_scores: ClassVar[bool] = False
+    is_relative: ClassVar[bool] = False
     # On a standardised feature: for terms that a search chose, and for those that a user typed.
     search_ridge: ClassVar[float] = 0.0
     typed_ridge: ClassVar[float] = 0.0
@@ -83,8 +90,8 @@ class Likelihood(ABC):
         """The loss's fall with each score of each row, and its curvature, times `variance`."""
 
     @abstractmethod
-    def head(self, sums: Iterable[Tree]) -> Head:
-        """From a sum for each score."""
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+        """From a sum for each score, of the features `z1`, `z2`, … as they are printed."""
 
     @abstractmethod
     def null_head(self) -> Head:
@@ -92,8 +99,8 @@ class Likelihood(ABC):
 
     @staticmethod
     @abstractmethod
-    def head_errors(outputs: Floats, values: Floats) -> Floats:
-        """Each row's, from `Head.scores` and `Target.values`, by which heads can be compared."""
+    def head_errors(outputs: Floats, target: Target) -> Floats:
+        """Each row's, from `Head.scores`, by which heads can be compared."""
 
     @cached_property
     def null_solution(self) -> Solution:
@@ -115,6 +122,18 @@ class Likelihood(ABC):
     def variance(self, solution: Solution) -> float:
         """The dispersion."""
         return 1.0
+
+    def printed(self, score: int) -> tuple[float, float]:
+        """That score's `centre` and `unit`."""
+        return self.centre, self.unit
+
+    def settled(self, features: Floats, ridge: Floats | float) -> Self:
+        """With the dispersion that these features leave. It is itself if that hardly changes."""
+        return self
+
+    def softened(self, scores: Floats, share: float, emphasis: float) -> "Likelihood":
+        """For a card: of outcomes that are this share of the way to what the scores expect."""
+        raise NotImplementedError
 
     def nats(self, gains: Floats) -> Floats:
         """The loss's true fall, from that which its slope and curvature promise."""

@@ -49,5 +49,5 @@ class Logistic(NewtonLikelihood):
         return residuals * self.weights, chances * (1 - chances) * self.weights
 
     @staticmethod
-    def head_errors(outputs: Floats, values: Floats) -> Floats:
-        return -log_softmax(outputs, axis=1)[np.arange(len(outputs)), values.astype(int)]
+    def head_errors(outputs: Floats, target: Target) -> Floats:
+        return -log_softmax(outputs, axis=1)[np.arange(len(outputs)), target.values.astype(int)]

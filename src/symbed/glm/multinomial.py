@@ -15,7 +15,7 @@ _CONVERGED, _MOST_STEPS = 0.02, 40
 
 
 class Multinomial(Logistic):
-    has_many_scores = True
+    has_many_scores = is_relative = True
 
     def _gaps(self, scores: Floats) -> Floats:
         scores = self._with_offsets(scores)
@@ -85,7 +85,7 @@ class Multinomial(Logistic):
         kept = is_free[is_open]
         return Solution(coefficients, is_free, scores, loss, hessian[np.ix_(kept, kept)])
 
-    def head(self, sums: Iterable[Tree]) -> Head:
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
         return Head(tuple(sums), "multinomial", "softmax", self._classes)
 
 

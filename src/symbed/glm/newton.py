@@ -48,7 +48,7 @@ class NewtonLikelihood(Likelihood):
         is_free = np.ones((self.n_scores, len(design)), bool)
         is_free[:, :-1] = True if is_used is None else is_used
         # Only the differences between many scores matter.
-        is_free[0, -1] = not self.has_many_scores
+        is_free[0, -1] = not self.is_relative
         owners, places = np.nonzero(is_free)
         ridges = np.append(np.broadcast_to(ridge, len(features)) + 1e-9, 1e-9)[places]
         coefficients, used = np.zeros(is_free.shape), design[places]
@@ -77,4 +77,5 @@ class NewtonLikelihood(Likelihood):
         return Solution(coefficients, is_free, scores, loss, hessian)
 
     def null_head(self) -> Head:
-        return self.head(map(sum_of, np.round(self.null_solution.coefficients, 10)))
+        sums = map(sum_of, np.round(self.null_solution.coefficients, 10))
+        return self.head(sums, np.empty((0, len(self.weights))))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +15,16 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import Variable, columns_of
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
-from symbed.model.head import Head
 from symbed.model.migration import EarlierModel, upgraded
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice, Output
+from symbed.model.packed_head import packed_head, unpacked_head
 from symbed.model.schema import (
     VERSION,
     DecoderEnd,
     File,
     Header,
     Matrix,
-    PackedHead,
     PackedModel,
     Step,
 )
@@ -86,7 +84,7 @@ def _pack(model: Model) -> PackedModel:
     return PackedModel(
         kind=model.kind,
         steps=list(map(_pack_step, model.steps)),
-        head=PackedHead(head.family, head.link, head.limits) if head else None,
+        head=packed_head(head) if head else None,
         points=model.points,
         profiles=list(model.profiles),
         faithfulness=model.faithfulness,
@@ -143,10 +141,12 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
     shapes = [(len(scale.members), len(scale.correlations)) for scale in packed.scales]
     if shapes and shapes != [(len(columns_of(tree)), len(features)) for tree in features]:
         raise ValueError("the scales' figures do not match their formulas")
-    head = _unpack_head(packed.head, results) if packed.head else None
+    head = unpacked_head(packed.head, results, len(features)) if packed.head else None
     if head and named:
         raise ValueError("a prediction is made of the features alone")
-    if packed.points and not (head and head.classes and len(packed.points.each) == len(features)):
+    if packed.points and not (
+        head and head.link in ("logit", "hazard") and len(packed.points.each) == len(features)
+    ):
         raise ValueError("the card's points do not match its formulas")
     if packed.kind == "clusters" or packed.profiles:
         _check_clusters(packed, named, results, names)
@@ -167,7 +167,7 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         packed.kind,
         packed.points,
         named,
-        results[bool(head) :],
+        results[len(head.outputs) if head else 0 :],
         tuple(packed.profiles),
         packed.faithfulness,
         packed.curve,
@@ -212,21 +212,6 @@ def _check_clusters(
         raise ValueError("the clusters and their scores do not match")
     for marker in (marker for profile in packed.profiles for marker in profile.markers):
         parse_tree(marker.term, columns)
-
-
-def _unpack_head(packed: PackedHead, results: tuple[Output, ...]) -> Head:
-    """The recorded link and limits say what stands around each sum."""
-    if results and len(packed.limits) in (0, 2):
-        output = results[0]
-        classes = output.labels if isinstance(output, Choice) else ()
-        head = Head(((),), packed.family, packed.link, classes, packed.limits)
-        around = len(head.trees[0])
-        head = replace(head, sums=tuple(tree[: len(tree) - around] for tree in output.trees))
-        usual = Head.of(head.sums, classes)
-        suits = head == usual if classes else head.link in (usual.link, "log")
-        if head.output == output and suits:
-            return head
-    raise ValueError("the prediction does not match its link")
 
 
 def _unpack_decoder(

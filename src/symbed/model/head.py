@@ -1,4 +1,4 @@
-"""How a prediction is made of the features `z1`, `z2`, …."""
+"""How a prediction is made of the features `z1`, `z2`, …. `heads` has the kinds that need more."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from symbed.formula.definitions import Value, softmax
 from symbed.formula.operators import Floats
-from symbed.formula.tree import Tree, call, constant
+from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.model.outputs import Choice, Label, Output, chosen, computed
 
 PREDICTION = "prediction"
-# What a sum is: the prediction, its logarithm, the second class's log odds, or a class's score.
-Link = Literal["identity", "log", "logit", "softmax"]
-Family = Literal["gaussian", "binomial", "multinomial"]
+# What a sum is: the prediction, its logarithm, the second class's log odds, a class's score, the
+# log odds of a higher class, the log relative hazard, or one of several predictions.
+Link = Literal["identity", "log", "logit", "softmax", "cumulative", "hazard", "each"]
+Family = Literal["gaussian", "binomial", "multinomial", "poisson", "ordinal", "cox", "several"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,10 @@ class Head:
     family: Family = "gaussian"
     link: Link = "identity"
     classes: tuple[Label, ...] = ()
-    # If there are two, the sum is clipped to them before the link is undone.
+    # None, or two for each sum, to which it is clipped before the link is undone.
     limits: tuple[float, ...] = ()
+    # The number of the feature that multiplies a rate, or 0. It is the last, and no effect.
+    exposure: int = 0
 
     @classmethod
     def of(cls, sums: Iterable[Tree], classes: tuple[Label, ...] = ()) -> Self:
@@ -38,23 +41,44 @@ class Head:
     @property
     def trees(self) -> tuple[Tree, ...]:
         """The sums as they are printed, inside their clip and exp."""
-        clip = call("clip", *map(constant, self.limits)) if self.limits else ()
-        return tuple(total + clip + call("exp") * (self.link == "log") for total in self.sums)
+        trees = []
+        for place, total in enumerate(self.sums):
+            limits = self.limits[2 * place : 2 * place + 2]
+            tree = call("clip", total, *map(constant, limits)) if limits else total
+            tree = call("exp", tree) if self.link == "log" else tree
+            exposure = (Variable(f"z{self.exposure}"),)
+            trees.append(call("mul", exposure, tree) if self.exposure else tree)
+        return tuple(trees)
 
     @property
-    def output(self) -> Output:
+    def outputs(self) -> tuple[Output, ...]:
+        """Their first trees are `trees`."""
         if self.classes:
-            return Choice(PREDICTION, self.classes, self.trees)
-        return Value(PREDICTION, self.trees[0])
+            return (Choice(PREDICTION, self.classes, self.trees),)
+        return (Value(PREDICTION, self.trees[0]),)
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether only the differences between the sums matter."""
+        return self.link in ("logit", "softmax")
 
     @property
     def is_bounded(self) -> bool:
         """Whether it gives chances, or a clipped number. Any other may rightly be infinite."""
         return bool(self.classes or self.limits)
 
+    @property
+    def sorting(self) -> list[int]:
+        """The order of `classes_`, which scikit-learn's scorers take to be sorted."""
+        return list(range(len(self.classes)))
+
+    def values(self, features: Floats) -> Floats:
+        """Rows by `trees`."""
+        return computed(self.trees, by_name(features), self.is_bounded)
+
     def scores(self, features: Floats) -> Floats:
-        values = {f"z{number}": column for number, column in enumerate(features.T, 1)}
-        return computed(self.trees, values, self.is_bounded)
+        """Rows by classes, or by predicted numbers."""
+        return self.values(features)
 
     def chances(self, features: Floats) -> Floats:
         return softmax(self.scores(features))
@@ -62,3 +86,7 @@ class Head:
     def predict(self, features: Floats) -> NDArray[Any]:
         scores = self.scores(features)
         return chosen(self.classes, scores) if self.classes else scores[:, 0]
+
+
+def by_name(features: Floats) -> dict[str, Floats]:
+    return {f"z{number}": column for number, column in enumerate(features.T, 1)}

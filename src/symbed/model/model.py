@@ -12,6 +12,7 @@ from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import (
+    Column,
     Tree,
     Variable,
     columns_of,
@@ -23,6 +24,7 @@ from symbed.model.clusters import Faithfulness, Profile
 from symbed.model.curve import Curve
 from symbed.model.decoder import Decoder
 from symbed.model.head import Head
+from symbed.model.heads import Hazards
 from symbed.model.outputs import Choice, Output
 
 History = list[dict[str, int | float | None]]
@@ -117,7 +119,7 @@ class Model:
     @property
     def results(self) -> tuple[Output, ...]:
         """The outputs after the features."""
-        return (self.head.output, *self.extras) if self.head else self.extras
+        return (*self.head.outputs, *self.extras) if self.head else self.extras
 
     @property
     def definitions(self) -> tuple[Definition, ...]:
@@ -173,7 +175,10 @@ class Model:
         return Plan(trees, fills, self.floors, self.is_bounded, self.named)
 
     def written_out(self, tree: Tree) -> Tree:
-        """A tree of the features, as one of the columns."""
+        """A tree of the features and of the outputs after them, as one of the columns."""
+        if any(isinstance(node, Variable) and node.name[0] != "z" for node in tree):
+            for step in (step for step in self.results[::-1] if isinstance(step, Value)):
+                tree = substitute(tree, {Variable(step.name): step.tree})
         return substitute(
             tree, dict(zip(map(Variable, self.feature_names), self.features, strict=True))
         )
@@ -189,7 +194,7 @@ class Model:
     @property
     def size(self) -> int:
         """`n_nodes`, but 0 for a model that found nothing."""
-        return self.n_nodes if self.columns else 0
+        return self.n_nodes if self.n_features else 0
 
     @property
     def widest(self) -> int:
@@ -197,8 +202,19 @@ class Model:
 
     @property
     def n_features(self) -> int:
-        """A model that found nothing has one constant feature, which does not count."""
-        return len(self.features) if self.columns else 0
+        """An exposure does not count, nor the constant feature of a model that found nothing."""
+        return len(self.features) - bool(self.exposure) if self.columns else 0
+
+    @property
+    def exposure(self) -> str | None:
+        """The column by which a rate is multiplied."""
+        is_rate = self.head and self.head.exposure
+        return next(iter(columns_of(self.features[-1])), None) if is_rate else None
+
+    def with_exposure(self, name: str) -> Self:
+        assert self.head
+        features = (*self.features[: self.n_features], (Column(name),))
+        return replace(self, features=features, head=replace(self.head, exposure=len(features)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,6 +262,14 @@ class Fitted:
             if model is chosen or (is_rising and lead * excess > 0):
                 steps.append(model)
         return steps
+
+    def at_horizon(self, horizon: float | None) -> Self:
+        """With the chance of surviving to that time as an output."""
+        if horizon is None:
+            return self
+        if not isinstance(head := self.model.head, Hazards):
+            raise SymbedError("Only a model of times to an event has a horizon.")
+        return replace(self, model=replace(self.model, head=head.at_horizon(horizon)))
 
     def choose(
         self,

@@ -11,6 +11,7 @@ import msgspec
 from symbed.model.clusters import Faithfulness, Profile
 from symbed.model.curve import Curve
 from symbed.model.head import Family, Link
+from symbed.model.heads import Baseline
 from symbed.model.model import History, Kind, Points, Scale, Scatter, TrainingColumn
 from symbed.model.outputs import Label
 
@@ -37,6 +38,10 @@ class PackedHead(_Strict):
     family: Family
     link: Link
     limits: tuple[float, ...] = ()
+    exposure: int = 0
+    cuts: tuple[float, ...] = ()
+    baseline: Baseline | None = None
+    targets: tuple[str, ...] = ()
 
 
 class Figures(_Strict, kw_only=True):

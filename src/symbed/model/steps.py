@@ -9,11 +9,13 @@ from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.printer import FEATURE_NAME
 from symbed.formula.tree import Tree
 from symbed.model.head import PREDICTION
+from symbed.model.heads import SCORE
 from symbed.model.outputs import CLUSTER, Choice, Output
 
 # Names are written into programs. With a digit last, none is a keyword or a helper of theirs.
 _VALUE_NAME = re.compile(r"[a-z][a-z0-9_]*[0-9]")
-_RESULT_NAMES = (PREDICTION, CLUSTER)
+# The outputs after the features also have these.
+_RESULT_NAME = re.compile(rf"{CLUSTER}|{SCORE}|({PREDICTION}|low|high)(_[A-Za-z0-9_]+)?")
 
 
 class Parts(NamedTuple):
@@ -23,7 +25,7 @@ class Parts(NamedTuple):
 
 
 def is_step_name(name: str) -> bool:
-    return name in _RESULT_NAMES or bool(_VALUE_NAME.fullmatch(name))
+    return bool(_RESULT_NAME.fullmatch(name) or _VALUE_NAME.fullmatch(name))
 
 
 def readable_by(name: str, earlier: Collection[str]) -> set[str]:
@@ -33,10 +35,10 @@ def readable_by(name: str, earlier: Collection[str]) -> set[str]:
 
 
 def _may_follow(step: Definition | Choice, results: list[Output]) -> TypeGuard[Output]:
-    """Only the first output after the features may be a choice."""
+    """There is one choice at most, and only its score may come before it."""
     if isinstance(step, Softmax) or FEATURE_NAME.fullmatch(step.name):
         return False
-    return isinstance(step, Value) or not results
+    return isinstance(step, Value) or all(result.name == SCORE for result in results)
 
 
 def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
@@ -54,7 +56,11 @@ def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
             features.append(step.tree)
         elif not results and any(map(FEATURE_NAME.fullmatch, names)):
             raise SymbedError(f"Expected z{len(features) + 1}, but found {names[0]}.")
-        elif not features and not isinstance(step, Choice) and seen.isdisjoint(_RESULT_NAMES):
+        elif (
+            not features
+            and not isinstance(step, Choice)
+            and not any(map(_RESULT_NAME.fullmatch, seen))
+        ):
             named.append(step)
         elif features and _may_follow(step, results):
             results.append(step)

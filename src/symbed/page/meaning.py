@@ -1,8 +1,10 @@
 """What the model says, for `meaning.html`: its axes, effects and columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
@@ -16,7 +18,7 @@ from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted
 from symbed.page.values import short
 
-_MOST_AXES, _MOST_EFFECTS, _MOST_SHARES, _BINS = 24, 24, 200, 24
+_MOST_AXES, _MOST_EFFECTS, _MOST_TARGETS, _MOST_SHARES, _BINS = 24, 24, 12, 200, 24
 # The frame of an effect's plot, in the units of its SVG.
 _LEFT, _WIDTH, _BOTTOM, _HEIGHT = 56, 236, 108, 100
 
@@ -48,9 +50,24 @@ def shares_view(assessment: Assessment) -> dict[str, dict[str, Any]]:
 
 
 def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
-    """All the plots share one scale, so that a small effect looks small."""
+    """For each target, its `name` and its `plots`."""
     fitted, problem = assessment.estimator._fitted, assessment._problem
-    if not (responses := responses_of(fitted, problem.frame, _MOST_EFFECTS)):
+    if not (fitted.model.head and problem.rubric):
+        return []
+    views = [
+        {
+            "name": (target := short(name or problem.rubric.name)),
+            "plotted": prediction_of(model).plotted(target, short),
+            "plots": _plots(replace(fitted, model=model), problem.frame, target),
+        }
+        for name, model in prediction_of(fitted.model).singles()[:_MOST_TARGETS]
+    ]
+    return [view for view in views if view["plots"]]
+
+
+def _plots(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, Any]]:
+    """They share one scale, so that a small effect looks small."""
+    if not (responses := responses_of(fitted, frame, _MOST_EFFECTS)):
         return []
     outcome = prediction_of(fitted.model)
     ends, labels = (
@@ -68,7 +85,7 @@ def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
         drawn = _drawn(response)
         names = [short(labels[n], 20) if labels else "" for n in drawn]
         view: dict[str, Any] = {
-            "sentence": sentence_of(fitted.model, response, short(problem.target.name)),
+            "sentence": sentence_of(fitted.model, response, target),
             "subject": response.subject,
             "keys": [
                 (name, COLOURS[n % len(COLOURS)]) for name, n in zip(names, drawn, strict=True)

@@ -11,8 +11,9 @@ from bokeh.palettes import Viridis256
 from bokeh.resources import Resources
 
 from symbed.assessment.assess import Assessment, assess
+from symbed.assessment.measures import MEASURES
 from symbed.assessment.palette import COLOURS
-from symbed.assessment.scores import LOWER_IS_BETTER, MEANINGS
+from symbed.assessment.scores import LOWER_IS_BETTER
 from symbed.errors import SymbedError
 from symbed.explain.card import card_of
 from symbed.explain.curves import constant_rows, curve_title
@@ -34,6 +35,7 @@ from symbed.page.copies import WHERE
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
 from symbed.page.sizes import sizes_view
+from symbed.page.survival import survival_view
 from symbed.page.values import short
 from symbed.page.views import Views
 from symbed.tables.training import notes_on
@@ -98,7 +100,7 @@ def report(
 def write_page(assessment: Assessment, path: Path, title: str, command: str, n_rows: int) -> None:
     fitted: Fitted = assessment.estimator._fitted
     is_cluster_map = fitted.model.kind == "clusters"
-    views, outcome, target = Views(assessment), outcome_of(fitted.model), assessment._problem.target
+    views, outcome, rubric = Views(assessment), outcome_of(fitted.model), assessment._problem.rubric
     data, axes = views.data(), axes_view(fitted)
     data["axes"] = [f"{name}: {short(words.label, 36)}" for name, words in axes.items()]
     data["front"] = sizes_view(assessment, views.frame)
@@ -127,7 +129,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         a=assessment,
         data=data,
         title=Path(title).name,
-        target=None if target is None else target.name,
+        target=rubric.name if rubric else None,
         command=command,
         n_rows=n_rows,
         n_shown=len(views.frame),
@@ -137,6 +139,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         curve=(curve := fitted.model.curve) and (curve_title(curve), constant_rows(curve)),
         axes=axes,
         effects=effects_view(assessment),
+        curves=survival_view(assessment),
         weights=_weights(assessment),
         measures=_measures(assessment),
         formulas=(formulas := model_html(fitted)),
@@ -171,10 +174,12 @@ def _best(scores: pd.DataFrame) -> dict[str, str]:
 def _measures(assessment: Assessment) -> dict[str, list[str]]:
     """What each measure means, by the place where it is first used."""
     places: dict[str, list[str]] = {"verdict": [], "table": []}
-    for measure in dict.fromkeys(assessment.scores["measure"]):
+    for measure in dict.fromkeys(
+        name.partition(" of ")[0] for name in assessment.scores["measure"]
+    ):
         # The verdict says "of the variance", where the table says "Variance kept".
         is_early = measure.lower().removesuffix(" kept") in assessment.verdict.lower()
-        places["verdict" if is_early else "table"].append(f"{measure}: {MEANINGS[measure]}")
+        places["verdict" if is_early else "table"].append(f"{measure}: {MEASURES[measure].meaning}")
     return places
 
 

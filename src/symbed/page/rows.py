@@ -38,7 +38,11 @@ def notable_rows(assessment: Assessment) -> Ints:
         elif not head:
             badness = _distances(features)
         else:
-            guesses = held_out if len(held_out) else pd.Series(head.predict(features), frame.index)
+            guesses = (
+                held_out
+                if len(held_out)
+                else pd.DataFrame(head.predict(features), frame.index).squeeze(axis=1)
+            )
             outcome = prediction_of(fitted.model)
             badness = outcome.misses(features, guesses.reindex(frame.index), target)
     order = np.argsort(-np.nan_to_num(badness), kind="stable")[:_MOST_NOTABLE]

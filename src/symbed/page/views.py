@@ -57,7 +57,10 @@ class Views:
         components = pca.set_output(transform="default").fit_transform(standard)
         asides = cluster_columns(assessment, self._rows) + [
             column_of(part.iloc[self._rows])
-            for part in (problem.label, problem.target)
+            for part in (
+                problem.label,
+                *(problem.rubric.series[:_MOST_AXES] if problem.rubric else ()),
+            )
             if part is not None
         ]
         identifiers = [c.name for c in fitted.columns if c.kind == "identifier"]

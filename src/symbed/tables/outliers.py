@@ -45,7 +45,10 @@ def inlying_rows(training: Training, target: Target | None = None) -> Bools:
         )
         if isinstance(leaf, Column) and at >= 0
     ]
-    named += [("the target", target.values)] if target and target.is_amount else []
+    if target and target.exposures is None:
+        titles = map(repr, target.names) if target.names else ["the target"]
+        filled = (np.where(np.isnan(row), np.nanmedian(row), row) for row in target.amounts)
+        named += zip(titles, filled, strict=False)
     is_kept, found = every.copy(), []
     for name, values in named:
         if (is_outlier := outlying_cells(values)).any():

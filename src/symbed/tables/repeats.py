@@ -24,9 +24,5 @@ def repeated(target: Target, sample_weight: Any, n_columns: int) -> Target:
     scaled = target.weights * (most / target.weights.sum())
     repeats = np.minimum(counts, np.ceil(scaled)).astype(np.int64).clip(1)
     each = counts / repeats
-    return replace(
-        target,
-        values=target.values.repeat(repeats),
-        weights=(each / each.max()).repeat(repeats),
-        repeats=repeats,
-    )
+    rows = np.arange(len(repeats)).repeat(repeats)
+    return replace(target, weights=each / each.max(), repeats=repeats).subset(rows)

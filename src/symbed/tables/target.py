@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from symbed.errors import SymbedError, counted, notes
-from symbed.formula.operators import Floats, Ints
+from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table, cells_of, in_memory
 from symbed.model.head import Family
 from symbed.model.outputs import Label
@@ -19,19 +20,28 @@ from symbed.tables.training import LARGEST_VALUE
 
 MAX_CLASSES = 100
 _FEW_CLASSES = 20
+_BY_ROW = ("values", "weights", "exposures", "events", "table")
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     # Which rows of the table have a target and a weight. The other arrays hold only such rows.
     kept: NDArray[np.bool_]
-    # Numbers, or places in `classes`.
+    # Numbers, times, or places in `classes`. For several targets, the mean of their ranks.
     values: Floats
     weights: Floats
     family: Family = "gaussian"
     classes: tuple[Label, ...] = ()
     # If whole weights have repeated the kept rows, how often each stands in the other arrays.
     repeats: Ints | None = None
+    # Of counts; and of times, whether each ended in an event.
+    exposures: Floats | None = None
+    events: Bools | None = None
+    # Rows by several targets, with NaN for empty cells.
+    table: Floats | None = None
+    names: tuple[str, ...] = ()
+    # The time to which the chance of surviving is given, if the user chose one.
+    horizon: float | None = None
 
     @property
     def rows(self) -> Ints:
@@ -40,27 +50,44 @@ class Target:
 
     @property
     def is_amount(self) -> bool:
-        """Whether `values` have a size and a unit, and are not codes."""
-        return not self.classes
+        """Whether `values` have a size and a unit, and are what is predicted."""
+        return self.family in ("gaussian", "poisson")
+
+    @property
+    def amounts(self) -> Floats:
+        """Outputs by rows, of what sums are to predict as numbers: values, or else rates."""
+        if self.table is not None:
+            return self.table.T
+        amounts = self.values if self.exposures is None else self.values / self.exposures
+        return amounts[None][: int(self.is_amount)]
 
     def subset(self, rows: Any) -> Self:
         """`kept` stays as it is."""
-        return replace(self, values=self.values[rows], weights=self.weights[rows])
+        arrays = {name: getattr(self, name) for name in _BY_ROW}
+        return replace(self, **{k: cells[rows] for k, cells in arrays.items() if cells is not None})
 
     def has_every_class(self, rows: Any) -> bool:
-        return len(set(self.values[rows])) >= len(self.classes)
+        has_event = self.events is None or bool(self.events[rows].any())
+        return has_event and len(set(self.values[rows])) >= len(self.classes)
 
     def matrix(self, rows: NDArray[np.int64]) -> Floats:
-        """Outputs by rows: the numbers, or an indicator for each class."""
+        """Outputs by rows: an indicator for each class, or how far a row is above the rest."""
         values = self.values[rows][None]
+        if self.table is not None:
+            return np.nan_to_num(self.table - np.nanmean(self.table, axis=0))[rows].T
+        if self.events is not None:
+            return self.events[rows] + np.log1p(-rankdata(values, axis=1) / (len(rows) + 1))
+        if self.exposures is not None:
+            return values - self.exposures[rows] * (self.values.sum() / self.exposures.sum())
         return 1.0 * (values == np.arange(len(self.classes))[:, None]) if self.classes else values
 
     def shuffled(self, rng: np.random.Generator) -> NDArray[np.int64]:
         """The rows in random order, but one of each class first, so any sample has them all."""
         order = rng.permutation(len(self.values))
-        if not self.classes:
+        if not self.classes and self.events is None:
             return order
-        firsts = np.unique(self.values[order], return_index=True)[1]
+        kinds = self.values if self.events is None else self.events
+        firsts = np.unique(kinds[order], return_index=True)[1]
         return np.concatenate([order[firsts], np.delete(order, firsts)])
 
     def folds(self, rows: NDArray[np.int64], count: int) -> NDArray[np.int64]:
@@ -78,7 +105,9 @@ def per_row(values: Any) -> Any:
     return values
 
 
-def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
+def numeric_target(
+    y: Any, n_rows: int, sample_weight: Any = None, notes_gaps: bool = True
+) -> Target:
     name, cells = _column(y, n_rows)
     try:
         table = Table(y.to_frame(name) if isinstance(y, pd.Series) else {name: cells})
@@ -86,7 +115,7 @@ def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     except SymbedError as error:
         raise SymbedError(f"This method needs a numeric target. {error}") from None
     table.refuse_infinity(values, name)
-    kept, weights = _weighted(_present(np.isnan(values), name), sample_weight)
+    kept, weights = weighted(_present(np.isnan(values), name, notes_gaps), sample_weight)
     if np.abs(values[kept]).max() > LARGEST_VALUE:
         raise SymbedError(f"The target {name!r} holds values beyond ±1e150. Change its unit.")
     squares = np.where(kept, values - values[kept].mean(), 0) ** 2
@@ -103,7 +132,7 @@ def numeric_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
 
 def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     name, cells = _column(y, n_rows)
-    kept, weights = _weighted(_present(pd.isna(cells), name), sample_weight)
+    kept, weights = weighted(_present(pd.isna(cells), name), sample_weight)
     if np.ma.isMaskedArray(y) and y.dtype.kind in "iu":
         # Only the gaps made these floats.
         cells = np.asarray(y).ravel()
@@ -131,7 +160,7 @@ def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     return Target(kept, codes.astype(np.float64), weights, family, tuple(classes.tolist()))
 
 
-def _weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bool_], Floats]:
+def weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bool_], Floats]:
     weights = np.asarray(1.0 if sample_weight is None else per_row(sample_weight), np.float64)
     if weights.shape == kept.shape:
         # A row without a target needs no weight.
@@ -217,9 +246,9 @@ def _column(y: Any, n_rows: int, warns: bool = True) -> tuple[str, NDArray[Any]]
     return str(getattr(y, "name", None) or "y"), cells
 
 
-def _present(missing: NDArray[np.bool_], name: str) -> NDArray[np.bool_]:
+def _present(missing: NDArray[np.bool_], name: str, notes_gaps: bool = True) -> NDArray[np.bool_]:
     if missing.all():
         raise SymbedError(f"The target {name!r} is missing (NaN) in every row.")
-    if count := int(missing.sum()):
+    if count := int(missing.sum()) * notes_gaps:
         notes.info("Left out %s whose target is missing.", counted(count, "row"))
     return ~missing

@@ -138,6 +138,13 @@ class Training:
         gaps = {name: is_missing[rows] for name, is_missing in self.gaps.items()}
         return replace(self, values=np.asfortranarray(self.values[rows]), gaps=gaps)
 
+    def blind_to(self, name: str) -> "Training":
+        """With this column the same in every row, so that no search can use it."""
+        values = self.values.copy(order="F")
+        values[:, self.places[Column(name)]] = 1.0
+        gaps = {other: rows for other, rows in self.gaps.items() if other != name}
+        return replace(self, values=values, gaps=gaps)
+
     def with_flags(self, trees: Iterable[Tree]) -> "Training":
         """With an input, after the others, for each `missing` in these trees."""
         flags = list({node: 0 for tree in trees for node in tree if isinstance(node, Missing)})

@@ -41,7 +41,7 @@ def test_a_curvature_has_the_values_of_its_formula():
 def test_a_ridge_is_what_noisy_readings_would_add(text):
     X, y = spectra(3000, 0)
     training, tree = prepare(Table(X)), parse_tree(text, list(X))
-    found = noise.Noise(training, [PLACES], training.values, y, training.reader())
+    found = noise.Noise(training, [PLACES], training.values, np.array([y]), training.reader())
     size = found.sizes["x0"] / np.sqrt(len(X))
     noisy = prepare(Table(X + size * np.random.default_rng(1).normal(size=X.shape)))
     values = training.reader()(tree)

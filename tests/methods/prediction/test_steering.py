@@ -171,7 +171,7 @@ def test_a_card_has_whole_points_and_gives_the_chances(tmp_path):
     assert np.abs(points).max() <= 5 and np.isin(model.transform(X), (0, 1)).all()
     chances = [card.chances[total] for total in model.transform(X) @ points]
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], chances)
-    assert card.label == "good" and np.mean(chances) == pytest.approx(
+    assert card.label == '"good"' and np.mean(chances) == pytest.approx(
         np.mean(y == "good"), abs=0.005
     )
 

@@ -33,7 +33,7 @@ def balances(
     if not len(task.training.parts):
         return
     parts = Parts(task.training, task.rows.chosen)
-    for balance in _marked(task, parts) if task.has_many_scores else ():
+    for balance in _marked(task, parts) if task.has_many_classes else ():
         # Each marker stands out by itself, so luck did not pick them.
         yield task.piece(parts.tree(balance), "balance", settings.MEMBER_PRICE * balance.size)
     old = [at for at, piece in enumerate(state.pieces) if piece.kind == "balance"]

@@ -2,34 +2,31 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from symbed.constraints.floors import span_above
 from symbed.formula.algebra import Summand, total_of
-from symbed.formula.directions import course_of
-from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import AnyLookup, Lookup, Tree, constant, lookup
-from symbed.glm.equations import rounded_coefficients, shortest, sum_of, widened
+from symbed.glm.equations import rounded_coefficients, shortest, sum_of
 from symbed.glm.likelihood import standardised
 from symbed.glm.rounding import to_digits
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.classes import Scores
+from symbed.methods.prediction.limits import limits_of
 from symbed.methods.prediction.piece import Piece, effects_in
 from symbed.methods.prediction.shrinking import shrunk
 from symbed.methods.prediction.state import State
-from symbed.methods.prediction.task import Task
-from symbed.model.head import Link
+from symbed.methods.prediction.task import Scale, Task
+from symbed.methods.prediction.weighing import weigher_for
 from symbed.model.model import Model
 
 
 class Finisher:
-    def __init__(self, task: Task, is_log: bool) -> None:
-        self._task, self._is_log, self._rows = task, is_log, task.all_rows
-        self._likelihood = self._rows.likelihood(is_log)
-        self._scores = Scores(task, self._likelihood)
+    def __init__(self, task: Task, scale: Scale, fullest: State) -> None:
+        self._task, self._is_log, self._rows = task, scale == "log", task.all_rows
+        design = self._standard([piece.tree for piece in fullest.pieces])[0]
+        self._likelihood = self._rows.likelihood(scale).settled(design, fullest.ridges)
+        self._scores = weigher_for(task, self._likelihood)
         self._tolerance = settings.ROUNDING + settings.NODE_PRICE * self._rows.n
 
     def _standard(self, trees: list[Tree]) -> tuple[Floats, Floats, Floats]:
@@ -89,52 +86,30 @@ class Finisher:
             coefficients[0, -1] = shortest(
                 math.log(actual @ rows.weights / guess) - sums.max(), 0.004, 0
             )
-        head = likelihood.head(map(sum_of, coefficients))
-        if target.is_amount:
-            limits = self._limits(head.link, coefficients[0], trees, deviation(values, 1), floors)
-            clipped, spread = (
-                replace(head, limits=limits),
-                standardised(actual[None], rows.weights)[2],
-            )
-            residuals = (clipped.predict(values.T) - actual) / spread
-            score = 1 - residuals**2 @ rows.weights / rows.n
+        head = likelihood.head(map(sum_of, coefficients), values)
+        if len(amounts := target.amounts):
+            sums = zip(amounts, coefficients, strict=True)
+            each = [limits_of(self._task, head.link, *pair, trees, values, floors) for pair in sums]
+            is_needed = any(needed for _, needed in each)
+            clipped = replace(head, limits=sum((limits for limits, _ in each), ()) * is_needed)
+        if likelihood.fits_variance:
+            score = _r2(clipped.scores(values.T).T, amounts[:, rows.chosen], rows.weights)
             # A sum that fits exactly is trusted as a law is.
             is_exact = score > 1 - 1e-12 and rows.n > 5 * len(trees) + 10
-            head = head if is_exact and head.link == "identity" else clipped
+            head = head if is_exact and head.link != "log" else clipped
         else:
-            score = 1 - likelihood.relative_error(
-                coefficients[:, :-1] @ values + coefficients[:, -1:]
-            )
+            scores = coefficients[:, :-1] @ values + coefficients[:, -1:]
+            score, head = 1 - likelihood.relative_error(scores), clipped if len(amounts) else head
         return Model.of(trees, kind="effects", head=head, floors=floors, score=float(score))
 
-    def _limits(
-        self,
-        link: Link,
-        coefficients: Floats,
-        trees: list[Tree],
-        spreads: Floats,
-        floors: dict[str, float],
-    ) -> tuple[float, ...]:
-        """For the sum, unless it cannot run away."""
-        values = self._task.target.values
-        spans = [course_of(tree, partial(span_above, floors)).span for tree in trees]
-        with np.errstate(over="ignore", invalid="ignore"):
-            ends = np.sort(np.array([span[:2] for span in spans]) * coefficients[:-1, None])
-            least, most = np.nan_to_num(ends.sum(axis=0) + coefficients[-1], nan=np.inf)
-        low, high = widened(values.min(), values.max(), settings.MARGIN * np.ptp(values))
-        if link == "identity":
-            is_safe = not self._task.request.operators or (low <= least and most <= high)
-            return () if is_safe else (low, high)
-        # A power law is trusted far beyond the data, but a weighty exponential is not.
-        sizes, reach = np.abs(coefficients[:-1]) * spreads, math.log(settings.LOG_MARGIN)
-        is_exponential = sizes[~(ends[:, 1] < 1e4)].sum() > settings.MARGIN * sizes.sum()
-        top = (
-            math.ceil(10 * math.log(high)) / 10
-            if is_exponential
-            else math.ceil(math.log(high) + reach)
-        )
-        limits = float(math.floor(math.log(values[values > 0].min()) - reach)), float(top)
-        return () if -700 < least <= most < 700 else limits
+
+def _r2(predicted: Floats, actual: Floats, weights: Floats) -> float:
+    """The mean over the targets, each in the rows that have it."""
+    left = []
+    for guesses, values, has in zip(predicted, actual, ~np.isnan(actual), strict=True):
+        spread = standardised(values[None, has], weights[has])[2]
+        left.append(np.average(((guesses - values)[has] / spread) ** 2, weights=weights[has]))
+    return float(1 - np.mean(left))
 
 
 def _has_table(piece: Piece) -> bool:

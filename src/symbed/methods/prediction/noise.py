@@ -27,16 +27,21 @@ class Noise:
         training: Training,
         sequences: Sequence[Ints],
         values: Floats,
-        target: Floats,
+        targets: Floats,
         read: Callable[[Tree], Floats],
     ) -> None:
-        """`values`, `target` and `read` are for the same rows."""
+        """`values`, `targets` and `read` are for the same rows."""
         self._read = read
         # For each column of a spectrum, the root of the noise's sum of squares.
         self.sizes: dict[str, float] = {}
-        rows = slice(None, None, -(-len(values) // _ROWS))
+        present = [np.flatnonzero(~np.isnan(target)) for target in targets]
+        samples = [
+            (t, rows[:: -(-len(rows) // _ROWS)])
+            for t, rows in zip(targets, present, strict=True)
+            if len(rows)
+        ]
         for run in sequences:
-            size = _root_penalty(values[rows][:, run], target[rows])
+            size = min(_root_penalty(values[rows][:, run], t[rows]) for t, rows in samples)
             self.sizes |= {training.names[at]: size for at in training.positions[run]}
 
     def _size(self, node: Any) -> float:

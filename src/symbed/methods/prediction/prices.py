@@ -15,6 +15,6 @@ def price_of(tree: Tree, kind: str, n_rows: float, naming: float) -> float:
 
 def crowding(likelihood: Likelihood, n_pieces: int) -> float:
     """The factor on a model's prices. As the pieces use up the rows, luck gains ever more."""
-    if not likelihood.is_least_squares:
+    if not likelihood.fits_variance:
         return 1.0
     return likelihood.n / max(likelihood.n - n_pieces - 2, 1)

@@ -9,24 +9,26 @@ from symbed.formula.operators import Bools
 from symbed.formula.tree import Column, columns_of
 from symbed.glm.likelihood import Likelihood
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.classes import Scores
 from symbed.methods.prediction.piece import BOLD, JOINT, Piece, effects_in
 from symbed.methods.prediction.pool import Pool
 from symbed.methods.prediction.prices import crowding
 from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.sense import Sense
 from symbed.methods.prediction.state import Limits, State
-from symbed.methods.prediction.task import Task
+from symbed.methods.prediction.task import Scale, Task
+from symbed.methods.prediction.weighing import weigher_for
 
 # In nats. A move must gain this much.
 _GAIN = 0.05
 
 
 class Search:
-    def __init__(self, task: Task, is_log: bool, likelihood: Likelihood | None = None) -> None:
-        self.task, self.is_log, self.sense = task, is_log, Sense(task)
-        self.likelihood = likelihood or task.rows.likelihood(is_log)
-        self.ridge, self._scores = self.likelihood.search_ridge, Scores(task, self.likelihood)
+    def __init__(
+        self, task: Task, scale: Scale = "own", likelihood: Likelihood | None = None
+    ) -> None:
+        self.task, self.scale, self.sense = task, scale, Sense(task)
+        self.likelihood = likelihood or task.rows.likelihood(scale)
+        self.ridge, self._scores = self.likelihood.search_ridge, weigher_for(task, self.likelihood)
         self._turn_price = settings.TURN_PRICE + settings.CLEAR_SHARE * task.rows.n
         # The least that a model can hold.
         self.empty = self.fit(task.required)
@@ -39,12 +41,12 @@ class Search:
             [task.standard(piece) for piece in chosen], (len(chosen), len(task.values))
         )
         ridges, start = np.array([piece.ridge + self.ridge for piece in chosen]), None
-        if near and not self.likelihood.is_least_squares:
+        if near and not self.likelihood.fits_variance:
             # The coefficients whose scores are nearest to those of `near`.
             whole = np.vstack([design, np.ones(len(task.values))])
             gram, scores = whole @ whole.T + np.eye(len(whole)), near.solution.scores
             start = np.linalg.solve(gram, whole @ scores.T).T
-            start[:, -1] -= start[0, -1] * task.has_many_scores
+            start[:, -1] -= start[0, -1] * task.has_many_classes
         if task.has_many_scores:
             solution = self._scores.fit(chosen, design, ridges, start)
         else:
@@ -140,6 +142,7 @@ class Search:
             len(columns_of(piece.tree)) for piece in state.pieces if piece.kind == "tally"
         )
         full = state.total + count * (discount + each) - math.lgamma(count + 1) + 1.5 * members
+        full += sum(self.task.spared(piece.kind) for piece in state.pieces)
         # With many classes, a piece has several weights with which to be lucky.
         n_weights = int(np.count_nonzero(state.solution.coefficients[:, :-1]))
         full += settings.WEIGHT_PRICE * max(0, n_weights - count)

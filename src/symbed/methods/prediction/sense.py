@@ -39,6 +39,9 @@ class Sense:
         if (waves := self._wave_turns(pieces)) is None:
             return None
         if self._task.has_many_scores:
+            sums = () if self._task.has_many_classes else weights
+            if any(self._cancels(pieces, slopes, likeness, is_judged) for slopes in sums):
+                return None
             return waves + sum(piece.kind == "bowl" for piece in pieces)
         slopes = weights[0]
         needed = np.array([self._task.sign_needed(piece.tree) for piece in pieces])

@@ -16,6 +16,8 @@ SPARED = 2.0
 # A piece pays for being picked from many columns, of which about this many are expected to matter.
 EXPECTED = 8
 BASE_PRICE = 1.5
+# With fewer columns than that, these families pay less for a line or a table. Others lose by it.
+SPARING = ("poisson", "cox")
 # On top of that, for being less simple than a line.
 PRICES = {
     "line": 0.0,
@@ -79,7 +81,9 @@ PATIENCE, ROUNDS = 14, 5
 # A weight of z standard errors is multiplied by z²/(z² + this), as the search favours lucky ones.
 # A fit by least squares gains from the second, and others lose by it.
 SHRINKAGE, LEAST_SQUARES_SHRINKAGE = 2.0, 4.0
-# What a class's weight must gain to stay in its score.
+# Of several targets, so many are also searched by themselves.
+SINGLE_TARGETS = 3
+# What the weight of a class or of a target must gain to stay in its sum.
 WEIGHT_PRICE = 1.0
 # What rounding a weight may cost.
 ROUNDING = 0.1

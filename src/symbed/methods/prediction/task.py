@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.stats import rankdata
@@ -33,6 +34,8 @@ from symbed.terms.calendars import jumps, period_of
 from symbed.terms.codes import CODES, codes_in
 from symbed.terms.members import Members
 
+# Only a target of numbers has a choice.
+Scale = Literal["own", "log", "counts"]
 _SHAPES = (
     "line",
     "log",
@@ -59,12 +62,11 @@ class Rows:
         self.weights = weights * (weights.sum() / (weights @ weights) * share)
         self.n = float(self.weights.sum())
 
-    def likelihood(self, is_log: bool) -> Likelihood:
-        """Only least squares has a choice of scale."""
-        family = FAMILIES[self._target.family]
+    def likelihood(self, scale: Scale) -> Likelihood:
+        family = FAMILIES["poisson" if scale == "counts" else self._target.family]
         if family.is_least_squares:
             values = self._target.values[self.chosen]
-            return Gaussian(values, self.weights, floor=1e-10, is_log=is_log)
+            return Gaussian(values, self.weights, floor=1e-10, is_log=scale == "log")
         return family.of(self._target, self.chosen, self.weights)
 
 
@@ -74,11 +76,12 @@ class Task:
     ) -> None:
         require_size(target)
         training = without_faint_inputs(training)
-        self.unit = float(unit_of(target.values)) if target.is_amount else 1.0
+        self.unit = float(unit_of(np.nan_to_num(target.amounts))) if len(target.amounts) else 1.0
         self.training, self.target, self.request, self.run = training, target, request, run
         self.has_many_scores = FAMILIES[target.family].has_many_scores
+        self.has_many_classes = FAMILIES[target.family].is_relative
         # A fit costs the square of the scores, for each row.
-        crowding = max(1, len(target.classes) / 5) if self.has_many_scores else 1
+        crowding = max(1, len(target.classes) / 5) if self.has_many_classes else 1
         order = target.shuffled(np.random.default_rng(seed))
         self.rows, self.all_rows = (
             Rows(training, target, np.sort(order[: max(1000, int(count / crowding))]))
@@ -98,8 +101,8 @@ class Task:
         }
         self.lows = {name: span.low for name, span in self.spans.items()}
         self.sequences = sequences(training, self.values)
-        spectra = self.sequences if FAMILIES[target.family].is_least_squares else []
-        actual = target.values[self.rows.chosen]
+        spectra = self.sequences if FAMILIES[target.family].fits_variance else []
+        actual = target.amounts[:, self.rows.chosen]
         self.noise = Noise(training, spectra, self.values, actual, self.rows.read)
         n_categories = sum(bool(column.levels) for column in training.columns)
         # Luck had a try with each column that was screened out, too.
@@ -130,7 +133,7 @@ class Task:
         return is_cut_short or self.moves >= self._most_moves
 
     def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:
-        price = price_of(tree, kind, self.rows.n, self.naming) + extra
+        price = price_of(tree, kind, self.rows.n, self.naming) + extra - self.spared(kind)
         # Many classes weigh each piece in their own way, so two cannot share a feature.
         is_shared = kind in _SHAPES and not self.has_many_scores
         is_owned = (
@@ -140,6 +143,12 @@ class Task:
         )
         owner = (Column(columns_of(tree)[0]),) if is_owned else tree
         return Piece(tree, kind, owner, price, 2 - is_shared, ridge + self.noise.ridge(tree))
+
+    def spared(self, kind: str) -> float:
+        """Of a few columns, each is likely to matter, so its plainest effect is cheap."""
+        saving = min(math.log(settings.EXPECTED / self.n_choices), settings.BASE_PRICE / 2)
+        is_spared = kind in ("line", "level", "table") and self.target.family in settings.SPARING
+        return max(0.0, saving) * is_spared
 
     @cached_property
     def required(self) -> list[Piece]:

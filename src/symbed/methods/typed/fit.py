@@ -31,14 +31,14 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
     likelihood, calculate = likelihood_of(target, rows), training.reader(rows)
     values = _weighable(trees, np.array(list(map(calculate, trees))), likelihood.unit)
     features, centres, spreads = standardised(values, likelihood.weights)
+    likelihood = likelihood.settled(features, likelihood.typed_ridge)
     is_used = np.ones((likelihood.n_scores, len(trees)), bool)
     # Only differences between many classes matter, so the first is given no weights.
-    is_used[0] = not likelihood.has_many_scores
+    is_used[0] = not likelihood.is_relative
     solution = likelihood.fit(features, likelihood.typed_ridge, is_used)
     coefficients = rounded_coefficients(likelihood, solution, centres, spreads, _ROUNDING)
-    head = likelihood.head(map(sum_of, coefficients))
-    error = np.average(likelihood.errors(solution.scores), weights=likelihood.weights)
-    score = float(1 - error / likelihood.null_error)
+    head = likelihood.head(map(sum_of, coefficients), values)
+    score = 1 - likelihood.relative_error(solution.scores)
     return Model.of(trees, head=head, score=score, floors=typed_floors(trees, training))
 
 

@@ -35,7 +35,7 @@ def picked(
 
     `highs` are 1 or -1 for each class and column, and `strengths` are of the owners' markers.
     """
-    likelihood, ridge = task.rows.likelihood(False), settings.PICKING_RIDGE * len(task.names)
+    likelihood, ridge = task.rows.likelihood("own"), settings.PICKING_RIDGE * len(task.names)
     values, signs = task.members.standard[places].astype(np.float32), np.sign(strengths)
     memberships = (strengths / np.abs(strengths).max(axis=1, keepdims=True)) ** 2
     # Means by classes. An owner weighs only its own mean, and the other classes may weigh any.

@@ -19,7 +19,7 @@ _BESIDE = ("level", "missing", "table", "balance")
 def of_markers(search: Search, offers: Offers, effects: State, limits: Limits) -> State | None:
     """None unless it does better than the `effects`, under the same ridge on each column."""
     task = search.task
-    if not task.has_many_scores or len(task.names) <= WIDE:
+    if not task.has_many_classes or len(task.names) <= WIDE:
         return None
     means, room = Means(task), limits.features - len(task.required)
 

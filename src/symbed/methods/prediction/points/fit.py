@@ -12,7 +12,7 @@ from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.points.conditions import conditions, finer
 from symbed.methods.prediction.points.ratios import ratios
 from symbed.methods.prediction.points.scoring import scored
-from symbed.methods.prediction.points.teacher import softened, taught
+from symbed.methods.prediction.points.teacher import taught
 from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.search import Search
 from symbed.methods.prediction.settings import PATIENCE
@@ -24,7 +24,7 @@ from symbed.model.model import Model
 
 def fit(task: Task) -> tuple[Model, list[Model]]:
     """The chosen model, and the front."""
-    request, real = task.request, Search(task, is_log=False)
+    request = task.request
     task.report(1.0, 0, "Finding conditions")
 
     # 1. List the conditions, and check the user's own.
@@ -36,9 +36,13 @@ def fit(task: Task) -> tuple[Model, list[Model]]:
             "%s is not a condition, so the score does not start from it.", to_text(piece.tree)
         )
         given.remove(piece)
-    teacher, falls = taught(real), real.likelihood.derivatives(real.fit(()).solution.scores)[0]
+    real, teacher = taught(task)
+    falls = real.likelihood.derivatives(real.fit(()).solution.scores)[0]
     pools = [conditions(task, falls, Screen(real.likelihood, teacher)), ratios(real)]
-    search = Search(task, False, softened(task, teacher))
+    soft = real.likelihood.softened(
+        teacher.solution.scores, settings.TEACHER_SHARE, settings.EMPHASIS
+    )
+    search = Search(task, likelihood=soft)
     task.begin_again()
 
     # 2. Select them with free weights, to suit the labels as a teacher softens them. Then fewer.

@@ -9,6 +9,7 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.glm.binomial import Binomial
+from symbed.glm.likelihood import Likelihood
 from symbed.glm.rounding import to_digits
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.state import State
@@ -20,7 +21,7 @@ _RIDGE = 0.3
 
 def scored(task: Task, state: State) -> Model:
     rows, trees = task.all_rows, [piece.tree for piece in state.pieces]
-    likelihood = Binomial.of(task.target, rows.chosen, rows.weights)
+    likelihood = rows.likelihood("own")
     met = np.reshape(list(map(rows.read, trees)), (len(trees), len(rows.chosen)))
     if not trees:
         head = likelihood.null_head()
@@ -38,7 +39,7 @@ def scored(task: Task, state: State) -> Model:
     slope = to_digits(line.coefficients[0, 0] * shrinkage, 2)
     scores = slope * totals + (intercept := _intercept(likelihood, slope * totals))
     total = total_of(Summand(points[at], ((Variable(f"z{n}"),),)) for n, at in enumerate(order, 1))
-    head = likelihood.head([_line(slope, total, intercept)])
+    head = likelihood.head([_line(slope, total, intercept)], met[order])
     score = 1 - likelihood.relative_error(scores[None])
     kept = [trees[at] for at in order]
     card = Points(tuple(round(points[at]) for at in order), slope, intercept)
@@ -68,8 +69,10 @@ def _whole(weights: Floats, hessian: Floats, least: np.ndarray) -> Floats:
         options = best + steps
 
 
-def _intercept(likelihood: Binomial, scores: Floats) -> float:
-    """With it, the chances add up to the number of rows in the second class."""
+def _intercept(likelihood: Likelihood, scores: Floats) -> float:
+    """With it, the chances add up to the number of rows in the second class, or scores to 0."""
+    if not isinstance(likelihood, Binomial):
+        return round(-float(np.average(scores, weights=likelihood.weights)), 2)
     share = likelihood.indicators[1] @ likelihood.weights / likelihood.n
     low, high = -40 - scores.max(), 40 - scores.min()
     intercept = brentq(

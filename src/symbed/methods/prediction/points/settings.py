@@ -16,5 +16,6 @@ POINT_PRICE = 0.2
 # A condition that was picked from many uses up about this many degrees of freedom. The log odds are
 # shrunk to match, so that the chances hold on new rows.
 FREEDOM = 2.5
-# The teacher's most effects, and its share in each label. Rows then weigh this many times as much.
+# The teacher's most effects, and its share in each label. With less noise, each row tells more, so
+# rows then weigh this many times as much.
 TEACHER_EFFECTS, TEACHER_SHARE, EMPHASIS = 12, 0.7, 6.0

@@ -1,9 +1,6 @@
-"""Softer labels, from a plain model. Thresholds that are fitted to them follow less noise."""
+"""A plain model, to soften the labels. Thresholds that are fitted to those follow less noise."""
 
-import numpy as np
-from scipy.special import expit
-
-from symbed.glm.binomial import Binomial
+from symbed.glm.cox import Cox
 from symbed.methods.prediction.offers import Offers
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.search import Search
@@ -11,14 +8,20 @@ from symbed.methods.prediction.state import Limits, State
 from symbed.methods.prediction.task import Task
 
 
-def taught(search: Search) -> State:
+def taught(task: Task) -> tuple[Search, State]:
+    """The search of the real labels, and the teacher.
+
+    A card gives the chance at one horizon. So if hazard ratios change with time, what happens
+    after the horizon must not pick its conditions.
+    """
+    teacher = _teacher(search := Search(task))
+    if isinstance(cox := search.likelihood, Cox) and cox.unsteady(
+        teacher.solution.scores, teacher.design
+    ):
+        teacher = _teacher(search := Search(task, likelihood=cox.stopped()))
+    return search, teacher
+
+
+def _teacher(search: Search) -> State:
     limits = Limits(settings.TEACHER_EFFECTS, search.task.request.max_nodes)
     return Offers(search.task, []).improved(search, search.empty, limits, with_indexes=False)
-
-
-def softened(task: Task, teacher: State) -> Binomial:
-    labels, share = task.target.matrix(task.rows.chosen)[1], settings.TEACHER_SHARE
-    soft = share * expit(teacher.solution.scores[0]) + (1 - share) * labels
-    # With less noise, each row tells more.
-    weights = task.rows.weights * settings.EMPHASIS
-    return Binomial(np.array([1 - soft, soft]), weights, classes=task.target.classes)

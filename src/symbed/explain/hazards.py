@@ -1,0 +1,19 @@
+"""What is said when hazards are not proportional."""
+
+from symbed.explain.labels import label_of
+from symbed.explain.summary import aliases_of
+from symbed.model.heads import Hazards
+from symbed.model.model import Fitted
+
+
+def unsteady_in_words(fitted: Fitted) -> str:
+    """Nothing, unless hazards are clearly not proportional."""
+    model = fitted.model
+    if not (isinstance(model.head, Hazards) and model.head.baseline.unsteady):
+        return ""
+    aliases = aliases_of(fitted)
+    terms = [label_of(model.features[n - 1], aliases) for n in model.head.baseline.unsteady]
+    return (
+        f"Hazards are clearly not proportional for: {'; '.join(terms)}. Such an effect changes "
+        "with time, and its hazard ratio is an average over the follow-up."
+    )

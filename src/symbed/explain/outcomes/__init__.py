@@ -1,0 +1,31 @@
+"""How a model is read and spoken of, by its family and link. Nothing else that shows it asks."""
+
+from symbed.explain.outcomes.base import Clusters, Outcome
+from symbed.explain.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
+from symbed.explain.outcomes.numbers import Counts, Exponential, Prediction, SeveralNumbers
+from symbed.explain.outcomes.survival import Survival
+from symbed.model.head import Family
+from symbed.model.model import Model
+
+__all__ = ["Outcome", "Prediction", "outcome_of", "prediction_of"]
+_BY_FAMILY: dict[Family, type[Prediction]] = {
+    "binomial": TwoClasses,
+    "multinomial": ManyClasses,
+    "poisson": Counts,
+    "ordinal": OrderedClasses,
+    "cox": Survival,
+    "several": SeveralNumbers,
+}
+
+
+def prediction_of(model: Model) -> Prediction:
+    """For a model that has a head."""
+    assert model.head
+    of_numbers = Exponential if model.head.link == "log" else Prediction
+    return _BY_FAMILY.get(model.head.family, of_numbers)(model, model.head)
+
+
+def outcome_of(model: Model) -> Outcome:
+    if model.head:
+        return prediction_of(model)
+    return Clusters(model) if model.kind == "clusters" else Outcome(model)

@@ -1,0 +1,113 @@
+"""The heads that hold more than sums: cuts, a baseline hazard, or the names of several targets."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from symbed.errors import SymbedError
+from symbed.formula.definitions import Value
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Tree, Variable, call, constant
+from symbed.model.head import PREDICTION, Head
+from symbed.model.outputs import Choice, Output, computed
+
+SCORE = "score"
+# A difference of two chances near 1 is exact only down to this, and its logarithm must exist.
+_LEAST_CHANCE = 1e-15
+
+
+@dataclass(frozen=True)
+class Ordered(Head):
+    """Proportional odds: `score - cut` is the log odds of the classes above that cut."""
+
+    cuts: tuple[float, ...] = ()
+
+    @property
+    def _log_chances(self) -> tuple[Tree, ...]:
+        score = (Variable(SCORE),)
+        above = [
+            call("sigmoid", call("add" if cut < 0 else "sub", score, constant(abs(cut))))
+            for cut in self.cuts
+        ]
+        chances = [*(call("sub", *pair) for pair in pairwise([constant(1), *above])), above[-1]]
+        return tuple(call("log", call("max", tree, constant(_LEAST_CHANCE))) for tree in chances)
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        return Value(SCORE, self.trees[0]), Choice(PREDICTION, self.classes, self._log_chances)
+
+    @property
+    def sorting(self) -> list[int]:
+        return list(np.argsort(np.array(self.classes)).tolist())
+
+    def scores(self, features: Floats) -> Floats:
+        return computed(self._log_chances, {SCORE: self.values(features)[:, 0]}, True)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The cumulative hazard of a row whose prediction is 0. It steps up at each of `times`."""
+
+    times: tuple[float, ...] = ()
+    hazards: tuple[float, ...] = ()
+    # The longest time that any row was followed, and the one for which survival is an output.
+    end: float = 0.0
+    horizon: float = 0.0
+    # The numbers of the features whose hazard ratios clearly change with time.
+    unsteady: tuple[int, ...] = ()
+
+    def at(self, times: Any) -> Floats:
+        return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]
+
+
+@dataclass(frozen=True)
+class Hazards(Head):
+    """Proportional hazards: the chance of surviving to t is exp(-baseline(t)*exp(prediction))."""
+
+    baseline: Baseline = Baseline()
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        horizon = self.baseline.horizon
+        name = "survival_" + np.format_float_positional(horizon, trim="-").replace(".", "_")
+        hazard = constant(0 - float(self.baseline.at(horizon)))
+        survival = call("exp", call("mul", hazard, call("exp", (Variable(PREDICTION),))))
+        return *super().outputs, Value(name, survival)
+
+    def survival(self, predictions: Floats, times: Any) -> Floats:
+        """The predictions and the times are broadcast against each other."""
+        return np.exp(-self.baseline.at(times) * np.exp(np.minimum(predictions, 700)))
+
+    def at_horizon(self, horizon: Any) -> Self:
+        end = self.baseline.end
+        if not (isinstance(horizon, Real) and 0 < float(horizon) <= end):
+            raise SymbedError(
+                f"The horizon must be above 0 and at most {end:g}, the longest time that any row "
+                f"was followed, not {horizon!r}."
+            )
+        return replace(self, baseline=replace(self.baseline, horizon=float(horizon)))
+
+
+@dataclass(frozen=True)
+class Several(Head):
+    """A sum of the same features for each of the `targets`."""
+
+    targets: tuple[str, ...] = ()
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        # An output's name is written into programs.
+        ends = [re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40] for name in self.targets]
+        if len({end.lower() for end in ends} - {""}) < len(ends):
+            ends = [str(number) for number in range(1, len(ends) + 1)]
+        return tuple(map(Value, (f"{PREDICTION}_{end}" for end in ends), self.trees))
+
+    def predict(self, features: Floats) -> Floats:
+        return self.scores(features)
+
+    def single(self, place: int) -> Head:
+        return Head(self.sums[place : place + 1], limits=self.limits[2 * place : 2 * place + 2])
