@@ -12,6 +12,7 @@ from symbed.version import __version__ as __version__
 if TYPE_CHECKING:
     from symbed import plot as plot
     from symbed.assessment.assess import assess as assess
+    from symbed.assessment.validate import validate as validate
     from symbed.errors import SymbedError as SymbedError
     from symbed.estimators.clusters import FormulaClusters as FormulaClusters
     from symbed.estimators.embedding import FormulaEmbedding as FormulaEmbedding
@@ -46,6 +47,7 @@ _HOMES = {
     "parse": "formula.formula",
     "parse_model": "model.text",
     "report": "page.page",
+    "validate": "assessment.validate",
 }
 __all__ = [*_HOMES, "plot"]
 

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib import pyplot
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.assessment.measures import is_amount
 from symbed.assessment.palette import COLOURS, NON_LINEAR
 from symbed.errors import SymbedError
+from symbed.explain.measures import is_amount
 from symbed.explain.words import words_of
 from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula

@@ -8,8 +8,8 @@ import symbed
 from symbed.assessment.chances import misorderings
 from symbed.assessment.copies import joined, originals_of
 from symbed.assessment.effects import effects_of
-from symbed.assessment.measures import MEASURES, shown, side_by_side
 from symbed.assessment.scores import score_of
+from symbed.explain.measures import MEASURES, shown, side_by_side
 from symbed.formula.table import Table
 
 

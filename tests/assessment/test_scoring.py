@@ -4,10 +4,10 @@ import pytest
 from sklearn import metrics
 
 import symbed
-from symbed.assessment.measures import OURS
 from symbed.assessment.rubrics import RUBRICS, rubric_of
 from symbed.assessment.scores import pooled
 from symbed.assessment.scoring import guesses_of, scored
+from symbed.explain.measures import OURS
 from symbed.formula.table import Table
 from symbed.glm.families import FAMILIES
 

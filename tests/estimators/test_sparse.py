@@ -8,8 +8,8 @@ from scipy import sparse
 
 import symbed
 from symbed.assessment import narrowing
-from symbed.assessment.measures import R2
 from symbed.errors import SymbedError
+from symbed.explain.measures import R2
 from symbed.formula import table
 from symbed.formula.sparse import frame_of
 from symbed.formula.table import Table

@@ -36,6 +36,7 @@ from symbed.formula.tree import (
     statistic,
 )
 from symbed.model.head import Head
+from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
 from symbed.model.results import outputs_of
 from symbed.tables.training import prepare
@@ -431,6 +432,7 @@ def test_every_outcome_is_exported_whole(kind, run):
     model, X, _ = outcomes.fitted(kind)
     state, rows = model._fitted, X[:6].assign(age=[30, 89, 55, np.nan, 300, 0])
     options = {"chances": True} if kind == "ordered" else {}
+    state = with_interval(state, 0.9 if kind in ("counts", "several") else None)
     expected = outputs_of(state.model, state.fills, Table(rows), **options)
     found = run(state, rows, **options)[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)

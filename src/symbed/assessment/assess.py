@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from symbed.assessment import effects, narrowing, splits
 from symbed.assessment.copies import copies_in_words, joined, originals_of
@@ -21,15 +22,16 @@ from symbed.assessment.given import (
     passed_to,
     rows_with_targets,
     series_of,
+    weights_of,
 )
 from symbed.assessment.leaks import codes_of, leaks_in_words
-from symbed.assessment.measures import shown
 from symbed.assessment.problem import Outcome, Problem
 from symbed.assessment.rubrics import Rubric, rubric_for, rubric_of
-from symbed.assessment.scores import pooled
+from symbed.assessment.scores import as_text, pooled
 from symbed.assessment.shares import shares_of
 from symbed.assessment.sizes import sizes_of
 from symbed.assessment.stability import stability_of
+from symbed.assessment.timing import order_in_words, ranks_of
 from symbed.assessment.trials import run_trial
 from symbed.assessment.verdict import leading_measure, verdict_on
 from symbed.errors import SymbedError, counted, hushed, notes
@@ -40,9 +42,12 @@ from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.explain.hazards import unsteady_in_words
+from symbed.explain.measures import OURS
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
+from symbed.glm.rounding import to_digits
 from symbed.model.model import Fitted
+from symbed.model.trust import Promise
 from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.cautions import caution, on_spellings
@@ -51,6 +56,10 @@ from symbed.tables.target import task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 10
 _MOST_CELLS = 8_000_000
+_UNWEIGHTED = (
+    "The model was fitted with weights, but none were given here. So these scores are of other, "
+    "unweighted models. Pass the same sample_weight."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +99,12 @@ class Assessment:
     calibration: pd.DataFrame = field(repr=False)
     # By the total nodes of each model of `front`: its held-out `score`, and that as `text`.
     sizes: pd.DataFrame = field(repr=False)
+    # For numbers and counts: the share of held-out rows that the interval of a `level` `covers`.
+    coverage: pd.DataFrame = field(repr=False)
 
     def table(self) -> pd.DataFrame:
         """The scores as text: methods by measures."""
-        cells: dict[str, dict[str, str]] = {}
-        for row in self.scores.itertuples():
-            cells.setdefault(row.measure, {})[row.method] = shown(row.measure, row.score, row.error)
-        return pd.DataFrame(cells).fillna("-")
+        return as_text(self.scores)
 
 
 def assess(
@@ -111,6 +119,8 @@ def assess(
     scheduler: str | None = None,
     clusters: Any = None,
     layout: Any = None,
+    sample_weight: Any = None,
+    time: Any = None,
 ) -> Assessment:
     """Repeat a search with rows held out, beside baselines, and on resampled rows.
 
@@ -128,6 +138,8 @@ def assess(
     scheduler : the address of a Dask scheduler to run them on.
     clusters, layout : your own, as `FormulaClusters.fit` takes them. An estimator that was fitted
         to them remembers them for the same rows, but one from `load` does not.
+    sample_weight : as `fit` takes them. They weigh the folds' fits, the baselines and the scores.
+    time : a number or a date for each row. Each fold is then predicted from earlier rows only.
     """
     for name, count in (("folds", folds), ("resamples", resamples)):
         if count is not None and not (rule := whole(0, 1000)).holds(count):
@@ -138,7 +150,11 @@ def assess(
     label, groups = series_of(label, "label", n_rows), series_of(groups, "groups", n_rows)
     y = y if has_columns(y) or is_structured(y) else series_of(y, "y", n_rows)
     passed = passed_to(estimator, clusters, layout)
-    model = _fitted(estimator, X, y, passed)
+    weights, time = weights_of(sample_weight, n_rows), series_of(time, "time", n_rows)
+    times = None if time is None else ranks_of(time)
+    if times is not None and not times.any():
+        raise SymbedError(f"The time {time.name!r} is the same in every row.")
+    model = _fitted(estimator, X, y, passed, sample_weight)
     given = given_for(model, passed, n_rows)
     fitted: Fitted = model._fitted
     if not get_tags(model).target_tags.required:
@@ -158,21 +174,26 @@ def assess(
     rng = np.random.default_rng(seed)
     table, width = model._new_rows(X), len(fitted.columns)
     present = complete_rows(given, n_rows) if y is None else rows_with_targets(fitted, table, y)
+    present = present if weights is None else present[weights[present] > 0]
     is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
     rows = np.sort(
         rng.permutation(present)[: narrowing.MOST_ROWS if is_wide else _most_rows(width)]
     )
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
+    weights = None if weights is None else weights[rows]
     wide = Table(table.sparse[rows], table.names) if is_wide else None
     if wide:
         frame = narrowing.dense_frame(wide, narrowing.promising_columns(model, wide, y), rows)
     else:
         frame = _frame(table, rows)
-    rubric = None if y is None else rubric_of(fitted.model, y, frame)
+    rubric = None if y is None else rubric_of(fitted.model, y, frame, weights)
     smaller = tuple(step.size for step in fitted.staircase if step.size < fitted.model.size)
     problem = Problem(clone(model), frame, y, label, rubric, smaller, fitted.model.is_one_equation)
     problem = replace(
-        problem, has_clusters=len(fitted.model.profiles) > 1, given=given.subset(rows)
+        problem,
+        has_clusters=len(fitted.model.profiles) > 1,
+        given=given.subset(rows),
+        weights=weights,
     )
     if wide and y is None:
         problem = replace(problem, estimator=narrowing.with_named_groups(model, table.names))
@@ -181,6 +202,9 @@ def assess(
 
     is_slow, is_typed = hasattr(model, "n_generations"), type(model) in TYPED.values()
     units, cautions = _units(narrowing.narrowed(fitted, frame), problem, groups)
+    if fitted.is_weighted and weights is None:
+        cautions.append(_UNWEIGHTED)
+        notes.warning("%s", _UNWEIGHTED)
     why_not = "no folds were asked for (--folds)."
     if len(rows) < _FEWEST_ROWS:
         folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} rows or more."
@@ -191,7 +215,12 @@ def assess(
     usual = 0 if is_slow or isinstance(model, FormulaScales | FormulaClusters) else _RESAMPLES
     resamples = 0 if is_typed else usual if resamples is None else resamples
     strata = rubric.strata() if rubric else problem.given.clusters
-    held_out = splits.held_out(units, strata, folds, rng) if folds != 0 else []
+    if folds == 0:
+        held_out = []
+    elif times is None:
+        held_out = splits.held_out(units, strata, folds, rng)
+    else:
+        held_out = splits.in_time_order(units, times[rows], folds)
     jobs = [*held_out, *splits.resampled(units, resamples, rng)]
     results = _repeat(problem, model, jobs, seed, scheduler, is_wide)
     outcomes = [result for result in results if isinstance(result, Outcome)]
@@ -209,10 +238,20 @@ def assess(
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
     shares, signs = shares_of(fitted, sample)
     predictions = _predictions(outcomes, rubric)
+    if rubric and times is None:
+        errors = rubric.errors(predictions.reindex(frame.index)) if outcomes else None
+        for text in order_in_words(rubric.series[0], errors, units):
+            cautions.append(text)
+            notes.warning("%s", text)
+    if model is not estimator:
+        model._adopt(with_promises(fitted, scores))
+        fitted = model._fitted
     n_draws = len({unit for outcome in outcomes for unit in units[outcome.rows]})
     return Assessment(
         verdict_on(fitted, scores, rubric, why_not, predictions, n_draws, n_checked),
-        _method(outcomes, len(rows), len(present), groups, is_typed) if outcomes else "",
+        _method(outcomes, len(rows), len(present), groups, is_typed, time, weights is not None)
+        if outcomes
+        else "",
         scores,
         predictions,
         shares,
@@ -234,7 +273,23 @@ def assess(
         else pd.DataFrame(columns=effects.COLUMNS),
         _calibration(outcomes, problem),
         sizes_of(fitted, outcomes, leading_measure(scores, rubric)),
+        _coverage(outcomes),
     )
+
+
+def with_promises(fitted: Fitted, scores: pd.DataFrame) -> Fitted:
+    """With its held-out scores, if there are any, for `validate` to compare with."""
+    promises = tuple(
+        Promise(row.measure, to_digits(row.score, 6), to_digits(row.error, 3))
+        for row in scores[scores["method"] == OURS].itertuples()
+        if np.isfinite(row.score + row.error)
+    )
+    return fitted.with_model(replace(fitted.model, promises=promises)) if promises else fitted
+
+
+def _coverage(outcomes: list[Outcome]) -> pd.DataFrame:
+    within, whole = np.sum([(0.0, 0.0), *(outcome.covered for outcome in outcomes)], axis=0)
+    return pd.DataFrame([(0.9, within / whole)] if whole else [], columns=["level", "covers"])
 
 
 def _most_rows(n_columns: int) -> int:
@@ -270,12 +325,16 @@ def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, 
     return units, [*cautions, *filter(None, [unsteady_in_words(fitted)])]
 
 
-def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any]) -> Any:
+def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any], weights: Any) -> Any:
     if not isinstance(estimator, FormulaEstimator):
         if hasattr(estimator, "fit"):
             raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
         formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
         estimator = TYPED[_task_of(y)](formulas)
+    if weights is not None:
+        if not has_fit_parameter(estimator, "sample_weight"):
+            raise SymbedError(f"A {type(estimator).__name__} takes no weights.")
+        passed = passed | {"sample_weight": weights}
     return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y, **passed)
 
 
@@ -308,11 +367,22 @@ def _repeat(
     return [results[place] for place in range(len(jobs))]
 
 
-def _method(outcomes: list[Outcome], n_used: int, n_rows: int, groups: Any, is_typed: bool) -> str:
+def _method(
+    outcomes: list[Outcome],
+    n_used: int,
+    n_rows: int,
+    groups: Any,
+    is_typed: bool,
+    time: Any,
+    is_weighted: bool,
+) -> str:
     scored, what = sum(len(outcome.rows) for outcome in outcomes), "fit" if is_typed else "search"
     times = "once" if len(outcomes) == 1 else f"{len(outcomes)} times"
     sample = f" of a sample of {n_used:,}" if n_used < n_rows else ""
     together = "" if groups is None else f" Rows with the same {groups.name} were kept together."
+    if time is not None:
+        together += f" Each stretch of {time.name} was predicted from earlier rows only."
+    together += " Fits and scores are weighted." * is_weighted
     least, *_, most = sorted(2 * [outcome.n_clusters for outcome in outcomes])
     found = f"from {least} to " * (least < most) + counted(most, "cluster")
     counts = f" Those models had {found}." if most else ""

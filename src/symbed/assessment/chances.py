@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
+from symbed.explain.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.glm.survival import pairs_of
 from symbed.model.outputs import Label

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment import baselines
-from symbed.assessment.measures import (
+from symbed.assessment.problem import Problem
+from symbed.assessment.splits import Split
+from symbed.explain.measures import (
     CLUSTER_LABEL,
     CLUSTER_LABEL_R2,
     CLUSTER_VARIANCE,
@@ -20,8 +22,6 @@ from symbed.assessment.measures import (
     Loss,
     is_amount,
 )
-from symbed.assessment.problem import Problem
-from symbed.assessment.splits import Split
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table

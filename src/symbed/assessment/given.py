@@ -9,6 +9,7 @@ from symbed.assessment.splits import Rows
 from symbed.errors import SymbedError
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.given import Given, given_of
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.heads import Several
 from symbed.model.model import Fitted
@@ -85,3 +86,13 @@ def rows_with_targets(fitted: Fitted, table: Table, y: Any) -> Rows:
     is_known = has_cells.any(axis=1) if isinstance(model.head, Several) else has_cells.all(axis=1)
     is_exposed = table.numbers(model.exposure) > 0 if model.exposure else True
     return np.flatnonzero(is_known.to_numpy() & is_exposed)
+
+
+def weights_of(sample_weight: Any, n_rows: int) -> Floats | None:
+    """A missing weight is 0 here: a fit has refused it already, unless its row has no target."""
+    if (series := series_of(sample_weight, "sample_weight", n_rows)) is None:
+        return None
+    weights = np.nan_to_num(Table(series.to_frame("weights")).numbers("weights"), posinf=-1)
+    if (weights < 0).any() or not weights.any():
+        raise SymbedError("Weights must be finite, none negative, and not all 0.")
+    return weights

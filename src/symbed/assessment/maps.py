@@ -8,7 +8,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from symbed.assessment import baselines
 from symbed.assessment.clusters import cluster_losses, layout_losses
-from symbed.assessment.measures import (
+from symbed.assessment.problem import Outcome, Problem
+from symbed.assessment.scoring import by_size, features_of
+from symbed.assessment.splits import Split
+from symbed.estimators.scales import FormulaScales
+from symbed.explain.measures import (
     LABEL,
     LABEL_R2,
     LARGEST_ERROR,
@@ -18,10 +22,6 @@ from symbed.assessment.measures import (
     Loss,
     is_amount,
 )
-from symbed.assessment.problem import Outcome, Problem
-from symbed.assessment.scoring import by_size, features_of
-from symbed.assessment.splits import Split
-from symbed.estimators.scales import FormulaScales
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from symbed.assessment.measures import Loss
 from symbed.assessment.rubrics import Rubric
 from symbed.assessment.splits import Rows
 from symbed.estimators.given import Given
+from symbed.explain.measures import Loss
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 
 
@@ -30,6 +31,8 @@ class Problem:
     # Whether the model tells several clusters apart; and the user's own, or map, for `frame`.
     has_clusters: bool = False
     given: Given = field(default_factory=Given)
+    # As the user gave them, since whole ones are counts.
+    weights: Floats | None = None
 
 
 class Outcome(NamedTuple):
@@ -46,3 +49,5 @@ class Outcome(NamedTuple):
     # Of the target, in the losses. It is 1 unless their squares could overflow or vanish.
     unit: float = 1.0
     n_clusters: int = 0
+    # The weight of the targets within a 90% interval, and of them all.
+    covered: tuple[float, float] = (0.0, 0.0)

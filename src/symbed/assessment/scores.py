@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.measures import (
-    MEASURES,
-    OURS,
-)
 from symbed.assessment.problem import Outcome
 from symbed.assessment.splits import Rows
+from symbed.explain.measures import (
+    MEASURES,
+    OURS,
+    shown,
+)
 from symbed.formula.magnitudes import length
 from symbed.formula.operators import Floats
 
@@ -51,3 +52,14 @@ def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
         unit = outcomes[0].unit if is_amount else 1.0
         rows.append((method, measure, unit * score_of(measure, loss, against), unit * error, lead))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def as_text(scores: pd.DataFrame) -> pd.DataFrame:
+    """Methods by measures."""
+    cells: dict[str, dict[str, str]] = {}
+    for row in scores.itertuples():
+        text = shown(row.measure, row.score, np.nan_to_num(row.error))
+        cells.setdefault(row.measure, {})[row.method] = (
+            text.split(" ±")[0] if np.isnan(row.error) else text
+        )
+    return pd.DataFrame(cells).fillna("-")

@@ -6,14 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from symbed.assessment.measures import OURS, Loss
 from symbed.assessment.problem import Outcome
 from symbed.assessment.rubrics import Labels, Rubric, classes_of
 from symbed.assessment.splits import Rows
+from symbed.explain.measures import OURS, Loss
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
+from symbed.model.results import bounds_of
 
 
 def features_of(fitted: Fitted, model: Model, table: Table) -> Floats:
@@ -42,6 +44,16 @@ def scored(rubric: Rubric, model: Model, rows: Rows, guesses: Mapping[str, Float
     }
     predictions, chances = rubric.predictions(guesses[OURS], classes_of(model))
     return Outcome(rows, losses, {}, predictions, chances, unit=rubric.unit)
+
+
+def coverages(
+    rubric: Rubric, fitted: Fitted, table: Table, rows: Rows, level: float
+) -> tuple[float, float]:
+    """The weight of the targets that fall within the model's intervals, and of them all."""
+    ends = bounds_of(with_interval(fitted, level).model, fitted.fills, table)
+    actual = rubric.target.to_numpy(float)[rows].reshape(len(rows), -1)
+    is_within = (ends[..., 0] <= actual) & (actual <= ends[..., 1])
+    return rubric.weights[rows] @ is_within.sum(1), rubric.weights[rows] @ (actual == actual).sum(1)
 
 
 def by_size(

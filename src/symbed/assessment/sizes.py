@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.measures import MEASURES, OURS, side_by_side
 from symbed.assessment.problem import Outcome
 from symbed.assessment.scores import score_of
+from symbed.explain.measures import MEASURES, OURS, side_by_side
 from symbed.model.model import Fitted
 
 # Sizes often score nearly alike, and more digits would only show noise.

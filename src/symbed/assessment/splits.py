@@ -34,6 +34,21 @@ def held_out(units: Rows, strata: Any, folds: int | None, rng: np.random.Generat
     ]
 
 
+def in_time_order(units: Rows, times: Rows, folds: int | None) -> list[Split]:
+    """The later half of the rows, in so many stretches, each predicted from all before it.
+
+    `times` are ranks. A group that reaches into a stretch is left out of its training rows.
+    """
+    folds = folds or (2 if len(units) > _MANY else 5)
+    starts = np.unique(np.quantile(times, np.linspace(0.5, 1, folds + 1)[:-1], method="higher"))
+    starts = np.unique(np.maximum(starts, times.min() + 1))
+    found = []
+    for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
+        test = np.flatnonzero((start <= times) & (times < end))
+        found.append(Split(np.flatnonzero((times < start) & ~np.isin(units, units[test])), test))
+    return [split for split in found if len(split.test)]
+
+
 def resampled(units: Rows, count: int, rng: np.random.Generator) -> list[Rows]:
     """Drawn without replacement: a repeated row would be its own nearest neighbour."""
     n_units = int(units.max()) + 1

@@ -10,14 +10,21 @@ from sklearn.preprocessing import StandardScaler
 from symbed.assessment import baselines, narrowing
 from symbed.assessment.given import passed_to
 from symbed.assessment.maps import score_map
-from symbed.assessment.measures import OURS, Loss
 from symbed.assessment.problem import Outcome, Problem
 from symbed.assessment.rubrics import Labels, Rubric, classes_of
-from symbed.assessment.scoring import by_size, features_of, guesses_of, scored, weighted_losses
+from symbed.assessment.scoring import (
+    by_size,
+    coverages,
+    features_of,
+    guesses_of,
+    scored,
+    weighted_losses,
+)
 from symbed.assessment.splits import Rows, Split
 from symbed.errors import SymbedError, hushed
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.front import FrontEstimator
+from symbed.explain.measures import OURS, Loss
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.sparse import frame_of
@@ -48,6 +55,7 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
         estimator.set_params(max_iter=max(1, int(_FOLD_EFFORT * estimator.max_iter)))
     if isinstance(estimator, FrontEstimator):
         estimator._is_draft = not (isinstance(rows, Split) or problem.is_law)
+    estimator._is_trial = True
     train = rows.train if isinstance(rows, Split) else rows
     given = problem.given.subset(train)
     if given.clusters is not None:
@@ -58,9 +66,9 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
             y = None if problem.target is None else problem.target.iloc[train]
             wide = problem.wide
             X = frame_of(wide.sparse[train], wide.names) if wide else problem.frame.iloc[train]
-            fitted = estimator.fit(
-                X, y, **passed_to(estimator, given.clusters, given.layout)
-            )._fitted
+            passed = passed_to(estimator, given.clusters, given.layout)
+            passed |= {} if problem.weights is None else {"sample_weight": problem.weights[train]}
+            fitted = estimator.fit(X, y, **passed)._fitted
             if not isinstance(rows, Split):
                 return replace(fitted, front=())
             if wide:
@@ -97,6 +105,8 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
 
     by_method = {OURS: guesses(fitted.model), **_baseline_guesses(rubric, inputs, split, classes)}
     outcome = scored(rubric, fitted.model, split.test, by_method)
+    if fitted.model.spreads:
+        outcome = outcome._replace(covered=coverages(rubric, fitted, tables[1], split.test, 0.9))
     return outcome._replace(by_size=by_size(problem.sizes, fitted, losses_of))
 
 

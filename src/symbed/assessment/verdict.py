@@ -5,7 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from symbed.assessment.baselines import FACTORS, GUESS
-from symbed.assessment.measures import (
+from symbed.assessment.rubrics import Rubric
+from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.errors import counted
+from symbed.explain.clusters import count_in_words
+from symbed.explain.measures import (
     CLEAR,
     CLUSTER_LABEL,
     CLUSTER_LABEL_R2,
@@ -17,10 +21,6 @@ from symbed.assessment.measures import (
     VARIANCE,
     texts_of,
 )
-from symbed.assessment.rubrics import Rubric
-from symbed.assessment.scores import LOWER_IS_BETTER
-from symbed.errors import counted
-from symbed.explain.clusters import count_in_words
 from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted, Scatter
 

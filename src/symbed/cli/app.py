@@ -16,11 +16,12 @@ from symbed.cli.fit import fit
 from symbed.cli.options import ARGUMENTS
 from symbed.cli.reproduce import reproduce
 from symbed.cli.transform import transform
+from symbed.cli.validate import validate
 from symbed.errors import SymbedError, notes
 from symbed.runtime import forks
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, fit, transform, export):
+for command in (demo, fit, transform, validate, export):
     app.command()(command)
 app.add_typer(reproduce, name="reproduce")
 

@@ -2,9 +2,8 @@
 
 import re
 import sys
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from symbed.cli.new_rows import Inputs
 from symbed.errors import SymbedError, counted, listing, notes
 from symbed.explain.reasons import reasons_for
 from symbed.files.piece import copy_types
@@ -21,6 +21,7 @@ from symbed.formula.table import TRUTHS, Table
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
+from symbed.model.unusual import unusual_rows, usual_of
 from symbed.tables.kinds import is_named_as_id, kind_of
 
 _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
@@ -37,27 +38,16 @@ def write_outputs(
     is_new: bool = True,
     chances: bool = False,
     reasons: int = 0,
+    unusual: bool = False,
 ) -> None:
     """Identifiers and the `carried` columns come first. Notes on the rows are for `is_new` ones."""
     if chances:
         fitted.model.require_chances()
     ending, tally = ending_of(path) if path else "", Counter[str]()
-    found = {name: source.find(name) for name in fitted.model.columns}
-    Table(dict.fromkeys(source.names, ())).require(name for name in found if not found[name])
-    used = {own or name: name for name, own in found.items()}
+    reading = Inputs(fitted, source, usual_of(fitted).columns if unusual else ())
+    used = reading.names
     identifiers = _identifiers(fitted, source, carried, is_new)
     shown = [name for name in dict.fromkeys([*identifiers, *carried]) if name]
-    texts = [own for own, name in used.items() if name not in fitted.fills]
-    levels = {level for column in fitted.columns for level in column.levels}
-
-    source.require_values(used)
-    source.style.amounts.numeric |= used.keys() - texts
-    # A model that was fitted on a file's codes, and not its labels, goes on reading codes.
-    known = {column.name: set(column.levels) for column in fitted.columns if column.levels}
-    worded = [
-        own for own in texts if known.get(used[own], set()) & {*source.labels.get(own, {}).values()}
-    ]
-    respelt = {name: _other_spellings(own) for name, own in known.items()}
     choice = fitted.model.choice
 
     reader = source.pieces(list(dict.fromkeys([*shown, *used])) or source.names[:1])
@@ -74,13 +64,7 @@ def write_outputs(
 
     def pieces() -> Iterator[pd.DataFrame]:
         for piece in stream:
-            inputs = piece.frame(list(used), texts, levels)
-            for own in worded:
-                inputs[own] = source.labelled(inputs[own])
-            inputs = inputs.rename(columns=used)
-            for name, spellings in respelt.items():
-                if spellings and name in inputs and inputs[name].isin(spellings).any():
-                    inputs[name] = inputs[name].astype(object).replace(spellings)
+            inputs = reading.frame(piece)
             outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
                 inputs.index
             )
@@ -88,6 +72,8 @@ def write_outputs(
                 # A piece in which no row has a class must not change the column's type.
                 outputs[choice.name] = outputs[choice.name].astype(pd.array(choice.labels).dtype)
             why = reasons_for(fitted, Table(inputs), reasons).set_axis(inputs.index)
+            if unusual:
+                why = why.join(_flags(fitted, Table(inputs), tally).set_axis(inputs.index))
             outputs = pd.concat([outputs, why], axis=1)
             if is_new:
                 _count(fitted, Table(inputs), tally)
@@ -154,24 +140,23 @@ def _identifiers(
     return names
 
 
-def _other_spellings(levels: Collection[str]) -> dict[str, str]:
-    """An `ö` is one character or two, by the program that saved it."""
-    return {
-        other: level
-        for level in sorted(levels)
-        for other in (unicodedata.normalize("NFC", level), unicodedata.normalize("NFD", level))
-        if other not in levels
-    }
-
-
 def _as_amount(cell: object) -> object:
     """A spreadsheet cannot sum text, so a number among words is a number too."""
     return float(cell) if isinstance(cell, str) and _AMOUNT.fullmatch(cell) else cell
 
 
+def _flags(fitted: Fitted, table: Table, tally: Counter[str]) -> pd.DataFrame:
+    rows = unusual_rows(fitted, table)
+    tally["unusual"] += int(rows["is_unusual"].sum())
+    blamed = pd.Series(rows["columns"].str.join(", "), dtype="string")
+    return rows.assign(columns=blamed).set_axis(
+        ["unusual_score", "is_unusual", "unusual_columns"], axis=1
+    )
+
+
 def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
     outside = np.zeros(table.n_rows, bool)
-    names = set(table.names)
+    names = set(fitted.model.columns)
     for column in (column for column in fitted.columns if column.name in names):
         if column.kind == "number":
             values = table.numbers(column.name)
@@ -186,6 +171,8 @@ def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
 def _tell(tally: Counter[str]) -> None:
     if tally["filled"]:
         notes.info("Filled %s with the training median.", counted(tally["filled"], "missing cell"))
+    if tally["unusual"]:
+        notes.info("Unusual: %s of %s.", f"{tally['unusual']:,}", counted(tally["rows"], "row"))
     if tally["outside"]:
         share = f"{tally['outside']:,} of {counted(tally['rows'], 'row')}"
         notes.info("Outside the training range in some column: %s.", share)

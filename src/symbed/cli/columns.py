@@ -35,6 +35,8 @@ class Roles(NamedTuple):
     layout: Sequence[str] = ()
     # Whether the one target, a time, ended in the event.
     event: str | None = None
+    weights: str | None = None
+    time: str | None = None
 
 
 class Data(NamedTuple):
@@ -49,6 +51,8 @@ class Data(NamedTuple):
     given: Any = None
     layout: Any = None
     has_event: bool = False
+    weights: Any = None
+    time: Any = None
 
     @property
     def target_names(self) -> list[str]:
@@ -56,8 +60,9 @@ class Data(NamedTuple):
 
 
 def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> Data:
-    label, group, given = (
-        name and source.column(name) for name in (roles.label, roles.group, roles.given)
+    label, group, given, weights, time = (
+        name and source.column(name)
+        for name in (roles.label, roles.group, roles.given, roles.weights, roles.time)
     )
     targets = list(dict.fromkeys(map(source.column, filter(None, roles.targets))))
     if roles.event:
@@ -67,10 +72,10 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
     ignored, categories, axes = (
         list(map(source.column, names)) for names in (roles.ignored, roles.categories, roles.layout)
     )
-    source.require_values([*targets, label, group, given, *categories, *axes])
+    source.require_values([*targets, label, group, given, *categories, *axes, weights, time])
     if opaque := [name for name in source.opaque if name not in ignored]:
         notes.info("Left out as lists, records or bytes: %s.", listing(opaque))
-    aside = {*targets, label, group, given, *axes, *ignored, *opaque}
+    aside = {*targets, weights, time, label, group, given, *axes, *ignored, *opaque}
     columns = source.names if source.genes is None else source.genes
     if not (names := [name for name in columns if name not in aside]):
         raise SymbedError("No column is left to search.")
@@ -80,7 +85,7 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
         piece, n_rows = source.sample(_most_rows(_MOST_CELLS, len(columns)), seed % 2**32)
         inputs = piece.frame(names, texts=[*categories, source.row_names or ""])
     else:
-        others = [name for name in (*targets, label, group, given, *axes) if name]
+        others = [name for name in (*targets, label, group, given, *axes, weights, time) if name]
         may_be_sparse = takes_sparse and set(categories).isdisjoint(names)
         inputs, piece, n_rows = _expression(source, names, others, seed % 2**32, may_be_sparse)
     if n_rows > (kept := len(inputs)):
@@ -99,6 +104,8 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
         if tag in source.labels and series[place].dropna().isin(source.labels[tag]).all():
             series[place] = source.labelled(series[place])
     layout = _layout(piece, axes) if axes else None
+    sizes = _layout(piece, [weights])[weights] if weights else None
+    times = _tags(piece, time, ()) if time else None
     source.style.amounts.note(source.names)
     texts = [inputs[name] for name, dtype in inputs.dtypes.items() if dtype.kind not in "fiub"]
     for column in (*texts, *outcomes, *series[1:]):
@@ -117,6 +124,8 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
         series[3],
         layout,
         bool(roles.event),
+        sizes,
+        times,
     )
 
 

@@ -45,6 +45,7 @@ def export(
     skip_rows: o.SkipRows = None,
     header: o.Header = None,
     horizon: o.Horizon = None,
+    interval: o.Interval = None,
 ) -> None:
     """Write a saved model as code, SQL, spreadsheet formulas, LaTeX or a drawing."""
     from symbed.export import formats
@@ -63,6 +64,7 @@ def export(
     to = to or _BY_ENDING.get(ending, "excel" if like else "text")
     given = {"dialect": dialect, "table": table, "keep": keep, "chances": chances}
     options: dict[str, Any] = {key: value for key, value in given.items() if value}
+    options |= {"interval": interval}
     reading = Reading(sep, decimal, thousands, encoding, sheet, skip_rows, header)
     if not like:
         reading.note_idle("without --like")

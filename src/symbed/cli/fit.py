@@ -80,6 +80,7 @@ def fit(
         option("COL", "The target is a time; this is 1 if it ended in the event.", _COLUMNS),
     ] = None,
     horizon: o.Horizon = None,
+    weights: o.Weights = None,
     chances: Annotated[
         bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_COLUMNS)
     ] = False,
@@ -152,6 +153,9 @@ def fit(
     group: Annotated[
         str | None, option("COL", "Rows that share its value stay on one side of a split.", _REPORT)
     ] = None,
+    time: Annotated[
+        str | None, option("COL", "Dates or numbers: predict each fold from earlier rows.", _REPORT)
+    ] = None,
     folds: Annotated[
         int | None,
         option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' methods"),
@@ -196,7 +200,7 @@ def fit(
     for path in outputs_in(out):
         spare_inputs(path, table)
     reporting = Reporting(folds, resamples, scheduler) if report else None
-    idle = {"--folds": folds, "--resamples": resamples}
+    idle = {"--time": time, "--folds": folds, "--resamples": resamples}
     idle_scheduler = {} if method == Method.GPEAE else {"--scheduler": scheduler}
     for flag, value in (idle | idle_scheduler).items():
         if value is not None and not report:
@@ -212,7 +216,9 @@ def fit(
     source = Source(table, reading)
     takes_sparse = not formula and method not in (Method.GPEAE, Method.GPMAL, Method.ZSET)
     axes = layout.split(",") if layout else []
-    roles = Roles(target or [], label, group, ignore or [], category or [], given, axes, event)
+    roles = Roles(
+        target or [], label, group, ignore or [], category or [], given, axes, event, weights, time
+    )
     data = load(source, roles, seed, takes_sparse)
     flags = {
         "--dims": dims,

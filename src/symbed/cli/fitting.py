@@ -12,6 +12,7 @@ import typer
 from sklearn.base import is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
+from symbed.assessment.timing import ranks_of
 from symbed.cli.advice import advice_on
 from symbed.cli.applying import write_outputs
 from symbed.cli.columns import Data
@@ -23,6 +24,7 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.front import FrontEstimator
+from symbed.model import file
 from symbed.runtime import forks
 
 _MOST_SEARCHES = 1000
@@ -58,6 +60,13 @@ def fit_and_write(
             f"--group {data.group.name!r} is the same in every row, so none could be held out."
         )
     given: dict[str, Any] = {}
+    if data.weights is not None:
+        if not has_fit_parameter(estimator, "sample_weight"):
+            raise SymbedError("--weights needs a --target, and --method auto.")
+        given = {"sample_weight": data.weights}
+    if reporting and data.time is not None:
+        # A bad date should not wait for the search.
+        ranks_of(data.time)
     interrupted, options = False, _checkpointing(estimator, out / "checkpoint.npz", resume)
     if isinstance(estimator, FormulaClusters):
         given = {"clusters": data.given, "layout": data.layout}
@@ -72,7 +81,7 @@ def fit_and_write(
     text = describe(estimator._fitted)
     if estimator._fitted.model.kind == "scales":
         text += f"\n\n{reliability_tables(estimator._fitted)}"
-    asides = (data.group, data.label, data.given)
+    asides = (data.time, data.group, data.label, data.given)
     carried = [*(column.name for column in asides if column is not None), *data.target_names]
     # A reader that has gone, as after `| head`, must not cost the model.
     with suppress(BrokenPipeError):
@@ -124,7 +133,7 @@ def _checkpointing(estimator: FormulaEstimator, path: Path, resume: bool) -> dic
 
 
 def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Reporting) -> None:
-    from symbed.assessment.assess import assess
+    from symbed.assessment.assess import assess, with_promises
 
     # The plotting library takes a second to import.
     forks.chores[:] = [partial(import_module, "symbed.page.page")]
@@ -139,7 +148,10 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
         scheduler=reporting.scheduler,
         clusters=data.given,
         layout=data.layout,
+        sample_weight=data.weights,
+        time=data.time,
     )
+    file.save(with_promises(estimator._fitted, assessment.scores), (out / "model.json").resolve())
     with suppress(BrokenPipeError):
         print(f"\n{score_table(assessment)}", flush=True)
     from symbed.page.page import write_page

@@ -59,6 +59,10 @@ TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas
 CHANCES = "With classes: add a chance_<class> column for each."
 Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
 Horizon = Annotated[float | None, option("T", "With --event: give the chance of surviving to T.")]
+Weights = Annotated[str | None, option("COL", "How much each row counts. Whole numbers repeat it.")]
+Interval = Annotated[
+    float | None, option("P", "Add low and high, a prediction interval such as 0.9.")
+]
 Output = Annotated[
     Path | None,
     typer.Option(

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from symbed.cli.clusters import cluster_table
 from symbed.explain.card import card_of
 from symbed.explain.clusters import (
@@ -37,9 +39,10 @@ from symbed.model.text import label_text, setting_lines, step_text
 
 if TYPE_CHECKING:
     from symbed.assessment.assess import Assessment
+    from symbed.assessment.validate import Validation
 
 Write = Callable[[Tree], str]
-_WIDTH, _MOST_SETTINGS = 100, 6
+_WIDTH, _MOST_SETTINGS, _MOST_DRIFTED = 100, 6, 10
 # A name from a file must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -191,7 +194,23 @@ def _blocks(table: Any) -> list[str]:
     return [text_of(count), *_blocks(table.iloc[:, count:])] if count else []
 
 
-def score_table(assessment: "Assessment") -> str:
+def validation_text(validation: "Validation") -> str:
+    parts = [score_table(validation)]
+    if len(validation.clusters) > 1:
+        parts.append(validation.clusters.T.map("{:.0%}".format).to_string())
+    if len(drifted := validation.drift.query("has_drifted")[:_MOST_DRIFTED]):
+        forms = {
+            "shift": "{:+.2f} sd",
+            "spread": "{:.2f} times",
+            "outside": "{:.0%}",
+            "missing": "{:.0%}",
+        }
+        cells = {name: drifted[name].map(form.format, "ignore") for name, form in forms.items()}
+        parts.append(pd.DataFrame(cells).rename_axis("Drifted").to_string(na_rep="-"))
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], "\n\n".join(parts))
+
+
+def score_table(assessment: "Assessment | Validation") -> str:
     parts = [textwrap.fill(assessment.verdict, _WIDTH)]
     if len(assessment.scores):
         table = assessment.table().rename_axis(index=None, columns=None)

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import typer
+
 from symbed.cli import options as o
 from symbed.cli.paths import model_file, spare_inputs
 from symbed.errors import SymbedError
@@ -31,12 +33,17 @@ def transform(
     ] = 0,
     transpose: o.Transpose = False,
     horizon: o.Horizon = None,
+    interval: o.Interval = None,
+    unusual: Annotated[
+        bool, typer.Option("--unusual", help="Flag rows unlike the training ones, and say why.")
+    ] = False,
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
     from symbed.files.reading import Reading
     from symbed.files.source import Source
     from symbed.model import file
+    from symbed.model.intervals import with_interval
 
     if reasons < 0:
         raise SymbedError(f"--reasons must be 0 or more, not {reasons}.")
@@ -46,9 +53,12 @@ def transform(
         .choose(max_nodes, max_features, total_nodes)
         .at_horizon(horizon)
     )
+    fitted = with_interval(fitted, interval)
     reading = Reading(
         sep, decimal, thousands, encoding, sheet, skip_rows, header, missing, transpose or None
     )
     source = Source(table, reading, expected=fitted.model.columns)
     carried = list(map(source.column, keep or []))
-    write_outputs(fitted, source, output, carried, chances=chances, reasons=reasons)
+    write_outputs(
+        fitted, source, output, carried, chances=chances, reasons=reasons, unusual=unusual
+    )

@@ -26,6 +26,8 @@ class Request:
     monotone: Mapping[str, int] = field(default_factory=dict)
     # Whether whole numbers may be modelled as counts, if that is clearly better.
     may_count: bool = False
+    # Those of `require` that are the levels of a required category, and make one table.
+    levels: frozenset[Tree] = frozenset()
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import joblib
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array, check_random_state
@@ -25,9 +26,11 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table, in_memory
 from symbed.model import file
 from symbed.model.model import Fitted, History, Model, TrainingColumn
+from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
 from symbed.tables.cautions import caution_on_new_levels
 from symbed.tables.training import Training, require_rows
+from symbed.trust.usual import usual_rows
 
 if TYPE_CHECKING:
     from symbed.evolution.checkpoint import Checkpointing
@@ -61,6 +64,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     verbose: int
     _rules = RULES
     _takes_sparse = False
+    # For a repeated search, which needs no summary of its rows, nor a table of coefficients.
+    _is_trial = False
 
     def _hold(self, arguments: Mapping[str, Any]) -> None:
         """For a constructor, which must list every parameter, as scikit-learn reads them off it."""
@@ -101,7 +106,10 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         parameters = self._saved_parameters()
         named = hasattr(self, "feature_names_in_")
         name, columns = type(self).__name__, training.columns
-        return self._adopt(Fitted(name, parameters, columns, named, model, history, tuple(front)))
+        usual = None if self._is_trial else usual_rows(training, model.columns)
+        return self._adopt(
+            Fitted(name, parameters, columns, named, model, history, tuple(front), usual=usual)
+        )
 
     @property
     def _method(self) -> str:
@@ -159,6 +167,24 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             caution_on_new_levels((c for c in categories if c.name in used), table)
         return table
 
+    def _present_columns(self, X: Any) -> Table:
+        """`X`, which by its names may hold only some of the training columns, in any order."""
+        check_is_fitted(self)
+        X, names = in_memory(X), {column.name for column in self._fitted.columns}
+        if hasattr(X, "columns") and not names.isdisjoint(map(str, X.columns)):
+            return Table(X)
+        return self._table(X, self._fitted.columns)
+
+    def unusual(self, X: Any) -> pd.DataFrame:
+        """For each row: a `score`, whether it `is_unusual`, and the `columns` most to blame.
+
+        A row is unusual, with a score above 1, if the training rows cannot account for it. `X` may
+        lack columns, and cells.
+        """
+        table = self._present_columns(X)
+        rows = unusual_rows(self._fitted, table)
+        return rows.set_axis(X.index) if isinstance(X, pd.DataFrame) else rows
+
     @property
     def _threads(self) -> int:
         # Counting the cores reads several files, which takes longer than a few rows do.
@@ -189,7 +215,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
         "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`, and its
         first `row` of data. With classes, `chances=True` adds a `chance_<class>` for each.
-        For survival, `horizon` is the time to which the chance of surviving is given.
+        For survival, `horizon` is the time to which the chance of surviving is given. For numbers
+        and counts, `interval=0.9` adds `low` and `high`.
         """
         check_is_fitted(self)
         return formats.export(self._fitted, format, **options)

@@ -1,7 +1,7 @@
 """What an estimator with a prediction offers, once it is fitted."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, fields
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, fields, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -10,22 +10,25 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError, counted, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.explain.coefficients import coefficient_table
 from symbed.explain.hazards import unsteady_in_words
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
-from symbed.formula.tree import call, columns_of
+from symbed.formula.tree import Tree, call, columns_of
 from symbed.glm.survival import concordance
 from symbed.model.curve import Estimate
 from symbed.model.head import Head
 from symbed.model.heads import Hazards, Ordered
+from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, History, Model
-from symbed.model.results import outputs_of
+from symbed.model.results import bounds_of, outputs_of
 from symbed.tables.cautions import caution
 from symbed.tables.outcomes import (
     columns_for,
@@ -38,6 +41,7 @@ from symbed.tables.outcomes import (
 )
 from symbed.tables.target import Target, class_target, numeric_target, per_row, scored_rows
 from symbed.tables.training import Training
+from symbed.trust.assuring import assured
 
 
 class Predicting(FormulaEstimator):
@@ -50,6 +54,35 @@ class Predicting(FormulaEstimator):
 
     def _completed(self, model: Model, training: Training) -> Model:
         return model
+
+    def _keep_predictor(
+        self,
+        training: Training,
+        target: Target,
+        models: Sequence[Model],
+        fixed: Collection[Tree] | None,
+        history: History,
+        y: Any,
+    ) -> Self:
+        """`models` are the chosen one and the front. `fixed` is as for `assured`."""
+        distinct = list(dict.fromkeys(models))
+        kept = dict(
+            zip(distinct, assured(distinct, training, target, fixed, self._is_trial), strict=True)
+        )
+        self._keep(training, kept[models[0]], history, [kept[model] for model in models[1:]])
+        names = target.names or tuple(filter(None, [str(getattr(y, "name", None) or "")]))
+        is_weighted = target.repeats is not None or bool(np.ptp(target.weights))
+        return self._adopt(replace(self._fitted, targets=names, is_weighted=is_weighted))
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """The usual, unshrunk fit on the model's terms, with 95% confidence intervals.
+
+        `ratio` is the odds, rate or hazard ratio. A term that `is_selected` was picked by the
+        search, so its interval is too hopeful.
+        """
+        check_is_fitted(self)
+        return coefficient_table(self._fitted)
 
     @property
     def _head(self) -> Head:
@@ -104,7 +137,8 @@ class Regressing(RegressorMixin, Predicting):
             return training
         name = exposure_name(training.names, self.exposure)
         terms = (getattr(self, key, None) or () for key in ("require", "init", "formulas"))
-        for text in map(str, chain.from_iterable(terms)):
+        categories = {column.name for column in training.columns if column.levels}
+        for text in (t for t in map(str, chain.from_iterable(terms)) if t not in categories):
             if name in columns_of(
                 parse_tree(text, training.names, takes_unknowns=True, any_case=True)
             ):
@@ -127,6 +161,16 @@ class Regressing(RegressorMixin, Predicting):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """Rows by `low` and `high`, within which this share of new targets should fall.
+
+        With several targets, it is rows by targets by those two.
+        """
+        table = self._new_rows(X)
+        fitted = with_interval(self._fitted, 0 if level is None else level)
+        ends = bounds_of(fitted.model, fitted.fills, table)
+        return ends if ends.shape[1] > 1 else ends[:, 0]
 
     @property
     def is_law_(self) -> bool:

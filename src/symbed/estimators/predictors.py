@@ -22,7 +22,7 @@ from symbed.model.model import Fitted, Model
 from symbed.tables.repeats import repeated
 from symbed.tables.target import Target
 from symbed.tables.training import Training, require_rows
-from symbed.tables.typed import typed_trees
+from symbed.tables.typed import required_categories, typed_trees
 from symbed.terms.patterns import parse_patterns
 
 if TYPE_CHECKING:
@@ -84,7 +84,10 @@ class _Predictor(Predicting, FrontEstimator):
                 notes.warning(
                     "Nothing was found that predicts the target, so the model is %s.", guess
                 )
-            return self._keep(training, model, continued(earlier, history), front)
+            history = continued(earlier, history)
+            return self._keep_predictor(
+                training, target, [model, *front], request.require, history, y
+            )
 
     def _check_choices(self, target: Target) -> None:
         for name in ("patterns", "units", "target_unit", "monotone"):
@@ -133,16 +136,24 @@ class _Predictor(Predicting, FrontEstimator):
     ) -> Request:
         from symbed.glm.unknowns import with_fitted_unknowns
 
+        categories = required_categories(training, self.require or [])
+        terms = [term for term in self.require or [] if str(term) not in categories]
         require, init = (
             typed_trees(training, formulas or [], self.max_nodes, has_target=True)
-            for formulas in (self.require, self.init)
+            for formulas in (terms, self.init)
         )
         trees = with_fitted_unknowns([*require, *init], training, target, run)
         init = [*usable_features(earlier, training, self.max_nodes), *trees[len(require) :]]
-        require = self._check_required(training, trees[: len(require)])
-        if len(require) > self.max_features:
+        levels = [tree for each in categories.values() for tree in each]
+        require = self._check_required(training, [*trees[: len(require)], *levels])
+        # A category's levels share a feature only where they stand in one sum with free weights.
+        is_apart = self.style == "points" or FAMILIES[target.family].has_many_scores
+        merged = frozenset(() if is_apart else levels)
+        if (
+            count := len(require) - len(merged) + len(categories) * bool(merged)
+        ) > self.max_features:
             raise SymbedError(
-                f"{len(require)} terms are required, but max_features is {self.max_features}."
+                f"{count} terms are required, but max_features is {self.max_features}."
             )
         signs = training.by_column("monotone", self.monotone or {})
         return Request(
@@ -158,6 +169,7 @@ class _Predictor(Predicting, FrontEstimator):
             require,
             {name: int(sign) for name, sign in signs.items() if sign},
             self.get_params().get("family") == "auto",
+            merged,
         )
 
 

@@ -67,7 +67,7 @@ class _TypedPredictor(Predicting, _Typed):
             seen = self._searched(training)
             trees = typed_trees(seen, self.formulas, has_target=True)
             model = self._completed(fit(seen, target, trees, seed, run), training)
-            return self._keep(training, model, [])
+            return self._keep_predictor(training, target, [model], None, [], y)
 
 
 class TypedRegressor(Regressing, _TypedPredictor):

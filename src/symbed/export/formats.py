@@ -5,6 +5,7 @@ import inspect
 from typing import Any
 
 from symbed.errors import SymbedError, suggestion
+from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted
 
 # Each is a module with a function `export(fitted, chances, …)`, and its name for people.
@@ -25,6 +26,7 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
         raise SymbedError(f"There is no format {name!r}.{hint} Choose from {', '.join(FORMATS)}.")
     write = importlib.import_module(f"symbed.export.{name}").export
     fitted = fitted.at_horizon(options.pop("horizon", None))
+    fitted = with_interval(fitted, options.pop("interval", None))
     if unknown := options.keys() - inspect.signature(write).parameters.keys():
         raise SymbedError(f"The {name} export has no option {min(unknown)!r}.")
     if options.get("chances"):

@@ -182,6 +182,10 @@ def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
     if main[1:]:
         each = ", ".join(f"predict_{name}(table)" for name in main)
         yield f"def predict(table):\n    return np.column_stack([{each}])"
+    if ends := [output.name for output in model.extras if output.name.startswith(("low", "high"))]:
+        each = ", ".join(f"predict_{name}(table)" for name in ends)
+        shape = f".reshape(-1, {len(main)}, 2)" * (len(main) > 1)
+        yield f"def predict_interval(table):\n    return np.column_stack([{each}]){shape}"
     for output in model.results:
         codes = [
             f"finite_or({_code(tree)}, {held})"

@@ -15,8 +15,9 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import Variable, columns_of
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
+from symbed.model.intervals import SCORES, size_of
 from symbed.model.migration import EarlierModel, upgraded
-from symbed.model.model import Fitted, Model
+from symbed.model.model import Fitted, Model, TrainingColumn
 from symbed.model.outputs import Choice, Output
 from symbed.model.packed_head import packed_head, unpacked_head
 from symbed.model.schema import (
@@ -29,6 +30,7 @@ from symbed.model.schema import (
     Step,
 )
 from symbed.model.steps import parts_of, readable_by
+from symbed.model.trust import Usual
 
 MAX_BYTES = 100_000_000
 
@@ -51,6 +53,9 @@ def encode(fitted: Fitted) -> bytes:
         history=fitted.history,
         front=[None if model is fitted.model else _pack(model) for model in fitted.front],
         outputs=_pack_outputs(fitted.model.decoder) if fitted.model.decoder else None,
+        targets=list(fitted.targets),
+        is_weighted=fitted.is_weighted,
+        usual=fitted.usual,
     )
     # One line for each part: the head stays readable, and weights do not take a line each.
     parts = msgspec.structs.asdict(file).items()
@@ -94,6 +99,9 @@ def _pack(model: Model) -> PackedModel:
         moments=list(model.moments),
         scatter=model.scatter,
         curve=model.curve,
+        spreads=list(model.spreads),
+        coefficients=list(model.coefficients),
+        promises=list(model.promises),
         scales=list(model.scales),
         decoder=[layer.tolist() for layer in model.decoder.layers] if model.decoder else [],
     )
@@ -127,7 +135,26 @@ def _restore(file: File[Any]) -> Fitted:
         file.history,
         front,
         file.version,
+        file.usual and _checked(file.usual, columns),
+        tuple(file.targets),
+        file.is_weighted,
     )
+
+
+def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
+    kinds = {
+        (c.name, level) for c in columns for level in c.levels or [None] * (c.kind == "number")
+    }
+    sizes = (usual.spreads, usual.noises, usual.limits, (usual.most_distance, usual.n_rows))
+    each = (usual.columns, usual.levels, usual.shifts, usual.centres, usual.loadings, *sizes[:3])
+    if (
+        len(set(map(len, each))) > 1
+        or len(set(map(len, usual.loadings))) != 1
+        or not kinds.issuperset(zip(usual.columns, usual.levels, strict=True))
+        or min(map(min, sizes)) <= 0
+    ):
+        raise ValueError("the summary of the training rows does not fit together")
+    return usual
 
 
 def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str]) -> Model:
@@ -154,7 +181,7 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
     if packed.decoder:
         n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
         decoder = _unpack_decoder(packed.decoder, file.outputs, len(features), n_outputs)
-    return Model(
+    model = Model(
         features,
         packed.n_connections,
         decoder,
@@ -171,7 +198,18 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         tuple(packed.profiles),
         packed.faithfulness,
         packed.curve,
+        tuple(packed.spreads),
+        tuple(packed.coefficients),
+        tuple(packed.promises),
     )
+    if model.spreads:
+        if any(len(spread.quantiles) != len(SCORES) for spread in model.spreads):
+            raise ValueError("the errors' quantiles are not whole")
+        for output, spread in zip(head.outputs if head else (), model.spreads, strict=True):
+            size_of(spread, output.name, model)
+    for coefficient in model.coefficients:
+        parse_tree(coefficient.term, names)
+    return model
 
 
 def _unpack_steps(steps: list[Step], columns: list[str]) -> Iterator[Definition | Choice]:

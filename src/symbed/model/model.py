@@ -26,6 +26,7 @@ from symbed.model.decoder import Decoder
 from symbed.model.head import Head
 from symbed.model.heads import Hazards
 from symbed.model.outputs import Choice, Output
+from symbed.model.trust import Coefficient, Promise, Spread, Usual
 
 History = list[dict[str, int | float | None]]
 # A plain predictor is "effects", a "law", a clipped "equation" or a "card". A plain "map",
@@ -110,6 +111,10 @@ class Model:
     profiles: tuple[Profile, ...] = ()
     faithfulness: Faithfulness | None = None
     curve: Curve | None = None
+    # For each predicted number; for each term; and for each measure.
+    spreads: tuple[Spread, ...] = ()
+    coefficients: tuple[Coefficient, ...] = ()
+    promises: tuple[Promise, ...] = ()
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
@@ -232,6 +237,10 @@ class Fitted:
     front: tuple[Model, ...] = ()
     # The format of the file that it came from, if any.
     version: int | None = None
+    usual: Usual | None = None
+    # The names of the target's columns, if they had any; and whether rows had weights.
+    targets: tuple[str, ...] = ()
+    is_weighted: bool = False
 
     @property
     def fills(self) -> dict[str, float]:
@@ -263,13 +272,18 @@ class Fitted:
                 steps.append(model)
         return steps
 
+    def with_model(self, model: Model) -> Self:
+        """In the place of the chosen one, also on the front."""
+        front = tuple(model if other is self.model else other for other in self.front)
+        return replace(self, model=model, front=front)
+
     def at_horizon(self, horizon: float | None) -> Self:
         """With the chance of surviving to that time as an output."""
         if horizon is None:
             return self
         if not isinstance(head := self.model.head, Hazards):
             raise SymbedError("Only a model of times to an event has a horizon.")
-        return replace(self, model=replace(self.model, head=head.at_horizon(horizon)))
+        return self.with_model(replace(self.model, head=head.at_horizon(horizon)))
 
     def choose(
         self,

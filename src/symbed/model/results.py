@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from symbed.formula.definitions import softmax
@@ -49,3 +50,10 @@ def outputs_of(
         if chances:
             outputs |= zip(output.chance_names, softmax(scores).T, strict=True)
     return pd.DataFrame(outputs)
+
+
+def bounds_of(model: Model, fills: Mapping[str, float], table: Table) -> Floats:
+    """Rows by targets by `low` and `high`, of a model that has those outputs."""
+    results = values_by_name(model, fills, table)[1]
+    ends = np.hstack([results[output.name] for output in model.extras[-2 * len(model.spreads) :]])
+    return ends.reshape(len(ends), -1, 2)

@@ -14,6 +14,7 @@ from symbed.model.head import Family, Link
 from symbed.model.heads import Baseline
 from symbed.model.model import History, Kind, Points, Scale, Scatter, TrainingColumn
 from symbed.model.outputs import Label
+from symbed.model.trust import Coefficient, Promise, Spread, Usual
 
 VERSION = 3
 Matrix = list[list[float]]
@@ -64,6 +65,9 @@ class PackedModel(Figures):
     profiles: list[Profile] = []
     faithfulness: Faithfulness | None = None
     curve: Curve | None = None
+    spreads: list[Spread] = []
+    coefficients: list[Coefficient] = []
+    promises: list[Promise] = []
 
 
 class DecoderEnd(_Strict):
@@ -89,3 +93,6 @@ class File(Header, Generic[M], forbid_unknown_fields=True):
     # None stands for `model`.
     front: list[M | None]
     outputs: DecoderEnd | None
+    targets: list[str] = []
+    is_weighted: bool = False
+    usual: Usual | None = None

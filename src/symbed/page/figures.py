@@ -83,24 +83,6 @@ def front(points: list[dict[str, Any]], measure: str) -> Any:
     return plot
 
 
-def calibration(table: Any) -> Any:
-    plot = _blank(
-        "calibration", 300, x_axis_label="Predicted chance", y_axis_label="Observed share"
-    )
-    top = float(table[["chance", "observed"]].to_numpy().max())
-    plot.line([0, top], [0, top], color="#999999", line_dash="dashed")
-    rows = zip(table["count"], table["chance"], table["observed"], strict=True)
-    tips = [f"{n:,} rows: {said:.1%} predicted, {seen:.1%} observed" for n, said, seen in rows]
-    source = ColumnDataSource(
-        {"x": list(table["chance"]), "y": list(table["observed"]), "tip": tips}
-    )
-    plot.line("x", "y", source=source, color=COLOURS[0])
-    dots = plot.scatter("x", "y", source=source, color=COLOURS[0], size=9)
-    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
-    plot.axis.formatter = NumeralTickFormatter(format="0.[0]%")
-    return plot
-
-
 def progress(history: list[dict[str, Any]], unit: str) -> Any:
     plot = _blank("progress", 220, x_axis_label=unit, y_axis_label="Loss (lower is better)")
     steps = history[:: -(-len(history) // _MOST_STEPS)]

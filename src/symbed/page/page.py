@@ -4,22 +4,21 @@ import os
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 from bokeh.embed import json_item
 from bokeh.palettes import Viridis256
 from bokeh.resources import Resources
 
 from symbed.assessment.assess import Assessment, assess
-from symbed.assessment.measures import MEASURES
 from symbed.assessment.palette import COLOURS
 from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.assessment.validate import Validation
 from symbed.errors import SymbedError
 from symbed.explain.card import card_of
 from symbed.explain.curves import constant_rows, curve_title
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
-from symbed.explain.numbers import amount_text, chance_text
+from symbed.explain.measures import MEASURES
 from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.summary import aliases_of, law_in_words, monotone_in_words
 from symbed.export.drawing import places_of, points_of
@@ -27,19 +26,20 @@ from symbed.export.formats import FORMATS
 from symbed.export.mathml import model_html
 from symbed.export.sql import TESTED
 from symbed.formula.printer import to_text
-from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.page import figures
+from symbed.page.charts import calibration_chart
 from symbed.page.clusters import clusters_view
 from symbed.page.copies import WHERE
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
 from symbed.page.sizes import sizes_view
 from symbed.page.survival import survival_view
+from symbed.page.templates import write_filled
+from symbed.page.validation import write_validation
 from symbed.page.values import short
 from symbed.page.views import Views
 from symbed.tables.training import notes_on
-from symbed.version import __version__
 
 # These keep the page under 5 MB for any table.
 _MOST_EFFECTS, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 40, 8, 300, 20, 10
@@ -54,23 +54,6 @@ _GLOSSARY = {
     "missing": "missing(a) is 1 where the cell was empty, and 0 elsewhere.",
     "clip": "clip(a, low, high) keeps a between the two.",
 }
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("symbed.page", "."),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.filters.update(
-    short=short,
-    percent="{:.0%}".format,
-    thousands="{:,}".format,
-    chance=chance_text,
-    amount=amount_text,
-    unquoted=unquoted,
-)
-_TEMPLATES.globals.update(short=short, formats=FORMATS, dialects=TESTED, where=WHERE)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
 def report(
@@ -81,15 +64,19 @@ def report(
     path: str | os.PathLike[str] = "report.html",
     title: str = "a table",
     **options: Any,
-) -> Assessment:
+) -> Any:
     """Write the page at `path`, and return its figures.
 
-    It takes the arguments of `assess`, or what `assess` returned. `title` names the table.
+    It takes the arguments of `assess`, or its result, or `validate`'s. `title` names the table.
     """
-    if not isinstance(estimator, Assessment) and X is None:
+    is_result = isinstance(estimator, Assessment | Validation)
+    if not is_result and X is None:
         raise SymbedError("A report needs the table X, or the result of assess.")
-    if isinstance(estimator, Assessment) and (X is not None or y is not None or options):
+    if is_result and (X is not None or y is not None or options):
         raise SymbedError("With the result of assess, a report takes only path= and title=.")
+    if isinstance(estimator, Validation):
+        write_validation(estimator, Path(path), title)
+        return estimator
     assessment = (
         estimator if isinstance(estimator, Assessment) else assess(estimator, X, y, **options)
     )
@@ -111,8 +98,6 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         plots["curve"] = figures.curve(assessment)
     if "actual" in data and len(assessment.predictions):
         plots["heldout"] = figures.rows("heldout")
-    if len(assessment.calibration):
-        plots["calibration"] = figures.calibration(assessment.calibration)
     if len(data["front"]) > 1:
         plots.update(
             front=figures.front(data["front"], outcome.score_name), point=figures.rows("point")
@@ -125,7 +110,13 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
     data["plots"] = {name: json_item(plot) for name, plot in plots.items() if plot}
     data.update(palette=COLOURS, ramp=Viridis256[:240:8])
     ranked = assessment.reconstruction["r2"].sort_values(ascending=False, kind="stable")
-    text = _TEMPLATES.get_template("page.html").render(
+    write_filled(
+        "page.html",
+        path,
+        formats=FORMATS,
+        dialects=TESTED,
+        where=WHERE,
+        calibration=calibration_chart(assessment.calibration),
         a=assessment,
         data=data,
         title=Path(title).name,
@@ -139,7 +130,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         curve=(curve := fitted.model.curve) and (curve_title(curve), constant_rows(curve)),
         axes=axes,
         effects=effects_view(assessment),
-        curves=survival_view(assessment),
+        curves=survival_view(rubric, assessment.predictions, "Held-out rows"),
         weights=_weights(assessment),
         measures=_measures(assessment),
         formulas=(formulas := model_html(fitted)),
@@ -157,11 +148,8 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         monotone=monotone_in_words(fitted),
         trees={} if is_cluster_map else _trees(fitted),
         done=notes_on(fitted.columns, is_evolved),
-        version=__version__,
         bokeh=Resources("inline", components=["bokeh"]).render_js(),
     )
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
 
 
 def _best(scores: pd.DataFrame) -> dict[str, str]:

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
+from symbed.assessment.rubrics import Rubric
 from symbed.assessment.rubrics.survival import Survival, risk_groups
-from symbed.formula.table import Table
 from symbed.glm.rounding import to_digits
 from symbed.glm.survival import kaplan_meier
 
@@ -17,15 +16,11 @@ _COLOURS = {"Low": COLOURS[0], "Middle": COLOURS[2], "High": COLOURS[5]}
 _POINTS, _FEWEST = 200, 5
 
 
-def survival_view(assessment: Assessment) -> dict[str, Any] | None:
-    """Of held-out rows, if there are any. Places are shares of the plot."""
-    problem, fitted = assessment._problem, assessment.estimator._fitted
-    if not (isinstance(rubric := problem.rubric, Survival) and fitted.model.n_features):
+def survival_view(rubric: Rubric | None, predictions: Any, whose: str) -> dict[str, Any] | None:
+    """Of the rows that have predictions. Places are shares of the plot."""
+    if not (isinstance(rubric, Survival) and len(predictions) and rubric.model.n_features):
         return None
-    if is_held_out := len(assessment.predictions) > 0:
-        chances = assessment.predictions["survival"].reindex(problem.frame.index).to_numpy()
-    else:
-        chances = rubric.guesses(fitted.model.head, fitted.transform(Table(problem.frame)))[:, 1]
+    chances = predictions["survival"].reindex(rubric.target.index).to_numpy()
     rows = np.flatnonzero(~np.isnan(chances))
     (times, events), weights = rubric.actual(rows), rubric.weights[rows]
     if len(groups := risk_groups(-chances[rows], weights, 3)) < 2:
@@ -51,5 +46,5 @@ def survival_view(assessment: Assessment) -> dict[str, Any] | None:
         "groups": curves,
         "ticks": list(zip(ticks / end, ticks, strict=True)),
         "horizon": (rubric.horizon / end, rubric.horizon),
-        "is_held_out": is_held_out,
+        "whose": whose,
     }

@@ -186,7 +186,7 @@ def _events(column: Any) -> Floats:
 
 
 def survival_target(y: Any, n_rows: int, sample_weight: Any, horizon: Any = None) -> Target:
-    times, events = times_and_events(y).to_numpy(float, na_value=np.nan).T
+    times, events = (frame := times_and_events(y)).to_numpy(float, na_value=np.nan).T
     if len(times) != n_rows:
         raise SymbedError(f"The table has {n_rows:,} rows, but the target has {len(times):,}.")
     is_known: Bools = ~np.isnan(times + events)
@@ -199,4 +199,12 @@ def survival_target(y: Any, n_rows: int, sample_weight: Any, horizon: Any = None
         raise SymbedError("Every row that has an event has a weight of 0.")
     if horizon and horizon > (end := times[kept].max()):
         notes.warning("No row was followed as far as the horizon, so it is %g instead.", end)
-    return Target(kept, times[kept], weights, "cox", events=events[kept] == 1, horizon=horizon)
+    return Target(
+        kept,
+        times[kept],
+        weights,
+        "cox",
+        events=events[kept] == 1,
+        names=tuple(frame),
+        horizon=horizon,
+    )

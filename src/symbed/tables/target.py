@@ -39,6 +39,7 @@ class Target:
     events: Bools | None = None
     # Rows by several targets, with NaN for empty cells.
     table: Floats | None = None
+    # Of several targets, or of a time and its event.
     names: tuple[str, ...] = ()
     # The time to which the chance of surviving is given, if the user chose one.
     horizon: float | None = None

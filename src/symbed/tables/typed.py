@@ -56,6 +56,22 @@ def typed_trees(
     return trees
 
 
+def required_categories(training: Training, terms: Iterable[object]) -> dict[str, list[Tree]]:
+    """For each term that is just a category's name: its levels, but for the commonest."""
+    found, read = {}, training.reader()
+    known = {column.name: column.levels for column in training.columns if column.levels}
+    for text in map(str, terms):
+        tree = (
+            (Column(text),) if text in known else parse_tree(text, training.names, (), True, True)
+        )
+        if not tree[1:] and isinstance(node := tree[0], Column) and node.name in known:
+            levels: list[Tree] = [(Category(node.name, level),) for level in known[node.name]]
+            if levels[1:]:
+                levels.remove(max(levels, key=lambda level: read(level).sum()))
+            found[text] = [level for level in levels if read(level).any()] or levels
+    return found
+
+
 def require_finite(training: Training, tree: Tree) -> None:
     if count := int((~(np.abs(training.reader()(tree)) < LARGEST)).sum()):
         raise SymbedError(

@@ -8,11 +8,11 @@ import pandas as pd
 
 from symbed.assessment.baselines import GUESS, fitted_with
 from symbed.assessment.given import series_of
-from symbed.assessment.measures import (
+from symbed.assessment.splits import Rows, Split
+from symbed.explain.measures import (
     CLEAR,
     Loss,
 )
-from symbed.assessment.splits import Rows, Split
 from symbed.formula.operators import Floats
 from symbed.model.head import Head
 from symbed.model.model import Model
@@ -99,6 +99,10 @@ class Rubric(ABC):
     def beside(self, rows: Rows, predicted: Any) -> pd.DataFrame:
         """The target and the `predictions` of these rows."""
         return pd.DataFrame({"actual": self.target.iloc[rows], "predicted": predicted})
+
+    def errors(self, predictions: pd.DataFrame) -> Floats | None:
+        """Signed ones, if the target has such, from what `beside` gave."""
+        return None
 
     def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame | None:
         return None

@@ -10,7 +10,9 @@ from scipy.special import softmax
 from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS
 from symbed.assessment.chances import Focus, calibration_of, chance_of, class_losses, focus_of
-from symbed.assessment.measures import (
+from symbed.assessment.rubrics.base import Labels, Rubric
+from symbed.assessment.splits import Rows, Split
+from symbed.explain.measures import (
     ACCURACY,
     AUC,
     BRIER,
@@ -24,8 +26,6 @@ from symbed.assessment.measures import (
     side_by_side,
     texts_of,
 )
-from symbed.assessment.rubrics.base import Labels, Rubric
-from symbed.assessment.splits import Rows, Split
 from symbed.formula.operators import Floats
 from symbed.model.head import Head
 from symbed.model.text import label_text

@@ -9,7 +9,9 @@ import pandas as pd
 from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS, fitted_with
 from symbed.assessment.given import frame_of
-from symbed.assessment.measures import (
+from symbed.assessment.rubrics.base import Labels, Rubric
+from symbed.assessment.splits import Rows, Split
+from symbed.explain.measures import (
     CLEAR,
     DEVIANCE,
     LARGEST_ERROR,
@@ -21,8 +23,6 @@ from symbed.assessment.measures import (
     of_target,
     texts_of,
 )
-from symbed.assessment.rubrics.base import Labels, Rubric
-from symbed.assessment.splits import Rows, Split
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
@@ -38,7 +38,7 @@ class Numbers(Rubric):
 
     @cached_property
     def _values(self) -> Floats:
-        return self.target.to_numpy().astype(float)
+        return Table(self.target.to_frame(self.name)).numbers(self.name)
 
     @cached_property
     def unit(self) -> float:
@@ -61,6 +61,9 @@ class Numbers(Rubric):
 
     def predictions(self, guesses: Floats, classes: Labels) -> tuple[Floats, None]:
         return guesses * self.unit, None
+
+    def errors(self, predictions: pd.DataFrame) -> Floats:
+        return predictions["predicted"].to_numpy(float) - self._values
 
     def leading_measure(self, measures: set[str]) -> str:
         return RMSE

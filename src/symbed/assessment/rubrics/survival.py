@@ -10,13 +10,13 @@ from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS
 from symbed.assessment.chances import misorderings
 from symbed.assessment.given import frame_of
-from symbed.assessment.measures import (
+from symbed.assessment.rubrics.base import Labels, Rubric
+from symbed.assessment.splits import Rows
+from symbed.explain.measures import (
     BRIER,
     CONCORDANCE,
     Loss,
 )
-from symbed.assessment.rubrics.base import Labels, Rubric
-from symbed.assessment.splits import Rows
 from symbed.formula.operators import Floats
 from symbed.formula.printer import number_text
 from symbed.glm.survival import kaplan_meier

@@ -7,7 +7,7 @@ import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.operators import Floats
-from symbed.formula.tree import AnyLookup, Lookup, Tree, constant, lookup
+from symbed.formula.tree import AnyLookup, Category, Lookup, Tree, constant, lookup
 from symbed.glm.equations import rounded_coefficients, shortest, sum_of
 from symbed.glm.likelihood import standardised
 from symbed.glm.rounding import to_digits
@@ -28,6 +28,7 @@ class Finisher:
         self._likelihood = self._rows.likelihood(scale).settled(design, fullest.ridges)
         self._scores = weigher_for(task, self._likelihood)
         self._tolerance = settings.ROUNDING + settings.NODE_PRICE * self._rows.n
+        self._tolerance = settings.ROUNDING / 10 if task.required else self._tolerance
 
     def _standard(self, trees: list[Tree]) -> tuple[Floats, Floats, Floats]:
         values = np.reshape(list(map(self._rows.read, trees)), (len(trees), len(self._rows.chosen)))
@@ -45,7 +46,10 @@ class Finisher:
         else:
             solution = likelihood.fit(design, ridges, start=state.solution.coefficients)
             ridges = np.array([ridges[effect].min() for effect in effects])
-            slopes, ridges = shrunk(likelihood, design, solution.coefficients[0], effects, ridges)
+            slopes = solution.coefficients[0]
+            # A required term would take up whatever its confounders lost.
+            if not self._task.required:
+                slopes, ridges = shrunk(likelihood, design, slopes, effects, ridges)
         slopes = slopes[: len(trees)] * likelihood.unit / spreads
         slack = math.sqrt(2 * self._tolerance * likelihood.variance(solution) / likelihood.n)
         slacks = slack * likelihood.unit / spreads
@@ -118,6 +122,10 @@ def _has_table(piece: Piece) -> bool:
 
 def _weighted(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
     """An effect with its weights inside. A table's all have the same decimals."""
+    if pieces[0].kind == "required" and isinstance(level := pieces[0].tree[0], Category):
+        levels = (getattr(piece.tree[0], "level", "") for piece in pieces)
+        weights = map(shortest, slopes, slacks, [2] * len(pieces))
+        return lookup(level.column, dict(zip(levels, weights, strict=True)))
     if not isinstance(node := pieces[0].tree[0], AnyLookup) or pieces[1:]:
         order = np.argsort(-np.abs(slopes / slacks), kind="stable")
         return total_of(

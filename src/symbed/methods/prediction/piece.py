@@ -67,4 +67,10 @@ def effects_in(pieces: Iterable[Piece]) -> list[list[int]]:
 
 
 def widths_of(pieces: tuple[Piece, ...]) -> list[int]:
-    return [sum(pieces[at].nodes + JOINT for at in own) - JOINT for own in effects_in(pieces)]
+    """The levels of a required category become one table."""
+    return [
+        1
+        if effect[1:] and all(pieces[at].kind == "required" for at in effect)
+        else sum(pieces[at].nodes + JOINT for at in effect) - JOINT
+        for effect in effects_in(pieces)
+    ]

@@ -9,7 +9,7 @@ from symbed.formula.operators import Bools
 from symbed.formula.tree import Column, columns_of
 from symbed.glm.likelihood import Likelihood
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.piece import BOLD, JOINT, Piece, effects_in
+from symbed.methods.prediction.piece import BOLD, JOINT, Piece, effects_in, widths_of
 from symbed.methods.prediction.pool import Pool
 from symbed.methods.prediction.prices import crowding
 from symbed.methods.prediction.screening import Screen
@@ -111,9 +111,7 @@ class Search:
         """Without the pieces that matter least, until it is within the limits and makes sense."""
         while not state.is_within(limits) or state.total == np.inf:
             effects = effects_in(state.pieces)
-            widths = [
-                sum(state.pieces[at].nodes + JOINT for at in effect) - JOINT for effect in effects
-            ]
+            widths = widths_of(state.pieces)
             wide = [
                 effect
                 for effect, width in zip(effects, widths, strict=True)

@@ -59,6 +59,8 @@ MISFIT = 3.0
 # For each member of a tally, beside that of picking it; and of a scale, whose members were picked
 # without looking at the target.
 MEMBER_PRICE, SCALE_MEMBER_PRICE = 0.3, 0.1
+# A column that gains the first on a required term is a confounder, and its line costs the second.
+CONFOUNDING, CONFOUNDER_PRICE = 3.0, 0.1
 # With fewer numeric columns, each can have an effect of its own.
 WIDE = 12
 # Scales are offered for up to this many columns, from these numbers of factors.

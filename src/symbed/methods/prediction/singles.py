@@ -23,7 +23,7 @@ from symbed.tables.target import Target
 def from_single_targets(search: Search, offers: Offers, state: State, limits: Limits) -> State:
     """The best of those, or `state`."""
     task = search.task
-    if not (task.target.names and (starts := list(_starts(task, limits)))):
+    if not (task.target.table is not None and (starts := list(_starts(task, limits)))):
         return state
     pieces = dict.fromkeys(piece for start in starts for piece in start)
     offers.pools[0] = joined([offers.pools[0], catalogue.pool_of(task, pieces)])

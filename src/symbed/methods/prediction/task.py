@@ -21,6 +21,7 @@ from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood, standardised
 from symbed.methods.prediction import settings
+from symbed.methods.prediction.confounders import confounders
 from symbed.methods.prediction.noise import Noise
 from symbed.methods.prediction.piece import Piece
 from symbed.methods.prediction.prices import price_of
@@ -134,6 +135,8 @@ class Task:
 
     def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:
         price = price_of(tree, kind, self.rows.n, self.naming) + extra - self.spared(kind)
+        if kind in ("line", "level", "table") and self.confounders.issuperset(columns_of(tree)):
+            price = min(price, settings.CONFOUNDER_PRICE + extra / 2)
         # Many classes weigh each piece in their own way, so two cannot share a feature.
         is_shared = kind in _SHAPES and not self.has_many_scores
         is_owned = (
@@ -152,8 +155,22 @@ class Task:
 
     @cached_property
     def required(self) -> list[Piece]:
-        """Each is an effect by itself, and costs nothing."""
-        return [Piece(tree, "required", tree, 0.0, 2) for tree in self.request.require]
+        """Each costs nothing, and is an effect by itself, but for a category's levels."""
+        return [
+            Piece(tree, "required", (Column(columns_of(tree)[0]),) if is_level else tree, 0.0, 2)
+            for tree in self.request.require
+            for is_level in [tree in self.request.levels]
+        ]
+
+    @cached_property
+    def confounders(self) -> set[str]:
+        terms = np.array([self.standard(piece) for piece in self.required])
+        taken = {name for piece in self.required for name in columns_of(piece.tree)}
+        names = [columns_of((leaf,))[0] for leaf in self.training.leaves] if taken else []
+        places = [at for at, name in enumerate(names) if name not in taken]
+        inputs, least = self.values[:, places].T, settings.CONFOUNDING + self.naming
+        found = confounders(terms, inputs, self.rows.weights, least, self.request.max_features)
+        return {names[places[at]] for at in found}
 
     def floors(self, trees: Iterable[Tree]) -> dict[str, float]:
         trees = list(trees)

@@ -1,0 +1,71 @@
+"""What a fit records beside its formulas, so that their outputs can be trusted or doubted."""
+
+from dataclasses import dataclass
+
+from symbed.errors import SymbedError
+
+
+class UnavailableError(SymbedError, AttributeError):
+    """This model lacks what was asked of it. As a property's error, `hasattr` understands it."""
+
+
+def too_old(what: str) -> UnavailableError:
+    return UnavailableError(
+        f"This model has no {what}, as an earlier symbed saved it. Fit it again to get that."
+    )
+
+
+@dataclass(frozen=True)
+class Usual:
+    """A factor model of the standardised inputs: numeric columns, and levels of categories."""
+
+    n_rows: int
+    # For each input: its column, and its level if it is one.
+    columns: tuple[str, ...]
+    levels: tuple[str | None, ...]
+    # A skewed input is taken as log(value + shift). None is for as it is.
+    shifts: tuple[float | None, ...]
+    centres: tuple[float, ...]
+    spreads: tuple[float, ...]
+    # Inputs by factors; and the variance that they leave.
+    loadings: tuple[tuple[float, ...], ...]
+    noises: tuple[float, ...]
+    # A row is unusual if one input is further than its limit from what the others predict, in
+    # standard errors, or if its Mahalanobis distance for each input is beyond `most_distance`.
+    limits: tuple[float, ...]
+    most_distance: float
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of one prediction's errors. They are `formula` times a number with these `quantiles`."""
+
+    # Of the prediction and the features, as text.
+    formula: str
+    # At the normal scores from -3 to 3, in equal steps.
+    quantiles: tuple[float, ...]
+    # For whole numbers, a half: an error within it counts as none.
+    margin: float = 0.0
+    is_never_negative: bool = False
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """By the usual fit on the model's terms, with no shrinking or rounding."""
+
+    term: str
+    value: float
+    # Half the width of its 95% confidence interval.
+    reach: float
+    is_selected: bool
+    # Of several targets, the one whose sum it is in.
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A score at the time of the fit. One from the training rows has no standard error."""
+
+    measure: str
+    score: float
+    error: float | None = None

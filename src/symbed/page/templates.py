@@ -1,0 +1,36 @@
+"""The templates of the pages. Users' text is escaped wherever it stands."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from symbed.explain.labels import unquoted
+from symbed.explain.numbers import amount_text, chance_text
+from symbed.model.atomic import replacing
+from symbed.page.values import short
+from symbed.version import __version__
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("symbed.page", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.filters.update(
+    short=short,
+    percent="{:.0%}".format,
+    thousands="{:,}".format,
+    chance=chance_text,
+    amount=amount_text,
+    unquoted=unquoted,
+)
+_TEMPLATES.globals.update(short=short, version=__version__)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+
+
+def write_filled(template: str, path: Path, **values: Any) -> None:
+    text = _TEMPLATES.get_template(template).render(**values)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,46 @@
+"""A model's scores on its training rows, which `validate` falls back on."""
+
+import numpy as np
+
+from symbed.explain import measures
+from symbed.formula.magnitudes import length
+from symbed.formula.operators import Floats
+from symbed.glm.poisson import deviances
+from symbed.glm.rounding import to_digits
+from symbed.glm.survival import concordance
+from symbed.model.head import Head
+from symbed.model.trust import Promise
+from symbed.tables.target import Target
+
+
+def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, ...]:
+    outputs, values = head.scores(features), target.values
+    shares, scores = target.weights / target.weights.sum(), dict[str, float]()
+    if target.events is not None:
+        scores[measures.CONCORDANCE] = concordance(values, target.events, outputs[:, 0], shares)
+    elif head.classes:
+        scores[measures.ACCURACY] = (outputs.argmax(axis=1) == values) @ shares
+        chances = head.chances(features)[np.arange(len(values)), values.astype(int)]
+        scores[measures.LOG_LOSS] = -np.log(chances + 1e-300) @ shares
+        if len(head.classes) == 2:
+            odds = outputs[:, 1] - outputs[:, 0]
+            scores[measures.AUC] = concordance(1 - values, values == 1, odds, shares)
+    elif target.table is not None:
+        for name, actual, predicted in zip(target.names, target.table.T, outputs.T, strict=True):
+            scores[measures.of_target(measures.R2, name)] = _fit(actual, predicted, shares)[0]
+        scores[measures.MEAN_R2] = float(np.mean(list(scores.values())))
+    else:
+        scores[measures.R2], scores[measures.RMSE] = _fit(values, outputs[:, 0], shares)
+        if head.family == "poisson":
+            scores[measures.DEVIANCE] = deviances(values, outputs[:, 0]) @ shares
+    return tuple(
+        Promise(name, to_digits(score, 6)) for name, score in scores.items() if np.isfinite(score)
+    )
+
+
+def _fit(actual: Floats, predicted: Floats, shares: Floats) -> tuple[float, float]:
+    """R² and RMSE, in the rows that have the target."""
+    has = ~np.isnan(actual)
+    actual, predicted, shares = actual[has], predicted[has], shares[has] / shares[has].sum()
+    error, spread = (length((actual - n) * np.sqrt(shares)) for n in (predicted, actual @ shares))
+    return float(1 - (error / spread) ** 2) if spread else np.nan, float(error)

@@ -1,0 +1,125 @@
+"""How large a prediction's errors are, and where they grow."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtri
+
+from symbed.formula.algebra import Summand, total_of
+from symbed.formula.operators import Floats
+from symbed.formula.printer import to_text
+from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
+from symbed.glm.likelihood import standardised, with_ones
+from symbed.glm.rounding import constants_of, to_digits
+from symbed.model.head import by_name
+from symbed.model.intervals import SCORES
+from symbed.model.model import Model
+from symbed.model.outputs import computed
+from symbed.model.trust import Spread
+from symbed.tables.target import Target
+
+# The errors' size follows at most so many things, each of which passes a score test at this.
+_MOST_CAUSES, _CLEAR = 2, 9.0
+# The degrees of freedom that the choice of a term uses up, for each logarithm of the columns.
+_CHOICE = 1.0
+
+
+def spreads_of(
+    model: Model, features: Floats, target: Target, n_rows: int, n_columns: int, is_typed: bool
+) -> tuple[Spread, ...]:
+    """`features` and `target` are of some of the `n_rows` that the model was fitted on."""
+    assert model.head
+    actual = target.values[None] if target.table is None else target.table.T
+    spreads, predicted = [], model.head.scores(features).T
+    for place, output in enumerate(model.head.outputs):
+        errors = actual[place] - predicted[place]
+        if not (has := np.isfinite(errors)).any():
+            return ()
+        values = by_name(features[has]) | {output.name: predicted[place][has]}
+        errors, weights = errors[has], target.weights[has] / target.weights[has].mean()
+        is_count = model.head.family == "poisson"
+        margin = 0.5 * (is_count and not (actual[place] % 1).any())
+        if is_count:
+            size = _of_counts(values[output.name], errors, weights, output.name)
+        else:
+            size = _of_numbers(values, np.abs(errors), weights, output.name)
+        errors = np.sign(errors) * np.maximum(np.abs(errors) - margin, 0)
+        standard = errors / np.maximum(computed([size], values, True)[:, 0], 1e-300)
+        count = n_rows * has.mean() / (weights @ weights / len(weights))
+        used = _freedom(model, model.head.sums[place], 0 if is_typed else n_columns)
+        # A fit draws its own rows' errors in by as much as its doubt pushes new rows' out.
+        stretch = math.sqrt((count + used) / max(count - used, count / 8))
+        quantiles = tuple(to_digits(q, 4) for q in stretch * _quantiles(standard, weights))
+        is_never_negative = bool(np.nanmin(actual[place]) >= 0 and predicted[place].min() >= 0)
+        spreads.append(Spread(to_text(size), quantiles, margin, is_never_negative))
+    return tuple(spreads)
+
+
+def _freedom(model: Model, total: Tree, n_columns: int) -> float:
+    """Its weights and constants, and what picking each of its columns or windows took."""
+    nodes = model.written_out(total)
+    levels = sum(len(node.table) - 1 for node in nodes if isinstance(node, AnyLookup))
+    picks = sum(
+        2 if isinstance(node, Statistic) and node.is_range else len(columns_of((node,)))
+        for node in nodes
+    )
+    return 2 + len(constants_of(nodes)) + levels + _CHOICE * picks * math.log1p(n_columns) / 2
+
+
+def _of_counts(means: Floats, errors: Floats, weights: Floats, name: str) -> Tree:
+    """The negative binomial's standard deviation."""
+    excess = float((errors**2 - means) @ weights / (means**2 @ weights + 1e-300))
+    variance = mean = call("max", (Variable(name),), constant(0))
+    if excess > 0:
+        square = call("mul", constant(to_digits(excess, 2)), call("pow", mean, constant(2)))
+        variance = call("add", mean, square)
+    return call("sqrt", variance)
+
+
+def _of_numbers(values: dict[str, Floats], sizes: Floats, weights: Floats, name: str) -> Tree:
+    """A log-linear model of the errors' sizes, in what clearly matters, held within its range."""
+    if not sizes.any():
+        return constant(1)
+    prediction, sizes = (Variable(name),), sizes / sizes.max()
+    trees: list[Tree] = [(Variable(each),) for each in values]
+    trees.append(call("abs", call("sub", prediction, constant(_middle(values[name])))))
+    if (least := values[name].min()) > 0:
+        trees.append(call("log", call("max", prediction, constant(to_digits(least, 2)))))
+    cells = np.nan_to_num(computed(trees, values, True).T)
+    standard, _, spreads = standardised(cells, weights)
+    chosen, logs = list[int](), np.full(len(sizes), np.log(np.average(sizes, weights=weights)))
+    for _ in range(_MOST_CAUSES):
+        ratios = np.minimum(sizes / np.exp(logs), 6)
+        pulls = standard * (ratios - np.average(ratios, weights=weights)) * weights
+        tests = pulls.sum(axis=1) ** 2 / ((pulls**2).sum(axis=1) + 1e-300)
+        tests[chosen] = 0
+        if tests.max() < _CLEAR:
+            break
+        design = with_ones(standard[chosen := [*chosen, int(tests.argmax())]])
+        solver = np.linalg.pinv(design * weights @ design.T) @ (design * weights)
+        for _ in range(5):
+            slopes = solver @ (logs + np.minimum(sizes / np.exp(logs), 6) - 1)
+            logs = np.clip(slopes @ design, -300, 300)
+    if not chosen:
+        return constant(1)
+    factors = [to_digits(slope, 2) for slope in slopes[:-1] / spreads[chosen]]
+    sums = factors @ cells[chosen]
+    low, middle, high = np.quantile(sums, [0.005, 0.5, 0.995]).round(2)
+    terms = [Summand(factor, (trees[at],)) for factor, at in zip(factors, chosen, strict=True)]
+    total = total_of(terms + [Summand(-middle)] * bool(middle))
+    ends = (constant(round(end - middle, 2)) for end in (low, high + 0.5))
+    return call("exp", call("clip", total, *ends))
+
+
+def _middle(values: Floats) -> float:
+    return round(float(np.median(values)), 2 - math.floor(math.log10(np.ptp(values) or 1)))
+
+
+def _quantiles(values: Floats, weights: Floats) -> Floats:
+    """A new value falls in each gap between these equally often. Tails go on as normal ones."""
+    order = np.argsort(values, kind="stable")
+    scores = ndtri((np.cumsum(weights[order]) + (1 - weights[order]) / 2) / (len(values) + 1))
+    inside = np.clip(SCORES, min(scores[0], -0.1), max(scores[-1], 0.1))
+    stretches = np.divide(SCORES, inside, out=np.ones(len(SCORES)), where=inside != 0)
+    middle = np.interp(0, scores, values[order])
+    return np.asarray(middle + (np.interp(inside, scores, values[order]) - middle) * stretches)
