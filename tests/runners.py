@@ -162,9 +162,9 @@ def in_libreoffice(fitted, table, **options):
         write_workbook(fitted, [table], path := Path(folder, "book.xlsx"), **options)
         # The outputs come last, and pandas renames one that repeats an input's name.
         outputs = recalculated(path).iloc[:, table.shape[1] :]
-    return outputs.rename(columns=lambda name: name.removesuffix(".1")).filter(
-        regex=r"^(z\d+|prediction.*|cluster|chance_.*|score|survival_.*|(low|high)(_.*)?)$"
-    )
+    names = [r"z\d+", "chance_.*", *result_names(fitted)]
+    outputs = outputs.rename(columns=lambda name: name.removesuffix(".1"))
+    return outputs.filter(regex=f"^({'|'.join(names)})$")
 
 
 def in_sympy(fitted, table, **options):

@@ -238,8 +238,8 @@ def assess(
     scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
     shares, signs = shares_of(fitted, sample)
     predictions = _predictions(outcomes, rubric)
-    if rubric and times is None:
-        errors = rubric.errors(predictions.reindex(frame.index)) if outcomes else None
+    if rubric and outcomes and times is None:
+        errors = rubric.errors(predictions.reindex(frame.index))
         for text in order_in_words(rubric.series[0], errors, units):
             cautions.append(text)
             notes.warning("%s", text)

@@ -46,10 +46,11 @@ class Finisher:
         else:
             solution = likelihood.fit(design, ridges, start=state.solution.coefficients)
             ridges = np.array([ridges[effect].min() for effect in effects])
-            slopes = solution.coefficients[0]
             # A required term would take up whatever its confounders lost.
-            if not self._task.required:
-                slopes, ridges = shrunk(likelihood, design, slopes, effects, ridges)
+            is_kept = [self._task.is_studied(pieces[effect[0]]) for effect in effects]
+            slopes, ridges = shrunk(
+                likelihood, design, solution.coefficients[0], effects, ridges, is_kept
+            )
         slopes = slopes[: len(trees)] * likelihood.unit / spreads
         slack = math.sqrt(2 * self._tolerance * likelihood.variance(solution) / likelihood.n)
         slacks = slack * likelihood.unit / spreads

@@ -13,6 +13,7 @@ def shrunk(
     coefficients: Floats,
     effects: list[list[int]],
     ridges: Floats,
+    is_kept: list[bool],
 ) -> tuple[Floats, Floats]:
     """The pieces' coefficients, and the effects' ridges. Shrinking keeps an effect's shape."""
     coefficients = coefficients.copy()
@@ -23,7 +24,7 @@ def shrunk(
     solution = likelihood.fit(merged, ridges)
     sizes = solution.coefficients[0] ** 2 + solution.covariance.diagonal()
     amount = settings.LEAST_SQUARES_SHRINKAGE if likelihood.is_least_squares else settings.SHRINKAGE
-    ridges = ridges + amount * likelihood.variance(solution) / sizes[:-1]
+    ridges = ridges + amount * likelihood.variance(solution) / sizes[:-1] * np.logical_not(is_kept)
     factors = (
         likelihood.fit(merged, ridges, start=solution.coefficients).coefficients[0, :-1] / spreads
     )

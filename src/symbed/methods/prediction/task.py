@@ -172,6 +172,10 @@ class Task:
         found = confounders(terms, inputs, self.rows.weights, least, self.request.max_features)
         return {names[places[at]] for at in found}
 
+    def is_studied(self, piece: Piece) -> bool:
+        """Whether it is required, or reads a confounder of a term that is."""
+        return piece.kind == "required" or not self.confounders.isdisjoint(columns_of(piece.tree))
+
     def floors(self, trees: Iterable[Tree]) -> dict[str, float]:
         trees = list(trees)
         return raised_floors(trees, floors_of(trees, self.lows, self.request.monotone), self.lows)
