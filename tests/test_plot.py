@@ -49,3 +49,14 @@ def test_the_legend_is_beside_the_points_and_within_the_figure(table, is_given, 
     legend = ax.get_legend().get_window_extent()
     assert ax.get_window_extent().x1 <= legend.x0 and legend.x1 <= ax.figure.bbox.x1
     assert legend.y0 >= 0
+
+
+def test_markers_are_written_on_the_map_and_drawn_as_dots(wine):
+    model = symbed.FormulaClusters(3, max_parts=4, random_state=0).fit(wine)
+    tops = model.markers_.query("sign > 0").groupby("cluster")["column"].first()
+    written = [text.get_text().split("\n")[0] for text in symbed.plot.embedding(model, wine).texts]
+    assert set(tops) <= set(written)
+    ax = symbed.plot.markers(model, wine)
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    means = ax.collections[0].get_array().reshape(3, -1)
+    assert list(means.argmax(axis=0)) == list(wine[names].groupby(model.labels_).mean().idxmax())

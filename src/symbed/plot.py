@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
+from matplotlib.patheffects import withStroke
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.assessment.palette import COLOURS, NON_LINEAR
 from symbed.errors import SymbedError
+from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.measures import is_amount
 from symbed.explain.words import words_of
 from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula
+from symbed.model.results import scores_of
 from symbed.tables.target import per_row
 
-__all__ = ["embedding", "front", "tree"]
-_MARKERS = "o^sDv"
+__all__ = ["embedding", "front", "markers", "tree"]
+_MARKERS, _DOT_AREA = "o^sDv", 150
 # Characters in a line of an axis's label, and entries in a column of the legend.
 _LABEL_WIDTH, _LEGEND_HEIGHT = 56, 16
 
@@ -27,7 +30,7 @@ def embedding(
 ) -> Any:
     """Two features of the rows of `X`, or a strip for one. `color` has a value for each row.
 
-    Without it, a model of clusters is coloured by them.
+    Without it, a model of clusters is coloured by them. Their top markers are written on it.
     """
     check_is_fitted(estimator)
     table, names = estimator._new_rows(X), estimator.get_feature_names_out()
@@ -44,10 +47,50 @@ def embedding(
     ax = scatter(features[:, shown], color, ax)
     if is_by_cluster:
         ax.get_legend().set_title("Cluster")
+    if len(estimator._fitted.model.profiles) > 1 and len(shown) == 2:
+        _name_clusters(ax, features[:, shown], estimator._fitted, table)
     words = words_of(estimator._fitted)
     for set_label, axis in zip((ax.set_xlabel, ax.set_ylabel), shown, strict=False):
         label = textwrap.fill(f"{names[axis]}: {words[axis].label}", _LABEL_WIDTH)
         set_label(label, parse_math=False)
+    return ax
+
+
+def _name_clusters(ax: Any, points: Any, fitted: Any, table: Any) -> None:
+    winners, halo = (
+        scores_of(fitted, table).argmax(axis=1),
+        withStroke(linewidth=2.5, foreground="w"),
+    )
+    for place, text in enumerate(top_markers(fitted)):
+        if (winners == place).any():
+            middle = np.median(points[winners == place], axis=0)
+            style = {"ha": "center", "va": "center", "size": 8, "path_effects": [halo]}
+            ax.text(*middle, text.replace(", ", "\n"), parse_math=False, **style)
+
+
+def markers(estimator: Any, X: Any, *, each: int = 3, ax: Any = None) -> Any:
+    """A dot plot of up to so many markers of `each` cluster, in all the clusters.
+
+    A dot's colour is the mean, scaled for each marker. Its area is the share of the cluster's rows
+    that are above the marker's median, which for sparse counts is the share that express it.
+    """
+    check_is_fitted(estimator)
+    fitted = estimator._fitted
+    if len(fitted.model.profiles) < 2:
+        raise SymbedError("markers takes a FormulaClusters that has found several clusters.")
+    names, means, shares = dots_of(fitted, estimator._new_rows(X), max(1, each))
+    size = 3 + 0.25 * len(names), 2.2 + 0.28 * len(means)
+    ax = ax or pyplot.subplots(figsize=size, layout="constrained")[1]
+    up, across = np.indices(means.shape)
+    style = {"cmap": "Blues", "vmin": -0.1, "vmax": 1, "edgecolors": "0.5", "linewidths": 0.4}
+    dots = ax.scatter(across, up, _DOT_AREA * shares, means, **style)
+    ax.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
+    ax.set_yticks(range(len(means)), list(map(str, fitted.model.choice.labels)), parse_math=False)
+    ax.set(xlim=(-0.7, len(names) - 0.3), ylim=(len(means) - 0.4, -0.6), ylabel="Cluster")
+    ax.figure.colorbar(dots, ax=ax, label="Mean, scaled", ticks=[0, 1])
+    keys = [ax.scatter([], [], _DOT_AREA * share, "0.6") for share in (0.25, 0.5, 1)]
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
+    ax.legend(keys, ["25%", "50%", "100%"], title="Rows above the median", **place)
     return ax
 
 

@@ -5,14 +5,18 @@ import re
 
 import numpy as np
 import openpyxl
+import outcomes
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from programs import program
 from quick import quick
 from sklearn.datasets import load_wine
+from sklearn.metrics import roc_auc_score
 
 import symbed
+from symbed.explain.reasons import leads
+from symbed.formula.table import Table
 
 HOSTILE = "</script><b>x"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -57,23 +61,31 @@ def written(tmp_path_factory):
     return model, path, X
 
 
-def point_at(page, plot, source, place):
-    """Where a point of a figure is on the screen."""
-    page.locator(f"#plot-{plot}").scroll_into_view_if_needed()
-    script = """([plot, source, place]) => {
-        const named = (name) => Bokeh.documents.map((d) => d.get_model_by_name(name)).find(Boolean);
-        const view = Bokeh.index.get_one(named(plot)), {x, y} = named(source).data;
-        const corner = view.el.getBoundingClientRect(), {x_scale, y_scale} = view.frame;
-        return [corner.x + x_scale.compute(x[place]), corner.y + y_scale.compute(y[place])];
-    }"""
-    page.wait_for_timeout(300)
-    return page.evaluate(script, [plot, source, place])
+def unfold(page):
+    page.locator("details.fold").evaluate_all("(all) => all.forEach((part) => (part.open = true))")
+    return page
+
+
+def data_of(page):
+    return page.evaluate("JSON.parse(document.getElementById('data').textContent)")
+
+
+def point_at(page, plot, x, y, place):
+    """Where on the screen a point of a figure should be, from all its coordinates."""
+    (canvas := page.locator(f"#plot-{plot} canvas")).scroll_into_view_if_needed()
+    box = canvas.bounding_box()
+    across, up = (0.04 + 0.92 * (v[place] - min(v)) / (max(v) - min(v)) for v in (x, y))
+    return box["x"] + 62 + across * (box["width"] - 74), box["y"] + 294 - up * 286
+
+
+def features_in(page):
+    return next(point for point in data_of(page)["front"] if point["isSaved"])["rows"]["features"]
 
 
 def test_names_are_shown_as_their_characters(show, written):
-    page = show(written[1])
+    page = unfold(show(written[1]))
     expect(page.locator("#main-formulas")).to_contain_text(HOSTILE)
-    page.locator("#notable button").first.click()
+    page.locator("#plot-ours").press("ArrowRight")
     expect(page.locator("#row")).to_contain_text("<i>wine")
     assert (
         page.locator("b", has_text="x").count() == page.locator("i", has_text="wine").count() == 0
@@ -85,9 +97,9 @@ def test_hover_shows_the_row(show, written):
     page = show(written[1])
     # The highest point has no other on top of it. The page shuffles its rows.
     row = written[0].transform(X := written[2])[:, 1].argmax()
-    titles = page.evaluate("JSON.parse(document.getElementById('data').textContent).titles")
-    page.mouse.move(*point_at(page, "ours", "ours-rows", titles.index(X["id"][row])))
-    expect(page.locator(".bk-Tooltip", has_text=X["id"][row])).to_contain_text(
+    place = data_of(page)["titles"].index(X["id"][row])
+    page.mouse.move(*point_at(page, "ours", *features_in(page), place))
+    expect(page.locator("#tip", has_text=X["id"][row])).to_contain_text(
         f"{HOSTILE}: {X[HOSTILE][row]:.0f}"
     )
 
@@ -100,19 +112,64 @@ def test_the_colour_can_be_chosen(show, written):
 
 
 def test_a_click_on_the_front_shows_that_model(show, written):
-    page, smallest = show(written[1]), written[0].front_.iloc[0]
-    page.mouse.click(*point_at(page, "front", "front-points", 0))
+    page, smallest = unfold(show(written[1])), written[0].front_.iloc[0]
+    sizes = ([point[key] for point in data_of(page)["front"]] for key in ("nodes", "score"))
+    page.mouse.click(*point_at(page, "front", *sizes, 0))
     expect(page.locator("#point-option")).to_have_text(f"--max-nodes {smallest['max_nodes']}")
     expect(page.locator("#point-formulas")).to_contain_text(smallest["formulas"][0].columns[0])
+    page.locator("#plot-point").press("ArrowLeft")
+    row = list(written[2]["id"]).index(page.locator("#row h3").inner_text())
+    value = page.locator("#row-facts tr", has_text="z1").locator("td").inner_text()
+    expected = written[0].choose(smallest["max_nodes"]).transform(written[2])[row, 0]
+    assert float(value) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["box", "lasso"])
+def test_a_drag_says_what_sets_those_rows_apart(show, written, shape):
+    page, X = show(written[1]), written[2].set_index("id")
+    x, y = map(np.array, features_in(page))
+    # The widest gap near the middle leaves no point on the edge.
+    middle = np.sort(x)[60:120]
+    edge = middle[np.diff(middle).argmax() :][:2].mean()
+    left, _ = point_at(page, "ours", [*x, edge], [*y, y[0]], -1)
+    box = page.locator("#plot-ours canvas").bounding_box()
+    right, top, bottom = box["x"] + box["width"] - 2, box["y"] + 2, box["y"] + 330
+    page.mouse.move(left, top)
+    page.mouse.down()
+    for corner in (
+        [(right, top), (right, bottom), (left, bottom)] if shape == "lasso" else [(right, bottom)]
+    ):
+        page.mouse.move(*corner, steps=4)
+    page.mouse.up()
+    is_inside = X.index.isin(np.array(data_of(page)["titles"])[x > edge])
+    expect(page.locator("#contrast h3")).to_contain_text(f"The {is_inside.sum()} rows")
+    name, inside, outside, _ = (
+        page.locator("#contrast tbody tr").first.locator("th, td").all_inner_texts()
+    )
+    assert name == max(X, key=lambda column: abs(roc_auc_score(is_inside, X[column]) - 0.5))
+    assert [float(outside), float(inside)] == pytest.approx(
+        X[name].groupby(is_inside).mean(), rel=0.01
+    )
+
+
+def test_a_label_in_the_legend_is_picked_by_keyboard(show, written):
+    page = show(written[1])
+    page.locator("#legend button").nth(2).press("Enter")
+    expect(page.locator("#contrast h3")).to_have_text(
+        "The 48 rows where target is 2, against the other 130"
+    )
+    expect(page.locator("#contrast tbody tr").first).to_contain_text("flavanoids0.781")
+    page.click("#contrast button")
+    expect(page.locator("#contrast")).to_be_hidden()
 
 
 def test_the_buttons_copy_each_export(show, written):
     page = show(written[1])
-    for title, name in (("Python", "python"), ("SQL", "sql"), ("LaTeX", "latex")):
+    for title, name in (("Python", "python"), ("LaTeX", "latex")):
         assert copied(page, title) == written[0].export(name)
     page.select_option("#formulas .copy select", label="PostgreSQL")
-    assert copied(page, "SQL") == written[0].export("sql", dialect="postgres")
-    expect(page.locator("#formulas [role=status]")).to_contain_text("a table named data")
+    assert copied(page, "SQL") == written[0].export("sql", dialect="postgres", keep=["id"])
+    expect(page.locator("#formulas [role=status]")).to_contain_text("--keep")
 
 
 def copied(page, title):
@@ -140,11 +197,13 @@ def test_effects_are_told_in_the_targets_units(show, priced):
     expect(sentences.first).to_contain_text(re.compile(r"10% more carat: 2[01]% more price"))
     expect(sentences.nth(1)).to_contain_text("cut")
     expect(page.locator("#meaning .bar:has(.up)")).to_contain_text("carat")
-    expect(page.locator(".weights")).to_contain_text("log(carat)")
+    expect(page.locator("#ratios")).to_contain_text("log(carat) †")
+    expect(page.locator("#through svg")).to_have_count(2)
+    expect(page.locator("#answer")).to_contain_text(re.compile(r"intervals held [89]\d%"))
 
 
 def test_a_row_is_picked_by_list_name_key_click_and_tap(show, priced):
-    page, (assessment, _, X) = show(priced[1], 390), priced
+    page, (assessment, _, X) = unfold(show(priced[1], 390)), priced
     title, search = page.locator("#row h3"), page.locator("#find input")
     page.locator("#notable button").first.tap()
     expect(title).to_have_text("stone 17")
@@ -161,12 +220,21 @@ def test_a_row_is_picked_by_list_name_key_click_and_tap(show, priced):
     for press in (page.touchscreen.tap, page.mouse.click):
         page.locator("#plot-heldout").press("ArrowRight")
         expect(title).not_to_have_text(re.compile("^stone (3|17)$"))
-        press(*point_at(page, "heldout", "heldout-rows", 0))
+        press(*point_at(page, "heldout", data_of(page)["actual"], data_of(page)["predicted"], 0))
         expect(title).to_have_text("stone 17")
+        plot, panel, reasons = (
+            page.locator(n).bounding_box() for n in ("#plot-heldout", "#row", "#row-reasons")
+        )
+        assert (
+            -1 <= plot["y"] <= panel["y"] - plot["height"] + 1
+            and reasons["y"] + reasons["height"] <= 800
+        )
+    typical = page.locator("#row-values tr", has_text="carat").locator("td").last.inner_text()
+    assert float(typical) == pytest.approx(X["carat"].median(), abs=0.02)
 
 
 def test_a_smaller_model_changes_the_score_and_the_copies(show, priced):
-    page, assessment = show(priced[1]), priced[0]
+    page, assessment = unfold(show(priced[1])), priced[0]
     nodes, saved = assessment.sizes.index.min(), assessment.estimator.export("text")
     page.select_option("#model", index=0)
     expect(page.locator("#point-score")).to_contain_text(assessment.sizes["text"][nodes])
@@ -202,13 +270,104 @@ def test_many_columns_wrap_on_a_phone_and_can_all_be_seen(show, tmp_path):
     expect(bars.locator(".down")).to_have_count(29)
 
 
-def test_the_card_adds_up_its_points(show, small, tmp_path):
-    model, path = quick("FormulaClassifier", style="points"), tmp_path / "report.html"
-    symbed.report(model, small, small["a"] > 0, path=path, folds=2, resamples=0)
-    page = show(path, 390)
+@pytest.fixture(scope="module")
+def carded(tmp_path_factory):
+    """Most rows are above age's threshold, so its median would meet it. Some ages are empty."""
+    X, _, rng = outcomes.patients(800)
+    y = 2 * (X.age > 45) - 1.5 * X.treated + (X.years > 1) + rng.logistic(size=800) > 1
+    X["age"] = X.age.mask(rng.random(800) < 0.1)
+    model, path = (
+        symbed.FormulaClassifier(style="points", random_state=0),
+        tmp_path_factory.mktemp("card") / "report.html",
+    )
+    return (
+        symbed.report(
+            model,
+            X,
+            y.map({True: "ill", False: "well"}).rename("state"),
+            path=path,
+            folds=2,
+            resamples=0,
+        ),
+        path,
+        X,
+    )
+
+
+def test_an_empty_cell_meets_no_threshold_of_a_card(carded):
+    model, X = carded[0].estimator, carded[2]
+    for name in ("age", "years"):
+        is_threshold = [f.columns == (name,) and ">" in str(f) for f in model.formulas_]
+        assert (
+            any(is_threshold)
+            and not model.transform(X.assign(**{name: np.nan}))[:, is_threshold].any()
+        )
+
+
+def test_the_card_adds_up_its_points_also_after_going_back(show, carded):
+    page = show(carded[1], 390)
+    expect(page.locator("#card")).to_contain_text(
+        re.compile(r'chance that state is "well".*Is age above 4\d\?', re.S)
+    )
     (box := page.locator(".card input").first).tap()
-    assert page.locator(".reached").get_attribute("data-total") == box.get_attribute("value") != "0"
-    expect(page.locator("#plot-calibration canvas").first).to_be_visible()
+    total = box.get_attribute("value")
+    assert page.locator(".reached").get_attribute("data-total") == total != "0"
+    page.goto("about:blank")
+    page.go_back()
+    expect(box).to_be_checked()
+    expect(page.locator(".reached")).to_have_attribute("data-total", total)
+    unfold(page).select_option("#model", index=0)
+    expect(page.locator(".card input")).to_have_count(1)
+    assert page.locator("#plot-ours").count() == 0
+
+
+def test_a_cut_off_counts_the_held_out_rows_on_each_side(show, carded):
+    page, rows = show(carded[1]), carded[0].predictions
+    cells = page.locator("#cutoff table").first.locator("td")
+    n_well, n_ill = (str((rows["actual"] == label).sum()) for label in ("well", "ill"))
+    page.press("#cut", "Home")
+    hits, misses, alarms, passes = map(int, cells.all_inner_texts())
+    assert (str(hits + misses), str(alarms + passes)) == (n_well, n_ill) and misses < 5
+    page.press("#cut", "End")
+    assert int(cells.first.inner_text()) < hits / 2
+
+
+def test_a_cut_off_of_a_half_is_the_confusion_table(show, small, tmp_path):
+    y, path = small["a"] + small["b"] ** 3 > 0, tmp_path / "report.html"
+    rows = symbed.report(
+        quick("FormulaClassifier"), small, y, path=path, folds=2, resamples=0
+    ).predictions
+    table, page = pd.crosstab(rows["actual"], rows["predicted"]).to_numpy(), show(path)
+    assert list(map(int, page.locator("#cutoff td").all_inner_texts())) == list(table.ravel()[::-1])
+    expect(page.locator("[data-cut=sensitivity]")).to_have_text(
+        f"{table[1, 1] / table[1].sum():.0%}"
+    )
+    assert "chance_" in copied(page, "SQL")
+
+
+def test_the_reasons_for_one_of_many_classes_add_up_to_its_lead(wine):
+    model = quick("FormulaClassifier").fit(wine, load_wine().target)
+    ranked = np.sort(np.log(model.predict_proba(wine)), axis=1)
+    assert leads(model._fitted, Table(wine))[1].sum(axis=1) == pytest.approx(
+        ranked[:, -1] - ranked[:, -2]
+    )
+
+
+def test_an_interaction_has_a_panel_for_each_level_and_prints_whole(show, tmp_path):
+    X, _, rng = outcomes.patients(300)
+    y, path = (
+        X.age * np.where(X.ward == "c", 0.1, -0.1) + rng.normal(size=300),
+        tmp_path / "report.html",
+    )
+    symbed.report(['age*(ward == "c")', "age"], X, y, path=path, folds=2)
+    page = show(path, 700)
+    assert sorted(page.locator(".interaction figcaption").all_inner_texts()) == [
+        f"ward is {n}" for n in "abc"
+    ]
+    page.emulate_media(media="print")
+    assert page.locator(".copy button:visible, #find:visible").count() == 0
+    edges = "(all) => all.map((part) => part.getBoundingClientRect().right)"
+    assert max(page.locator("canvas, svg, table").evaluate_all(edges)) <= 700
 
 
 @pytest.mark.parametrize(
@@ -218,8 +377,8 @@ def test_the_card_adds_up_its_points(show, small, tmp_path):
         (quick("FormulaEmbedding", n_components=3), None, "#across"),
         (quick("FormulaRegressor"), lambda X: X["a"] * X["b"], "#plot-heldout canvas"),
         (quick("FormulaRegressor"), lambda X: X.index % 2 * 1.5, "text=Nothing was found"),
-        (quick("FormulaClassifier"), lambda X: X["a"] > 0, ".confusion"),
-        (quick("ZSet"), lambda X: X["a"], "#plot-progress canvas"),
+        (quick("FormulaClassifier"), lambda X: X["a"] > 0, "#cut"),
+        (quick("ZSet"), lambda X: X["a"], "#plot-ours canvas"),
     ],
     ids=["strip", "three axes", "numbers", "noise", "classes", "zset"],
 )
@@ -233,7 +392,14 @@ def test_a_large_table_is_sampled_and_says_so(show, tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 60))).add_prefix("c")
     symbed.report(["c0", "c1*c2"], table, path=(path := tmp_path / "report.html"), folds=0)
     assert path.stat().st_size < 5e6
-    expect(show(path).locator("#picture")).to_contain_text("of the 30,000 rows is shown")
+    expect((page := show(path)).locator("#picture")).to_contain_text("of the 30,000 rows is shown")
+    assert set(table) < set(page.locator("#colour option").all_inner_texts())
+    page.fill(
+        "#find input",
+        next(str(n) for n in range(1, 99) if f"row {n}" not in data_of(page)["titles"]),
+    )
+    page.press("#find input", "Enter")
+    expect(page.locator("#found")).to_contain_text("not in this page's sample")
 
 
 @pytest.fixture(scope="module")
@@ -256,11 +422,13 @@ def test_clusters_lead_and_colour_the_map(show, clustered):
     expect(page.locator("#legend")).to_have_text("● 0● 1● 2")
     expect(page.locator("#main-formulas")).to_contain_text("score of <i>red")
     assert page.locator("#meaning, #making svg").count() == 0
+    assert page.locator("#dots circle").count() % 3 == 0 < page.locator("#dots circle").count()
+    assert data_of(page)["notes"][0].startswith(model.markers_["column"][0])
     assert page.locator("b", has_text="x").count() == page.locator("i", has_text="red").count() == 0
 
 
 def test_a_row_shows_its_cluster_its_chance_and_its_markers(show, clustered):
-    (model, _, X), page = clustered, show(clustered[1])
+    (model, _, X), page = clustered, unfold(show(clustered[1]))
     chances = model.predict_proba(X).max(axis=1)
     page.locator("#notable button").first.click()
     expect(page.locator("#row h3")).to_have_text(f"row {chances.argmin() + 1}")
@@ -271,7 +439,7 @@ def test_a_row_shows_its_cluster_its_chance_and_its_markers(show, clustered):
 
 
 def test_each_smaller_cluster_map_is_selected_by_its_option(show, clustered):
-    model, page = clustered[0], show(clustered[1])
+    model, page = clustered[0], unfold(show(clustered[1]))
     assert page.locator("#model option").count() == len(model.front_) > 1
     for place in range(len(model.front_)):
         page.select_option("#model", index=place)

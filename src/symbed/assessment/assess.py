@@ -54,7 +54,7 @@ from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.outcomes import has_columns, is_structured
 from symbed.tables.target import task_of
 
-_FEWEST_ROWS, _RESAMPLES = 10, 10
+_FEWEST_ROWS, _RESAMPLES = 10, 5
 _MOST_CELLS = 8_000_000
 _UNWEIGHTED = (
     "The model was fitted with weights, but none were given here. So these scores are of other, "
@@ -101,6 +101,8 @@ class Assessment:
     sizes: pd.DataFrame = field(repr=False)
     # For numbers and counts: the share of held-out rows that the interval of a `level` `covers`.
     coverage: pd.DataFrame = field(repr=False)
+    # For each held-out row, the chance that `calibration` is of.
+    _chances: pd.Series = field(repr=False)
 
     def table(self) -> pd.DataFrame:
         """The scores as text: methods by measures."""
@@ -133,7 +135,8 @@ def assess(
     label : a value for each row, by which the picture is scored. No search sees it.
     groups : a value for each row. Rows that share one stay on one side of every split.
     folds, resamples : how many searches to make for the scores, and for stability. The defaults
-        are 5 (1 above 4,000 rows) and 10, but none for the papers' methods, which are slow.
+        are 5 folds (1 above 4,000 rows), which then also count among 5 searches for stability.
+        The papers' methods are slow, and get none.
         Scales and clusters need no resamples, as their fit has its own.
     scheduler : the address of a Dask scheduler to run them on.
     clusters, layout : your own, as `FormulaClusters.fit` takes them. An estimator that was fitted
@@ -213,7 +216,6 @@ def assess(
     folds = 0 if folds is None and is_slow else folds
     # These are resampled as they are fitted.
     usual = 0 if is_slow or isinstance(model, FormulaScales | FormulaClusters) else _RESAMPLES
-    resamples = 0 if is_typed else usual if resamples is None else resamples
     strata = rubric.strata() if rubric else problem.given.clusters
     if folds == 0:
         held_out = []
@@ -221,12 +223,19 @@ def assess(
         held_out = splits.held_out(units, strata, folds, rng)
     else:
         held_out = splits.in_time_order(units, times[rows], folds)
+    # Unless resamples are asked for, random folds serve as some of them.
+    n_reused = len(held_out) * bool(resamples is None and usual and times is None and not is_typed)
+    resamples = 0 if is_typed else max(0, usual - n_reused) if resamples is None else resamples
     jobs = [*held_out, *splits.resampled(units, resamples, rng)]
     results = _repeat(problem, model, jobs, seed, scheduler, is_wide)
     outcomes = [result for result in results if isinstance(result, Outcome)]
     if failures := [result for result in results[: len(held_out)] if isinstance(result, str)]:
         outcomes, why_not = [], f"with some rows held out, the fit fails. {failures[0]}"
     repeats = [result for result in results if isinstance(result, Fitted)]
+    portions = [splits.RESAMPLED] * len(repeats)
+    for outcome, split in zip(outcomes[:n_reused], held_out, strict=False):
+        repeats.append(outcome.fitted)
+        portions.append(len(split.train) / len(rows))
 
     n_checked = frame.shape[1] if wide else None
     if wide and outcomes:
@@ -268,12 +277,13 @@ def assess(
         n_rows,
         cautions,
         signs,
-        effects.effects_of(fitted, sample, repeats)
+        effects.effects_of(fitted, sample, repeats, portions)
         if isinstance(model, Explaining)
         else pd.DataFrame(columns=effects.COLUMNS),
         _calibration(outcomes, problem),
         sizes_of(fitted, outcomes, leading_measure(scores, rubric)),
         _coverage(outcomes),
+        _chances(outcomes, frame),
     )
 
 
@@ -285,6 +295,11 @@ def with_promises(fitted: Fitted, scores: pd.DataFrame) -> Fitted:
         if np.isfinite(row.score + row.error)
     )
     return fitted.with_model(replace(fitted.model, promises=promises)) if promises else fitted
+
+
+def _chances(outcomes: list[Outcome], frame: pd.DataFrame) -> pd.Series:
+    parts = [pd.Series(o.chances, frame.index[o.rows]) for o in outcomes if o.chances is not None]
+    return pd.concat(parts) if parts else pd.Series(dtype=float)
 
 
 def _coverage(outcomes: list[Outcome]) -> pd.DataFrame:

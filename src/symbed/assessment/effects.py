@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.splits import RESAMPLED
 from symbed.explain.effects import Sum, contributions_of, terms_of
 from symbed.formula.magnitudes import LARGEST, deviation, length
 from symbed.formula.operators import Bools, Floats
@@ -18,8 +17,6 @@ COLUMNS = ["output", "term", "weight", "returns", "low", "high"]
 # An effect is back if another's values are this correlated with its own, or this if the two read
 # the same columns.
 _SAME_VALUES, _SAME_COLUMNS = 0.9, 0.5
-# Two standard errors. Resamples share most of their rows, so they differ less than new tables do.
-_REACH = 2 * (RESAMPLED / (1 - RESAMPLED)) ** 0.5
 
 
 class _Output(NamedTuple):
@@ -34,23 +31,29 @@ class _Output(NamedTuple):
         return self.sum.baseline + self.parts.sum(axis=1)
 
 
-def effects_of(fitted: Fitted, table: Table, repeats: Sequence[Fitted]) -> pd.DataFrame:
+def effects_of(
+    fitted: Fitted, table: Table, repeats: Sequence[Fitted], portions: Sequence[float]
+) -> pd.DataFrame:
+    """Each of the `repeats` saw that portion of the rows."""
     frame = terms_of(fitted.model).reindex(columns=COLUMNS)
     if frame.empty or not repeats:
         return frame
     ours, has_target = _outputs(fitted, table), bool(fitted.model.head)
     returns, shifts = [], []
     with np.errstate(all="ignore"):
-        for theirs in (_outputs(repeat, table) for repeat in repeats):
+        for repeat, portion in zip(repeats, portions, strict=True):
+            theirs = _outputs(repeat, table)
             returns.append(np.hstack([_returns(own, theirs, has_target) for own in ours]))
             if fitted.model.profiles:
                 # Another search has other clusters, whose scores say nothing of these weights.
                 continue
             gaps = _gaps(ours, theirs) if has_target else _gaps_of_axes(ours, theirs)
             if gaps is not None:
-                shifts.append(np.hstack(list(map(_shifts, ours, np.nan_to_num(gaps)))))
+                # Searches that share most of their rows differ less than new tables do.
+                stretch = (portion / (1 - portion)) ** 0.5
+                shifts.append(stretch * np.hstack(list(map(_shifts, ours, np.nan_to_num(gaps)))))
         spread = np.sqrt(np.mean(np.square(shifts), axis=0)) if len(shifts) > 1 else np.nan
-    reach = _REACH * spread * frame["weight"].abs()
+    reach = 2 * spread * frame["weight"].abs()
     return frame.assign(
         returns=np.mean(returns, axis=0), low=frame["weight"] - reach, high=frame["weight"] + reach
     )

@@ -6,3 +6,22 @@ COLOURS = (
     *("#332288", "#882255"),
 )
 NON_LINEAR = "#f6c667"
+# Points of matplotlib's viridis, without its palest end.
+RAMP = (
+    "#440154",
+    "#47186A",
+    "#472C7B",
+    "#424085",
+    "#3A528B",
+    "#32628D",
+    "#2C728E",
+    "#26818E",
+    "#20908C",
+    "#1E9F88",
+    "#28AE7F",
+    "#3EBC73",
+    "#5EC961",
+    "#83D34B",
+    "#ADDC30",
+    "#D7E219",
+)

@@ -51,3 +51,5 @@ class Outcome(NamedTuple):
     n_clusters: int = 0
     # The weight of the targets within a 90% interval, and of them all.
     covered: tuple[float, float] = (0.0, 0.0)
+    # The model, without its front.
+    fitted: Any = None

@@ -34,10 +34,9 @@ from symbed.runtime.arrays import with_arrays
 from symbed.tables.composition import log_ratios
 from symbed.tables.training import inputs_of
 
-# A resample only asks which effects are used.
-_RESAMPLE_EFFORT = 1 / 5
-# More starts improve a map's loss on its own rows, but hardly its score on others.
-_FOLD_EFFORT = 2 / 5
+# A resample only asks which effects are used. And more starts improve a map's loss on its own
+# rows, but hardly its score on others.
+_EFFORT = 1 / 5
 
 
 @with_arrays
@@ -49,12 +48,12 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
     estimator.set_params(**problem.rubric.pinned if problem.rubric else {})
     if "scheduler" in parameters:
         estimator.set_params(scheduler=None)
-    if "max_iter" in parameters and not isinstance(rows, Split):
-        estimator.set_params(max_iter=max(1, int(_RESAMPLE_EFFORT * estimator.max_iter)))
-    elif isinstance(estimator, FormulaEmbedding) and estimator.style == "plain":
-        estimator.set_params(max_iter=max(1, int(_FOLD_EFFORT * estimator.max_iter)))
+    is_map = isinstance(estimator, FormulaEmbedding) and estimator.style == "plain"
+    if "max_iter" in parameters and (is_map or not isinstance(rows, Split)):
+        estimator.set_params(max_iter=max(1, int(_EFFORT * estimator.max_iter)))
     if isinstance(estimator, FrontEstimator):
         estimator._is_draft = not (isinstance(rows, Split) or problem.is_law)
+        estimator._tries_laws = problem.is_law
     estimator._is_trial = True
     train = rows.train if isinstance(rows, Split) else rows
     given = problem.given.subset(train)
@@ -69,13 +68,14 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
             passed = passed_to(estimator, given.clusters, given.layout)
             passed |= {} if problem.weights is None else {"sample_weight": problem.weights[train]}
             fitted = estimator.fit(X, y, **passed)._fitted
+            brief = replace(fitted, front=())
             if not isinstance(rows, Split):
-                return replace(fitted, front=())
+                return brief
             if wide:
                 names = narrowing.promising_columns(estimator, Table(X), y)
                 frame = narrowing.dense_frame(wide, names, problem.frame.index)
                 problem, fitted = replace(problem, frame=frame), narrowing.narrowed(fitted, frame)
-            return score(problem, fitted, rows)
+            return score(problem, fitted, rows)._replace(fitted=brief)
     except SymbedError as error:
         return str(error)
 

@@ -103,7 +103,7 @@ def write_outputs(
                     write_file(pieces(), draft, ending)
     if is_new:
         source.style.amounts.note(dict.fromkeys([*used, *filter(types.get, amounts)]))
-    _tell(tally)
+    _tell(tally, bool(fitted.model.points))
 
 
 def _identifiers(
@@ -168,9 +168,10 @@ def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
     tally.update(outside=int(outside.sum()), rows=table.n_rows)
 
 
-def _tell(tally: Counter[str]) -> None:
+def _tell(tally: Counter[str], is_card: bool) -> None:
     if tally["filled"]:
-        notes.info("Filled %s with the training median.", counted(tally["filled"], "missing cell"))
+        what = "the card's fill" if is_card else "the training median"
+        notes.info("Filled %s with %s.", counted(tally["filled"], "missing cell"), what)
     if tally["unusual"]:
         notes.info("Unusual: %s of %s.", f"{tally['unusual']:,}", counted(tally["rows"], "row"))
     if tally["outside"]:

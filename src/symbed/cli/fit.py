@@ -161,7 +161,7 @@ def fit(
         option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' methods"),
     ] = None,
     resamples: Annotated[
-        int | None, option("N", "Searches for stability.", _REPORT, "10; 0 unless --method auto")
+        int | None, option("N", "Searches for stability.", _REPORT, "the folds, up to 5")
     ] = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,

@@ -3,8 +3,7 @@
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from importlib import import_module
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +85,8 @@ def fit_and_write(
     # A reader that has gone, as after `| head`, must not cost the model.
     with suppress(BrokenPipeError):
         print(text, flush=True)
+    advise = cache(partial(advice_on, estimator, data))
+    forks.chores[:] = [advise]
     with keeping(estimator._fitted, out):
         write_outputs(estimator._fitted, data.source, out / "features.csv", carried, False, chances)
         if is_classifier(estimator) and not chances:
@@ -96,7 +97,7 @@ def fit_and_write(
             raise typer.Exit(130)
         if reporting:
             _report(estimator, data, out, reporting)
-    if advice := advice_on(estimator, data):
+    if advice := advise():
         with suppress(BrokenPipeError):
             print(f"\n{advice}", flush=True)
     written = ", features.csv and report.html" if reporting else " and features.csv"
@@ -135,8 +136,12 @@ def _checkpointing(estimator: FormulaEstimator, path: Path, resume: bool) -> dic
 def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Reporting) -> None:
     from symbed.assessment.assess import assess, with_promises
 
-    # The plotting library takes a second to import.
-    forks.chores[:] = [partial(import_module, "symbed.page.page")]
+    def prepare() -> None:
+        from symbed.page.page import prepare_page
+
+        prepare_page(estimator._fitted)
+
+    forks.chores.append(prepare)
     assessment = assess(
         estimator,
         data.inputs,

@@ -50,6 +50,7 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def describe(fitted: Fitted) -> str:
     aliases, fills = aliases_of(fitted), fitted.fills
     needed = {c.name: c.fill for c in fitted.columns if c.n_missing and c.name in fills}
+    needed = {} if fitted.model.points else needed
     write, kind = partial(in_short, aliases=aliases), fitted.model.kind
     parts = _BY_KIND.get(kind, _as_text)(fitted, write)
     most = 60 if len(aliases) <= 12 else 4
@@ -110,7 +111,7 @@ def _card(fitted: Fitted, write: Write) -> list[str]:
         row = pairs[start : start + size]
         lines += ["", "Total".ljust(len(title)) + "".join(f"{total:7d}" for total, _ in row)]
         lines.append(title + "".join(chance_text(chance).rjust(7) for _, chance in row))
-    return ["\n".join(lines)]
+    return ["\n".join(lines), _filled(card.gaps)]
 
 
 def _axes(fitted: Fitted, write: Write, is_plain: bool = False) -> list[str]:

@@ -28,6 +28,7 @@ class Request:
     may_count: bool = False
     # Those of `require` that are the levels of a required category, and make one table.
     levels: frozenset[Tree] = frozenset()
+    may_be_law: bool = True
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

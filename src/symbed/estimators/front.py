@@ -23,6 +23,8 @@ class FrontEstimator(Explaining):
     # For resamples, which ask only for the chosen effects: a plain search skips the smaller
     # models, and the search for a law.
     _is_draft = False
+    # The folds of a model that is no law skip that search too.
+    _tries_laws = True
 
     def _earlier(self, X: Any) -> Fitted | None:
         """The fit to go on from, whose columns `X` must have."""

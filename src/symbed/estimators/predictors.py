@@ -1,6 +1,7 @@
 """The default estimators with a target."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
 from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import continued, is_same_task, usable_features
+from symbed.explain.card import failing_sides
 from symbed.formula.formula import Formula
 from symbed.formula.vocabulary import chosen_operators
 from symbed.glm.families import FAMILIES
@@ -84,6 +86,8 @@ class _Predictor(Predicting, FrontEstimator):
                 notes.warning(
                     "Nothing was found that predicts the target, so the model is %s.", guess
                 )
+            if self.style == "points":
+                training = _with_card_fills(training, model, front)
             history = continued(earlier, history)
             return self._keep_predictor(
                 training, target, [model, *front], request.require, history, y
@@ -170,7 +174,21 @@ class _Predictor(Predicting, FrontEstimator):
             {name: int(sign) for name, sign in signs.items() if sign},
             self.get_params().get("family") == "auto",
             merged,
+            self._tries_laws,
         )
+
+
+def _with_card_fills(training: Training, chosen: Model, front: list[Model]) -> Training:
+    """So that an empty cell meets no threshold, also in a column that had none in training."""
+    sides = failing_sides(tree for card in front for tree in card.features)
+    sides |= failing_sides(chosen.features)
+    columns = (
+        replace(c, fill=c.beyond(sides[c.name]))
+        if sides.get(c.name) and not (c.floor or c.n_missing)
+        else c
+        for c in training.columns
+    )
+    return replace(training, columns=tuple(columns))
 
 
 def _is_alike(first: Model, second: Model) -> bool:

@@ -47,11 +47,10 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
         return fit(Task(training, target, roomy, seed, run), with_front=False)[0]
 
     run.show(0, 100, "Looking for a law")
-    law, moves = (
-        (None, 0)
-        if not FAMILIES[target.family].is_least_squares or request.require or training.part_names
-        else find_law(training, target, request, rival, seed, run)
-    )
+    is_open = request.may_be_law and not (request.require or training.part_names)
+    law, moves = None, 0
+    if is_open and FAMILIES[target.family].is_least_squares:
+        law, moves = find_law(training, target, request, rival, seed, run)
     if law and not effects.cache_info().currsize:
         request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
     chosen, others, history = effects()

@@ -40,7 +40,8 @@ def training_of(
             )
         return screened(table, order, target, set(named_columns(table.names, parameters, earlier)))
     sample = sample_of(order)
-    training = prepare(table, target.rows if target else None, sample=sample, known=known)
+    rows, is_card = target.rows if target else None, parameters.get("style") == "points"
+    training = prepare(table, rows, sample=sample, known=known, fills_low=is_card and not has_parts)
     if has_parts:
         return with_parts(training, parameters["composition"]), sample
     if "composition" in parameters:

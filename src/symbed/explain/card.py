@@ -1,13 +1,18 @@
 """A score of whole points, as a card."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from symbed.explain.labels import unquoted
 from symbed.explain.outcomes import prediction_of
-from symbed.formula.printer import to_text
-from symbed.formula.tree import Tree
+from symbed.formula.operators import Operator
+from symbed.formula.printer import number_text, to_text
+from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
 from symbed.model.model import Fitted
+
+_WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "exactly"}
 
 
 class Card(NamedTuple):
@@ -16,6 +21,8 @@ class Card(NamedTuple):
     # What it gives the chance of, and that chance for each total.
     label: str
     chances: dict[int, float]
+    # What to do with an empty cell, in words.
+    gaps: str
 
 
 def card_of(fitted: Fitted) -> Card | None:
@@ -27,7 +34,69 @@ def card_of(fitted: Fitted) -> Card | None:
     totals = range(low, min(high, low + 1000) + 1)
     outcome = prediction_of(model)
     chances = outcome.means(points.slope * np.array(totals) + points.intercept)
-    return Card(lines, outcome.chance_name(), dict(zip(totals, chances.tolist(), strict=True)))
+    return Card(
+        lines,
+        outcome.chance_name(),
+        dict(zip(totals, chances.tolist(), strict=True)),
+        _gaps(fitted),
+    )
+
+
+def failing_sides(trees: Iterable[Tree]) -> dict[str, int]:
+    """For each column in a threshold: -1 if all fail when it is low, 1 if when high, or else 0."""
+    sides: dict[str, set[int]] = {}
+    for tree in trees:
+        match tree:
+            case (Column(name), Constant(), Operator(name="gt" | "eq")):
+                found = {name: -1}
+            case (
+                Column(above),
+                Column(below),
+                Operator(name="quotient"),
+                Constant(),
+                Operator(name="gt"),
+            ):
+                found = {above: -1, below: 1}
+            case _:
+                found = dict.fromkeys(
+                    columns_of(tuple(n for n in tree if not isinstance(n, Missing))), 0
+                )
+        for name, side in found.items():
+            sides.setdefault(name, set()).add(side)
+    return {name: min(each) * (len(each) == 1) for name, each in sides.items()}
+
+
+def _gaps(fitted: Fitted) -> str:
+    sides, floors = failing_sides(fitted.model.features), fitted.model.floors
+    counts = [
+        f"{column.name} counts as {number_text(max(column.fill, floors.get(column.name, -np.inf)))}"
+        for column in fitted.columns
+        if column.kind == "number" and column.name in sides
+        if not sides[column.name] or column.fill != column.beyond(sides[column.name])
+    ]
+    if not counts:
+        return "An empty cell meets no threshold."
+    return f"If empty, {', and '.join(counts)}. Any other empty cell meets no threshold."
+
+
+def question_of(tree: Tree) -> str:
+    """A condition, as something to ask of a row."""
+    match tree:
+        case (Missing(column),):
+            return f"Is {column} empty?"
+        case (Category(column, level),):
+            return f"Is {column} “{level}”?"
+        case (
+            Column(above),
+            Column(below),
+            Operator(name="quotient"),
+            Constant(limit),
+            Operator(name="gt"),
+        ):
+            return f"Is {above} divided by {below} above {number_text(limit)}?"
+        case (Column(name), Constant(limit), Operator(symbol=symbol)) if symbol in _WORDS:
+            return f"Is {name} {_WORDS[symbol]} {number_text(limit)}?"
+    return f"Does {unquoted(_condition(tree))} hold?"
 
 
 def _condition(tree: Tree) -> str:

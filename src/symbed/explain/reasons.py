@@ -39,6 +39,25 @@ def all_reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], F
     return terms, np.hstack(blocks)
 
 
+def leads(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:
+    """As `all_reasons`, but what each term adds to the winning class's lead over the next.
+
+    The last term is empty: it is that lead in an average row.
+    """
+    parts = list(contributions_of(fitted, table))
+    trees = list(dict.fromkeys(effect.tree for total, _ in parts for effect in total.effects))
+    scores = np.column_stack([total.baseline + block.sum(axis=1) for total, block in parts])
+    ranked, amounts = (
+        np.argsort(-scores, axis=1, kind="stable"),
+        np.zeros((len(scores), len(trees) + 1)),
+    )
+    for place, (total, block) in enumerate(parts):
+        signs = 1.0 * (ranked[:, :1] == place) - (ranked[:, 1:2] == place)
+        amounts[:, [trees.index(effect.tree) for effect in total.effects]] += signs * block
+        amounts[:, -1:] += signs * total.baseline
+    return [("", tree) for tree in (*trees, ())], amounts
+
+
 def reasons_for(fitted: Fitted, table: Table, count: int) -> pd.DataFrame:
     """`reason_1`, `amount_1` and so on, for at most as many as the model has terms."""
     columns = {}

@@ -1,5 +1,7 @@
 """The figures of a model's scales, as data frames."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from symbed.errors import listing
@@ -7,7 +9,7 @@ from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted, Model
 
 # By convention, a scale under this α is unreliable, and an item under this correlation is weak.
-LOW_ALPHA, LOW_REST = 0.6, 0.3
+LOW_ALPHA, LOW_REST = 0.7, 0.3
 # An item that stays put less often than this could as well belong elsewhere.
 LOW_STAYS = 0.8
 
@@ -49,10 +51,10 @@ def strongest(items: pd.DataFrame, most: int) -> pd.DataFrame:
     return items if len(items) <= most else items.nlargest(most, "item_rest")
 
 
-def doubts_on(model: Model) -> list[str]:
+def doubts_on(model: Model, names: Mapping[str, str] | None = None) -> list[str]:
     """What a reader should check, in sentences."""
     # Rounded as they are shown, so that no sentence contradicts a table.
-    scales, items = scales_of(model).round(2), items_of(model).round(2)
+    scales, items = scales_of(model).round(2).rename(names or {}), items_of(model).round(2)
     found = {
         f"Unreliable, with α under {LOW_ALPHA}": scales.index[scales["alpha"] < LOW_ALPHA],
         f"Correlated under {LOW_REST} with the rest of their scale": items.index[

@@ -31,7 +31,7 @@ from symbed.formula.tree import (
 )
 from symbed.model.model import Fitted
 
-_AVERAGED_ROWS, _STEPS, _MOST_LEVELS = 200, 41, 12
+_AVERAGED_ROWS, _STEPS, _MOST_LEVELS, _MOST_PANELS = 200, 41, 12, 6
 # A larger term is no index that a person could picture, so it is told by its columns.
 _LARGEST_INDEX = 12
 
@@ -79,6 +79,41 @@ def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Respons
     return sorted(moving, key=lambda response: -np.ptp(response.means, axis=0).max())[:most]
 
 
+class Interaction(NamedTuple):
+    """One column's response, at each of a few values of another."""
+
+    by: str
+    panels: list[tuple[Any, Response]]
+
+
+def interactions_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Interaction]:
+    """For the products and ratios of two columns, in the order of the model's terms."""
+    if not fitted.model.head or fitted.model.is_one_equation:
+        return []
+    terms = [effect.tree for total in sums_of(fitted.model) for effect in total.effects]
+    pairs = {
+        frozenset(names): names
+        for term in terms
+        if len(names := columns_of(term)) == 2 and not any(isinstance(n, Statistic) for n in term)
+    }
+    sample, table, found = frame.iloc[:: -(-len(frame) // _AVERAGED_ROWS)], Table(frame), []
+    for names in list(pairs.values())[:most]:
+        by, along = sorted(names, key=lambda name: (name in fitted.fills, frame[name].nunique()))
+        if by in fitted.fills:
+            known = table.numbers(by)[~table.is_missing(by)]
+            values = np.unique(np.quantile(known, [0.05, 0.5, 0.95], method="nearest")).tolist()
+        else:
+            values = list(table.texts(by).value_counts().index[:_MOST_PANELS])
+        with np.errstate(all="ignore"):
+            probes = [_Probe(fitted, sample.assign(**{by: value})) for value in values]
+            each = [probe.of_column(along) for probe in probes if len(probe.rows)]
+        if len(each) == len(values) > 1 and all(
+            r.grid[1:] and np.isfinite(r.means).all() for r in each
+        ):
+            found.append(Interaction(by, list(zip(values, each, strict=True))))
+    return found
+
+
 class _Probe:
     def __init__(self, fitted: Fitted, frame: pd.DataFrame) -> None:
         self._fitted, self._frame, self._sums = fitted, frame, sums_of(fitted.model)
@@ -90,17 +125,17 @@ class _Probe:
                 self._weights[self._terms.index(effect.tree), place] += effect.weight
         self._values = self._evaluate(self._terms, frame)
         finite = np.flatnonzero(np.isfinite(self._values).all(axis=1))
-        self._rows = finite[:: -(-len(finite) // _AVERAGED_ROWS) or 1]
+        self.rows = finite[:: -(-len(finite) // _AVERAGED_ROWS) or 1]
         intercepts = np.array([total.intercept for total in self._sums])
-        self._scores = self._values[self._rows] @ self._weights + intercepts
+        self._scores = self._values[self.rows] @ self._weights + intercepts
 
     def responses(self, most: int) -> Iterator[Response]:
-        if not len(self._rows):
+        if not len(self.rows):
             return
-        sizes = deviation(self._values[self._rows], 0) * np.abs(self._weights).max(axis=1)
+        sizes = deviation(self._values[self.rows], 0) * np.abs(self._weights).max(axis=1)
         subjects = [s for n in np.argsort(-sizes, kind="stable") for s in self._subjects(n)]
         for subject in list(dict.fromkeys(subjects))[:most]:
-            yield self._of_column(subject) if isinstance(subject, str) else self._of_term(subject)
+            yield self.of_column(subject) if isinstance(subject, str) else self._of_term(subject)
 
     def _subjects(self, place: int) -> tuple[int | str, ...]:
         term = self._terms[place]
@@ -126,7 +161,7 @@ class _Probe:
         )
         is_condition = self._is_condition(place)
         grid = np.array([0.0, 1.0]) if is_condition else _grid(observed)
-        moves = (grid[:, None] - observed[self._rows])[:, :, None] * self._weights[place]
+        moves = (grid[:, None] - observed[self.rows])[:, :, None] * self._weights[place]
         if is_condition:
             return self._response(label, ["no", "yes"], np.where(observed, "yes", "no"), moves)
         response = self._response(label, grid.tolist(), observed, moves)
@@ -144,8 +179,8 @@ class _Probe:
             slopes=Slopes(label_of(rest, aliases_of(self._fitted)), tables[0].column, slopes)
         )
 
-    def _of_column(self, name: str) -> Response:
-        table, count = Table(self._frame), len(self._rows)
+    def of_column(self, name: str) -> Response:
+        table, count = Table(self._frame), len(self.rows)
         if name not in self._fitted.fills:
             texts = table.texts(name)
             levels = list(texts.value_counts().index[:_MOST_LEVELS])
@@ -164,14 +199,14 @@ class _Probe:
         )
         if codes or has_table or not (self._outcome.is_amount and len(grid) and grid[0] > 0):
             return response
-        cells = np.nan_to_num(observed[self._rows], nan=self._fitted.fills[name])
+        cells = np.nan_to_num(observed[self.rows], nan=self._fitted.fills[name])
         before, after = (self._scores + self._moves(name, cells * times)[0] for times in (1, 1.1))
         return response._replace(tenth=self._outcome.ratios(before, after)[:, 0])
 
     def _moves(self, name: str, cells: Any) -> Floats:
         """Tries by rows by sums. `cells` holds the column for all the rows, once for each try."""
-        places, count = self._readers(name), len(self._rows)
-        terms, rows = [self._terms[n] for n in places], np.tile(self._rows, len(cells) // count)
+        places, count = self._readers(name), len(self.rows)
+        terms, rows = [self._terms[n] for n in places], np.tile(self.rows, len(cells) // count)
         changed = self._frame[list(columns_of(sum(terms, ())))].iloc[rows].copy()
         changed[name] = cells
         moves = (self._evaluate(terms, changed) - self._values[:, places][rows]) @ self._weights[

@@ -35,6 +35,8 @@ class Words(NamedTuple):
     sentence: str
     # What the high end of the axis stands for: "high flavanoids, total_phenols; low malic_acid".
     label: str
+    # What leads at the low end, and at the high one.
+    ends: tuple[str, str] = ("", "")
 
 
 class _Subject(NamedTuple):
@@ -64,7 +66,7 @@ def words_of(fitted: Fitted) -> list[Words]:
         subjects = _subjects(influences, names, levels)
         # "mean(A) rises with A" would say nothing, so a lone scale is told by its members.
         told = _subjects(influences, {}, levels) if _is_one_mean(influences) else subjects
-        words.append(Words(_sentence(told), _label(subjects)))
+        words.append(Words(_sentence(told), _label(subjects), _ends(subjects)))
     return words
 
 
@@ -192,6 +194,15 @@ def _label(subjects: Sequence[_Subject]) -> str:
             break
         label = longer
     return label
+
+
+def _ends(subjects: Sequence[_Subject]) -> tuple[str, str]:
+    """Each by what is high there or, if nothing is, by what is low."""
+    mirrored = [subject._replace(direction=-subject.direction) for subject in subjects]
+    low, high = (
+        _label([s for s in each if s.direction == 1] or each) for each in (mirrored, subjects)
+    )
+    return (low.removesuffix(", …"), high.removesuffix(", …")) if low != high else ("", "")
 
 
 def _high_end(subjects: Sequence[_Subject]) -> str:

@@ -152,7 +152,9 @@ class Typesetter:
                 stem, _, index = name.partition("_")
                 text = n.word.format(stem)
                 if index:
-                    text = n.subscript.format(text, n.name(index.replace("_", ".")))
+                    is_time = stem == "survival"
+                    below = n.number.format(index.replace("_", ".")) if is_time else n.name(index)
+                    text = n.subscript.format(text, below)
             case Variable(name):
                 stem = name.rstrip("0123456789_")
                 text, index = n.variable.format(stem.replace("_", "")), name[len(stem) :].strip("_")

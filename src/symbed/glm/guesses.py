@@ -6,8 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks
 
 from symbed.formula.operators import COMPARISONS, Floats, Operator
 from symbed.formula.tree import Column, Leaf, Tree, call, fold, unknowns_of
@@ -135,6 +133,10 @@ class _View:
     @cached_property
     def peaks(self) -> tuple[Floats, Floats]:
         """The places and half widths of the most prominent peaks and dips."""
+        # These take a tenth of a second to import, and few fits come here.
+        from scipy.ndimage import uniform_filter1d
+        from scipy.signal import find_peaks
+
         smooth = uniform_filter1d(self._means, 1 + 2 * (len(self._means) // 80), mode="nearest")
         found = [(0.0, float(np.median(self._x)), self._width / 6)]
         for sign in (1, -1):

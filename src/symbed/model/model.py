@@ -1,5 +1,6 @@
 """What a fit leaves behind."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -51,6 +52,12 @@ class TrainingColumn:
     n_missing: int = 0
     # Above 0 for a part of a composition: what a zero counts as.
     floor: float = 0.0
+
+    def beyond(self, side: int) -> float:
+        """A card's fill, far above (1) or below (-1). Either brings a ratio to nothing."""
+        if side > 0:
+            return float(f"1e{math.ceil(math.log10(max(self.high, 1))) + 9}")
+        return 0.0 if self.low >= 0 else math.floor(self.low) - 1.0
 
 
 @dataclass(frozen=True)

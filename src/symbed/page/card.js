@@ -7,5 +7,4 @@ function addPoints() {
     if (isTotal) byId("card-total").textContent = `Total ${cell.firstChild.textContent}: a chance of ${cell.lastChild.textContent}`;
   }
 }
-document.querySelector(".card")?.addEventListener("change", addPoints);
-addPoints();
+byId("card")?.addEventListener("change", addPoints);

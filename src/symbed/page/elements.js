@@ -21,3 +21,13 @@ function offer(id, labels, chosen, redraw) {
   select.value = chosen;
   select.addEventListener("change", redraw);
 }
+
+// From the middle: -1 fills the left half, and 1 the right.
+function signedBar(share) {
+  const fill = element("b");
+  fill.style.width = `${50 * Math.abs(share)}%`;
+  return element("i", [fill], { className: `signed ${share > 0 ? "up" : "down"}` });
+}
+
+const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "none");
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];

@@ -1,98 +1,112 @@
-"""The page's Bokeh figures. Those of rows start empty, and the script fills them by name."""
+"""The page's charts: interactions, fitted curves, spectra and the search's progress."""
 
 from typing import Any
 
 import numpy as np
-from bokeh.models import (
-    ColumnDataSource,
-    HoverTool,
-    NumeralTickFormatter,
-    PrintfTickFormatter,
-)
-from bokeh.plotting import figure
+import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.narrowing import narrowed
 from symbed.assessment.palette import COLOURS
+from symbed.explain.numbers import amount_text, digits_for
+from symbed.explain.outcomes import outcome_of, prediction_of
+from symbed.explain.responses import interactions_of
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.model.intervals import with_interval
+from symbed.model.model import Fitted
+from symbed.model.results import outputs_of
+from symbed.page.charts import GREY, Series, chart, percent
 from symbed.page.values import short
 from symbed.tables.ordering import is_ordered, runs
 from symbed.tables.training import Training, inputs_of, leaves_of
 
-# Bokeh escapes the field, so a row's text stays text.
-_TIP = '<div style="white-space: pre-line; font: 12px/1.4 system-ui, sans-serif">@tip</div>'
-_MOST_STEPS = 1000
+_MOST_INTERACTIONS, _MOST_STEPS, _MOST_DOTS, _POINTS = 3, 1000, 1000, 200
+# A column that spans this factor is drawn on a log scale, as doses are.
+_WIDE = 100
 
 
-def _blank(name: str, height: int = 340, **options: Any) -> Any:
-    plot = figure(
-        name=name,
-        height=height,
-        sizing_mode="stretch_width",
-        tools="",
-        toolbar_location=None,
-        **options,
+def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, Any]]:
+    """Small multiples on one scale. Of many classes or targets, the one that moves most."""
+    views = []
+    for by, panels in interactions_of(fitted, frame, _MOST_INTERACTIONS):
+        outcome, every = prediction_of(fitted.model), np.vstack([r.means for _, r in panels])
+        place = int(np.ptp(every, axis=0).argmax())
+        names, ends = outcome.curve_names(), (every[:, place].min(), every[:, place].max())
+        what = f"chance of {short(names[place])}" if names else outcome.plotted(target, short)
+        texts, drawn = (amount_text, amount_text if outcome.is_amount else percent), []
+        for value, (subject, grid, _, means, *_) in panels:
+            state = short(value) if isinstance(value, str) else amount_text(value)
+            panel: dict[str, Any] = {"title": f"{short(by)} is {state}"}
+            if isinstance(grid[0], str):
+                said = (
+                    outcome.mean_text(mean, digits_for(np.array(ends))) for mean in means[:, place]
+                )
+                panel["levels"] = list(zip(grid, said, strict=True))
+            else:
+                panel["chart"] = chart(
+                    (subject, ""), [Series(grid, means[:, place])], texts, 150, ends
+                )
+            drawn.append(panel)
+        views.append({"along": subject, "by": by, "what": what, "panels": drawn})
+    return views
+
+
+def fitted_curve(assessment: Assessment) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """With its residuals, if the model reads one number, and maybe a category."""
+    fitted, rubric = assessment.estimator._fitted, assessment._problem.rubric
+    numbers, model = list(fitted.fills), fitted.model
+    if (
+        not (
+            rubric and outcome_of(model).is_amount and len(numbers) == 1 and len(model.columns) < 3
+        )
+        or model.exposure
+    ):
+        return None
+    (name,), every = numbers, slice(None, None, -(-len(rubric.target) // _MOST_DOTS))
+    frame, actual = assessment._problem.frame[every], rubric.target[every].to_numpy(float)
+    x, by = Table(frame).numbers(name), next((c for c in model.columns if c != name), None)
+    levels = Table(frame).texts(by).to_numpy(str) if by else np.full(len(x), "")
+    if len(kinds := np.unique(levels)) > len(COLOURS) or len(np.unique(x[x == x])) < 4:
+        return None
+    errors = actual - outputs_of(model, fitted.fills, Table(frame))["prediction"].to_numpy()
+    least = x[x > 0].min(initial=np.inf)
+    is_log = (
+        np.nanmin(x) >= 0 and np.nanmax(x) > _WIDE * least and np.nanmedian(x) < np.nanmax(x) / 8
     )
-    plot.grid.grid_line_color, plot.outline_line_color = "#f0f0f0", "#d8d8d8"
-    plot.axis.axis_line_color = plot.axis.minor_tick_line_color = None
-    plot.axis.major_tick_line_color, plot.axis.axis_label_text_font_style = "#bbbbbb", "normal"
-    plot.axis.axis_label_text_font = plot.axis.major_label_text_font = "system-ui, sans-serif"
-    return plot
+    # On a log scale, 0 stands a decade below the rest.
+    zero = np.floor(np.log10(least)) - 1 if is_log else 0.0
+    across = np.log10(np.maximum(x, 10**zero)) if is_log else x
+    grid = np.linspace(np.nanmin(across), np.nanmax(across), _POINTS)
+    banded = with_interval(fitted, 0.9 if model.spreads else None).model
+    curves, residuals = [], [Series(grid[[0, -1]], [0, 0], GREY, "dashes")]
+    for kind, colour in zip(kinds, COLOURS, strict=False):
+        rows = {name: 10**grid if is_log else grid} | ({by: np.full(_POINTS, kind)} if by else {})
+        outputs, is_kind = outputs_of(banded, fitted.fills, Table(rows)), levels == kind
+        if model.spreads:
+            outline: Floats = np.append(outputs["low"], outputs["high"][::-1])
+            curves.append(Series(np.append(grid, grid[::-1]), outline, colour, "band"))
+        curves.append(Series(grid, outputs["prediction"], colour, name=short(kind)))
+        curves.append(Series(across[is_kind], actual[is_kind], colour, "dots"))
+        residuals.append(Series(across[is_kind], errors[is_kind], colour, "dots"))
 
+    def text(value: float, digits: int) -> str:
+        return amount_text(10**value * (value > zero), 2) if is_log else amount_text(value, digits)
 
-def rows(name: str) -> Any:
-    plot, fields = _blank(name), ("x", "y", "colour", "marker", "tip")
-    line = ColumnDataSource({"x": [], "y": []}, name=f"{name}-line")
-    plot.line("x", "y", source=line, color="#999999", line_dash="dashed")
-    source = ColumnDataSource({field: [] for field in fields}, name=f"{name}-rows")
-    dots = plot.scatter(
-        "x", "y", source=source, color="colour", marker="marker", size=6, alpha=0.75, line_width=0
+    label, texts = f"{name} (log scale)" if is_log else name, (text, amount_text)
+    return chart((label, rubric.name), curves, texts), chart(
+        (label, "Actual less predicted"), residuals, texts
     )
-    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
-    ring = ColumnDataSource({"x": [], "y": []}, name=f"{name}-picked")
-    plot.scatter("x", "y", source=ring, size=16, fill_color=None, line_color="black", line_width=2)
-    plot.axis.formatter = PrintfTickFormatter(format="%.4g")
-    return plot
 
 
-def front(points: list[dict[str, Any]], measure: str) -> Any:
-    plot = _blank("front", x_axis_label="Nodes, with each list as one", y_axis_label=measure)
-    fields = {
-        "x": [point["nodes"] for point in points],
-        "y": [point["score"] for point in points],
-        "tip": [
-            f"{point['size']}\n{point['heldOut']}" + "\nThe saved model" * point["isSaved"]
-            for point in points
-        ],
-        "colour": [COLOURS[5 if point["isSaved"] else 0] for point in points],
-        "marker": ["diamond" if point["isSaved"] else "circle" for point in points],
-        "size": [20 if point["isSaved"] else 12 for point in points],
-    }
-    source = ColumnDataSource(fields, name="front-points")
-    dots = plot.scatter(
-        "x",
-        "y",
-        source=source,
-        color="colour",
-        marker="marker",
-        size="size",
-        nonselection_alpha=0.4,
-    )
-    plot.add_tools(HoverTool(renderers=[dots], tooltips=_TIP, limit=1))
-    plot.yaxis.formatter = NumeralTickFormatter(format="0.[0]%")
-    return plot
+def progress(history: list[dict[str, Any]], unit: str) -> dict[str, Any] | None:
+    if len(history) < 2:
+        return None
+    steps = pd.DataFrame(history[:: -(-len(history) // _MOST_STEPS)])
+    return chart((unit, "Loss"), [Series(steps["step"], steps["loss"])], height=130)
 
 
-def progress(history: list[dict[str, Any]], unit: str) -> Any:
-    plot = _blank("progress", 220, x_axis_label=unit, y_axis_label="Loss (lower is better)")
-    steps = history[:: -(-len(history) // _MOST_STEPS)]
-    plot.line(
-        [s["step"] for s in steps], [s["loss"] for s in steps], color=COLOURS[0], line_width=2
-    )
-    return plot
-
-
-def curve(assessment: Assessment) -> Any:
+def spectrum(assessment: Assessment) -> dict[str, Any] | None:
     """The mean of ordered columns, over a band for each formula that marks the columns it uses."""
     fitted = narrowed(assessment.estimator._fitted, assessment._problem.frame)
     rows = inputs_of(fitted.columns, Table(assessment._problem.frame.iloc[:500]))
@@ -103,30 +117,14 @@ def curve(assessment: Assessment) -> Any:
     shares = assessment.shares[fitted.model.feature_names[: len(COLOURS)]].reindex(names).fillna(0)
     if not shares.to_numpy().any():
         return None
-    plot, places, means = _blank("curve", 320), np.arange(len(run)), rows[:, run].mean(axis=0)
-    every = slice(None, None, -(-len(run) // 2000))
-    line = ColumnDataSource(
-        {"x": places[every], "y": means[every], "tip": list(map(short, names[every]))}
-    )
-    drawn = plot.line("x", "y", source=line, color="#333333", line_width=2)
-    plot.add_tools(HoverTool(renderers=[drawn], tooltips=_TIP, mode="vline", limit=1))
-    lane = 0.09 * (np.ptp(means) or 1)
+    every, means = np.arange(0, len(run), -(-len(run) // 2000)), rows[:, run].mean(axis=0)
+    series, lane = [Series(every, means[every], "#333333")], 0.08 * (np.ptp(means) or 1)
     for number, (name, share) in enumerate(shares.items()):
-        edges = np.flatnonzero(np.diff(share.to_numpy() > 0, prepend=False, append=False)) - 0.5
-        top, colour = means.min() - (number + 0.6) * lane, COLOURS[number]
-        plot.quad(
-            left=edges[::2],
-            right=edges[1::2],
-            top=top,
-            bottom=top - 0.7 * lane,
-            color=colour,
-            line_width=2,
-        )
-        label = {"text_align": "right", "text_baseline": "middle", "text_font_size": "11px"}
-        plot.text([-1], [top - 0.35 * lane], [name], x_offset=-4, **label)
-    ticks = places[:: -(-len(run) // 5)].tolist()
-    # A pair of dollar signs would be set as mathematics.
-    labels = {tick: short(names[tick], 12).replace("$", "＄") for tick in ticks}
-    plot.xaxis.ticker, plot.xaxis.major_label_overrides = ticks, labels
-    plot.yaxis.axis_label, plot.x_range.range_padding = "Mean over rows", 0.15
-    return plot
+        used = np.flatnonzero(share)[:2000]
+        heights = np.full(len(used), means.min() - (number + 1) * lane)
+        series.append(Series(used, heights, COLOURS[number], "dots", name))
+
+    def text(place: float, _: int) -> str:
+        return short(names[round(place)], 12)
+
+    return chart(("Column", "Mean over rows"), series, (text, amount_text))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
+from symbed.explain.effects import terms_of
 from symbed.explain.numbers import amount_text, digits_for
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import Response, responses_of
@@ -16,9 +17,12 @@ from symbed.explain.words import Words, words_of
 from symbed.formula.operators import Floats
 from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted
+from symbed.page.figures import interactions
 from symbed.page.values import short
 
 _MOST_AXES, _MOST_EFFECTS, _MOST_TARGETS, _MOST_SHARES, _BINS = 24, 24, 12, 200, 24
+# An effect is dependable if it returns in this share of the searches.
+_OFTEN = 0.5
 # The frame of an effect's plot, in the units of its SVG.
 _LEFT, _WIDTH, _BOTTOM, _HEIGHT = 56, 236, 108, 100
 
@@ -40,13 +44,30 @@ def ranked_columns(assessment: Assessment) -> list[str]:
 def shares_view(assessment: Assessment) -> dict[str, dict[str, Any]]:
     """For each output: its largest columns with their shares and signs, and how many there are."""
     view: dict[str, dict[str, Any]] = {}
+    shaky = _shaky_columns(assessment)
     for name, shares in assessment.shares.items():
         if len(view) >= _MOST_AXES and name != "prediction":
             continue
         largest = shares[shares > 0].nlargest(_MOST_SHARES, keep="first")
-        bars = [(c, share, assessment.signs.loc[c, name]) for c, share in largest.items()]
+        bars = [
+            (c, share, assessment.signs.loc[c, name], c in shaky) for c, share in largest.items()
+        ]
+        bars.sort(key=lambda bar: bar[3])
         view[name] = {"bars": bars, "count": int((shares > 0).sum())}
     return view
+
+
+def _shaky_columns(assessment: Assessment) -> set[str]:
+    """Those whose effects, by their sizes, mostly do not return in another search."""
+    effects = assessment.effects
+    if effects["returns"].isna().all():
+        return set()
+    terms = terms_of(assessment.estimator._fitted.model).assign(
+        returns=effects["returns"].astype(float)
+    )
+    terms = terms.assign(share=terms["share"].fillna(1)).explode("columns")
+    leads = ((terms["returns"] - _OFTEN) * terms["share"]).groupby(terms["columns"]).sum()
+    return set(leads.index[leads < 0])
 
 
 def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
@@ -59,6 +80,7 @@ def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
             "name": (target := short(name or problem.rubric.name)),
             "plotted": prediction_of(model).plotted(target, short),
             "plots": _plots(replace(fitted, model=model), problem.frame, target),
+            "interactions": interactions(replace(fitted, model=model), problem.frame, target),
         }
         for name, model in prediction_of(fitted.model).singles()[:_MOST_TARGETS]
     ]

@@ -1,12 +1,22 @@
-// Starts the page, once its figures are in place.
-await Promise.all(Object.entries(data.plots).map(([name, item]) => Bokeh.embed.embed_item(item, `plot-${name}`)));
+// Starts the page.
 offerModels();
 offerRows();
-if (byId("colour")) {
-  const axes = data.axes.slice(0, data.features.length);
-  offer("colour", ["nothing", ...data.columns.map((column) => column.name)], data.nAsides ? 1 : 0, drawPictures);
-  offer("across", axes, 0, drawPictures);
-  offer("up", axes, 1, drawPictures);
+offerPictures();
+
+// On the way back to the page, a browser restores ticks and choices, and may do so late.
+function followControls() {
+  if (pickedModel() !== shownModel) pickModel(byId("model").value);
+  addPoints();
+  showCutOff();
   drawPictures();
 }
+addEventListener("pageshow", () => setTimeout(followControls));
+followControls();
+
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => {
+  const folded = [...document.querySelectorAll("details.fold:not([open], #size, #making)")];
+  for (const part of folded) part.open = true;
+  addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
+});
 document.body.dataset.ready = "yes";

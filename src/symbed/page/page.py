@@ -1,41 +1,45 @@
 """Fills the report's template from an assessment."""
 
 import os
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from bokeh.embed import json_item
-from bokeh.palettes import Viridis256
-from bokeh.resources import Resources
+from jinja2.utils import htmlsafe_json_dumps
 
 from symbed.assessment.assess import Assessment, assess
-from symbed.assessment.palette import COLOURS
+from symbed.assessment.palette import COLOURS, RAMP
 from symbed.assessment.scores import LOWER_IS_BETTER
 from symbed.assessment.validate import Validation
 from symbed.errors import SymbedError
-from symbed.explain.card import card_of
 from symbed.explain.curves import constant_rows, curve_title
+from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
 from symbed.explain.measures import MEASURES
+from symbed.explain.numbers import amount_text
 from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.summary import aliases_of, law_in_words, monotone_in_words
 from symbed.export.drawing import places_of, points_of
 from symbed.export.formats import FORMATS
 from symbed.export.mathml import model_html
 from symbed.export.sql import TESTED
+from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
+from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.page import figures
+from symbed.page.cards import card_view, cut_off_view
 from symbed.page.charts import calibration_chart
-from symbed.page.clusters import clusters_view
-from symbed.page.copies import WHERE
+from symbed.page.clusters import are_several, clusters_view
+from symbed.page.copies import WHERE, texts_of
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
-from symbed.page.sizes import sizes_view
+from symbed.page.sizes import shown_models, sizes_view
 from symbed.page.survival import survival_view
-from symbed.page.templates import write_filled
+from symbed.page.templates import compile_all, write_filled
 from symbed.page.validation import write_validation
 from symbed.page.values import short
 from symbed.page.views import Views
@@ -43,6 +47,8 @@ from symbed.tables.training import notes_on
 
 # These keep the page under 5 MB for any table.
 _MOST_EFFECTS, _MOST_TREES, _LARGEST_TREE, _MOST_CLASSES, _MOST_BARS = 40, 8, 300, 20, 10
+# In bytes, for the models and the columns. The marker plot has about so many markers.
+_ROOM, _MOST_DOTS = 4_200_000, 36
 _GLOSSARY = {
     "div": "div(a, b) is a / b, or 1 where b is 0.",
     "logabs": "logabs(a) is the natural logarithm of |a|, or 0 where a is 0.",
@@ -84,31 +90,33 @@ def report(
     return assessment
 
 
+def prepare_page(fitted: Fitted) -> None:
+    """Does ahead of `write_page` what needs no assessment."""
+    compile_all()
+    for model in shown_models(fitted):
+        texts_of(replace(fitted, model=model))
+
+
 def write_page(assessment: Assessment, path: Path, title: str, command: str, n_rows: int) -> None:
     fitted: Fitted = assessment.estimator._fitted
     is_cluster_map = fitted.model.kind == "clusters"
     views, outcome, rubric = Views(assessment), outcome_of(fitted.model), assessment._problem.rubric
-    data, axes = views.data(), axes_view(fitted)
-    data["axes"] = [f"{name}: {short(words.label, 36)}" for name, words in axes.items()]
-    data["front"] = sizes_view(assessment, views.frame)
-    plots: dict[str, Any] = {}
-    if fitted.model.columns:
-        plots.update(ours=figures.rows("ours"), pca=figures.rows("pca"))
-    if fitted.model.columns and not is_cluster_map:
-        plots["curve"] = figures.curve(assessment)
-    if "actual" in data and len(assessment.predictions):
-        plots["heldout"] = figures.rows("heldout")
-    if len(data["front"]) > 1:
-        plots.update(
-            front=figures.front(data["front"], outcome.score_name), point=figures.rows("point")
-        )
-    is_evolved = "n_generations" in fitted.parameters
-    if len(fitted.history) > 1:
-        plots["progress"] = figures.progress(
-            fitted.history, "Generation" if is_evolved else "Moves"
-        )
-    data["plots"] = {name: json_item(plot) for name, plot in plots.items() if plot}
-    data.update(palette=COLOURS, ramp=Viridis256[:240:8])
+    axes, cut_off, front = (
+        axes_view(fitted),
+        cut_off_view(assessment),
+        sizes_view(assessment, views.frame),
+    )
+    has_clusters, is_evolved = are_several(fitted), "n_generations" in fitted.parameters
+    data = views.data(_ROOM - len(htmlsafe_json_dumps(front, separators=(",", ":")))) | {
+        "front": front,
+        "nRows": n_rows,
+        "notes": [short(text, 60) for text in top_markers(fitted)] if has_clusters else [],
+        "cutOffs": cut_off and cut_off["steps"],
+        "scoreName": outcome.score_name,
+        "palette": COLOURS,
+        "ramp": RAMP,
+    }
+    each = max(1, min(4, _MOST_DOTS // max(1, len(fitted.model.profiles))))
     ranked = assessment.reconstruction["r2"].sort_values(ascending=False, kind="stable")
     write_filled(
         "page.html",
@@ -144,11 +152,18 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         is_cluster_map=is_cluster_map,
         clusters=clusters_view(fitted),
         scales=scales_view(fitted),
-        card=card_of(fitted),
+        card=card_view(assessment, fitted),
+        cut_off=cut_off,
+        dots=dots_of(fitted, Table(assessment._problem.frame), each) if has_clusters else None,
+        through=figures.fitted_curve(assessment),
+        spectrum=None if is_cluster_map else figures.spectrum(assessment),
+        progress=figures.progress(fitted.history, "Generation" if is_evolved else "Moves"),
+        ratios=_ratios(fitted),
+        n_columns=len(views.names),
+        n_unusual=len(views.unusual),
         monotone=monotone_in_words(fitted),
         trees={} if is_cluster_map else _trees(fitted),
         done=notes_on(fitted.columns, is_evolved),
-        bokeh=Resources("inline", components=["bokeh"]).render_js(),
     )
 
 
@@ -176,6 +191,26 @@ def _weights(assessment: Assessment) -> Any:
     aliases, trees = aliases_of(fitted), (e.tree for s in sums_of(fitted.model) for e in s.effects)
     labels = {to_text(tree): label_of(tree, aliases) for tree in trees}
     return table.assign(term=[labels.get(text) or unquoted(text) for text in table.get("term", [])])
+
+
+def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str]]:
+    """Each term, whether it was picked, and its ratio or coefficient with the interval's ends."""
+    aliases, names, rows = aliases_of(fitted), [column.name for column in fitted.columns], []
+    is_ratio = bool(outcome_of(fitted.model).ratio_name)
+    # A law's terms are only the parts into which it was cut.
+    for term, value, reach, is_selected, target in map(
+        astuple, () if fitted.model.is_one_equation else fitted.model.coefficients
+    ):
+        ends = np.array([value, value - reach, value + reach])
+        decimals = int(np.clip(1 - np.floor(np.log10(reach + 1e-12)), 2, 9))
+        texts = [
+            f"{np.exp(n):.{decimals}f}" if abs(n) < 3 else amount_text(np.exp(min(n, 700)))
+            for n in ends
+        ]
+        a, b, c = texts if is_ratio else map(amount_text, ends)
+        label = f"{short(target)}: " * bool(target) + label_of(parse_tree(term, names), aliases)
+        rows.append((label, is_selected, a, b, c))
+    return rows
 
 
 def _confusion(assessment: Assessment) -> Any:

@@ -1,85 +1,163 @@
-// Draws the rows into the figures, and finds the point under a finger.
-const MARKERS = [["circle", "●"], ["triangle", "▲"], ["square", "■"]];
-const MISSING = "#cccccc";
+// Draws points on a canvas, which prints as it stands, and finds those under a finger or a lasso.
+const plots = {};
 // In pixels. A finger is far wider than a point.
 const REACH = 24;
-const model = (name) => Bokeh.documents.map((document) => document.get_model_by_name(name)).find(Boolean);
-// One feature gives a strip, in which height only spreads the points.
-const heights = data.titles.map((_, row) => (row * 0.6180339887) % 1);
+const HEIGHT = 340;
+const FRAME = { left: 62, right: 12, top: 8, bottom: 46 };
 
-function colouring() {
-  const column = data.columns[byId("colour").value - 1];
-  const { palette, ramp } = data;
-  const marker = (code) => MARKERS[Math.floor(Math.max(code, 0) / palette.length) % MARKERS.length];
-  let colours = data.titles.map(() => palette[0]);
-  let markers = data.titles.map(() => "circle");
-  let keys = [];
-  if (column?.levels) {
-    colours = column.values.map((code) => (code < 0 ? MISSING : palette[code % palette.length]));
-    markers = column.values.map((code) => marker(code)[0]);
-    keys = column.levels.map((level, code) => {
-      const key = span(` ${level}`);
-      key.prepend(span(marker(code)[1], { color: palette[code % palette.length] }));
-      return key;
-    });
-  } else if (column) {
-    // The ends are cut, so that one outlier does not take the whole scale.
-    const sorted = column.values.filter((value) => value !== null).sort((a, b) => a - b);
-    const [low, high] = [0.01, 0.99].map((share) => sorted[Math.round(share * (sorted.length - 1))]);
-    const place = (value) => Math.min(1, Math.max(0, (value - low) / (high - low || 1)));
-    colours = column.values.map((value) => (value === null ? MISSING : ramp[Math.round(place(value) * (ramp.length - 1))]));
-    const bar = span("", { background: `linear-gradient(to right, ${ramp.join()})` });
-    bar.className = "ramp";
-    keys = [span(low)];
-    keys[0].append(bar, span(high));
+function scale(values, start, end) {
+  const known = values.filter(Number.isFinite);
+  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
+  const range = high - low || Math.abs(high) || 1;
+  const power = 10 ** Math.floor(Math.log10(range / 5));
+  const step = power * [1, 2, 5, 10].find((n) => n * power >= range / 5.5);
+  const first = Math.ceil(low / step);
+  const ticks = Array.from({ length: Math.min(12, Math.floor(high / step) - first + 1) }, (_, n) => Number(((first + n) * step).toPrecision(12)));
+  return { low, high, ticks, at: (value) => (value === null ? NaN : start + (end - start) * (0.04 + (0.92 * (value - low)) / range)) };
+}
+
+function clipped(pen, text, room) {
+  while (text.length > 2 && pen.measureText(text).width > room) text = `${text.slice(0, -2)}…`;
+  return text;
+}
+
+// An axis has a title, and may name its `low` and `high` ends.
+function title(pen, { label, low, high }, length) {
+  pen.textAlign = "center";
+  pen.fillText(clipped(pen, label, length), 0, 0);
+  const room = (length - pen.measureText(label).width) / 2 - 24;
+  if (!high || room < 20) return;
+  pen.textAlign = "left";
+  pen.fillText(`← ${clipped(pen, low, room)}`, -length / 2, 0);
+  pen.textAlign = "right";
+  pen.fillText(`${clipped(pen, high, room)} →`, length / 2, 0);
+}
+
+function paintAxes(pen, plot, across, up, width) {
+  const [right, bottom] = [width - FRAME.right, HEIGHT - FRAME.bottom];
+  const text = (value) => (Math.abs(value) >= 1e7 ? value.toExponential() : String(value));
+  Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+  for (const tick of across.ticks) {
+    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(across.at(tick), FRAME.top, 1, bottom - FRAME.top);
+    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), across.at(tick), bottom + 12);
   }
-  byId("legend").replaceChildren(...keys);
-  return { colour: colours, marker: markers };
+  pen.textAlign = "right";
+  for (const tick of plot.y.label ? up.ticks : []) {
+    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(FRAME.left, up.at(tick), right - FRAME.left, 1);
+    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), FRAME.left - 5, up.at(tick), 40);
+  }
+  Object.assign(pen, { strokeStyle: "#d8d8d8", fillStyle: "#1d2329" }).strokeRect(FRAME.left, FRAME.top, right - FRAME.left, bottom - FRAME.top);
+  pen.save();
+  pen.translate((FRAME.left + right) / 2, HEIGHT - 12);
+  title(pen, plot.x, right - FRAME.left);
+  pen.restore();
+  pen.save();
+  pen.translate(9, (FRAME.top + bottom) / 2);
+  pen.rotate(-Math.PI / 2);
+  title(pen, plot.y, bottom - FRAME.top);
+  pen.restore();
 }
 
-function draw(name, [x, xLabel], [y, yLabel], style, hasDiagonal = false) {
-  const plot = model(name);
-  if (!plot) return;
-  const numbers = (values) => values.map((value) => value ?? NaN);
-  model(`${name}-rows`).data = { x: numbers(x), y: numbers(y ?? heights), tip: tips, ...style };
-  const known = x.filter((value) => value !== null);
-  const ends = hasDiagonal ? [Math.min(...known), Math.max(...known)] : [];
-  model(`${name}-line`).data = { x: ends, y: ends };
-  plot.below[0].axis_label = xLabel;
-  plot.left[0].axis_label = yLabel;
-  plot.left[0].visible = Boolean(y);
+function mark(pen, x, y, size, shape) {
+  pen.beginPath();
+  if (shape === 1) [[0, -1.3], [1.2, 0.9], [-1.2, 0.9]].forEach(([a, b]) => pen.lineTo(x + a * size, y + b * size));
+  else if (shape === 2) pen.rect(x - 0.9 * size, y - 0.9 * size, 1.8 * size, 1.8 * size);
+  else pen.arc(x, y, size, 0, 2 * Math.PI);
 }
 
-// A condition is 0 or 1, so its rows would all lie on two points.
-function featureAxis(axis, stride) {
-  const [values, label] = [data.features[axis], data.axes[axis] ?? ""];
-  if (!values?.every((value) => value === 0 || value === 1)) return [values, label];
-  return [values.map((value, row) => value + 0.4 * (((row * stride) % 1) - 0.5)), `${label} (spread out)`];
+// A note that would cover an earlier one moves down or up.
+function paintNotes(pen, plot, width) {
+  const taken = [];
+  Object.assign(pen, { font: "600 11px system-ui, sans-serif", textAlign: "center", strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
+  for (const { text, rows } of plot.notes ?? []) {
+    const note = clipped(pen, text, 150);
+    const half = pen.measureText(note).width / 2;
+    const x = Math.min(width - FRAME.right - half, Math.max(FRAME.left + half, median(rows.map((row) => plot.across[row]))));
+    const places = [0, 13, -13, 26, -26].map((shift) => shift + median(rows.map((row) => plot.up[row])));
+    const y = places.find((y) => taken.every((other) => Math.abs(other.y - y) > 12 || Math.abs(other.x - x) > other.half + half));
+    if (y === undefined) continue;
+    taken.push({ x, y, half });
+    pen.strokeText(note, x, y);
+    Object.assign(pen, { fillStyle: "#1d2329" }).fillText(note, x, y);
+  }
 }
 
-function drawPictures() {
-  const style = colouring();
-  const chosen = [Number(byId("across")?.value ?? 0), Number(byId("up")?.value ?? 1)];
-  draw("ours", featureAxis(chosen[0], 0.7548776662), featureAxis(chosen[1], 0.569840291), style);
-  const components = chosen.map((axis) => Math.min(axis, Math.max(1, data.components.length - 1)));
-  draw("pca", ...components.map((axis) => [data.components[axis], `Component ${axis + 1}`]), style);
-  draw("heldout", [data.actual, "Actual"], [data.predicted, "Predicted"], style, true);
-  const { values } = pickedModel();
-  if (data.actual) draw("point", [data.actual, "Actual"], [values[0], "Predicted"], style, true);
-  else draw("point", [values[0], "z1"], [values[1], "z2"], style);
-  ringRow();
+function paint(name) {
+  const plot = plots[name];
+  if (!plot?.x) return;
+  // A folded plot has no width, but may yet be printed.
+  const width = plot.canvas.clientWidth || 480;
+  const pen = Object.assign(plot.canvas, { width: 2 * width, height: 2 * HEIGHT }).getContext("2d");
+  pen.scale(2, 2);
+  const across = scale(plot.x.values, FRAME.left, width - FRAME.right);
+  const up = scale(plot.y.values, HEIGHT - FRAME.bottom, FRAME.top);
+  Object.assign(plot, { across: plot.x.values.map(across.at), up: plot.y.values.map(up.at) });
+  paintAxes(pen, plot, across, up, width);
+  if (plot.hasDiagonal) {
+    pen.beginPath();
+    for (const end of [Math.max(across.low, up.low), Math.min(across.high, up.high)]) pen.lineTo(across.at(end), up.at(end));
+    Object.assign(pen, { strokeStyle: "#88929c" }).stroke();
+  }
+  plot.across.forEach((x, row) => {
+    Object.assign(pen, { globalAlpha: plot.isLit?.(row) ?? true ? 0.75 : 0.12, fillStyle: plot.colours[row] });
+    mark(pen, x, plot.up[row], plot.size ?? 3, plot.shapes[row]);
+    pen.fill();
+  });
+  pen.globalAlpha = 1;
+  paintNotes(pen, plot, width);
+  mark(pen, plot.across[plot.ringed()], plot.up[plot.ringed()], (plot.size ?? 3) + 5);
+  Object.assign(pen, { strokeStyle: "#000", lineWidth: 2 }).stroke();
 }
 
-function onPoint(name, source, picked) {
+function draw(name, points) {
+  if (plots[name]) Object.assign(plots[name], points);
+  paint(name);
+}
+
+function nearest(plot, { offsetX, offsetY }) {
+  const distances = plot.across.map((x, row) => Math.hypot(x - offsetX, plot.up[row] - offsetY));
+  return distances.indexOf(Math.min(...distances.filter((distance) => distance <= REACH)));
+}
+
+// A drag that goes straight across is a box, and one that goes around is a lasso.
+function outline(trail) {
+  const [first, last, path] = [trail[0], trail.at(-1), new Path2D()];
+  const length = trail.slice(1).reduce((sum, [x, y], step) => sum + Math.hypot(x - trail[step][0], y - trail[step][1]), 0);
+  if (length < 1.25 * Math.hypot(last[0] - first[0], last[1] - first[1])) path.rect(...first, last[0] - first[0], last[1] - first[1]);
+  else trail.forEach((point) => path.lineTo(...point));
+  return path;
+}
+
+// `tip`, `pick` and `ringed` are of a point's place. `select`, if any, takes those of a drag.
+function offerPlot(name, handlers) {
+  const box = byId(`plot-${name}`);
+  if (!box) return;
+  const canvas = box.appendChild(element("canvas"));
+  const plot = (plots[name] = { canvas, ...handlers });
+  const tip = byId("tip");
+  let trail = [];
+  const isDrag = () => plot.select && trail.some(([x, y]) => Math.hypot(x - trail[0][0], y - trail[0][1]) > 8);
+  new ResizeObserver(() => paint(name)).observe(box);
+  canvas.addEventListener("pointerdown", (event) => {
+    trail = [[event.offsetX, event.offsetY]];
+    canvas.setPointerCapture(event.pointerId);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    if (trail.length) trail.push([event.offsetX, event.offsetY]);
+    const place = trail.length ? -1 : nearest(plot, event);
+    Object.assign(tip, { hidden: place < 0, textContent: place < 0 ? "" : plot.tip(place) });
+    Object.assign(tip.style, { left: `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`, top: `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight)}px` });
+    if (!isDrag()) return;
+    paint(name);
+    Object.assign(canvas.getContext("2d"), { lineWidth: 1 }).stroke(outline(trail));
+  });
   // A scroll that starts on the figure ends in pointercancel, and so picks nothing.
-  byId(`plot-${name}`)?.addEventListener("pointerup", (event) => {
-    const view = Bokeh.index.get_one(model(name));
-    const corner = view.el.getBoundingClientRect();
-    const { x, y } = model(source).data;
-    const distances = Array.from(x, (_, place) => Math.hypot(
-      corner.x + view.frame.x_scale.compute(x[place]) - event.clientX,
-      corner.y + view.frame.y_scale.compute(y[place]) - event.clientY));
-    const least = Math.min(...distances.filter((distance) => distance <= REACH));
-    if (least <= REACH) picked(distances.indexOf(least));
+  for (const type of ["pointercancel", "pointerleave"]) canvas.addEventListener(type, () => ([trail, tip.hidden] = [[], true]));
+  canvas.addEventListener("pointerup", (event) => {
+    const [pen, place] = [element("canvas").getContext("2d"), nearest(plot, event)];
+    const path = isDrag() && outline(trail);
+    trail = [];
+    if (path) plot.select([...plot.across.keys()].filter((row) => pen.isPointInPath(path, plot.across[row], plot.up[row])));
+    else if (place >= 0) plot.pick(place, box);
   });
 }

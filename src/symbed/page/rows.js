@@ -1,5 +1,4 @@
 // Picks a row by pointer, key or identifier, and says what the model makes of it.
-const ROW_PLOTS = ["ours", "pca", "heldout", "point"];
 const TELLING_COLUMNS = 4;
 let pickedRow = -1;
 
@@ -19,56 +18,65 @@ function surprises({ values, levels }) {
 }
 const usedColumns = data.columns.slice(data.nAsides, data.nAsides + data.nUsed).map((column) => ({ column, surprise: surprises(column) }));
 
-function telling(row, count) {
-  // The markers of a row's cluster come first.
-  const { chances, terms, reasons, amounts } = data.rows;
-  const markers = new Set(chances.length ? reasons[row].filter((_, rank) => amounts[row][rank]).map((place) => terms[place]) : []);
-  const ranked = [...usedColumns].sort((a, b) => markers.has(b.column.name) - markers.has(a.column.name) || b.surprise[row] - a.surprise[row]);
-  return ranked.slice(0, count).map(({ column }) => [column.name, cell(column, row)]);
-}
-const position = (row) => data.features.map((values, axis) => [`z${axis + 1}`, values[row] ?? "undefined"]);
+const typical = ({ values, levels }) => {
+  const known = values.filter((value) => value !== null && (!levels || value >= 0));
+  const counts = levels?.map((_, code) => known.filter((value) => value === code).length);
+  return levels ? levels[counts.indexOf(Math.max(...counts))] : median(known);
+};
 
-function outcome(row) {
-  if (data.rows.facts.length) return data.rows.facts.map(([name, values]) => [name, values[row] ?? "not held out"]);
+function telling(row, count) {
+  // The columns of a row's reasons come first.
+  const { reads, reasons, amounts } = pickedModel().rows;
+  const named = new Set(reasons[row].flatMap((place, rank) => (amounts[row][rank] ? reads[place] : [])));
+  const ranked = [...usedColumns].sort((a, b) => named.has(b.column.name) - named.has(a.column.name) || b.surprise[row] - a.surprise[row]);
+  return ranked.slice(0, count).map(({ column }) => column);
+}
+const position = (row) => pickedModel().rows.features.map((values, axis) => [`z${axis + 1}`, values[row] ?? "undefined"]);
+
+function outcome(row, { facts, chances } = pickedModel().rows) {
+  if (facts.length) return facts.map(([name, values]) => [name, values[row] ?? "not held out"]);
   const asides = data.columns.slice(0, data.nAsides).map((column) => [column.name, cell(column, row)]);
   // The first of these is then the row's cluster.
-  if (data.rows.chances.length) asides.splice(1, 0, ["Its chance", data.rows.chances[row]]);
+  if (chances.length) asides.splice(1, 0, ["Its chance", chances[row]]);
   return [...asides, ...position(row)];
 }
-const tips = data.titles.map((title, row) =>
-  [title, ...[...outcome(row).slice(0, 3), ...telling(row, TELLING_COLUMNS)].map((pair) => pair.join(": "))].join("\n"));
+
+function rowTip(row) {
+  const values = telling(row, TELLING_COLUMNS).map((column) => [column.name, cell(column, row)]);
+  return [data.titles[row], ...[...outcome(row).slice(0, 4), ...values].map((pair) => pair.join(": "))].join("\n");
+}
 
 function reasonBars(row) {
-  const { terms, reasons, amounts, isFactor } = data.rows;
+  const { terms, reasons, amounts, isFactor } = pickedModel().rows;
   return amounts[row].flatMap((amount, rank) => {
     if (!amount) return [];
-    const fill = element("b");
-    fill.style.width = `${50 * Math.abs(amount / amounts[row][0])}%`;
     const term = terms[reasons[row][rank]];
     const text = isFactor ? `×${Number(Math.exp(amount).toPrecision(3))}` : `${amount > 0 ? "+" : "−"}${Math.abs(amount)}`;
-    const bar = element("i", [fill], { className: `signed ${amount > 0 ? "up" : "down"}` });
-    return element("div", [element("span", [term], { title: term }), bar, span(text)], { className: "bar" });
+    const share = amount / Math.max(...amounts[row].map(Math.abs));
+    return element("div", [element("span", [term], { title: term }), signedBar(share), span(text)], { className: "bar" });
   });
 }
 
-function ringRow() {
-  for (const name of ROW_PLOTS.filter((name) => model(name) && pickedRow >= 0)) {
-    const { x, y } = model(`${name}-rows`).data;
-    model(`${name}-picked`).data = { x: [x[pickedRow]], y: [y[pickedRow]] };
-  }
-}
-
-function pickRow(row, isRevealed = true) {
-  if (!byId("row")) return;
+// The panel lies over the foot of the screen, and the `plot` that was used is moved clear of it.
+function pickRow(row, plot) {
+  const panel = byId("row");
+  const line = (cells) => element("tr", cells.map((content, place) => element(place ? "td" : "th", [content])));
+  const blamed = data.blamed[row] ? [["Unusual in", data.blamed[row]]] : [];
   pickedRow = row;
-  const facts = [...outcome(row), ...(data.rows.facts.length ? position(row) : []), ...telling(row, 2 * TELLING_COLUMNS)];
-  byId("row").hidden = false;
-  byId("row").querySelector("h3").textContent = data.titles[row];
-  byId("row-facts").replaceChildren(...facts.map(([name, value]) => element("tr", [element("th", [name]), element("td", [value])])));
+  panel.hidden = false;
+  panel.querySelector("h3").textContent = data.titles[row];
+  byId("row-facts").replaceChildren(...[...outcome(row), ...blamed].map(line));
+  byId("row-values").replaceChildren(...telling(row, 2 * TELLING_COLUMNS).map((column) => line([column.name, cell(column, row), typical(column)])));
   byId("row-reasons").replaceChildren(...reasonBars(row));
   byId("found").textContent = "";
-  ringRow();
-  if (isRevealed) byId("row").scrollIntoView({ block: "nearest" });
+  ROW_PLOTS.forEach(paint);
+  const { top, bottom } = plot?.getBoundingClientRect() ?? {};
+  if (plot) scrollBy(0, Math.min(top, Math.max(0, bottom - panel.getBoundingClientRect().top)));
+}
+
+function closeRow() {
+  [pickedRow, byId("row").hidden] = [-1, true];
+  ROW_PLOTS.forEach(paint);
 }
 
 function findRow(event) {
@@ -80,35 +88,36 @@ function findRow(event) {
   // Row 12 must not be answered with row 120.
   const partial = /\d$/.test(wanted) ? [] : titles.flatMap((title, row) => (title.includes(wanted) ? row : []));
   if (exact >= 0 || partial.length === 1) return pickRow(exact >= 0 ? exact : partial[0]);
-  byId("row").hidden = true;
+  closeRow();
+  const absent = data.nRows > titles.length
+    ? `That is not in this page's sample, which has ${titles.length} of the ${data.nRows} rows.`
+    : `None of the ${titles.length} rows in this page is called that.`;
   byId("found").textContent = partial.length
     ? `${partial.length} rows match. Type more of the identifier.`
-    : `None of the ${titles.length} rows in this page is called that. symbed transform --reasons 5 explains any row.`;
+    : `${absent} symbed transform --reasons 5 explains any row.`;
 }
 
 // Left and right go through the rows in their order across; up and down, in their order of height.
 function stepRow(name, event) {
-  const [axis, step] = { ArrowRight: ["x", 1], ArrowLeft: ["x", -1], ArrowUp: ["y", 1], ArrowDown: ["y", -1] }[event.key] ?? [];
+  const [axis, step] = { ArrowRight: ["across", 1], ArrowLeft: ["across", -1], ArrowUp: ["up", -1], ArrowDown: ["up", 1] }[event.key] ?? [];
   if (!axis) return;
   event.preventDefault();
-  const points = model(`${name}-rows`).data;
-  const order = [...data.titles.keys()].filter((row) => !Number.isNaN(points.x[row] + points.y[row]));
+  const points = plots[name];
+  const order = [...data.titles.keys()].filter((row) => !Number.isNaN(points.across[row] + points.up[row]));
   order.sort((a, b) => step * (points[axis][a] - points[axis][b]));
-  if (order.length) pickRow(order[(order.indexOf(pickedRow) + 1) % order.length], false);
+  if (order.length) pickRow(order[(order.indexOf(pickedRow) + 1) % order.length], event.currentTarget);
 }
 
 function offerRows() {
   if (!byId("find")) return;
   byId("find").addEventListener("submit", findRow);
   byId("titles").append(...data.titles.map((title) => new Option(title)));
-  for (const name of ROW_PLOTS) {
-    onPoint(name, `${name}-rows`, pickRow);
-    byId(`plot-${name}`)?.addEventListener("keydown", (event) => stepRow(name, event));
-  }
+  byId("row").querySelector("button").addEventListener("click", closeRow);
+  addEventListener("keydown", (event) => event.key === "Escape" && closeRow());
   const line = (tag, cells) => element("tr", cells.map((content) => element(tag, [content])));
   const button = (row) => element("button", [data.titles[row]], { type: "button", onclick: () => pickRow(row) });
-  // The listed rows are the first in the data.
   byId("notable")?.append(
     line("th", ["", ...outcome(0).map(([name]) => name)]),
-    ...data.titles.slice(0, data.nNotable).map((_, row) => line("td", [button(row), ...outcome(row).map(([, value]) => value)])));
+    ...data.notable.map((row) => line("td", [button(row), ...outcome(row).map(([, value]) => value)])));
+  byId("unusual")?.append(line("th", ["", "Columns most to blame"]), ...data.unusual.map((row) => line("td", [button(row), data.blamed[row]])));
 }

@@ -2,34 +2,46 @@
 const savedPlace = data.front.findIndex((point) => point.isSaved);
 const savedFormulas = byId("main-formulas").innerHTML;
 const pickedModel = () => data.front[byId("model")?.value || savedPlace];
+let shownModel = data.front[savedPlace];
 
 function showModel() {
   const point = pickedModel();
   const score = point.heldOut ? `It ${point.heldOut}.` : "This size has no held-out score.";
   // This markup was escaped when the page was written.
   byId("main-formulas").innerHTML = point.isSaved ? savedFormulas : point.html;
+  if (point.card && point !== shownModel) byId("card").innerHTML = point.card;
+  shownModel = point;
   byId("model-size").textContent = point.size;
-  if (byId("law")) byId("law").hidden = !point.isSaved;
+  for (const part of document.querySelectorAll("#law, #curve")) part.hidden = !point.isSaved;
   byId("other-model").hidden = point.isSaved;
-  byId("other-model").firstChild.textContent = `This is the model of ${point.size}, that you picked. ${score} The rest of the page describes the saved model.`;
+  byId("other-model").firstChild.textContent = `You picked the model of ${point.size}. ${score} The ${point.card ? "card" : "formulas"}, the copies and a picked row are now of that model, and the rest is of the saved one.`;
   for (const status of document.querySelectorAll(".copy [role=status]")) status.textContent = "";
   if (!byId("model")) return;
   byId("point-formulas").innerHTML = byId("main-formulas").innerHTML;
   byId("point-score").textContent = `${point.size}. ${score}`;
   byId("point-option").textContent = point.option;
-  model("front-points").selected.indices = [Number(byId("model").value)];
+  paint("front");
 }
 
 function pickModel(place) {
   byId("model").value = place;
   showModel();
-  if (byId("colour")) drawPictures();
+  addPoints();
+  drawPictures();
+  if (pickedRow >= 0) pickRow(pickedRow);
 }
 
 function offerModels() {
-  const sizes = data.front.map((point) => point.size + (point.isSaved ? " (saved)" : ""));
-  offer("model", sizes, savedPlace, (event) => pickModel(event.target.value));
-  onPoint("front", "front-points", pickModel);
+  const { front, palette, scoreName } = data;
+  offer("model", front.map((point) => point.size + (point.isSaved ? " (saved)" : "")), savedPlace, (event) => pickModel(event.target.value));
+  offerPlot("front", { tip: (place) => `${front[place].size}\n${front[place].heldOut}`, pick: pickModel, ringed: () => Number(byId("model").value) });
+  draw("front", {
+    x: { values: front.map((point) => point.nodes), label: "Nodes, with each list as one" },
+    y: { values: front.map((point) => point.score), label: scoreName },
+    colours: front.map((point) => palette[point.isSaved ? 5 : 0]),
+    shapes: front.map((point) => (point.isSaved ? 2 : 0)),
+    size: 6,
+  });
   byId("other-model").querySelector("button").addEventListener("click", () => pickModel(savedPlace));
   showModel();
 }

@@ -8,35 +8,36 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from symbed.assessment.assess import Assessment
 from symbed.errors import counted
-from symbed.explain.outcomes import outcome_of
 from symbed.explain.summary import size_of
 from symbed.export.mathml import model_html
-from symbed.formula.table import Table
 from symbed.model.model import Fitted, Model
+from symbed.page.cards import card_view
 from symbed.page.copies import copies_of
-from symbed.page.values import numbers_of
+from symbed.page.rows import rows_view
+from symbed.page.templates import filled
 
 _MOST_POINTS = 8
 # In bytes, for the formulas and exports of all the models together.
-_ROOM = 1_200_000
+_ROOM = 900_000
 
 
-def sizes_view(assessment: Assessment, frame: pd.DataFrame) -> list[dict[str, Any]]:
+def shown_models(saved: Fitted) -> list[Model]:
     """The saved model is always among them."""
-    saved: Fitted = assessment.estimator._fitted
     front = [model for model in saved.staircase if model.columns and _is_offered(saved, model)]
     step = -(-len(front) // _MOST_POINTS) or 1
     models = [m for place, m in enumerate(front) if place % step == 0 or m is saved.model]
-    models = models if saved.model in models else [saved.model, *models]
+    return models if saved.model in models else [saved.model, *models]
+
+
+def sizes_view(assessment: Assessment, frame: pd.DataFrame) -> list[dict[str, Any]]:
+    saved: Fitted = assessment.estimator._fitted
+    models = shown_models(saved)
     scores = dict(assessment.sizes.get("text", {}))
     # A cluster map's exports are long, but its formulas take no room in the page.
     stretch = 2 if saved.model.n_parts else 1
     points, room = {}, stretch * _ROOM
     for model in sorted(models, key=lambda model: model is not saved.model):
         fitted, is_saved = replace(saved, model=model), model is saved.model
-        features = fitted.transform(Table(frame))
-        outcome = outcome_of(model)
-        shown = outcome.values(features) if outcome.is_amount else features[:, :2]
         # The saved model's formulas are in the page already.
         parts = {
             "html": "" if is_saved else model_html(fitted),
@@ -53,7 +54,10 @@ def sizes_view(assessment: Assessment, frame: pd.DataFrame) -> list[dict[str, An
             "isSaved": is_saved,
             "size": f"{counted(model.n_parts, 'part')}, " * bool(model.n_parts) + size_of(fitted),
             "option": _option(saved, fitted),
-            "values": list(map(numbers_of, shown.T)) if len(models) > 1 else [],
+            "rows": rows_view(assessment, fitted, frame),
+            "card": filled("card.html", card=card)
+            if (card := card_view(assessment, fitted))
+            else "",
         }
     return [points[model] for model in models]
 

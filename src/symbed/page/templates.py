@@ -30,7 +30,16 @@ _TEMPLATES.globals.update(short=short, version=__version__)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
+def compile_all() -> None:
+    for name in _TEMPLATES.list_templates(["html", "js", "css"]):
+        _TEMPLATES.get_template(name)
+
+
+def filled(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
 def write_filled(template: str, path: Path, **values: Any) -> None:
-    text = _TEMPLATES.get_template(template).render(**values)
+    text = filled(template, **values)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

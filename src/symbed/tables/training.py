@@ -247,11 +247,13 @@ def prepare(
     keeps_constants: bool = False,
     sample: NDArray[np.int64] | None = None,
     known: Mapping[str, Kind] | None = None,
+    fills_low: bool = False,
 ) -> Training:
     """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills.
 
     The columns are described from all those rows, but only the `sample` of them is stored. A row
-    may be listed several times. The kinds of some columns may be `known`.
+    may be listed several times. The kinds of some columns may be `known`. With `fills_low`,
+    as for a card, the cells that are empty meet no threshold.
     """
     require_width(table)
     table.require(table.names)
@@ -270,6 +272,8 @@ def prepare(
             numbers = np.ascontiguousarray(table.numbers(name))
             table.refuse_infinity(numbers, name)
             columns.append(numeric_column(name, numbers[kept]))
+            if fills_low and columns[-1].n_missing:
+                columns[-1] = replace(columns[-1], fill=columns[-1].beyond(-1))
             own = numbers[stored]
             next(inputs)[:] = np.where(np.isnan(own), columns[-1].fill, own)
         elif kind.name == "category":
@@ -351,5 +355,8 @@ def _routine(columns: Sequence[TrainingColumn], keeps_constants: bool) -> list[s
         said.append(f"If a blank means no in {listing(flags)}, make it a category (--category).")
     if gaps := {name: count for name, count in gaps.items() if name not in is_constant}:
         cells = counted(sum(gaps.values()), "missing cell")
-        said.append(f"Filled {cells} with the column's median, in {listing(gaps)}.")
+        is_low = all(c.fill == c.beyond(-1) for c in columns if c.name in gaps)
+        is_low = is_low and any(c.fill < c.low for c in columns if c.name in gaps)
+        what = "a value that meets no threshold" if is_low else "the column's median"
+        said.append(f"Filled {cells} with {what}, in {listing(gaps)}.")
     return said

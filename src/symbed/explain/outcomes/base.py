@@ -29,6 +29,8 @@ class Outcome:
     is_factor = False
     # Whether the outcome has an up and a down.
     is_signed = True
+    # Whether a row is explained by its class's lead over the next.
+    has_rivals = False
     # Whether it is a number in the target's units.
     is_amount = False
     # What the exponential of a weight is called, if it is anything.

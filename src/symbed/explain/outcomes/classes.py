@@ -91,7 +91,7 @@ class TwoClasses(Classes):
 
 
 class ManyClasses(Classes):
-    is_signed = False
+    is_signed, has_rivals = False, True
 
     def sums(self) -> list[tuple[Label, Tree]]:
         return list(zip(self.head.classes, self.head.sums, strict=True))
@@ -100,7 +100,19 @@ class ManyClasses(Classes):
         return highest(sums)
 
     def contributions_are(self, target: str, short: Shorten) -> str:
-        return ", to the score of the predicted class"
+        return ", to the lead of the predicted class over the next"
+
+    def facts(
+        self, features: Floats, actual: pd.Series, held_out: pd.Series | None, short: Shorten
+    ) -> dict[str, Any]:
+        facts = list(super().facts(features, actual, held_out, short).items())
+        chances = self.head.chances(features)
+        seconds = np.argsort(-self.head.scores(features), axis=1, kind="stable")[:, 1]
+        names = list(map(short, self.head.classes))
+        rivals = [
+            f"{names[n]} ({chance_text(row[n])})" for n, row in zip(seconds, chances, strict=True)
+        ]
+        return dict([*facts[:2], ("Next", rivals), *facts[2:]])
 
     def values(self, features: Floats) -> Floats:
         return self.head.chances(features)

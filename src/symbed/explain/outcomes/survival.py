@@ -42,7 +42,7 @@ class Survival(Prediction):
         return f"chance of {self.chance_name()} {target}"
 
     def axis(self, means: Floats) -> Floats:
-        return np.array([0.0, 1.0])
+        return np.array([0.0, means.max()])
 
     def mean_text(self, mean: float, digits: int) -> str:
         return chance_text(mean)

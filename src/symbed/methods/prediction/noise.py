@@ -61,6 +61,9 @@ class Noise:
         sizes = {node: size for node in tree if self.sizes and (size := self._size(node))}
         if not sizes:
             return 0.0
+        if len(tree) == 1:
+            with np.errstate(all="ignore"):
+                return float(min((sizes[tree[0]] / deviation(self._read(tree), 0)) ** 2, 1e9))
         known: Any = {n: self._read((n,)) for n in tree if not isinstance(n, Operator | Constant)}
         values, ridge = compute(tree, known), 0.0
         with np.errstate(all="ignore"):

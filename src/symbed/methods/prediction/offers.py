@@ -79,6 +79,9 @@ class Offers:
         task, falls = self._task, search.likelihood.derivatives(state.solution.scores)[0]
         chosen = sorted({name for p in state.pieces for name in p.columns if name in task.places})
         likely = catalogue.worth_shaping(task, falls) if task.names else []
+        # One reading of a long spectrum is bent only once it is in the model.
+        if len(task.noise.sizes) > 2 * settings.WIDE:
+            likely = [name for name in likely if name not in task.noise.sizes]
         new = []
         for names, count in (([*likely, *chosen], settings.KNOTS), (chosen, settings.FINE_KNOTS)):
             names = [name for name in dict.fromkeys(names) if self._shaped.get(name, 0) < count]

@@ -1,0 +1,50 @@
+"""Markers by clusters, as the dot plots of single-cell tools have them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symbed.explain.clusters import named_markers
+from symbed.explain.labels import unquoted
+from symbed.formula.evaluator import evaluate
+from symbed.formula.operators import Floats
+from symbed.formula.parser import parse_tree
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+from symbed.model.results import scores_of
+
+
+class Dots(NamedTuple):
+    markers: list[str]
+    # Clusters by markers: the mean, from 0 in the lowest cluster to 1 in the highest; and the share
+    # of the rows that are above the marker's median or, if most are at its least, above that.
+    means: Floats
+    shares: Floats
+
+
+def top_markers(fitted: Fitted, count: int = 2) -> list[str]:
+    """For each cluster, its strongest high markers or, if it has none, its low ones."""
+    return [
+        ", ".join(map(unquoted, high[:count]))
+        or "low " * bool(low) + ", ".join(map(unquoted, low[:count]))
+        for high, low in named_markers(fitted).values()
+    ]
+
+
+def dots_of(fitted: Fitted, table: Table, each: int) -> Dots:
+    """With up to so many markers of `each` cluster, those that are high in it first."""
+    profiles, names = fitted.model.profiles, [column.name for column in fitted.columns]
+    ranked = (sorted(profile.markers, key=lambda marker: -marker.sign) for profile in profiles)
+    terms = list(dict.fromkeys(marker.term for markers in ranked for marker in markers[:each]))
+    if not terms:
+        return Dots([], *np.zeros((2, len(profiles), 0)))
+    trees = [parse_tree(term, names) for term in terms]
+    values = np.nan_to_num(evaluate(trees, table, fitted.fills, fitted.model.floors))
+    members = scores_of(fitted, table).argmax(axis=1) == np.arange(len(profiles))[:, None]
+    weights = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    bars = np.median(values, axis=0)
+    is_above = np.where(bars < values.max(axis=0), values > bars, values >= bars)
+    means = weights @ values
+    low, span = (f(means[members.any(axis=1)], axis=0) for f in (np.min, np.ptp))
+    scaled = np.clip((means - low) / np.where(span, span, 1), 0, 1)
+    return Dots(list(map(unquoted, terms)), scaled, weights @ is_above)
