@@ -274,7 +274,7 @@ def test_many_columns_wrap_on_a_phone_and_can_all_be_seen(show, tmp_path):
 def carded(tmp_path_factory):
     """Most rows are above age's threshold, so its median would meet it. Some ages are empty."""
     X, _, rng = outcomes.patients(800)
-    y = 2 * (X.age > 45) - 1.5 * X.treated + (X.years > 1) + rng.logistic(size=800) > 1
+    y = 2 * (X.age > 45) - 1.5 * X.treated + 2 * (X.years > 1.5) + rng.logistic(size=800) > 2
     X["age"] = X.age.mask(rng.random(800) < 0.1)
     model, path = (
         symbed.FormulaClassifier(style="points", random_state=0),
