@@ -96,6 +96,16 @@ def numbers(load):
     compare(regression_tables(load), FormulaRegressor, REGRESSORS)
 
 
+def free(load):
+    """The free style: RMSE, and then accuracy. Run it on another checkout to compare."""
+    tables = [(FormulaRegressor, *pair) for pair in regression_tables(load).items()]
+    tables += [(FormulaClassifier, *pair) for pair in class_tables(load).items()]
+    jobs = [(kind(style="free", random_state=0, n_jobs=1), *table) for kind, _, table in tables]
+    header("Table", "Free")
+    for (_, name, _), scores in zip(tables, on_all_cores(cross_validated, jobs), strict=True):
+        row(name, scores[0])
+
+
 def split_error(model, X, y, seed):
     X, y = np.asarray(X), np.asarray(y)
     train, test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=seed)
@@ -223,4 +233,4 @@ def speed(load):
 
 
 if __name__ == "__main__":
-    main(numbers, spectra, classes, paper, laws, weak, speed)
+    main(numbers, free, spectra, classes, paper, laws, weak, speed)

@@ -1,6 +1,6 @@
-"""How long whole commands take, beside the first release, each in a fresh process.
+"""How long whole commands take, beside the last release, each in a fresh process.
 
-Set RELEASE to the `src` folder of a checkout of commit 6902e9f.
+Set RELEASE to the `src` folder of a checkout of commit 0b55b14.
 """
 
 import os
@@ -38,7 +38,7 @@ def commands(load):
         y = wide["g1"] - wide["g7"] + rng.normal(size=100) / 2
         wide.assign(y=y).to_csv(path := Path(scratch, "wide.csv"), index=False)
         runs = {
-            "The first fit --target": ["fit", folder / "wine.csv", "--target", "alcohol"],
+            "wine": ["fit", folder / "wine.csv", "--target", "alcohol"],
             "dermatology": ["fit", folder / "dermatology.csv", "--label", "class"],
             "tecator": ["fit", folder / "tecator.csv", "--target", "fat"],
             "credit": ["fit", folder / "credit.csv", "--target", "Status"],

@@ -142,7 +142,7 @@ def test_an_effect_returns_by_its_values_and_not_its_constants(rng):
 
     y = X["a"] + (X["b"] > 0)
     repeats = [model(["twin", "(b > 0.1)"], y), model(["a", "c"], y), model(["a"], -y)]
-    effects = effects_of(model(["a", "(b > 0)"], y), Table(X), repeats)
+    effects = effects_of(model(["a", "(b > 0)"], y), Table(X), repeats, [0.7] * 3)
     assert list(effects["returns"]) == pytest.approx([2 / 3, 1 / 3])
 
 

@@ -77,7 +77,14 @@ def test_an_axis_is_told_in_words(formula, sentence, label):
     if label is None:
         assert sorted(words.sentence.split("; ")) == sentence.split("; ")
     else:
-        assert words == (sentence, label)
+        assert words[:2] == (sentence, label)
+
+
+@pytest.mark.parametrize(
+    "formula, ends", [("a - b", ("high b", "high a")), ("a", ("low a", "high a")), ("3", ("", ""))]
+)
+def test_both_ends_of_an_axis_are_named(formula, ends):
+    assert words_of(model_of(formula))[0].ends == ends
 
 
 def test_recorded_spreads_outrank_the_ranges():

@@ -11,7 +11,9 @@ from symbed.cli.options import SEARCH, option
 from symbed.cli.paths import check_writable, spare_inputs
 from symbed.errors import SymbedError, notes
 
-_COLUMNS, _REPORT, _CLUSTERS = "Columns", "The report", "Clusters"
+_SEE, _LAW = "See a table: maps, clusters and scales", "Find a law"
+_PREDICT = "Predict an outcome"
+_COLUMNS, _REPORT = "Columns", "The report"
 _KNOWN, _PAPERS = "What you know", o.PAPERS
 
 
@@ -33,25 +35,97 @@ class Task(StrEnum):
 
 def fit(
     table: o.TablePath,
-    target: Annotated[
-        list[str] | None, option("COL", "A column to predict. Repeatable. Without one, a map.")
-    ] = None,
-    label: Annotated[
-        str | None, option("COL", "Colours and scores a map. The search never sees it.")
-    ] = None,
-    ignore: Annotated[list[str] | None, option("COL", "Leave it out. Repeatable.")] = None,
     method: Annotated[
         Method,
         option("NAME", "clusters; scales for a questionnaire; or gpeae, gpmal, zset.", None, True),
     ] = Method.AUTO,
     out: o.Out = Path("symbed-out"),
+    label: Annotated[
+        str | None, option("COL", "Colours and scores a map. The search never sees it.", _SEE)
+    ] = None,
     dims: Annotated[
         int | None,
-        option("N", "Without a target: how many formulas.", o.SIZE, "2; chosen for scales"),
+        option("N", "Without a target: how many formulas.", _SEE, "2; chosen for scales"),
     ] = None,
-    max_features: o.MaxFeatures = None,
-    max_nodes: o.MaxNodes = None,
-    total_nodes: o.TotalNodes = None,
+    clusters: Annotated[
+        str | None, option("N", "How many clusters.", _SEE, "those that stand apart")
+    ] = None,
+    given: Annotated[str | None, option("COL", "Your own clusters, to explain.", _SEE)] = None,
+    layout: Annotated[
+        str | None, option("A,B", "The columns of your own map, to imitate.", _SEE)
+    ] = None,
+    objective: Annotated[
+        str | None, option("NAME", "balanced, reconstruction or neighbors.", _SEE, "balanced")
+    ] = None,
+    mean_of: Annotated[
+        list[str] | None,
+        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", _SEE),
+    ] = None,
+    no_means: Annotated[
+        bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=_SEE)
+    ] = False,
+    target: Annotated[
+        list[str] | None,
+        option("COL", "A column to predict. Repeatable. Without one, a map.", _PREDICT),
+    ] = None,
+    task: Annotated[
+        Task | None,
+        option(
+            "NAME", "regression, classification, counts or ordered.", _PREDICT, "from the target"
+        ),
+    ] = None,
+    order: Annotated[
+        str | None,
+        option("A,B,C", "The target's classes, or a scale's answers, from low to high.", _PREDICT),
+    ] = None,
+    exposure: Annotated[
+        str | None, option("COL", "For counts: what multiplies the rate, such as years.", _PREDICT)
+    ] = None,
+    event: Annotated[
+        str | None,
+        option("COL", "The target is a time; this is 1 if it ended in the event.", _PREDICT),
+    ] = None,
+    horizon: Annotated[float | None, option("T", o.HORIZON, _PREDICT)] = None,
+    weights: Annotated[str | None, option("COL", o.WEIGHTS, _PREDICT)] = None,
+    style: Annotated[
+        str | None,
+        option("NAME", "points for a score card; free for terms that may nest.", _PREDICT, "plain"),
+    ] = None,
+    target_scale: Annotated[
+        str | None, option("NAME", "Predict the target (linear) or its log.", _PREDICT, "auto")
+    ] = None,
+    chances: Annotated[
+        bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_PREDICT)
+    ] = False,
+    unit: Annotated[
+        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", _LAW)
+    ] = None,
+    pattern: Annotated[
+        list[str] | None,
+        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", _LAW),
+    ] = None,
+    operators: Annotated[
+        str | None, option("LIST", "Such as '*,/,log', or linear.", _LAW, "all")
+    ] = None,
+    formula: Annotated[
+        list[str] | None,
+        option("TEXT", "Assess it, and do not search. Each ? is fitted. Repeatable.", _LAW),
+    ] = None,
+    rises: Annotated[
+        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", _KNOWN)
+    ] = None,
+    falls: Annotated[
+        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", _KNOWN)
+    ] = None,
+    require: Annotated[
+        list[str] | None, option("TEXT", "A term, or category, to keep. Repeatable.", _KNOWN)
+    ] = None,
+    start: Annotated[
+        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", _KNOWN)
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, option("COL", "Leave it out. Repeatable.", _COLUMNS)
+    ] = None,
     category: Annotated[
         list[str] | None, option("COL", "Its numbers are codes, not amounts. Repeatable.", _COLUMNS)
     ] = None,
@@ -66,78 +140,9 @@ def fit(
     composition_of: Annotated[
         str | None, option("A,B,C", "Only these columns are such parts.", _COLUMNS)
     ] = None,
-    task: Annotated[
-        Task | None,
-        option(
-            "NAME", "regression, classification, counts or ordered.", _COLUMNS, "from the target"
-        ),
-    ] = None,
-    exposure: Annotated[
-        str | None, option("COL", "For counts: what multiplies the rate, such as years.", _COLUMNS)
-    ] = None,
-    event: Annotated[
-        str | None,
-        option("COL", "The target is a time; this is 1 if it ended in the event.", _COLUMNS),
-    ] = None,
-    horizon: o.Horizon = None,
-    weights: o.Weights = None,
-    chances: Annotated[
-        bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_COLUMNS)
-    ] = False,
-    order: Annotated[
-        str | None,
-        option("A,B,C", "The target's classes, or a scale's answers, from low to high.", _COLUMNS),
-    ] = None,
-    clusters: Annotated[
-        str | None, option("N", "How many clusters.", _CLUSTERS, "those that stand apart")
-    ] = None,
-    given: Annotated[str | None, option("COL", "Your own clusters, to explain.", _CLUSTERS)] = None,
-    layout: Annotated[
-        str | None, option("A,B", "The columns of your own map, to imitate.", _CLUSTERS)
-    ] = None,
-    rises: Annotated[
-        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", _KNOWN)
-    ] = None,
-    falls: Annotated[
-        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", _KNOWN)
-    ] = None,
-    require: Annotated[
-        list[str] | None, option("TEXT", "A term that the model must keep. Repeatable.", _KNOWN)
-    ] = None,
-    start: Annotated[
-        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", _KNOWN)
-    ] = None,
-    formula: Annotated[
-        list[str] | None,
-        option("TEXT", "Assess it, and do not search. Each ? is fitted. Repeatable.", _KNOWN),
-    ] = None,
-    unit: Annotated[
-        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", _KNOWN)
-    ] = None,
-    pattern: Annotated[
-        list[str] | None,
-        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", _KNOWN),
-    ] = None,
-    mean_of: Annotated[
-        list[str] | None,
-        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", _KNOWN),
-    ] = None,
-    style: Annotated[
-        str | None,
-        option("NAME", "points for a score card; free for terms that may nest.", SEARCH, "plain"),
-    ] = None,
-    target_scale: Annotated[
-        str | None, option("NAME", "Predict the target (linear) or its log.", SEARCH, "auto")
-    ] = None,
-    operators: Annotated[
-        str | None, option("LIST", "Such as '*,/,log', or linear.", SEARCH, "all")
-    ] = None,
-    objective: Annotated[
-        str | None, option("NAME", "balanced, reconstruction or neighbors.", SEARCH, "balanced")
-    ] = None,
-    no_means: Annotated[
-        bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=SEARCH)
-    ] = False,
+    max_features: o.MaxFeatures = None,
+    max_nodes: o.MaxNodes = None,
+    total_nodes: o.TotalNodes = None,
     max_iter: Annotated[
         int | None, option("N", "The effort of --method auto, in moves.", SEARCH)
     ] = None,

@@ -58,8 +58,10 @@ MaxFeatures = Annotated[int | None, option("N", "With a target: the most formula
 TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.", SIZE)]
 CHANCES = "With classes: add a chance_<class> column for each."
 Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
-Horizon = Annotated[float | None, option("T", "With --event: give the chance of surviving to T.")]
-Weights = Annotated[str | None, option("COL", "How much each row counts. Whole numbers repeat it.")]
+HORIZON = "For survival: give the chance of surviving to T."
+Horizon = Annotated[float | None, option("T", HORIZON)]
+WEIGHTS = "How much each row counts. Whole numbers repeat it."
+Weights = Annotated[str | None, option("COL", WEIGHTS)]
 Interval = Annotated[
     float | None, option("P", "Add low and high, a prediction interval such as 0.9.")
 ]

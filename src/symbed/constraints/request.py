@@ -29,6 +29,8 @@ class Request:
     # Those of `require` that are the levels of a required category, and make one table.
     levels: frozenset[Tree] = frozenset()
     may_be_law: bool = True
+    # Whether terms may nest, and the rules of plainness are off.
+    is_free: bool = False
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

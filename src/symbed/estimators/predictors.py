@@ -1,6 +1,6 @@
 """The default estimators with a target."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -46,9 +46,7 @@ class _Predictor(Predicting, FrontEstimator):
     monotone: Mapping[Any, int] | None
     composition: bool | Sequence[Any]
 
-    @property
-    def _method(self) -> str:
-        return f"symbed.methods.prediction{'.free' * (self.style == 'free')}.fit"
+    _method = "symbed.methods.prediction.fit"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for features that predict `y`. Rows whose target is missing are left out.
@@ -66,19 +64,18 @@ class _Predictor(Predicting, FrontEstimator):
             target = target.subset(sample)
             seen = self._searched(training)
             request = self._request(seen, target, earlier, run)
-            is_draft = self._is_draft and self.style == "plain"
+            is_draft = self._is_draft and self.style != "points"
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
             model, front, history = search(seen, target, request, seed, run)
             whole = {each: self._completed(each, training) for each in {model, *front}}
             model, front = whole[model], list(map(whole.__getitem__, front))
-            for start in self._starts(training, target, request, earlier, run):
+            if earlier and is_same_task(earlier, self._saved_parameters(), training):
+                # A warm start never ends worse.
+                start = earlier.model
                 if _is_alike(start, model) and _loss(start, training, target) < _loss(
                     model, training, target
                 ):
-                    model, front = (
-                        start,
-                        by_size(start, [other for other in front if other.size < start.size]),
-                    )
+                    model, front = start, by_size(start, [m for m in front if m.size < start.size])
             if model.head and model.head.family != target.family:
                 notes.info("The target is modelled as counts, as that is clearly better.")
             if not model.n_features:
@@ -94,17 +91,12 @@ class _Predictor(Predicting, FrontEstimator):
             )
 
     def _check_choices(self, target: Target) -> None:
-        for name in ("patterns", "units", "target_unit", "monotone"):
-            if getattr(self, name) and self.style == "free":
-                raise SymbedError(f"{name} does not work with style='free'.")
         family = FAMILIES[target.family]
         kind = f"{len(target.classes) or ''} {family.target_text}".strip()
         if self.style == "points" and target.family not in ("binomial", "cox"):
             raise SymbedError(
                 f"style='points' needs a target of two classes or of survival, not of {kind}."
             )
-        if self.style == "free" and target.family not in ("gaussian", "binomial", "multinomial"):
-            raise SymbedError(f"style='free' does not work with {family.target_text}.")
         if self.monotone and family.is_relative:
             raise SymbedError(
                 f"monotone is for numbers or two classes, not {kind}, unless they have an order."
@@ -117,23 +109,6 @@ class _Predictor(Predicting, FrontEstimator):
             raise SymbedError(
                 f"A log scale needs a positive target, but it goes down to {lowest:g}."
             )
-
-    def _starts(
-        self,
-        training: Training,
-        target: Target,
-        request: Request,
-        earlier: Fitted | None,
-        run: "Run",
-    ) -> Iterator[Model]:
-        """Models that the result may not be worse than. A plain search sees to `init` itself."""
-        if earlier and is_same_task(earlier, self._saved_parameters(), training):
-            yield earlier.model
-        elif self.style == "free" and 0 < len(request.init) <= self.max_features:
-            from symbed.methods.typed.fit import fit
-
-            if self.target_scale != "log":
-                yield fit(training, target, list(request.init), 0, run)
 
     def _request(
         self, training: Training, target: Target, earlier: Fitted | None, run: "Run"
@@ -166,7 +141,7 @@ class _Predictor(Predicting, FrontEstimator):
             frozenset(chosen_operators(self.operators)),
             self.operators is not None,
             self.max_iter,
-            self.target_scale,
+            "linear" if (self.style, self.target_scale) == ("free", "auto") else self.target_scale,
             init,
             parse_patterns(self.patterns or ()),
             Units(training.by_column("units", self.units or {}), self.target_unit),
@@ -175,6 +150,7 @@ class _Predictor(Predicting, FrontEstimator):
             self.get_params().get("family") == "auto",
             merged,
             self._tries_laws,
+            is_free=self.style == "free",
         )
 
 

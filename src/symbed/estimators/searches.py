@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from symbed.constraints.request import Request
 from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
@@ -79,21 +77,4 @@ def points(training: Training, target: Target, request: Request, seed: int, run:
     return chosen, by_size(chosen, others), task.history
 
 
-def free(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
-    from symbed.methods.prediction.free.fit import fit, on_target_scale
-    from symbed.methods.prediction.free.task import Task
-
-    is_log, limits = request.target_scale == "log", (request.max_features, request.max_nodes)
-    scaled = replace(target, values=np.log(target.values)) if is_log else target
-    operators = sorted(request.operators)
-    task = Task(
-        training.with_flags(request.init), scaled, limits, operators, request.moves, seed, run
-    )
-    chosen, front = fit(task, list(request.init))
-    if is_log:
-        place, front = front.index(chosen), [on_target_scale(m, training, target) for m in front]
-        chosen = front[place]
-    return chosen, front, task.history
-
-
-BY_STYLE = {"plain": plain, "points": points, "free": free}
+BY_STYLE = {"plain": plain, "points": points, "free": plain}

@@ -1,14 +1,14 @@
 """The free style's proposer: it rewrites any part of a term, so that functions may nest."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
-from symbed.formula.tree import Column, Constant, Node, Tree, constant, substitute
+from symbed.formula.tree import Column, Constant, Node, Tree, call, constant, substitute
 from symbed.glm.rounding import to_digits
 
 # `s` is the part that is rewritten, and `b` a partner. The other letters are guessed constants: q
@@ -24,6 +24,15 @@ _PATTERNS = [
         *("sin(w*s)", "cos(w*s)"),
     )
 ]
+_GUARDED: dict[Node, Node] = {
+    call(name)[0]: call(safe)[0]
+    for name, safe in (
+        ("quotient", "div"),
+        ("sqrt", "sqrtabs"),
+        ("log", "logabs"),
+        ("exp", "expcap"),
+    )
+}
 # The shares of the rewrites that are of the whole term, and that only cut a part out.
 _WHOLE, _CUT = 0.5, 0.05
 
@@ -80,6 +89,19 @@ def rewrites(
             if isinstance(node, Column) and node.name in guesses
         }
         yield place, tree[:start] + substitute(pattern, slots) + tree[end:]
+
+
+def guarded(tree: Tree) -> Tree:
+    """With operators that have a value anywhere, as no floor protects a rewritten part.
+
+    It is empty if there is no such form, as for a fractional power.
+    """
+    exponents = (before for before, node in pairwise(tree) if (node,) == call("pow"))
+    if any(
+        not isinstance(node, Constant) or node.value % 1 or node.value < 0 for node in exponents
+    ):
+        return ()
+    return tuple(_GUARDED.get(node, node) for node in tree)
 
 
 def _spans(tree: Tree) -> list[tuple[int, int]]:

@@ -113,7 +113,6 @@ def test_units_forbid_unlike_sums():
         ({"target_unit": "m/("}, "of the target"),
         ({"patterns": ["x + a"]}, "in x alone"),
         ({"patterns": ["?"]}, "needs an x"),
-        ({"patterns": ["x^2"], "style": "free"}, "style='free'"),
     ],
 )
 def test_bad_units_and_patterns_are_named(options, message):

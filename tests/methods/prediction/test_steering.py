@@ -78,8 +78,6 @@ def test_a_law_is_kept_only_if_it_is_monotone():
         ({"monotone": {"job": 1}}, "'job' is a category"),
         ({"monotone": {"incom": 1}}, "no numeric column 'incom'"),
         ({"monotone": {"income": 2}}, "1 or -1"),
-        ({"monotone": {"income": 1}, "style": "free"}, "style='free'"),
-        ({"require": ["income"], "style": "free"}, "style='free'"),
         ({"require": ["(amount - 5)^2"], "monotone": {"amount": 1}}, "conflicts with monotone"),
         ({"require": ["amount/price"], "monotone": {"amount": 1}}, "the wrong way with 'amount'"),
         ({"require": ["income", "price"], "max_features": 1}, "max_features is 1"),

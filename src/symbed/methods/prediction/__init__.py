@@ -1,4 +1,4 @@
-"""The default searches with a target. The plain one is here, and the other is in `free`.
+"""The search with a target. The free style adds the step `nested`, and drops most of `sense`.
 
 A model is a set of `piece`s, of which one or two make an effect. The `catalogue` lists those that
 are known beforehand, and `tables`, `tallies` and `indexes` propose more that suit a model's errors.

@@ -71,7 +71,7 @@ class Scores:
     def _signs_of(self, piece: Piece) -> Floats:
         """A class must agree with the whole piece, and with each column that it reads."""
         task = self._task
-        if piece.kind == "required" or len(task.names) <= settings.WIDE:
+        if piece.kind == "required" or len(task.names) <= settings.WIDE or task.request.is_free:
             return np.full(self._likelihood.n_scores, np.nan)
         if piece not in self._signs:
             signs = self._highs_of(piece.tree).copy()

@@ -18,7 +18,7 @@ from symbed.methods.prediction.shrinking import shrunk
 from symbed.methods.prediction.state import State
 from symbed.methods.prediction.task import Scale, Task
 from symbed.methods.prediction.weighing import weigher_for
-from symbed.model.model import Model
+from symbed.model.model import Kind, Model
 
 
 class Finisher:
@@ -26,6 +26,7 @@ class Finisher:
         self._task, self._is_log, self._rows = task, scale == "log", task.all_rows
         design = self._standard([piece.tree for piece in fullest.pieces])[0]
         self._likelihood = self._rows.likelihood(scale).settled(design, fullest.ridges)
+        self._kind: Kind = "formulas" if task.request.is_free else "effects"
         self._scores = weigher_for(task, self._likelihood)
         self._tolerance = settings.ROUNDING + settings.NODE_PRICE * self._rows.n
         self._tolerance = settings.ROUNDING / 10 if task.required else self._tolerance
@@ -58,7 +59,7 @@ class Finisher:
             n for n, effect in enumerate(effects) if effect[1:] or _has_table(pieces[effect[0]])
         ]
         trees = [
-            _weighted([pieces[at] for at in effect], slopes[effect], slacks[effect])
+            with_weights([pieces[at] for at in effect], slopes[effect], slacks[effect])
             if number in ones
             else trees[effect[0]]
             for number, effect in enumerate(effects)
@@ -81,7 +82,7 @@ class Finisher:
     def _assembled(self, trees: list[Tree], coefficients: Floats) -> Model:
         target, rows, likelihood = self._task.target, self._rows, self._likelihood
         if not trees:
-            return Model.of([constant(0)], kind="effects", head=likelihood.null_head(), score=0.0)
+            return Model.of([constant(0)], kind=self._kind, head=likelihood.null_head(), score=0.0)
         values = np.array(list(map(rows.read, trees)))
         actual, floors = target.values[rows.chosen], self._task.floors(trees)
         if self._is_log:
@@ -105,7 +106,7 @@ class Finisher:
         else:
             scores = coefficients[:, :-1] @ values + coefficients[:, -1:]
             score, head = 1 - likelihood.relative_error(scores), clipped if len(amounts) else head
-        return Model.of(trees, kind="effects", head=head, floors=floors, score=float(score))
+        return Model.of(trees, kind=self._kind, head=head, floors=floors, score=float(score))
 
 
 def _r2(predicted: Floats, actual: Floats, weights: Floats) -> float:
@@ -121,7 +122,7 @@ def _has_table(piece: Piece) -> bool:
     return piece.kind in ("table", "calendar", "product") and isinstance(piece.tree[0], AnyLookup)
 
 
-def _weighted(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
+def with_weights(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
     """An effect with its weights inside. A table's all have the same decimals."""
     if pieces[0].kind == "required" and isinstance(level := pieces[0].tree[0], Category):
         levels = (getattr(piece.tree[0], "level", "") for piece in pieces)

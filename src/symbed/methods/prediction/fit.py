@@ -6,6 +6,7 @@ import numpy as np
 
 from symbed.methods.prediction.finishing import Finisher
 from symbed.methods.prediction.markers.rival import of_markers
+from symbed.methods.prediction.nested import nested
 from symbed.methods.prediction.offers import Offers
 from symbed.methods.prediction.scales import is_likelier, rival_scales
 from symbed.methods.prediction.search import Search
@@ -46,8 +47,9 @@ def fit(task: Task, with_front: bool = True) -> tuple[Model, list[Model]]:
             break
     task.report(_error(search, state), 0.4, "Finding indexes")
 
-    # 2. Let indexes show whether they do clearly better.
+    # 2. Let indexes show whether they do clearly better and, in the free style, nested terms.
     state = offers.improved(search, state, limits, with_indexes=True)
+    state = nested(search, offers, state, limits) if request.is_free else state
     task.report(_error(search, state), 0.7, "Finding smaller models")
 
     # 3. Let rivals try: for many classes their markers, and for several targets their own models.

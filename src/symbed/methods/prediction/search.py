@@ -29,7 +29,7 @@ class Search:
         self.task, self.scale, self.sense = task, scale, Sense(task)
         self.likelihood = likelihood or task.rows.likelihood(scale)
         self.ridge, self._scores = self.likelihood.search_ridge, weigher_for(task, self.likelihood)
-        self._turn_price = settings.TURN_PRICE + settings.CLEAR_SHARE * task.rows.n
+        self._turn_price = settings.TURN_PRICE + settings.CLEAR_SHARE * task.reading
         # The least that a model can hold.
         self.empty = self.fit(task.required)
 
@@ -141,6 +141,7 @@ class Search:
         )
         full = state.total + count * (discount + each) - math.lgamma(count + 1) + 1.5 * members
         full += sum(self.task.spared(piece.kind) for piece in state.pieces)
+        full += sum(piece.price for piece in state.pieces) * (1 / self.task.discount - 1)
         # With many classes, a piece has several weights with which to be lucky.
         n_weights = int(np.count_nonzero(state.solution.coefficients[:, :-1]))
         full += settings.WEIGHT_PRICE * max(0, n_weights - count)

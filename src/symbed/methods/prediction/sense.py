@@ -34,8 +34,14 @@ class Sense:
         owners = np.array([piece.owner_id for piece in pieces])
         is_same, is_own = owners[:, None] == owners, np.array([p.kind in _USERS for p in pieces])
         is_judged = ~is_same & ~(is_own[:, None] & is_own) if pieces else is_same
-        if (np.abs(likeness[is_judged]) > settings.COPY).any():
+        is_free = self._task.request.is_free
+        if (np.abs(likeness[is_judged]) > (settings.FREE_COPY if is_free else settings.COPY)).any():
             return None
+        needed = np.array([self._task.sign_needed(piece.tree) for piece in pieces])
+        if not (needed * weights >= 0).all():
+            return None
+        if is_free:
+            return 0
         if (waves := self._wave_turns(pieces)) is None:
             return None
         if self._task.has_many_scores:
@@ -44,8 +50,7 @@ class Sense:
                 return None
             return waves + sum(piece.kind == "bowl" for piece in pieces)
         slopes = weights[0]
-        needed = np.array([self._task.sign_needed(piece.tree) for piece in pieces])
-        if not (needed * slopes >= 0).all() or self._cancels(pieces, slopes, likeness, is_judged):
+        if self._cancels(pieces, slopes, likeness, is_judged):
             return None
         if (shapes := self._shape_turns(pieces, slopes)) is None:
             return None

@@ -45,6 +45,7 @@ PRICES = {
     "tally": 2.0,
     "index": 3.0,
     "balance": 1.0,
+    "nested": 0.0,
 }
 # On many rows, a gain can be certain and still too small to be worth reading. So these are for
 # each row: for a piece, for each of its nodes, and for an index or a shape that turns around.
@@ -67,6 +68,14 @@ WIDE = 12
 MOST_SCALED, FACTORS = 1000, (1, 2, 3, 5, 8)
 # What a piece must gain beyond its price for the model to be believed at all.
 EVIDENCE = 1.0
+
+# The free style: its most rounds; the rewrites of a feature in a round, those whose constants are
+# tuned, and their steps; the partners from each pool, and how many of all may start a new feature.
+NESTING_ROUNDS, REWRITES, TUNED, TUNING_STEPS, PARTNERS, ROOTS = 8, 150, 6, 3, 6, 10
+# The price of a nested piece's node, and the correlation above which two features are copies.
+NESTED_NODE, FREE_COPY = 1.0, 0.98
+# The factor on its prices. Least squares loses by it, and pays in full.
+FREE_DISCOUNT = 0.5
 
 # An index or a turn must gain this many standard errors, so that a resample would find it again.
 COMES_BACK = 1.3

@@ -75,6 +75,7 @@ def _ways_to_belong(task: Task, places: Ints, signs: Floats, marks: Floats | Non
     if marks is not None:
         is_marker = marks[places] * signs > 0
         ways.append(np.outer(is_marker, is_marker))
+    ways += [np.ones_like(ways[0])] * task.request.is_free
     may_meet = (np.abs(correlations) <= settings.COPY) & np.outer(signs != 0, signs != 0)
     return [way & may_meet for way in ways]
 

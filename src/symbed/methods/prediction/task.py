@@ -109,6 +109,10 @@ class Task:
         # Luck had a try with each column that was screened out, too.
         self.n_choices = max(1, n_categories + training.n_screened + self._count_choices())
         self.naming = max(0.0, math.log(self.n_choices / settings.EXPECTED))
+        # The rows for which a reader's effort is charged.
+        self.seed, self.reading = seed, 0.0 if request.is_free else self.rows.n
+        is_cheap = request.is_free and not FAMILIES[target.family].fits_variance
+        self.discount = settings.FREE_DISCOUNT if is_cheap else 1.0
         self.history: History = []
         self._standard: dict[Piece, Floats] = {}
         self._directions: dict[Piece, dict[str, float]] = {}
@@ -134,7 +138,8 @@ class Task:
         return is_cut_short or self.moves >= self._most_moves
 
     def piece(self, tree: Tree, kind: str, extra: float = 0.0, ridge: float = 0.0) -> Piece:
-        price = price_of(tree, kind, self.rows.n, self.naming) + extra - self.spared(kind)
+        price = price_of(tree, kind, self.reading, self.naming) + extra - self.spared(kind)
+        price *= self.discount
         if kind in ("line", "level", "table") and self.confounders.issuperset(columns_of(tree)):
             price = min(price, settings.CONFOUNDER_PRICE + extra / 2)
         # Many classes weigh each piece in their own way, so two cannot share a feature.

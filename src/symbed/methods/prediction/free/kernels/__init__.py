@@ -1,1 +1,0 @@
-"""Compiled heads: least squares, and multinomial logistic regression."""
