@@ -130,13 +130,16 @@ def _tuned(task: Task, screen: Screen, tree: Tree) -> Tree:
         standard = standardised(np.nan_to_num(values)[None], task.rows.weights)[0]
         return float(screen.gains(standard.astype(np.float32), 1e-3)[0][0])
 
+    def values_at(constants: Floats) -> Floats:
+        return task.rows.read(set_constants(tree, constants.tolist()))
+
     constants, values = np.array(constants_of(tree)), task.rows.read(tree)
     with np.errstate(all="ignore"):
         gain = gain_of(values)
         for _ in range(settings.TUNING_STEPS * bool(len(constants))):
             nudges = np.diag(1e-3 * np.abs(constants) + 1e-12)
-            slopes = [task.rows.read(set_constants(tree, constants + n)) - values for n in nudges]
-            if not np.isfinite(slopes := np.array([values, *slopes])).all():
+            moves = (values_at(constants + nudge) - values for nudge in nudges)
+            if not np.isfinite(slopes := np.array([values, *moves])).all():
                 break
             standard, _, spreads = standardised(slopes, task.rows.weights)
             output = int(np.abs(screen.falls @ standard[0]).argmax())
@@ -150,9 +153,7 @@ def _tuned(task: Task, screen: Screen, tree: Tree) -> Tree:
                 np.array([to_digits(n, 3) for n in constants + step * size]) for size in (1, 0.3)
             )
             for option in (option for option in options if np.isfinite(option).all()):
-                if (
-                    found := gain_of(moved := task.rows.read(set_constants(tree, option)))
-                ) > gain + 0.01:
+                if (found := gain_of(moved := values_at(option))) > gain + 0.01:
                     constants, values, gain = option, moved, found
                     break
             else:
