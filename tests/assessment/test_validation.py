@@ -132,3 +132,19 @@ def test_rows_of_little_weight_hardly_count(kind):
     assert result.scores["score"][first][:2].to_numpy() == pytest.approx(
         clean.scores["score"][first][:2], rel=0.15
     )
+
+
+@pytest.mark.parametrize(
+    "kind, change, warning, is_scored",
+    [
+        ("several", lambda X, y: (X, y.assign(pulse=np.nan)), "'pulse' has no values", False),
+        ("counts", lambda X, y: (X[:1], y[:1]), "takes 10 rows", False),
+        ("survival", lambda X, y: (X, y.assign(event=False)), "no row has an event", False),
+        ("survival", lambda X, y: (X, y.assign(time=y.time / 12)), "unit of the fit", True),
+        ("ordered", lambda X, y: (X, y.replace("bad", "poor")), "never predicts 'poor'", True),
+    ],
+)
+def test_what_cannot_be_scored_is_said(kind, change, warning, is_scored, tmp_path):
+    model, X, y = outcomes.fitted(kind)
+    result = symbed.report(symbed.validate(model, *change(X, y)), path=tmp_path / "page.html")
+    assert warning in result.warnings[0] and bool(len(result.scores)) == is_scored

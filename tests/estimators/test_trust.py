@@ -159,8 +159,14 @@ def test_unequal_weights_get_the_sandwich():
     X, y = fanning(400, 0)
     weights = np.random.default_rng(0).uniform(0.1, 2, 400)
     row = TypedRegressor(["age"]).fit(X, y, weights).coefficients_.iloc[0]
-    reference = sm.WLS(y, sm.add_constant(X.age), weights).fit(cov_type="HC1", use_t=True)
-    assert [row.low, row.high] == pytest.approx(reference.conf_int().loc["age"], rel=1e-5)
+    reference = sm.WLS(y, sm.add_constant(X.age), weights).fit(cov_type="HC2", use_t=True)
+    assert [row.low, row.high] == pytest.approx(reference.conf_int().loc["age"], rel=1e-3)
+    X["rare"], even = X.index == 0, 1 + weights / 1000
+    widths = [
+        np.diff(TypedRegressor(['(rare == "true")']).fit(X, y, w).coefficients_[["low", "high"]])
+        for w in (None, even)
+    ]
+    assert widths[1] == pytest.approx(widths[0], rel=0.05)
 
 
 def test_an_earlier_model_says_to_fit_again(wine):

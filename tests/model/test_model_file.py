@@ -32,7 +32,8 @@ def test_files_of_every_format_version_still_give_their_outputs(path, wine):
     if hasattr(model, "inverse_transform"):
         np.testing.assert_allclose(model.inverse_transform(features)[:, 0], expected["decoded"])
     if hasattr(model, "predict"):
-        np.testing.assert_allclose(model.predict(wine[::30]), expected["prediction"], rtol=1e-12)
+        predictions = expected.filter(like="prediction").squeeze(axis=1)
+        np.testing.assert_allclose(model.predict(wine[::30]), predictions, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

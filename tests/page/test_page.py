@@ -213,6 +213,7 @@ def test_a_row_is_picked_by_list_name_key_click_and_tap(show, priced):
     predicted = page.locator("#row-facts tr", has_text="Predicted").locator("td").inner_text()
     assert float(predicted) == pytest.approx(assessment.estimator.predict(X)[3], rel=1e-3)
     expect(page.locator("#row-reasons")).to_contain_text("carat")
+    expect(page.locator("#row-reasons")).to_contain_text(re.compile('cut is (not "fine"|"poor")'))
     search.fill("stone 999")
     search.press("Enter")
     expect(page.locator("#found")).to_contain_text("None of the 200 rows")

@@ -249,7 +249,9 @@ def assess(
     predictions = _predictions(outcomes, rubric)
     if rubric and outcomes and times is None:
         errors = rubric.errors(predictions.reindex(frame.index))
-        for text in order_in_words(rubric.series[0], errors, units):
+        # A curve's rows usually come in the order of its column.
+        target = None if fitted.model.is_one_equation else rubric.series[0]
+        for text in order_in_words(target, errors, units):
             cautions.append(text)
             notes.warning("%s", text)
     if model is not estimator:

@@ -48,11 +48,13 @@ def _ranks_of_texts(texts: Any) -> Rows:
 
 def order_in_words(target: Any, errors: Floats | None, units: Rows) -> list[str]:
     """`errors` are held-out ones, or NaN. Rows of one unit are kept together already."""
-    ranks = pd.factorize(target, sort=True)[0]
-    # A table that is sorted by its target, or by class, says nothing of time.
-    if np.count_nonzero(np.diff(ranks)) < 1.2 * (ranks.max() + 1) and _is_sorted(target, ranks):
-        return []
-    series = {"errors": errors, "targets": pd.Series(ranks).rank().to_numpy()}
+    series = {"errors": errors}
+    if target is not None:
+        ranks = pd.factorize(target, sort=True)[0]
+        # A table that is sorted by its target, or by class, says nothing of time.
+        if _is_sorted(target, ranks):
+            return []
+        series["targets"] = ranks.astype(float)
     for what, values in series.items():
         if values is None:
             continue

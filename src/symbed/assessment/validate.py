@@ -17,6 +17,7 @@ from symbed.errors import SymbedError, counted, hushed, listing, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.explain.measures import CLEAR, MEASURES, OURS, VARIANCE, side_by_side
 from symbed.formula.table import Table
+from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
@@ -25,7 +26,7 @@ from symbed.tables.training import inputs_of, leaves_of, ranges_of
 
 # Scores are as sure on so many rows and cells as anyone needs.
 _MOST_ROWS, _MOST_CELLS = 100_000, 20_000_000
-LEVELS = (0.5, 0.8, 0.9, 0.95)
+_FEWEST_ROWS, LEVELS = 10, (0.5, 0.8, 0.9, 0.95)
 # More unusual rows than this share are remarked on.
 _OFTEN = 0.06
 
@@ -77,6 +78,7 @@ def validate(
         raise SymbedError("validate takes a fitted model of symbed's, such as one from load.")
     fitted, whole = model._fitted, model._present_columns(X)
     whole.require(fitted.model.columns)
+    cautions: list[str] = []
     weights, rows = weights_of(sample_weight, whole.n_rows), np.arange(whole.n_rows)
     if has_target := y is not None and get_tags(model).target_tags.required:
         if not fitted.model.head:
@@ -92,7 +94,12 @@ def validate(
     cells = {name: pd.Series(whole.values(name)).iloc[rows].array for name in names}
     table = Table(frame := pd.DataFrame(cells, index=rows))
     weights = None if weights is None else weights[rows]
-    rubric = rubric_of(fitted.model, y.iloc[rows], frame, weights) if has_target else None
+    rubric = None
+    if has_target and (why_not := _unscorable(fitted, y := y.iloc[rows])):
+        cautions.append(f"Nothing is scored, as {why_not}.")
+    elif has_target:
+        fitted = _within_follow_up(fitted, y, cautions)
+        rubric = rubric_of(fitted.model, y, frame, weights)
     outcome = _scored(fitted, rubric, table) if rubric else _rebuilt(fitted, table, weights)
     scores = _beside_promises(fitted, pooled([outcome] if outcome else [], np.arange(len(rows))))
     drift, clusters = drift_of(fitted, table), _clusters(fitted, table)
@@ -106,7 +113,7 @@ def validate(
         if fitted.model.spreads:
             shares = [np.divide(*coverages(rubric, fitted, table, outcome.rows, n)) for n in LEVELS]
             coverage = pd.DataFrame({"level": LEVELS, "covers": shares})
-    cautions = _cautions(fitted, weights is not None, has_target)
+    cautions += _cautions(fitted, weights is not None, rubric)
     for text in cautions:
         notes.warning("%s", text)
     sample = f" a sample of {len(rows):,} of" * (len(rows) < n_rows)
@@ -141,12 +148,34 @@ def _needed(fitted: Fitted, table: Table) -> list[str]:
     return [name for name in table.names if name in wanted]
 
 
-def _scored(fitted: Fitted, rubric: Rubric, table: Table) -> Outcome:
-    if rubric.classes and not rubric.target.isin(rubric.classes).any():
+def _unscorable(fitted: Fitted, y: Any) -> str:
+    if len(y) < _FEWEST_ROWS:
+        return f"that takes {_FEWEST_ROWS} rows or more"
+    columns = pd.DataFrame(y)
+    if isinstance(fitted.model.head, Hazards):
+        return "" if columns.iloc[:, 1].any() else "no row has an event"
+    classes = fitted.model.head.classes if fitted.model.head else ()
+    if classes and not y.isin(classes).any():
         raise SymbedError(
-            f"The model knows the classes {listing(rubric.classes)}, but the target has "
-            f"{listing(rubric.target.unique().tolist())}."
+            f"The model knows the classes {listing(classes)}, but the target has {listing(y.unique().tolist())}."
         )
+    same = [name for name in columns if columns[name].nunique() < 2]
+    return f"{listing(same)} has no values that differ" if same else ""
+
+
+def _within_follow_up(fitted: Fitted, y: Any, cautions: list[str]) -> Fitted:
+    head = fitted.model.head
+    if not isinstance(head, Hazards) or (times := y.iloc[:, 0]).max() >= head.baseline.horizon:
+        return fitted
+    horizon = float(times.quantile(0.9, "lower") or times.max())
+    cautions.append(
+        f"No row was followed to the model's horizon of {head.baseline.horizon:g}, so chances are "
+        f"checked at {horizon:g}. See that the times are in the unit of the fit."
+    )
+    return fitted.at_horizon(horizon)
+
+
+def _scored(fitted: Fitted, rubric: Rubric, table: Table) -> Outcome:
     guesses = guesses_of(rubric, fitted, fitted.model, table)
     return scored(rubric, fitted.model, np.arange(table.n_rows), {OURS: guesses})
 
@@ -171,8 +200,6 @@ def _rebuilt(fitted: Fitted, table: Table, weights: Any) -> Outcome | None:
 def _beside_promises(fitted: Fitted, scores: pd.DataFrame) -> pd.DataFrame:
     model = fitted.model
     promised = {promise.measure: (promise.score, promise.error) for promise in model.promises}
-    if not (promised or model.head):
-        promised = {VARIANCE: (model.score or np.nan, None)}
     pairs = [promised.get(measure, (None, None)) for measure in scores["measure"]]
     extra = pd.DataFrame(pairs, scores.index, ["promised", "promised_error"], dtype=float)
     return scores[COLUMNS].join(extra)
@@ -188,9 +215,13 @@ def _clusters(fitted: Fitted, table: Table) -> pd.DataFrame:
     return pd.DataFrame(shares).rename_axis("cluster")
 
 
-def _cautions(fitted: Fitted, has_weights: bool, has_target: bool) -> list[str]:
+def _cautions(fitted: Fitted, has_weights: bool, rubric: Rubric | None) -> list[str]:
     said = []
-    if fitted.is_weighted and has_target and not has_weights:
+    if rubric and rubric.classes and (new := set(rubric.target.tolist()) - set(rubric.classes)):
+        said.append(
+            f"The model never predicts {listing(sorted(new, key=str))}, so those rows count as wrong."
+        )
+    if fitted.is_weighted and rubric and not has_weights:
         said.append("The model was fitted with weights, but here every row counts the same.")
     if not fitted.usual:
         said.append(
@@ -236,7 +267,9 @@ def _verdict(
 def _against_promise(row: Any) -> str:
     measure = MEASURES[row.measure]
     now, then = side_by_side(row.measure, [row.score, np.nan_to_num(row.promised)], most_extra=1)
-    said = f"The model {measure.phrase.format(now)}".replace(" on unseen rows", "")
+    said = f"The model {measure.phrase.format(now) or f'has a {row.measure} of {now}'}".replace(
+        " on unseen rows", ""
+    )
     said = said.replace("unseen", "these")
     if np.isnan(row.promised):
         return f"{said}."

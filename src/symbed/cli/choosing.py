@@ -139,7 +139,9 @@ def _value(flag: str, given: Any, data: Data) -> Any:
         items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
         return items if flag == "--order" else list(map(data.source.column, items))
     if flag == "--exposure":
-        return data.source.column(given)
+        if (name := data.source.column(given)) not in data.inputs:
+            raise SymbedError(f"The exposure {name!r} cannot have another role too.")
+        return name
     if flag == "--layers":
         return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))
     if flag in ("--rises", "--falls"):

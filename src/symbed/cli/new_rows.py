@@ -100,6 +100,7 @@ def _target_names(
         return list(map(source.column, names))
     if names and all(found := list(map(source.find, names))):
         return [name for name in found if name]
-    what = f"The table lacks {listing(names)}" if names else "The model does not name its target"
+    absent = [name for name in names if not source.find(name)]
+    what = f"The table lacks {listing(absent)}" if names else "The model does not name its target"
     notes.warning("%s, so nothing is scored. To name the target, pass --target.", what)
     return []

@@ -12,7 +12,7 @@ from symbed.errors import SymbedError
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.tree import Variable, columns_of
+from symbed.formula.tree import Column, NumberLookup, Variable, columns_of, with_members
 from symbed.model.atomic import replacing
 from symbed.model.decoder import Decoder
 from symbed.model.intervals import SCORES, size_of
@@ -163,7 +163,13 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
     named, features, results = parts_of(list(_unpack_steps(packed.steps, names)))
     if any(columns_of(tree) for result in results for tree in result.trees):
         raise ValueError("only the features, and the values before them, may read a column")
-    if not packed.floors.keys() <= {c.name for c in file.columns if c.kind == "number"}:
+    numeric = {column.name for column in file.columns if column.kind == "number"}
+    nodes = with_members(sum((*features, *(t for step in named for t in step.trees)), ()))
+    if not numeric.issuperset(
+        columns_of(tuple(n for n in nodes if isinstance(n, Column | NumberLookup)))
+    ):
+        raise ValueError("only a numeric column is read as a number")
+    if not packed.floors.keys() <= numeric:
         raise ValueError("only a numeric column has a floor")
     shapes = [(len(scale.members), len(scale.correlations)) for scale in packed.scales]
     if shapes and shapes != [(len(columns_of(tree)), len(features)) for tree in features]:

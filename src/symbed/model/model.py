@@ -226,7 +226,8 @@ class Model:
     def with_exposure(self, name: str) -> Self:
         assert self.head
         features = (*self.features[: self.n_features], (Column(name),))
-        return replace(self, features=features, head=replace(self.head, exposure=len(features)))
+        head = replace(self.head, exposure=len(features))
+        return replace(self, features=features, head=head, floors={**self.floors, name: 0.0})
 
 
 @dataclass(frozen=True, eq=False)
@@ -290,7 +291,11 @@ class Fitted:
             return self
         if not isinstance(head := self.model.head, Hazards):
             raise SymbedError("Only a model of times to an event has a horizon.")
-        return self.with_model(replace(self.model, head=head.at_horizon(horizon)))
+        # Of the scores at the fit, only the first, the concordance, holds for any horizon.
+        promises = self.model.promises[: None if horizon == head.baseline.horizon else 1]
+        return self.with_model(
+            replace(self.model, head=head.at_horizon(horizon), promises=promises)
+        )
 
     def choose(
         self,

@@ -13,9 +13,9 @@ from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.reasons import all_reasons, leads
 from symbed.explain.summary import aliases_of
 from symbed.explain.words import words_of
-from symbed.formula.operators import Floats, Ints, Operator
+from symbed.formula.operators import COMPARISONS, Bools, Floats, Ints, Operator
 from symbed.formula.table import Table
-from symbed.formula.tree import Column, Constant, Tree, columns_of
+from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted
 from symbed.model.results import bounds_of
@@ -53,6 +53,9 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
     is_saved, features = model is assessment.estimator._fitted.model, fitted.transform(table)
     terms, amounts = _reasons(fitted, table)
     order = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, :_MOST_REASONS]
+    largest = np.take_along_axis(amounts, order, axis=1)
+    order += len(terms) * np.take_along_axis(_fails(fitted, terms, table), order, axis=1)
+    terms += [(_denied(text), tree) for text, tree in terms]
     chances = chances_of(fitted, frame).max(axis=1) if are_several(fitted) else []
     count = MOST_AXES if is_saved or not model.head else 2
     return {
@@ -67,9 +70,24 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
         "terms": [text for text, _ in terms],
         "reads": [list(map(short, columns_of(tree)[:_MOST_REASONS])) for _, tree in terms],
         "reasons": order.tolist(),
-        "amounts": numbers_of(np.take_along_axis(amounts, order, axis=1), 3),
+        "amounts": numbers_of(largest, 3),
         "isFactor": outcome_of(model).is_factor,
     }
+
+
+def _fails(fitted: Fitted, terms: list[tuple[str, Tree]], table: Table) -> Bools:
+    """Rows by terms: whether it is a condition that the row does not meet."""
+    fails = np.zeros((table.n_rows, len(terms)), bool)
+    for place, (_, tree) in enumerate(terms):
+        if tree and (isinstance(tree[-1], Category | Missing) or tree[-1] in COMPARISONS.values()):
+            fails[:, place] = fitted.model.values_of([tree], table, fitted.fills)[:, 0] == 0
+    return fails
+
+
+def _denied(condition: str) -> str:
+    return (
+        condition.replace(' is "', ' is not "', 1) if ' is "' in condition else f"not {condition}"
+    )
 
 
 def _reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:

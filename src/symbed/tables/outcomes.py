@@ -177,9 +177,12 @@ def _events(column: Any) -> Floats:
     if set(words) == {"1", "2"}:
         notes.info("In %r, 2 is taken as the event, and 1 as censored.", column.name)
         words = [str(int(word) - 1) for word in words]
+    if len(set(words)) == 2 and "censored" in words:
+        words = ["censored" if word == "censored" else "event" for word in words]
     if len(set(words)) > 2 or not set(words) <= _HAPPENED | _CENSORED:
         raise SymbedError(
-            f"The event column {column.name!r} must have two values, such as 1 for an event and 0 "
+            f"The event column {column.name!r} must have two values that say which is which, "
+            f"such as 1 for an event and 0 "
             f"for a censored time, but it has {listing(sorted(levels.tolist(), key=str))}."
         )
     return np.array([*(float(word in _HAPPENED) for word in words), np.nan])[codes]

@@ -14,7 +14,7 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import Category, Lookup, Tree
 from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
-from symbed.glm.likelihood import Likelihood, Solution, standardised, with_ones
+from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.poisson import Poisson
 from symbed.glm.rounding import to_digits
 from symbed.model.model import Model, TrainingColumn
@@ -98,28 +98,37 @@ def _fitted(likelihood: Likelihood, features: Floats) -> tuple[Floats, Floats]:
         # Newton's method stops a step early, with the Hessian of the step before.
         solution = likelihood.fit(standard, start=solution.coefficients)
     freedom = max(likelihood.n - len(features) - 1, 1)
-    covariance, quantile = solution.covariance, ndtri(0.975)
-    if np.ptp(likelihood.weights) > 1e-9:
-        covariance = _sandwich(likelihood, solution, standard)
+    covariance, quantile, excess = solution.covariance, ndtri(0.975), 1.0
+    if likelihood.fits_variance:
+        excess, quantile = likelihood.n / freedom, stdtrit(freedom, 0.975)
     elif isinstance(likelihood, Poisson):
         means = likelihood.means(solution.scores)[0]
-        pearson = float(((likelihood.counts - means) ** 2 / means).sum())
-        if chdtrc(freedom, pearson) < 0.01:
-            covariance = _sandwich(likelihood, solution, standard) * likelihood.n / freedom
-    if likelihood.fits_variance:
-        covariance, quantile = covariance * likelihood.n / freedom, stdtrit(freedom, 0.975)
+        pearson = float((likelihood.counts - means) ** 2 / means @ likelihood.weights)
+        excess = pearson / freedom if chdtrc(freedom, pearson) < 0.01 else 1.0
+    is_usual = np.ptp(likelihood.weights) < 1e-9 and (likelihood.fits_variance or excess == 1)
+    covariance = (
+        covariance * excess if is_usual else _sandwich(likelihood, solution, standard, excess)
+    )
     units = np.where(spreads < np.inf, likelihood.unit / spreads, np.nan)
     return solution.coefficients[0, :-1] * units, quantile * covariance.diagonal()[
         :-1
     ] ** 0.5 * units
 
 
-def _sandwich(likelihood: Likelihood, solution: Solution, standard: Floats) -> Floats:
-    """For rows that weigh unequally, or counts that vary more than Poisson's do."""
-    falls, curvatures = likelihood.derivatives(solution.scores)
-    centres = standard @ curvatures[0] / curvatures.sum()
-    pulls = with_ones(standard - centres[:, None]) * falls / likelihood.variance(solution)
+def _sandwich(
+    likelihood: Likelihood, solution: Solution, standard: Floats, excess: float
+) -> Floats:
+    """For rows that weigh unequally, or counts that vary `excess` times as much as Poisson's do.
+
+    What a row's leverage takes off its own error is put back at the usual size. Otherwise a level
+    of one row would seem to have no error at all.
+    """
+    (falls,), (curvatures,) = np.array(
+        likelihood.derivatives(solution.scores)
+    ) / likelihood.variance(solution)
     # With the features centred, the slopes' block of the covariance stands by itself.
-    bread = solution.covariance.copy()
-    bread[-1] = bread[:, -1] = 0
-    return np.asarray(bread @ (pulls @ pulls.T) @ bread)
+    centred = standard - (standard @ curvatures / curvatures.sum())[:, None]
+    bread = solution.covariance[:-1, :-1]
+    leverages = curvatures * ((centred * (bread @ centred)).sum(axis=0) + 1 / curvatures.sum())
+    squares = falls**2 + leverages * excess * curvatures * likelihood.weights
+    return np.pad(bread @ (centred * squares @ centred.T) @ bread, (0, 1))
