@@ -38,6 +38,7 @@ KINDS = {
     "many classes": (FormulaClassifier(), GROUPED, GROUPS),
     "card": (FormulaClassifier(style="points"), X, Y > 0),
     "map": (FormulaEmbedding(max_iter=100), GROUPED, None),
+    "free map": (FormulaEmbedding(max_iter=100, style="free"), GROUPED, None),
     "clusters": (FormulaClusters(max_parts=4), GROUPED, None),
 }
 

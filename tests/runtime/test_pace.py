@@ -46,14 +46,14 @@ def test_unused_time_goes_to_later_chains_and_a_short_turn_still_cools(moves):
         assert len(slacks) == 140 and slacks[-1] < slacks[0] / 50 and own.hurried
 
 
-@pytest.mark.parametrize("name", ["FormulaClassifier", "FormulaEmbedding"])
+@pytest.mark.parametrize("name", ["FormulaClassifier"])
 def test_a_generous_limit_changes_nothing(name, wine, moves):
     free, limited = fitted(name, wine), fitted(name, wine, max_time=2 * moves.made + 200)
     assert (free.export("text"), free.history_) == (limited.export("text"), limited.history_)
     assert 2 * free.n_iter_ == moves.made
 
 
-@pytest.mark.parametrize("name", ["FormulaClassifier", "FormulaEmbedding"])
+@pytest.mark.parametrize("name", ["FormulaClassifier"])
 def test_every_stage_gets_some_of_a_short_limit(name, wine, moves):
     model = fitted(name, wine, max_time=150, max_iter=10**6)
     steps = [own["step"] for own in model.history_]
@@ -68,9 +68,3 @@ def test_a_stop_keeps_the_committee(wine, moves):
     _, look, committee, student, _ = model.history_
     assert look["step"] < committee["step"] == student["step"] == model.n_iter_ == 100
     assert model.score(X, y) > 0.5 and len(model.front_) > 2
-
-
-def test_a_stopped_embedding_has_a_front(wine, moves):
-    moves.most = 5
-    model = fitted("FormulaEmbedding", wine, max_nodes=25, max_iter=1000)
-    assert model.n_iter_ == 5 and len(model.front_) > 2

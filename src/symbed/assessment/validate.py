@@ -157,7 +157,8 @@ def _unscorable(fitted: Fitted, y: Any) -> str:
     classes = fitted.model.head.classes if fitted.model.head else ()
     if classes and not y.isin(classes).any():
         raise SymbedError(
-            f"The model knows the classes {listing(classes)}, but the target has {listing(y.unique().tolist())}."
+            f"The model knows the classes {listing(classes)}, but the target has "
+            f"{listing(y.unique().tolist())}."
         )
     same = [name for name in columns if columns[name].nunique() < 2]
     return f"{listing(same)} has no values that differ" if same else ""
@@ -219,7 +220,7 @@ def _cautions(fitted: Fitted, has_weights: bool, rubric: Rubric | None) -> list[
     said = []
     if rubric and rubric.classes and (new := set(rubric.target.tolist()) - set(rubric.classes)):
         said.append(
-            f"The model never predicts {listing(sorted(new, key=str))}, so those rows count as wrong."
+            f"The model never predicts {listing(sorted(new, key=str))}, so it gets those wrong."
         )
     if fitted.is_weighted and rubric and not has_weights:
         said.append("The model was fitted with weights, but here every row counts the same.")

@@ -92,6 +92,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
         or a list of those that are.
     """
 
+    _method = "symbed.methods.embedding.fit"
     _takes_sparse = True
 
     def __init__(
@@ -129,10 +130,6 @@ class FormulaEmbedding(Scored, FrontEstimator):
         self.warm_start = warm_start
         self.composition = composition
 
-    @property
-    def _method(self) -> str:
-        return f"symbed.methods.embedding{'.free' * (self.style == 'free')}.fit"
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search for formulas in the columns of `X`. `y` is ignored."""
         earlier = self._earlier(X)
@@ -151,10 +148,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
             ] or init
             require = typed_trees(training, self.require or [], self.max_nodes)
             require = self._check_required(training, require)
-            if self.style == "free":
-                models, history = self._free(training, init, seed, run)
-            else:
-                models, history = self._plain(training, init, require, run)
+            models, history = self._search(training, init, require, seed, run)
             models = widened(models, training, table, sample)
             is_again = earlier and is_same_task(earlier, self._saved_parameters(), training)
             if earlier and is_again and (earlier.model.score or 0) > (models[-1].score or 0):
@@ -162,8 +156,8 @@ class FormulaEmbedding(Scored, FrontEstimator):
             note_axis_of_totals(training, models[-1].features[0])
             return self._keep(training, models[-1], continued(earlier, history), models)
 
-    def _plain(
-        self, training: Training, init: list[Tree], require: list[Tree], run: "Run"
+    def _search(
+        self, training: Training, init: list[Tree], require: list[Tree], seed: int, run: "Run"
     ) -> _Found:
         from symbed.methods.embedding.fit import fit
 
@@ -171,20 +165,7 @@ class FormulaEmbedding(Scored, FrontEstimator):
         request = Request(
             self.n_components, self.max_nodes, *operators, self.max_iter, init=init, require=require
         )
-        return fit(training, request, self.objective, self.groups, run, not self._is_draft)
-
-    def _free(self, training: Training, init: list[Tree], seed: int, run: "Run") -> _Found:
-        from symbed.methods.embedding.free.fit import fit
-
+        nesting_seed = seed if self.style == "free" else None
         return fit(
-            training,
-            seed,
-            run,
-            n_components=self.n_components,
-            max_nodes=self.max_nodes,
-            objective=self.objective,
-            groups=self.groups,
-            operators=self.operators,
-            init=init,
-            max_iter=self.max_iter,
+            training, request, self.objective, self.groups, run, not self._is_draft, nesting_seed
         )

@@ -34,8 +34,6 @@ class FrontEstimator(Explaining):
         return self._fitted
 
     def _check_required(self, training: Training, trees: list[Tree]) -> list[Tree]:
-        if trees and self.style == "free":
-            raise SymbedError("require does not work with style='free'.")
         for tree in (tree for tree in trees if not np.ptp(training.reader()(tree))):
             raise SymbedError(f"The required term {to_text(tree)} is the same in every row.")
         return list(dict.fromkeys(trees))

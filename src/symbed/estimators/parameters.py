@@ -164,8 +164,6 @@ def check_parameters(parameters: dict[str, Any], rules: Mapping[str, Rule]) -> N
         if name in rules and not rules[name].holds(value):
             raise SymbedError(f"{name} must be {rules[name].wanted}, not {value!r}.")
     if has_composition(parameters):
-        if parameters.get("style") == "free":
-            raise SymbedError("composition does not work with style='free'.")
         if not {"log", "/"} <= set(chosen_operators(parameters.get("operators"))):
             raise SymbedError("composition needs the operators log and /.")
         if parameters.get("max_nodes", _LOG_RATIO) < _LOG_RATIO:

@@ -109,15 +109,15 @@ def test_a_named_group_is_shown_by_its_name(cli, blocks):
     assert status == 0 and "mean(evens)" in output and "evens: c0, c2" in output
 
 
-@pytest.mark.parametrize(("style", "ratio"), [("plain", "a/b"), ("free", "div(a, b)")])
-def test_a_starting_formula_that_is_good_stays(style, ratio):
+@pytest.mark.parametrize("style", ["plain", "free"])
+def test_a_starting_formula_that_is_good_stays(style):
     rng = np.random.default_rng(0)
     t, size = rng.normal(size=200), rng.uniform(1, 9, 200)
     table = pd.DataFrame(rng.normal(t[:, None], 0.7, (200, 8)), columns=list("cdefghjk"))
     table = table.assign(a=(t + 9) * size, b=size)
     options = {"max_nodes": 5, "groups": False, "init": ["a/b"], "max_iter": 5, "style": style}
     model = embedded(table, n_components=1, **options)
-    assert ratio in str(model.formulas_[0])
+    assert "a/b" in str(model.formulas_[0])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-"""The default search without a target. `free/` is the one whose terms may nest.
+"""The default search without a target.
 
-A `task` holds the rows and the `loss`, and `catalogue` lists pieces. The `search` imitates each of
-some `starts`, and then improves it: `refill` proposes an axis, and `weights` fits it. `writing`
-gives the formulas, and `decoding` their decoder. Both styles use `rows`, `unrelated`,
-`neighbourhoods` and `decoding`.
+A `task` holds some `rows` and the `loss`, and `catalogue` lists pieces. The `search` imitates each
+of some `starts`, and then improves it: `refill` proposes an axis, and `weights` fits it. The free
+style goes on with `nested` pieces on offer too. `writing` gives the formulas.
 """

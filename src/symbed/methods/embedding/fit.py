@@ -1,4 +1,4 @@
-"""The plain search without a target, step by step."""
+"""The search without a target, step by step."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -16,13 +16,14 @@ from symbed.glm.importance import by_importance
 from symbed.maps.decoding import DecoderFitter
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.catalogue import listed_pieces
+from symbed.methods.embedding.nested import Nester
 from symbed.methods.embedding.refill import Axis, Pool
 from symbed.methods.embedding.rows import sampled
 from symbed.methods.embedding.search import Search, State
 from symbed.methods.embedding.starts import axis_of, pictures
 from symbed.methods.embedding.task import Task
 from symbed.methods.embedding.writing import formulas
-from symbed.model.model import History, Model
+from symbed.model.model import History, Kind, Model
 from symbed.runtime.run import Run
 from symbed.tables.outliers import inlying_rows
 from symbed.tables.training import Training
@@ -36,14 +37,18 @@ def fit(
     groups: str | bool | Mapping[str, Any] | None,
     run: Run,
     with_front: bool = True,
+    nesting_seed: int | None = None,
 ) -> tuple[list[Model], History]:
-    """A model for each of some sizes, the smallest first, and the search's history."""
-    # 1. Set up the loss on a sample of rows. It is the same for every seed, and so is the result.
+    """A model for each of some sizes, the smallest first, and the search's history.
+
+    Terms may nest if there is a `nesting_seed`. Nothing else is drawn at random.
+    """
+    # 1. Set up the loss on a sample of rows. It is the same for every seed.
     if not (is_kept := inlying_rows(training)).all():
         training = training.subset(is_kept)
     training = without_faint_inputs(training)
-    sample, width = sampled(training.compared, request.max_features, 0), request.max_nodes
-    task = Task(training, sample.order[: settings.BATCH_ROWS], request, objective, run)
+    rows, width = sampled(training.compared, request.max_features), request.max_nodes
+    task = Task(training, rows[: settings.LOSS_ROWS], request, objective, run)
     run.show(0, 100, "Listing terms")
 
     # 2. List the pieces.
@@ -70,8 +75,15 @@ def fit(
             search.improved(own, width, moves) for own in nsmallest(count, states, key=_total)
         ]
 
-    # 4. Narrow the best in steps.
-    front = [(min(states, key=_total), width)]
+    # 4. In the free style, improve the best again with rewrites of its terms on offer.
+    widest = min(states, key=_total)
+    if nesting_seed is not None:
+        task.report(widest.total, 0.7, "Nesting terms")
+        search = Search(task, pool, Nester(task, pool.pieces, nesting_seed))
+        widest = search.improved(widest, width, settings.NESTING_MOVES)
+
+    # 5. Narrow it in steps.
+    front = [(widest, width)]
     task.report(front[0][0].total, 0.8, "Finding smaller models")
     for limit in settings.WIDTHS if with_front else ():
         if pool.nodes.min() <= limit < (wider := front[-1][0]).width:
@@ -80,8 +92,9 @@ def fit(
             front.append((search.improved(state, limit, settings.FRONT_MOVES), limit))
     task.report(best := min(state.total for state, _ in front), 1, "Done")
 
-    # 5. Write each size as formulas, and fit its decoder.
-    decoders, read = DecoderFitter(sample.distinct, task.n_axes), training.reader(sample.order)
+    # 6. Write each size as formulas, and fit its decoder.
+    decoders, read = DecoderFitter(training.compared[rows], task.n_axes), training.reader(rows)
+    kind: Kind = "map" if nesting_seed is None else "axes"
 
     def finished(state: State, limit: int) -> Model:
         trees = formulas(task, state.axes, limit)
@@ -90,12 +103,12 @@ def fit(
         floors = raised_floors(trees, floors_of(trees, task.lows), task.lows)
         decoder, score = decoders.fit(values[:, order])
         return Model.of(
-            [trees[at] for at in order], kind="map", decoder=decoder, score=score, floors=floors
+            [trees[at] for at in order], kind=kind, decoder=decoder, score=score, floors=floors
         )
 
     models = [finished(*own) for own in front]
 
-    # 6. The narrowest that is not clearly worse than the best is the model.
+    # 7. The narrowest that is not clearly worse than the best is the model.
     first = min(range(len(front)), key=lambda at: front[at][0].total)
     least = (models[first].score or 0) - settings.SCORE_SLACK * abs(models[first].score or 0)
     # The user's start may be the best, and the result is never worse than that.

@@ -82,12 +82,12 @@ class Refill:
     """
 
     def __init__(
-        self, task: Task, pool: Pool, target: Floats, uses: Ints, elsewhere: Pieces
+        self, task: Task, pools: Sequence[Pool], target: Floats, uses: Ints, elsewhere: Pieces
     ) -> None:
         self._task, self._target, self._elsewhere = task, target, elsewhere
         self._pull = task.loss.metric @ target.astype(np.float32)
         self._reuse = task.nat * settings.REUSE_PRICE * uses
-        self._offers = [self._offer(pool)]
+        self._offers = [self._offer(pool) for pool in pools]
 
     def _offer(self, pool: Pool) -> tuple[Pool, Floats, Floats]:
         prices = pool.prices + pool.reads @ self._reuse

@@ -1,6 +1,4 @@
-"""The rows that the embedding search sees, in batches."""
-
-from typing import NamedTuple
+"""The rows that the embedding search sees."""
 
 import numpy as np
 
@@ -10,27 +8,11 @@ from symbed.formula.operators import Floats, Ints
 from symbed.methods.embedding import settings
 
 
-class Sample(NamedTuple):
-    # The batches end to end. The last is filled up with rows from the first.
-    rows: Floats
-    n_batches: int
-    # `rows` without that filling.
-    distinct: Floats
-    # Where those stand in the table.
-    order: Ints
-
-    @property
-    def first(self) -> Floats:
-        return self.rows[: len(self.rows) // self.n_batches]
-
-
-def sampled(values: Floats, n_axes: int, seed: int) -> Sample:
-    n, size = len(values), min(len(values), settings.BATCH_ROWS)
-    order = np.random.default_rng(seed).permutation(n)[: size * settings.MAX_BATCHES]
-    count = -(-len(order) // size)
-    rows = values[np.resize(order, count * size)]
-    _require_columns(rows[:size], n_axes)
-    return Sample(rows, count, rows[: len(order)], order)
+def sampled(values: Floats, n_axes: int) -> Ints:
+    """Their places in the table. The loss sees the first of them."""
+    rows = np.random.default_rng(0).permutation(len(values))[: settings.DECODER_ROWS]
+    _require_columns(values[rows[: settings.LOSS_ROWS]], n_axes)
+    return rows
 
 
 def _require_columns(rows: Floats, wanted: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from symbed.formula.operators import Floats, Ints
 from symbed.methods.embedding import settings
+from symbed.methods.embedding.nested import Nester
 from symbed.methods.embedding.refill import Axis, Pieces, Pool, Refill
 from symbed.methods.embedding.starts import SPREAD
 from symbed.methods.embedding.task import Task
@@ -28,8 +29,8 @@ class State(NamedTuple):
 
 
 class Search:
-    def __init__(self, task: Task, pool: Pool) -> None:
-        self.task, self._pool = task, pool
+    def __init__(self, task: Task, pool: Pool, nester: Nester | None = None) -> None:
+        self.task, self._pool, self._nester = task, pool, nester
         required = (task.piece(tree, "required") for tree in task.request.require)
         self._required = sorted(required, key=lambda piece: -piece.nodes)
 
@@ -39,9 +40,13 @@ class Search:
             np.concatenate([np.zeros(0, int), *columns]), minlength=len(self.task.places)
         )
 
-    def refill(self, target: Floats, others: Sequence[Axis]) -> Refill:
+    def refill(self, target: Floats, others: Sequence[Axis], own: Pieces = ()) -> Refill:
+        """With a nester, it also offers rewrites of the axis's `own` pieces."""
         elsewhere = tuple(piece for axis in others for piece in axis.pieces)
-        return Refill(self.task, self._pool, target, self._uses(others), elsewhere)
+        pools = [self._pool]
+        if self._nester and own:
+            pools.append(Pool(self.task, self._nester.pieces(own, elsewhere)))
+        return Refill(self.task, pools, target, self._uses(others), elsewhere)
 
     def fit(self, axes: Sequence[Axis], steps: int, bar: float = np.inf) -> State:
         task, uses = self.task, self._uses(axes)
@@ -138,7 +143,7 @@ class Search:
         """The most promising first."""
         pieces, others = state.axes[number].pieces, state.axes[:number] + state.axes[number + 1 :]
         step = self.task.loss.inverse_metric @ state.gradient[number].astype(np.float32)
-        refill = self.refill(state.points[number] - step, others)
+        refill = self.refill(state.points[number] - step, others, pieces)
         loose = [piece for piece in pieces if piece.kind != "required"]
         drops = [(), *combinations(loose, 1), tuple(loose)]
         found = []

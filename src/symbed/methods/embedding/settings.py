@@ -1,7 +1,8 @@
-"""The tuning numbers of the search without a target. Both styles share the first part."""
+"""The tuning numbers of the search without a target."""
 
-# The loss compares every pair of rows in a batch, so its cost grows with the square of this.
-BATCH_ROWS, MAX_BATCHES = 480, 6
+# The loss compares every pair of rows that it sees, so its cost grows with the square of their
+# number. The decoder sees more.
+LOSS_ROWS, DECODER_ROWS = 480, 2880
 
 # The weights of the neighbours' error, the t-SNE divergence, the linear error and axes' overlap.
 MIXES = {
@@ -10,8 +11,8 @@ MIXES = {
     "neighbors": (0.1, 0.9, 0.0, 0.02),
 }
 
-# The plain style. Values beyond about this many standard deviations are drawn in before neighbours
-# are found. Few neighbours and a strong attraction keep small clusters apart.
+# Values beyond about this many standard deviations are drawn in before neighbours are found.
+# Few neighbours and a strong attraction keep small clusters apart.
 TAME, PERPLEXITY, EXAGGERATION = 1.0, 10, 2.0
 # Rows are rebuilt in this many components.
 COMPONENTS = 23
@@ -59,3 +60,8 @@ WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 3
 # A smaller model is not clearly worse if its loss is within the first of these over the root of the
 # number of rows, and it keeps all but the second's share of the variance that the best keeps.
 LOSS_SLACK, SCORE_SLACK = 0.3, 0.02
+
+# The free style: its moves for each axis, and how many rewrites are on offer at each turn.
+NESTING_MOVES, REWRITES = 30, 150
+# A rewrite is the best of thousands, so it pays this many nats more, or it would fit noise.
+REWRITE_PRICE = 10.0

@@ -1,4 +1,4 @@
-"""What every step of the plain search needs: its rows, its loss, and the pieces' prices."""
+"""What every step of the search needs: its rows, its loss, and the pieces' prices."""
 
 import math
 from collections.abc import Callable, Sequence

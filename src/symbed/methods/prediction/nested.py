@@ -29,7 +29,7 @@ def nested(search: Search, offers: Offers, state: State, limits: Limits) -> Stat
                 continue
             places = [state.pieces.index(piece)] if piece else []
             screen = Screen(search.likelihood, search.without(state, places))
-            terms = [guarded(piece.tree)] if piece else partners[: settings.ROOTS]
+            terms = [_rewritable(task, piece)] if piece else partners[: settings.ROOTS]
             found = rewrites(
                 [t for t in terms if t], partners, task.rows.read, rng, settings.REWRITES
             )
@@ -66,6 +66,7 @@ def _merged(search: Search, state: State) -> State:
 
 def _partners(search: Search, offers: Offers, state: State, limits: Limits) -> list[Tree]:
     """What would help most by itself or in the model's place, and what the model reads already."""
+    task = search.task
     screens = Screen(search.likelihood, state), Screen(search.likelihood, search.empty)
     indexes = offers.suited(search, state, limits, True, ("index",))
     ranked = []
@@ -86,8 +87,16 @@ def _partners(search: Search, offers: Offers, state: State, limits: Limits) -> l
     pieces = [piece for _, piece in sorted(ranked, key=lambda pair: pair[0])]
     pieces = [p for p in pieces if not isinstance(p.tree[0], AnyLookup)]
     return [
-        tree for piece in (*pieces, *lines, *lines, *state.pieces) if (tree := guarded(piece.tree))
+        tree
+        for piece in (*pieces, *lines, *lines, *state.pieces)
+        if (tree := _rewritable(task, piece))
     ]
+
+
+def _rewritable(task: Task, piece: Piece) -> Tree:
+    """Empty for a balance, which once rewritten would change with a row's total."""
+    reads_parts = not {*columns_of(piece.tree)}.isdisjoint(task.training.part_names)
+    return () if reads_parts else guarded(piece.tree)
 
 
 def _piece(task: Task, tree: Tree) -> Piece:

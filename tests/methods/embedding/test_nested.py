@@ -1,0 +1,82 @@
+"""The free style: the plain map, and then rewrites of its terms."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from symbed import FormulaEmbedding, parse
+from symbed.formula.evaluator import evaluate
+from symbed.formula.printer import to_text
+from symbed.formula.table import Table
+from symbed.formula.vocabulary import needs
+from symbed.methods.embedding.nested import Nester, _has_unguarded_power
+
+
+def embedded(table, style="free", **parameters):
+    model = FormulaEmbedding(1, 9, groups=False, max_iter=100, random_state=0, style=style)
+    return model.set_params(**parameters).fit(table)
+
+
+def operators_of(model):
+    return set().union(*(needs(f._tree) for own in model.front_["formulas"] for f in own))
+
+
+@pytest.fixture(scope="module")
+def table():
+    """`a` and `b` are exact, and the other columns are noisy readings of their product."""
+    rng = np.random.default_rng(2)
+    a, b = rng.uniform(0.2, 3, (2, 200))
+    readings = rng.normal((a * b)[:, None], (a * b).std(), (200, 10))
+    return pd.DataFrame(readings).add_prefix("r").assign(a=a, b=b)
+
+
+def test_a_planted_product_is_found(table):
+    plain, free = (embedded(table, style) for style in ("plain", "free"))
+    assert re.match(r"[\d.]+\*(a\*b|b\*a)", str(free.formulas_[0]))
+    assert free.history_[-1]["loss"] < plain.history_[-1]["loss"]
+    assert (plain._fitted.model.kind, free._fitted.model.kind) == ("map", "axes")
+    assert embedded(table).formulas_ == free.formulas_
+
+
+@pytest.mark.parametrize(("operators", "allowed"), [("linear", set()), (["min"], {"min"})])
+def test_rewrites_keep_to_the_operators_and_the_size(table, operators, allowed):
+    model = embedded(table, operators=operators)
+    assert operators_of(model) <= allowed and model.front_["max_nodes"].max() <= 9
+
+
+def test_a_required_term_is_kept_as_it_is(table):
+    model = embedded(table, require=["r0*r1"])
+    assert all("r0*r1" in str(own[0]) for own in model.front_["formulas"])
+
+
+def test_every_rewrite_has_values_beyond_the_training_range(table, monkeypatch):
+    offered, pieces = [], Nester.pieces
+
+    def spy(*arguments):
+        offered.extend(found := pieces(*arguments))
+        return found
+
+    monkeypatch.setattr(Nester, "pieces", spy)
+    embedded(table, init=["log(a) + sqrt(b)"], max_iter=2)
+    rows = Table(pd.concat([0 * table, -table, 1e9 * table]))
+    assert any("logabs" in to_text(piece.tree) for piece in offered)
+    assert np.isfinite(evaluate([piece.tree for piece in offered], rows)).all()
+
+
+def test_only_whole_powers_are_rewritten():
+    texts = "a^2 + b", "a^0.5", "a^-1", "a^b"
+    assert [_has_unguarded_power(parse(text)._tree) for text in texts] == [False, True, True, True]
+
+
+def test_nothing_is_compiled():
+    code = (
+        "import sys, numpy, symbed\n"
+        "rows = numpy.random.default_rng(0).normal(size=(30, 3))\n"
+        "symbed.FormulaEmbedding(style='free', max_iter=2).fit(rows)\n"
+        "assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
