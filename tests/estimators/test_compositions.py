@@ -34,6 +34,7 @@ X, TRUTH = amounts()
 Y = TRUTH + np.random.default_rng(1).normal(0, 0.2, len(X))
 KINDS = {
     "numbers": (FormulaRegressor(), X, Y),
+    "free numbers": (FormulaRegressor(style="free"), X, Y),
     "two classes": (FormulaClassifier(), X, Y > 0),
     "many classes": (FormulaClassifier(), GROUPED, GROUPS),
     "card": (FormulaClassifier(style="points"), X, Y > 0),
@@ -146,7 +147,6 @@ def test_a_part_that_only_stood_in_for_others_is_swapped_out():
         ({}, X.assign(t=TRUTH), "cannot be negative, as in 't'"),
         ({}, X[["p0"]].assign(none=0), "needs 2 numeric columns that vary"),
         ({}, X[["p0"]].assign(twice=2 * X["p0"]), "the same ratios in every row"),
-        ({"style": "free"}, X, "does not work with style='free'"),
         ({"operators": "linear"}, X, "needs the operators log and /"),
         ({"max_nodes": 3}, X, "max_nodes of 4 or more"),
         ({"require": ["log(p0)"]}, X, "changes with a row's total"),

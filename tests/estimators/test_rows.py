@@ -35,7 +35,9 @@ def test_whole_weights_are_repeats(model):
         np.repeat(range(12), COUNTS),
     )
     text = model.fit(X, SURVIVED, sample_weight=COUNTS).export("text")
-    assert "sex" in text and "fill deck = 3" in text
+    # On a card an empty cell meets no condition. Elsewhere it is the median of the repeated rows.
+    fill = 0 if model.get_params().get("style") == "points" else 3
+    assert "sex" in text and f"fill deck = {fill}" in text
     assert text == model.fit(X.iloc[rows], SURVIVED[rows]).export("text")
 
 

@@ -48,4 +48,4 @@ def test_random_individuals_equal_their_formulas(n_rows):
 def test_the_name_of_the_cache_covers_every_kernel():
     sources = Path(symbed.__file__).parent.rglob("*.py")
     compiled = {p for p in sources if re.search(r"^@(kernel|helper)", p.read_text("utf-8"), re.M)}
-    assert len({path.parent for path in compiled}) > 5 and compiled <= set(kernel_sources())
+    assert len({path.parent for path in compiled}) > 3 and compiled <= set(kernel_sources())

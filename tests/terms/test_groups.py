@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 
 from symbed import SymbedError
-from symbed.formula.printer import to_text
 from symbed.formula.table import Table
 from symbed.tables.training import prepare
-from symbed.terms.groups import named_groups, signed_groups
+from symbed.terms.groups import signed_groups
 
 
 @pytest.fixture
@@ -30,12 +29,6 @@ def test_a_minus_reverses_a_member_unless_it_is_part_of_the_name(items):
 def test_a_bad_member_gets_a_clear_error(items, members, message):
     with pytest.raises(SymbedError, match=message):
         signed_groups(prepare(Table(items)), {"g": members})
-
-
-def test_only_a_signed_group_has_its_members_changed(items):
-    groups = {"g": ["-A1", "A2", "same"], "h": ["A3", "A1"]}
-    trees = named_groups(prepare(Table(items.assign(same=2))), groups)
-    assert list(map(to_text, trees)) == ["mean([7 - A1, A2])", "mean([A1, A3])"]
 
 
 def test_the_command_line_takes_signed_members(cli, items):

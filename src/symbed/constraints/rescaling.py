@@ -61,10 +61,6 @@ def note_fallback() -> None:
     )
 
 
-def unwritable() -> SymbedError:
-    return SymbedError(f"No formula that was found fits in the range of a double. {_ADVICE}")
-
-
 def _size(values: Floats) -> float:
     """A few huge values, as of an exponential, do not make the rest extreme."""
     sizes = np.abs(values)
@@ -110,20 +106,6 @@ class Rescaling:
 
     def target(self, target: Target) -> Target:
         return replace(target, values=target.values / self.unit) if self._power else target
-
-    def inward(self, tree: Tree) -> Tree:
-        """A user's term, up to a factor, for the search."""
-        if not self._powers:
-            return tree
-        part = rewritten(tree, {leaf: -power for leaf, power in self._powers.items()})
-        return part.write(part.power or 0)
-
-    def outward(self, tree: Tree) -> Tree | None:
-        """With the same values in the user's units, if a double can hold its parts."""
-        if not self._powers:
-            return tree
-        converted = rewritten(tree, self._powers).write(0)
-        return converted if self._agree(converted, tree, 1.0) else None
 
     def model(self, model: Model, max_nodes: int) -> Model | None:
         """A predictive model in the user's units, if it can be written in them."""

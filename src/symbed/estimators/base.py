@@ -87,7 +87,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             yield Fitting(table, seed, run)
         if run.interrupted:
             raise KeyboardInterrupt
-        if run.is_cut_short:
+        if run.stopped:
             notes.info("The time limit ended the search.")
 
     def _saved_parameters(self) -> dict[str, Any]:

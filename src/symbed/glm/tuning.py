@@ -1,4 +1,4 @@
-"""Fits the constants of finished trees. `kernels.pool.tune` is the rough, quick one for moves."""
+"""Fits the constants of finished trees."""
 
 from collections.abc import Callable, Sequence
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from llvmlite import binding
-from numba import extending, types
+from numba import extending
 from numba.core import event, sigutils
 
 from symbed.errors import notes
@@ -97,11 +97,6 @@ def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
         return cast(F, compiled)
 
     return build
-
-
-def record(kind: type, *fields: str) -> Any:
-    """The compiled type of a named tuple, for a signature that `arguments` builds."""
-    return types.NamedTuple(arguments(*fields), kind)
 
 
 def arguments(*kinds: Any) -> tuple[Any, ...]:

@@ -14,12 +14,6 @@ def dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@helper(inline=True)
-def add_multiple(total: Floats, factor: float, vector: Floats) -> None:
-    for k in range(len(total)):
-        total[k] += factor * vector[k]
-
-
 @helper()
 def moments(values: Floats) -> tuple[float, float]:
     """The mean and the standard deviation."""

@@ -96,26 +96,6 @@ def sigmoid(x: float) -> float:
     return 0.0 if x < -709.782712893384 else below / (above + below)
 
 
-@intrinsic
-def _bits_of(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(types.int32))
-
-    return types.int32(types.float32), generate
-
-
-@helper(inline=True)
-def rough_log(x: np.float32) -> np.float32:
-    """The logarithm of a positive float32, within 1e-4, in a form that vectorises."""
-    bits, f = _bits_of(x), np.float32
-    twos = f(np.int32((bits >> 23) - 127))
-    t = f(np.int32(bits & 0x7FFFFF)) * f(2.0**-23)
-    rest = f(0.99949556) + t * (
-        f(-0.49190896) + t * (f(0.28947478) + t * (f(-0.13606275) + t * f(0.03215845)))
-    )
-    return twos * f(0.69314718) + t * rest
-
-
 @helper(exact=True)
 def uniform(state: NDArray[np.uint64]) -> float:
     """The next number in [0, 1) from a SplitMix64 stream, whose state is `state[0]`."""
@@ -136,9 +116,3 @@ def random_stream(seed: int) -> NDArray[np.uint64]:
 @helper()
 def below(state: NDArray[np.uint64], count: int) -> int:
     return int(uniform(state) * count)
-
-
-@intrinsic
-def whole(_: Any, value: Any) -> Any:
-    """A constant as an ordinary integer. numba compiles a callee again for each constant."""
-    return types.int64(types.int64), lambda _, __, ___, arguments: arguments[0]

@@ -1,9 +1,7 @@
 """Where evaluations run, and what ends them early: the time limit or Ctrl-C."""
 
-import math
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -40,9 +38,6 @@ class Run:
         self.stop = np.zeros(1, np.uint8)
         self.interrupted = self._is_abrupt = False
         self.n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
-        # Whether work was left out to keep to the time limit, even if that was never reached.
-        self.hurried = False
-        self._end = math.inf
         self.scheduler = scheduler
         self._cluster: Cluster | None = None
         self._bar: Progress | None = None
@@ -60,7 +55,6 @@ class Run:
         self._cleanup.enter_context(one_blas_thread())
         self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self.n_threads))
         if self._seconds is not None:
-            self._end = time.monotonic() + self._seconds
             timer = threading.Timer(min(self._seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
             timer.start()
             self._cleanup.callback(timer.cancel)
@@ -104,14 +98,6 @@ class Run:
     @property
     def stopped(self) -> bool:
         return bool(self.stop[0])
-
-    @property
-    def seconds_left(self) -> float:
-        return 0.0 if self.stopped else max(0.0, self._end - time.monotonic())
-
-    @property
-    def is_cut_short(self) -> bool:
-        return self.hurried or self.stopped
 
     def show(self, done: int, total: int, status: str) -> None:
         if not self._verbose:

@@ -145,14 +145,6 @@ class Training:
         gaps = {other: rows for other, rows in self.gaps.items() if other != name}
         return replace(self, values=values, gaps=gaps)
 
-    def with_flags(self, trees: Iterable[Tree]) -> "Training":
-        """With an input, after the others, for each `missing` in these trees."""
-        flags = list({node: 0 for tree in trees for node in tree if isinstance(node, Missing)})
-        if not flags:
-            return self
-        values = np.column_stack([self.values, *(self.reader()((flag,)) for flag in flags)])
-        return replace(self, values=values, leaves=(*self.leaves, *flags))
-
 
 class _Inputs(dict[Leaf, Any]):
     def __init__(self, training: Training, rows: Ints | slice) -> None:

@@ -1,1 +1,0 @@
-"""Compiled moves on terms: `pool` scores one, `screening` picks atoms, `variation` rewrites."""
