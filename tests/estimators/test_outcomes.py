@@ -125,6 +125,16 @@ def test_hazards_that_cross_get_a_note_and_others_seldom_do(caplog):
     assert "not proportional for: treated" in caplog.text
 
 
+def test_rows_that_leave_before_any_event_do_not_raise_the_price_of_an_effect():
+    early, lost = outcomes.patients(4900, seed=99)[0], 0
+    gone = pd.DataFrame({"time": 0.5, "event": False}, early.index)
+    for X, y in (outcomes.survival(80, seed) for seed in range(8)):
+        tables = (pd.concat(parts, ignore_index=True) for parts in ([X, early], [y, gone]))
+        few, more = (FormulaSurvival(random_state=0).fit(*own) for own in ((X, y), tables))
+        lost += len(used(few) - used(more))
+    assert lost <= 1
+
+
 def test_a_card_is_not_spent_on_what_happens_after_its_horizon():
     X, _, rng = outcomes.patients(2000)
     early = rng.exponential(np.where(X.treated, 2.5, 1.6))

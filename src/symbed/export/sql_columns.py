@@ -21,8 +21,11 @@ class Columns:
 
     def __init__(self, dialect: str, in_capitals: bool) -> None:
         self._dialect, self._in_capitals = dialect, in_capitals
+        # The two casts, with {} for their argument.
         self._double, self._text = (
-            exp.var(names[dialect]) if dialect in names else exp.DataType.build(usual)
+            f"CAST({{}} AS {names[dialect]})"
+            if dialect in names
+            else exp.Cast(this=exp.var("{}"), to=exp.DataType.build(usual)).sql(dialect)
             for names, usual in ((dialects.DOUBLES, "DOUBLE"), (dialects.TEXTS, "TEXT"))
         )
         self._spellings = ", ".join(self.literal(text) for text in MISSING if text.isascii())
@@ -58,13 +61,8 @@ class Columns:
             self._dialect
         )
 
-    def _cast(self, text: str, kind: exp.Expr) -> str:
-        if isinstance(kind, exp.Var):
-            return f"CAST({text} AS {kind.name})"
-        return exp.Cast(this=exp.var(text), to=kind).sql(self._dialect)
-
     def _trimmed(self, name: str) -> str:
-        return f"TRIM({self._cast(self.cell(name), self._text)})"
+        return f"TRIM({self._text.format(self.cell(name))})"
 
     def _is_empty(self, name: str, is_numeric: bool) -> str:
         cell = self.cell(name)
@@ -76,8 +74,8 @@ class Columns:
             return f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({self._spellings})"
         if not (is_nan := dialects.NAN_TESTS.get(self._dialect)):
             return f"{cell} IS NULL"
-        double = self._cast(cell, self._double)
-        text = self._cast(double, self._text)
+        double = self._double.format(cell)
+        text = self._text.format(double)
         return f"{cell} IS NULL OR {is_nan.format(double=double, text=text)}"
 
     def number(self, name: str, fill: str) -> str:
@@ -87,12 +85,12 @@ class Columns:
             "sqlite": f"WHEN TRIM({cell}) NOT GLOB '*[^0-9.eE+-]*' THEN",
             "mysql": f"WHEN TRIM({cell}) NOT REGEXP '[^0-9.eE+-]' THEN",
         }.get(self._dialect, "ELSE")
-        value = self._cast(cell, self._double)
+        value = self._double.format(cell)
         return f"CASE WHEN {self._is_empty(name, True)} THEN {fill} {test} {value} END"
 
     def missing(self, name: str, is_numeric: bool) -> str:
         test = self._is_empty(name, is_numeric)
-        return self._cast(f"CASE WHEN {test} THEN 1 ELSE 0 END", self._double)
+        return self._double.format(f"CASE WHEN {test} THEN 1 ELSE 0 END")
 
     def lookup(self, name: str, table: dict[str, float], number: Callable[[float], str]) -> str:
         text, cases = self._trimmed(name), []
@@ -100,4 +98,4 @@ class Columns:
             cell = dialects.EXACT_TEXT.get(self._dialect, "{}").format(cell)
             arms = [f"WHEN {self.literal(k)} THEN {number(w)}" for k, w in weights.items()]
             cases += [f"CASE {cell} {' '.join(arms)} ELSE 0 END"] if arms else []
-        return self._cast(" + ".join(cases), self._double)
+        return self._double.format(" + ".join(cases))

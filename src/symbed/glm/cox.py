@@ -59,6 +59,10 @@ class Cox(Profiled):
         self._passed = np.searchsorted(self._steps, times, side="right")
         self._known: tuple[Floats, _Risks] | None = None
 
+    @property
+    def n_telling(self) -> float:
+        return float(self.weights @ self._events)
+
     @classmethod
     def of(cls, target: Target, rows: Ints, weights: Floats) -> Self:
         assert target.events is not None

@@ -63,6 +63,11 @@ class Likelihood(ABC):
     def __init__(self, weights: Floats) -> None:
         self.weights, self.n = weights, float(weights.sum())
 
+    @property
+    def n_telling(self) -> float:
+        """The rows in proportion to which a term's gain grows."""
+        return self.n
+
     @classmethod
     @abstractmethod
     def of(cls, target: Target, rows: Ints, weights: Floats) -> Self: ...

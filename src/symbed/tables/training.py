@@ -122,7 +122,13 @@ class Training:
     def reader(self, rows: Ints | slice = slice(None)) -> Callable[[Tree], Floats]:
         """Like `calculator`, for some of the stored rows. It copies only the columns asked for."""
         known, count = _Inputs(self, rows), len(self.values[rows, :0])
-        return lambda tree: np.broadcast_to(compute(tree, known), count)
+
+        def read(tree: Tree) -> Floats:
+            # A wide table is mostly read a column at a time, where the evaluator is all overhead.
+            values = known[last] if isinstance(last := tree[-1], Column) else compute(tree, known)
+            return values if np.ndim(values) else np.broadcast_to(values, count)
+
+        return read
 
     @cached_property
     def places(self) -> dict[Leaf, int]:

@@ -61,10 +61,14 @@ def fit(task: Task, with_front: bool = True) -> tuple[Model, list[Model]]:
     states, beats_chance = [state], partial(search.beats_chance, each=spared(task))
     if with_front or not beats_chance(state):
         states += smaller_states(search, offers, state)
+        # A full model can be stuck where a small one finds a better index, and can grow from it.
+        if not marked and (small := min(states, key=_total)) is not state:
+            grown = offers.improved(search, small, limits, with_indexes=True)
+            states += [grown, *smaller_states(search, offers, grown)] if grown is not small else []
     if not (given or task.required) and not any(map(beats_chance, states)):
         states = []
     states += [search.empty] * (search.empty.total < np.inf)
-    state = marked or min(states, key=lambda found: found.total)
+    state = marked or min(states, key=_total)
 
     # 5. Shrink and round.
     finisher = Finisher(task, search.scale, fullest)
@@ -72,6 +76,10 @@ def fit(task: Task, with_front: bool = True) -> tuple[Model, list[Model]]:
     chosen, others = obedient(search, finisher.model, state, distinct.values())
     task.report(1 - (chosen.score or 0), 1, "Done")
     return chosen, others
+
+
+def _total(state: State) -> float:
+    return state.total
 
 
 def _error(search: Search, state: State) -> float:

@@ -15,6 +15,7 @@ _ROWS, _POINTS = 40, 60
 _SLIGHT = 0.01
 # A column is reversed if it goes the other way in this share of the rows.
 _AGAINST = 0.1
+_TURNING = (*WAVES, "calendar", "bowl", "pattern")
 
 
 class Reversals:
@@ -27,15 +28,15 @@ class Reversals:
         """How many products reverse a column, or None if one puts a notch in its mean effect."""
         products, reversed_ = [piece for piece in pieces if piece.kind == "product"], set()
         for name in {name for p in products for name in p.columns if name in self._task.places}:
-            places = [at for at, piece in enumerate(pieces) if name in piece.columns]
-            if any(pieces[at].kind in (*WAVES, "calendar", "bowl", "pattern") for at in places):
-                continue
+            own = [at for at, piece in enumerate(pieces) if name in piece.columns]
+            # A column that turns anyway has no direction to reverse, but may have no notch either.
+            places = [at for at in own if pieces[at].kind not in _TURNING]
             parts = np.array([slopes[at] * self._rise(pieces[at], name) for at in places])
             rises, slight = parts.sum(axis=0), _SLIGHT * np.abs(parts).sum() / parts.shape[1]
             if _count_runs(rises.mean(axis=0), slight) > 2:
                 return None
             shares = ((np.maximum(side * rises, 0).sum(axis=1) > slight).mean() for side in (1, -1))
-            reversed_ |= {name} if min(shares) > _AGAINST else set()
+            reversed_ |= {name} if min(shares) > _AGAINST and places == own else set()
         return sum(not product.columns.isdisjoint(reversed_) for product in products)
 
     def _rise(self, piece: Piece, name: str) -> Floats:

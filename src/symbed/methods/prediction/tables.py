@@ -28,7 +28,7 @@ def tables(task: Task, screen: Screen, apart_from: ApartFrom) -> Iterator[Piece]
     pieces = screen.state.pieces
     for column in task.training.columns:
         levels: list[Tree] = [(Category(column.name, level),) for level in column.levels]
-        if column.name in task.places:
+        if column.name in task.places and task.lows[column.name] >= 0:
             values = calendar_values(task.rows.read((Column(column.name),)))
             levels = [call("eq", (Column(column.name),), constant(value)) for value in values]
         if len(levels) > 2:

@@ -110,7 +110,8 @@ class Task:
         self.n_choices = max(1, n_categories + training.n_screened + self._count_choices())
         self.naming = max(0.0, math.log(self.n_choices / settings.EXPECTED))
         # The rows for which a reader's effort is charged.
-        self.seed, self.reading = seed, 0.0 if request.is_free else self.rows.n
+        self.reading = 0.0 if request.is_free else self.rows.likelihood("own").n_telling
+        self.seed = seed
         is_cheap = request.is_free and not FAMILIES[target.family].fits_variance
         self.discount = settings.FREE_DISCOUNT if is_cheap else 1.0
         self.history: History = []
