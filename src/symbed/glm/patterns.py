@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import leastsq
 
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats, Operator
@@ -22,6 +21,7 @@ from symbed.formula.tree import (
     unknowns_of,
 )
 from symbed.glm.guesses import Guesses, roles_in
+from symbed.glm.tuning import descended
 
 _DRAWS, _SCANNED, _POLISHED, _STEPS = 80, 3, 2, 25
 
@@ -95,7 +95,7 @@ class Pattern:
         )
 
     def polished(self, start: Floats, y: Floats, roots: Floats) -> tuple[Floats, float]:
-        """By Levenberg-Marquardt, in which a scale keeps its sign."""
+        """A scale keeps its sign."""
         is_scale = np.array([self.roles[at].is_scale for at in self.others], bool)
         origin, worst = start[self.others], 1e3 * np.abs(y * roots).max()
         units = np.where(origin, np.abs(origin), 1.0)
@@ -108,24 +108,11 @@ class Pattern:
             return self.solved(trials, y, roots)
 
         def residuals(steps: Floats) -> Floats:
-            return np.clip(np.nan_to_num(solved(np.atleast_2d(steps))[1], nan=worst), -worst, worst)
-
-        def slopes(steps: Floats) -> Floats:
-            found = residuals(steps + 1e-7 * np.eye(len(steps) + 1)[:, 1:])
-            return (found[1:] - found[0]) / 1e-7
+            return np.clip(np.nan_to_num(solved(steps)[1], nan=worst), -worst, worst)
 
         steps = np.ones(len(self.others))
-        if self.others and len(y) >= len(steps) and self._losses(start[None], y, roots)[0] < np.inf:
-            steps = leastsq(
-                lambda s: residuals(s)[0],
-                steps,
-                Dfun=slopes,
-                full_output=True,
-                col_deriv=True,
-                ftol=1e-5,
-                maxfev=_STEPS,
-                factor=1,
-            )[0]
+        if self.others and self._losses(start[None], y, roots)[0] < np.inf:
+            steps = descended(residuals, steps, 1e-5, _STEPS, reach=1)
         found, left = solved(steps[None])
         return found[0], float(np.nan_to_num(left[0] @ left[0], nan=np.inf, posinf=np.inf))
 

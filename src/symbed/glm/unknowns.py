@@ -7,7 +7,6 @@ data gives several starts, and also places thresholds, which have no slope to fo
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from symbed.errors import SymbedError, notes
 from symbed.formula.magnitudes import LARGEST
@@ -29,6 +28,7 @@ from symbed.glm.guesses import Guesses, roles_in
 from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.patterns import Pattern
 from symbed.glm.rounding import to_digits
+from symbed.glm.tuning import descended
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
 from symbed.tables.training import Training
@@ -168,10 +168,10 @@ class _Problem:
         def residuals_at(factors: Floats) -> Floats:
             return residuals(trial.scores) if (trial := self._solve(scales * factors)) else worse
 
-        found = least_squares(
-            residuals_at, start / scales, max_nfev=40, ftol=1e-6, gtol=None, diff_step=1e-6
-        )
-        return min(start, scales * found.x, key=self.loss)
+        def misses(trials: Floats) -> Floats:
+            return np.array(list(map(residuals_at, trials)))
+
+        return min(start, scales * descended(misses, start / scales, 1e-6, 40, 1), key=self.loss)
 
     def reined_in(self, values: Floats) -> Floats:
         """In `log(a + ?)`, a constant runs off without end where `a` itself fits best."""

@@ -5,11 +5,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import leastsq
 
 from symbed.formula.operators import Bools, Floats
 from symbed.glm.patterns import Pattern
 from symbed.glm.rounding import to_digits
+from symbed.glm.tuning import descended, slopes_at
 from symbed.methods.laws.sample import Noise
 
 # In standard errors: how far rounding may move a constant; and how far if the round value is so
@@ -35,16 +35,10 @@ def settled(pattern: Pattern, start: Floats, noise: Noise, is_free: Bools | None
         found = noise.misses(pattern.values(constants.T[..., None]))
         return np.nan_to_num(found, nan=1e6, posinf=1e6, neginf=-1e6)
 
-    def slopes(steps: Floats) -> Floats:
-        found = misses(steps + 1e-7 * np.eye(len(steps) + 1)[:, 1:])
-        return (found[1:] - found[0]) / 1e-7
-
     steps, errors = np.zeros(len(free)), np.zeros(len(start))
     if len(free):
-        steps = leastsq(
-            misses, steps, Dfun=slopes, full_output=True, col_deriv=True, ftol=1e-7, maxfev=30
-        )[0]
-        jacobian, count = slopes(steps), len(noise.sizes)
+        steps = descended(misses, steps, 1e-7, 30)
+        jacobian, count = slopes_at(misses, steps), len(noise.sizes)
         lengths = np.linalg.norm(jacobian, axis=1) + 1e-300
         unit = jacobian / lengths[:, None]
         inverse = np.linalg.inv(unit @ unit.T + 1e-13 * np.eye(len(free)))
