@@ -63,9 +63,13 @@ def _name_clusters(ax: Any, points: Any, fitted: Any, table: Any) -> None:
     )
     for place, text in enumerate(top_markers(fitted)):
         if (winners == place).any():
-            middle = np.median(points[winners == place], axis=0)
-            style = {"ha": "center", "va": "center", "size": 8, "path_effects": [halo]}
-            ax.text(*middle, text.replace(", ", "\n"), parse_math=False, **style)
+            # Above it, as a small cluster would be hidden.
+            across, up = points[winners == place].T
+            style = {"ha": "center", "va": "bottom", "size": 8, "path_effects": [halo]}
+            style |= {"textcoords": "offset points", "parse_math": False}
+            top = np.median(across), np.quantile(up, 0.95)
+            ax.annotate(text.replace(", ", "\n"), top, (0, 4), **style)
+    ax.margins(0.1)
 
 
 def markers(estimator: Any, X: Any, *, each: int = 3, ax: Any = None) -> Any:

@@ -65,7 +65,7 @@ function mark(pen, x, y, size, shape) {
   else pen.arc(x, y, size, 0, 2 * Math.PI);
 }
 
-// A note that would cover an earlier one moves down or up.
+// A note stands above its rows, so as not to hide them. If it has no room there, it goes below.
 function paintNotes(pen, plot, width) {
   const taken = [];
   Object.assign(pen, { font: "600 11px system-ui, sans-serif", textAlign: "center", strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
@@ -73,7 +73,10 @@ function paintNotes(pen, plot, width) {
     const note = clipped(pen, text, 150);
     const half = pen.measureText(note).width / 2;
     const x = Math.min(width - FRAME.right - half, Math.max(FRAME.left + half, median(rows.map((row) => plot.across[row]))));
-    const places = [0, 13, -13, 26, -26].map((shift) => shift + median(rows.map((row) => plot.up[row])));
+    const heights = rows.map((row) => plot.up[row]).sort((a, b) => a - b);
+    const stray = Math.floor(rows.length / 20);
+    const [above, below] = [heights[stray] - 10, heights.at(-1 - stray) + 12];
+    const places = [above, below, above - 13, below + 13, median(heights)].filter((y) => y > FRAME.top + 5 && y < HEIGHT - FRAME.bottom - 5);
     const y = places.find((y) => taken.every((other) => Math.abs(other.y - y) > 12 || Math.abs(other.x - x) > other.half + half));
     if (y === undefined) continue;
     taken.push({ x, y, half });
