@@ -184,3 +184,10 @@ def test_a_typed_curve_holds_its_own_height_and_baseline(cli):
     cli("fit", "t.csv", "--target", "y", "--no-report", "--formula", "? + ?/(1 + (?/t)^?)")
     model = symbed.load("symbed-out/model.json")
     np.testing.assert_allclose(model.transform(X)[:, 0], model.predict(X), atol=0.1)
+
+
+def test_a_column_that_is_all_zero_in_the_sampled_rows_does_no_harm():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.eye(2000)[:, :60]).add_prefix("rare").assign(x=rng.uniform(0, 9, 2000))
+    model = FormulaRegressor(random_state=0).fit(X, 3 * X["x"] + rng.normal(size=2000))
+    assert model.equation_.columns == ("x",)

@@ -39,7 +39,9 @@ class Axis(NamedTuple):
 def best_axis(training: Training, rows: Ints, sample: Sample) -> Axis | None:
     y, read = sample.target / np.abs(sample.target).max(), training.reader(rows)
     y = (y - y.mean()) / y.std()
-    values = sample.values / np.abs(sample.values).max(axis=1, keepdims=True)
+    # A column of sparse counts may be all 0 in these rows.
+    sizes = np.abs(sample.values).max(axis=1, keepdims=True)
+    values = sample.values / np.where(sizes > 0, sizes, 1)
     groups: list[tuple[Groups | None, Any]] = [(None, np.zeros(len(y)))]
     for column in training.columns:
         names = ("true", "false") if column.levels == ("true",) else column.levels
