@@ -179,9 +179,10 @@ class SeveralNumbers(Rubric):
         sizes = np.ma.average(nulls, 0, self.weights) + 1e-300
         sizes = sizes * (self.weights @ ~np.ma.getmaskarray(every))
         errors = np.minimum(np.abs(guesses - every[rows]), LARGEST_ERROR) ** 2
-        errors, nulls = (
-            np.minimum((part / sizes).filled(0), 1e200) for part in (errors, nulls[rows])
-        )
+        with np.errstate(over="ignore"):
+            errors, nulls = (
+                np.minimum((part / sizes).filled(0), 1e200) for part in (errors, nulls[rows])
+            )
         each = zip(self.target, errors.T, nulls.T, strict=True)
         mean = {MEAN_R2: (errors.sum(axis=1), nulls.sum(axis=1))}
         return mean | {of_target(R2, name): (error, null) for name, error, null in each}
