@@ -1,6 +1,6 @@
 """How long whole commands take, beside the last release, each in a fresh process.
 
-Set RELEASE to the `src` folder of a checkout of commit 0b55b14.
+Set RELEASE to the `src` folder of a checkout of commit 0b55b14, which also needs bokeh.
 """
 
 import os
@@ -14,19 +14,21 @@ from large import COMMAND
 
 import symbed
 
-SOURCES = {"now": Path(symbed.__file__).parents[1], "then": os.environ.get("RELEASE")}
+SOURCES = Path(symbed.__file__).parents[1], os.environ.get("RELEASE")
+
+
+def measured(source, arguments, scratch):
+    os.environ["PYTHONPATH"] = str(source)
+    seconds, (_, peak) = timed(in_fresh_process, COMMAND, *arguments, "--out", scratch)
+    return seconds, peak
 
 
 def compared(commands, scratch):
-    """In order, and with one cache of kernels that starts empty."""
-    times = {}
-    for name, source in SOURCES.items():
-        os.environ.update(PYTHONPATH=str(source), NUMBA_CACHE_DIR=f"{scratch}/{name}")
-        for title, arguments in commands.items():
-            seconds, (_, peak) = timed(in_fresh_process, COMMAND, *arguments, "--out", scratch)
-            times.setdefault(title, []).extend([seconds, peak])
+    """Medians of three runs, in which the two take turns."""
     header("Command", "Seconds", "The release's", "Ratio", "Peak MB", "The release's")
-    for title, (now, peak, then, old_peak) in times.items():
+    for title, arguments in commands.items():
+        runs = [[measured(source, arguments, scratch) for source in SOURCES] for _ in range(3)]
+        (now, peak), (then, old_peak) = np.median(runs, axis=0)
         row(title, now, then, now / then, peak, old_peak)
 
 
