@@ -43,9 +43,9 @@ from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.explain.hazards import unsteady_in_words
 from symbed.explain.measures import OURS
+from symbed.formula.digits import to_digits
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
-from symbed.glm.rounding import to_digits
 from symbed.model.model import Fitted
 from symbed.model.trust import Promise
 from symbed.runtime import forks

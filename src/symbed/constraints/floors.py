@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import OPERATORS, Bools, Floats, Operator
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, call, columns_of, fold
-from symbed.glm.round_values import roundest
 from symbed.tables.training import LARGEST_VALUE, Training
 
 _TYPED_SHARE = 0.01

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import COMPARISONS, Operator
 from symbed.formula.tree import (
@@ -19,7 +20,6 @@ from symbed.formula.tree import (
     fold,
     listed,
 )
-from symbed.glm.rounding import to_digits
 
 # Multiplying all the arguments of one of these multiplies its value.
 _PROPORTIONAL = ("add", "sub", "neg", "abs", "relu", "min", "max", "clip")

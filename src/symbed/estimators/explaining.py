@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.estimators.base import FormulaEstimator
 from symbed.explain.card import card_of
 from symbed.explain.effects import explained, terms_of, with_moments
+from symbed.formula.digits import to_digits
 from symbed.formula.tree import Tree
 from symbed.model.model import History, Model
 from symbed.tables.composition import with_floors
@@ -30,7 +31,7 @@ class Explaining(FormulaEstimator):
             values = np.nan_to_num(read(tree))
             size = np.abs(values).max() or 1.0
             centre, spread = (size * moment(values / size) for moment in (np.mean, np.std))
-            return float(f"{centre:.12g}"), float(f"{spread:.6g}")
+            return to_digits(centre, 12), to_digits(spread, 6)
 
         measured = {
             each: with_floors(with_moments(each, moments_of), training.columns)

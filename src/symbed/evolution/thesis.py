@@ -8,6 +8,7 @@ import numpy as np
 from symbed.evolution.checkpoint import Checkpoint, Checkpointing
 from symbed.evolution.genome import Genome, depth_of
 from symbed.evolution.loop import Objective, Score, Settings, evolve
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.genes import CONSTANT, INPUT, Genes, formulas_of
@@ -30,7 +31,7 @@ class Scaling:
         self._leaves = training.leaves
         self.low = training.values.min(axis=0)
         # Rounded so that a span of 3.8 is not printed as 3.8000000000000007.
-        self.span = np.array([float(f"{span:.12g}") for span in np.ptp(training.values, axis=0)])
+        self.span = np.array([to_digits(span, 12) for span in np.ptp(training.values, axis=0)])
         self.values: Floats = (training.values - self.low) / np.where(self.span, self.span, 1)
 
     def tree(self, index: int) -> Tree:

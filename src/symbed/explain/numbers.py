@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 
 
 def amount_text(value: float, digits: int = 3) -> str:
-    rounded = float(f"{value:.{digits}g}")
+    rounded = to_digits(value, digits)
     return f"{rounded + 0.0:,.10g}" if 1e-4 <= abs(rounded) < 1e9 else f"{rounded + 0.0:.{digits}g}"
 
 

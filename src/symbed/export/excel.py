@@ -12,6 +12,7 @@ from symbed.export.spelling import apply, entries, nesting, slope, spell
 from symbed.files.numerals import MISSING
 from symbed.files.write import as_inert_text
 from symbed.formula.definitions import Softmax, Value
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Piece, number_text
 from symbed.formula.simplifier import simplify
@@ -123,7 +124,7 @@ def guarded(
             misnamed.append(f"AND(ISTEXT({above}),TRIM({above})<>{_literal(name)})")
         if column.kind == "number" and (margin := _MARGIN * (column.high - column.low)):
             low, high = (
-                _number(float(f"{end:.12g}")) for end in (column.low - margin, column.high + margin)
+                _number(to_digits(end, 12)) for end in (column.low - margin, column.high + margin)
             )
             strange.append(f"IF(ISNUMBER({cell}),OR({cell}<{low},{cell}>{high}))")
     check = '"ok"'

@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.glm.likelihood import Likelihood, standardised
 from symbed.glm.poisson import Poisson
 from symbed.glm.profiled import Profiled, scores_of
-from symbed.glm.rounding import to_digits
 from symbed.model.head import Head
 from symbed.model.heads import Baseline, Hazards
 from symbed.tables.target import Target

@@ -5,18 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.digits import shortest
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable
 from symbed.glm.likelihood import Likelihood, Solution
-from symbed.glm.rounding import to_digits
-
-
-def shortest(value: float, slack: float, least: int = 1) -> float:
-    """The number with the fewest digits, from `least`, within `slack`. No digits give 0."""
-    options = (to_digits(value, digits) if digits else 0.0 for digits in range(least, 16))
-    return next(
-        (option for option in options if abs(option - value) <= slack), to_digits(value, 15)
-    )
 
 
 def rounded_coefficients(

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree, constant
 from symbed.glm.likelihood import Likelihood, Solution, standardised, with_ones
-from symbed.glm.rounding import to_digits
 from symbed.model.head import Head
 from symbed.tables.target import Target
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from symbed.formula.algebra import tidy
+from symbed.formula.digits import to_digits
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Constant, Statistic, Tree, call, constant, count_nodes
 
@@ -29,10 +30,6 @@ def with_constants(tree: Tree, change: Callable[[float], float | None]) -> Tree:
 def set_constants(tree: Tree, values: Sequence[float] | Iterator[float]) -> Tree:
     remaining = iter(values)
     return with_constants(tree, lambda _: next(remaining))
-
-
-def to_digits(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
 
 
 def rounded(tree: Tree, is_good: Callable[[Tree], bool], least: int = 3) -> Tree:

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree, constant
 from symbed.glm.likelihood import SETTLED, Likelihood, Solution, standardised, with_ones
-from symbed.glm.rounding import to_digits
 from symbed.model.head import Head
 from symbed.model.heads import Several
 from symbed.tables.target import Target

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from symbed.errors import SymbedError, notes
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
 from symbed.formula.printer import to_text
@@ -27,7 +28,6 @@ from symbed.glm.families import likelihood_of
 from symbed.glm.guesses import Guesses, roles_in
 from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.patterns import Pattern
-from symbed.glm.rounding import to_digits
 from symbed.glm.tuning import descended
 from symbed.runtime.run import Run
 from symbed.tables.target import Target

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import SMALLEST, deviation
 from symbed.formula.operators import Floats
 from symbed.model.decoder import Decoder
@@ -55,4 +56,4 @@ class DecoderFitter:
 
 def _short(values: Floats, digits: int) -> Floats:
     """Few digits keep the model file small."""
-    return np.array([float(f"{value:.{digits}g}") for value in values.flat]).reshape(values.shape)
+    return np.array([to_digits(value, digits) for value in values.flat]).reshape(values.shape)

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from symbed.errors import SymbedError
 from symbed.formula.definitions import Value
+from symbed.formula.digits import to_digits
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.model.head import PREDICTION
@@ -52,7 +53,7 @@ def size_of(spread: Spread, output: str, model: Model) -> Tree:
 
 
 def _times(factor: float, size: Tree) -> Tree:
-    short = constant(float(f"{factor:.3g}"))
+    short = constant(to_digits(factor, 3))
     return short if size == constant(1) else call("mul", short, size)
 
 

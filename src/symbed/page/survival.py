@@ -7,7 +7,7 @@ import numpy as np
 from symbed.assessment.palette import COLOURS
 from symbed.assessment.rubrics import Rubric
 from symbed.assessment.rubrics.survival import Survival, risk_groups
-from symbed.glm.rounding import to_digits
+from symbed.formula.digits import to_digits
 from symbed.glm.survival import kaplan_meier
 
 _NAMES = {2: ("Low", "High"), 3: ("Low", "Middle", "High")}

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from symbed.errors import SymbedError, counted, listing, notes
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import SMALLEST
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column, Tree, numeric_columns_of
@@ -61,7 +62,7 @@ def _floors(training: Training, parts: list[TrainingColumn]) -> dict[str, float]
             floor = 0.5
         else:
             floor = column.low * _FAR_BELOW or values[values > 0].min(initial=column.high) / 2
-        floors[column.name] = max(float(f"{floor:.2g}"), 1e-300)
+        floors[column.name] = max(to_digits(floor, 2), 1e-300)
     return floors
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from symbed.errors import listing, notes
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.tables.ordering import sequences
@@ -37,7 +38,7 @@ def note_constant_total(training: Training) -> None:
         totals, spread = parts.sum(axis=1), np.sqrt(parts.var(axis=0).sum())
         if is_part.sum() >= _FEWEST_PARTS and totals.std() < _CONSTANT * spread:
             names = _names(training, places[is_part])
-            total = float(f"{totals.mean():.3g}")
+            total = to_digits(totals.mean(), 3)
             notes.info(
                 "%s add up to %g in every row. %s", listing(names), total, _advice(training, names)
             )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbed.errors import SymbedError, counted, listing, notes, suggestion
+from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute, define, evaluate
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import MAX_COLUMNS, Table
@@ -317,7 +318,7 @@ def numeric_column(name: str, numbers: Floats) -> TrainingColumn:
         raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
     median = float(present[(len(present) - 1) // 2] + present[len(present) // 2]) / 2
     # The mean of the middle two can end in a stray digit that neither of them has.
-    tidy = float(f"{median:.12g}")
+    tidy = to_digits(median, 12)
     fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
     return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from symbed.formula.digits import shortest, to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Column, Tree, call, constant, listed
-from symbed.glm.equations import shortest
-from symbed.glm.rounding import to_digits
 from symbed.terms.shapes import shifted
 
 # A column is logged if its skewness is above this, and its logarithm's is under half of that.

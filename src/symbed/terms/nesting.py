@@ -5,11 +5,11 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Column, Constant, Node, Tree, call, constant, substitute
-from symbed.glm.rounding import to_digits
 
 # `s` is the part that is rewritten, and `b` a partner. The other letters are guessed constants: q
 # is a value of s, and k one of b; c and h are the ratio of their spreads and of their sizes; r is

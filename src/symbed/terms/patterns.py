@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from symbed.errors import SymbedError
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, unknowns_of
-from symbed.glm.rounding import to_digits
 
 ARGUMENT = Variable("x")
 _MOST_UNKNOWNS, _MOST_GUESSES = 4, 60

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Constant, Tree, call, constant
-from symbed.glm.round_values import knots, roundest
+from symbed.terms.knots import knots
 
 # Over a narrower ratio of its ends, a logarithm or a power is as good as a line.
 _CURVED = 1.5

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from symbed.explain.effects import Sum, sums_of
 from symbed.formula.algebra import summands_of
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Category, Lookup, Tree
@@ -16,7 +17,6 @@ from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.poisson import Poisson
-from symbed.glm.rounding import to_digits
 from symbed.model.model import Model, TrainingColumn
 from symbed.model.trust import Coefficient
 from symbed.tables.target import Target

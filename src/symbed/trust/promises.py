@@ -3,10 +3,10 @@
 import numpy as np
 
 from symbed.explain import measures
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import length
 from symbed.formula.operators import Floats
 from symbed.glm.poisson import deviances
-from symbed.glm.rounding import to_digits
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
 from symbed.model.trust import Promise

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
 from symbed.glm.likelihood import standardised, with_ones
-from symbed.glm.rounding import constants_of, to_digits
+from symbed.glm.rounding import constants_of
 from symbed.model.head import by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Category, Column, columns_of
@@ -64,7 +65,7 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
 
 
 def _short(values: Iterable[float], digits: int) -> tuple[float, ...]:
-    return tuple(float(f"{value:.{digits}g}") for value in values)
+    return tuple(to_digits(value, digits) for value in values)
 
 
 def _watched(training: Training, used: Collection[str]) -> Ints:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.algebra import Summand
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
-from symbed.glm.rounding import to_digits
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.sums import SignedSums
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.errors import notes
+from symbed.formula.digits import shortest
 from symbed.formula.operators import Floats, Ints
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.features import Feature, centred, features_of
 from symbed.methods.clusters.markers import Rigour, contrasts, fit_scores, markers_of, marking
 from symbed.methods.clusters.sums import SignedSums
-from symbed.methods.clusters.writing import rounded_constant
 
 # How far rounding may move a constant, unless that leaves a cluster without rows.
 _SLACKS = (0.05, 0.002)
@@ -69,7 +69,7 @@ def _distinct(features: list[Feature], weights: Floats) -> Iterator[Feature]:
 
 
 def _rounded(scores: Scores, slack: float) -> Scores:
-    return scores._replace(intercepts=[rounded_constant(b, slack) for b in scores.intercepts])
+    return scores._replace(intercepts=[shortest(float(b), slack, 0) for b in scores.intercepts])
 
 
 def _none_empty(scores: Scores, sizes: Ints, margin: float) -> Scores:

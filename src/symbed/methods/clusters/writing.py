@@ -9,20 +9,15 @@ import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.definitions import Definition, Softmax, Value
+from symbed.formula.digits import shortest, to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable
-from symbed.glm.equations import shortest
-from symbed.glm.rounding import to_digits
 
 if TYPE_CHECKING:
     from symbed.methods.clusters.placing import Part
     from symbed.methods.clusters.scoring import Scores
 
 _TAKEN = re.compile(r"(?:score|part|share|place[123])(_+)[0-9_]+")
-
-
-def rounded_constant(value: float, slack: float) -> float:
-    return shortest(float(value), slack, 0)
 
 
 class Names(NamedTuple):
@@ -63,13 +58,13 @@ def map_values(
         weight = to_digits(part.weight, 2) * bool(np.ptp(scores[part.cluster]))
         inherited = Summand(weight, (_variable(names.of("score", part.cluster)),))
         rest = part.mean - (weight * scores[part.cluster] + part.markers.values).mean()
-        tree = _total([inherited, *part.markers.summands], rounded_constant(rest, 0.05))
+        tree = _total([inherited, *part.markers.summands], shortest(float(rest), 0.05, 0))
         values.append(Value(names.of("part", *numbers), tree))
         shares.append(names.of("share", *numbers))
         # Named one by one, as a spreadsheet limits the length of a formula.
         for axis, direction in enumerate(part.directions):
             rest = part.centres[axis] - direction.values @ part.rows
-            tree = _total(direction.summands, rounded_constant(rest, 0.005 * spread))
+            tree = _total(direction.summands, shortest(float(rest), 0.005 * spread, 0))
             places[axis].append(Value(names.of(f"place{axis + 1}", *numbers), tree))
     axes = [
         total_of(

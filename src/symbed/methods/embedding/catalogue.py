@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Category, Column, Tree, call, constant
-from symbed.glm.round_values import roundest
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.starts import pictures
 from symbed.methods.embedding.task import Piece, Task

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from symbed.formula.algebra import Summand, summands_of, total_of
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.tree import Lookup, Tree, call, count_nodes, lookup
-from symbed.glm.rounding import to_digits
 from symbed.methods.embedding.refill import Axis
 from symbed.methods.embedding.task import Piece, Task
 

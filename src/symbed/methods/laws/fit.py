@@ -11,9 +11,9 @@ import pandas as pd
 from symbed.constraints.request import Request
 from symbed.constraints.rescaling import Rescaling, note_fallback, without_faint_inputs
 from symbed.formula.algebra import tidy
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.glm.round_values import roundest
 from symbed.methods.laws import settings
 from symbed.methods.laws.curves.fit import curve_among
 from symbed.methods.laws.fitting import Trace

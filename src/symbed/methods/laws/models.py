@@ -8,10 +8,10 @@ import numpy as np
 from symbed.constraints.floors import floors_of
 from symbed.constraints.monotone import is_monotone
 from symbed.constraints.request import Request
+from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute
 from symbed.formula.tree import Column, Lookup, Statistic, Tree, numeric_columns_of
 from symbed.glm.equations import widened
-from symbed.glm.rounding import to_digits
 from symbed.methods.laws import settings
 from symbed.methods.laws.verdict import Claim
 from symbed.methods.laws.writing import in_features

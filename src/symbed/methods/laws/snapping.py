@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
 from symbed.formula.pi import PI
 from symbed.formula.tree import call, constant
-from symbed.glm.rounding import to_digits
 from symbed.methods.laws.fitting import Trace, fit, move
 from symbed.methods.laws.sample import Noise, Sample
 from symbed.methods.laws.structure import (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtri
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints, Operator
 from symbed.formula.pi import PI
 from symbed.formula.tree import (
@@ -19,7 +20,6 @@ from symbed.formula.tree import (
     fold,
     numeric_columns_of,
 )
-from symbed.glm.rounding import to_digits
 from symbed.methods.laws import settings
 from symbed.methods.laws.residuals import serial_score
 from symbed.methods.laws.sample import ADDITIVE, RELATIVE, Noise, Sample

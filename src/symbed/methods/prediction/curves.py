@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Column, Node, Tree, Variable, constant, substitute
-from symbed.glm.round_values import roundest
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.bins import Bins
 from symbed.methods.prediction.piece import WAVES, Piece

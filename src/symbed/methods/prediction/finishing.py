@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.digits import shortest, to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.tree import AnyLookup, Category, Lookup, Tree, constant, lookup
-from symbed.glm.equations import rounded_coefficients, shortest, sum_of
+from symbed.glm.equations import rounded_coefficients, sum_of
 from symbed.glm.likelihood import standardised
-from symbed.glm.rounding import to_digits
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.limits import limits_of
 from symbed.methods.prediction.piece import Piece, effects_in

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import AnyLookup, Tree, columns_of, count_nodes
 from symbed.glm.likelihood import standardised
-from symbed.glm.rounding import constants_of, set_constants, to_digits
+from symbed.glm.rounding import constants_of, set_constants
 from symbed.methods.prediction import catalogue, settings
 from symbed.methods.prediction.finishing import with_weights
 from symbed.methods.prediction.offers import Offers

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats
 from symbed.formula.tree import (
     Category,
@@ -17,7 +18,6 @@ from symbed.formula.tree import (
     columns_of,
     count_nodes,
 )
-from symbed.glm.round_values import roundest
 from symbed.methods.prediction import catalogue, settings
 from symbed.methods.prediction.piece import WAVES, Piece
 from symbed.methods.prediction.prices import price_of

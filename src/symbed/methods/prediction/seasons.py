@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Column, call, constant
-from symbed.glm.round_values import roundest
 from symbed.methods.prediction.bins import Bins
 from symbed.methods.prediction.piece import Piece
 from symbed.methods.prediction.prices import price_of

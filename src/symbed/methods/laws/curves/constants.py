@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats
 from symbed.glm.patterns import Pattern
-from symbed.glm.rounding import to_digits
 from symbed.glm.tuning import descended, slopes_at
 from symbed.methods.laws.sample import Noise
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.formula.algebra import summands_of, total_of
+from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import columns_of, with_unknowns
 from symbed.glm.patterns import Pattern
-from symbed.glm.rounding import to_digits
 from symbed.methods.laws import settings
 from symbed.methods.laws.curves.axis import Axis, best_axis
 from symbed.methods.laws.curves.catalogue import DERIVED

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.constraints.request import Request
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.printer import bare_level
 from symbed.formula.tree import (
@@ -24,7 +25,6 @@ from symbed.formula.tree import (
 )
 from symbed.glm.guesses import Guesses, roles_in
 from symbed.glm.patterns import Pattern
-from symbed.glm.round_values import roundest
 from symbed.methods.laws.curves.axis import Axis
 from symbed.methods.laws.curves.catalogue import LINE, Form, with_patterns, without_baseline
 from symbed.methods.laws.curves.constants import Settled, settled

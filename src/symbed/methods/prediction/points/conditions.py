@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from symbed.formula.tree import Column, Tree, call, columns_of, constant
-from symbed.glm.round_values import knots
 from symbed.methods.prediction import catalogue
 from symbed.methods.prediction.piece import Piece
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.pool import Pool
 from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.task import Task
+from symbed.terms.knots import knots
 
 # A threshold has at least this many rows on each side, and this share of them.
 _FEWEST, _LEAST_SHARE = 5, 0.03

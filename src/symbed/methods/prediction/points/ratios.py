@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from symbed.formula.tree import Column, call, constant
-from symbed.glm.round_values import knots
 from symbed.methods.prediction import catalogue
 from symbed.methods.prediction.balances import choice_price, growth_for
 from symbed.methods.prediction.piece import Piece
@@ -14,6 +13,7 @@ from symbed.methods.prediction.pool import Pool
 from symbed.methods.prediction.screening import Screen
 from symbed.methods.prediction.search import Search
 from symbed.terms.balances import Parts
+from symbed.terms.knots import knots
 
 _PAIRS = 60
 

@@ -5,12 +5,12 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from symbed.formula.algebra import Summand, total_of
+from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.glm.binomial import Binomial
 from symbed.glm.likelihood import Likelihood
-from symbed.glm.rounding import to_digits
 from symbed.methods.prediction.points import settings
 from symbed.methods.prediction.state import State
 from symbed.methods.prediction.task import Task

@@ -1,24 +1,9 @@
-"""Numbers that a person would pick."""
-
-import math
+"""Where a column may bend or step."""
 
 import numpy as np
 
+from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats
-from symbed.glm.rounding import to_digits
-
-
-def roundest(low: float, high: float, near: float) -> float:
-    """The roundest number from `low` to `high`; of several, the one nearest to `near`."""
-    if low <= 0 <= high:
-        return 0.0
-    power = math.floor(math.log10(max(-low, high)))
-    for exponent in range(power, max(power - 15, -300), -1):
-        for step in (10.0**exponent, 10.0**exponent / 2):
-            first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-            if first <= last:
-                return to_digits(step * min(max(round(near / step), first), last), 15)
-    return near
 
 
 def knots(ordered: Floats, count: int, fewest: int) -> list[float]:
