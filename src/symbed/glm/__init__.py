@@ -4,6 +4,6 @@ A family of outcome is a subclass of `Likelihood`, in a file of its own, and `fa
 one that a target names. `gaussian` is solved in one step, and the others by `newton`. A fit gives
 a `Solution`, whose covariance tells `equations` how many digits each coefficient needs.
 
-`unknowns` and `tuning` fit the constants inside terms, `rounding` and `round_values` shorten them,
+`unknowns` and `tuning` fit the constants inside terms, `rounding` shortens them,
 and `importance` puts terms in order.
 """
