@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from symbed import GPEAE
 from symbed.kernels.genes import INPUT
 from symbed.methods.gpeae.gpu import AcceleratedReconstruction, require_cuda
-from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.methods.gpeae.trained import NeuralReconstruction
 from symbed.runtime.run import Run
 
 

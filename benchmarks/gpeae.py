@@ -8,12 +8,16 @@ from itertools import islice
 from random import Random
 
 import numpy as np
-from common import fastest, header, in_fresh_process, main, row, timed
+from common import fastest, header, in_fresh_process, main, on_all_cores, row, timed
+from joblib import cpu_count
+from scipy.stats import skew
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neural_network import MLPRegressor
-from sklearn.preprocessing import minmax_scale
+from sklearn.preprocessing import minmax_scale, scale
 from threadpoolctl import threadpool_limits
 
 from symbed import GPEAE
@@ -23,9 +27,11 @@ from symbed.evolution.thesis import FUNCTIONS, thesis_genome
 from symbed.formula.operators import OPERATORS
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import BY_CODE, CONSTANT, INPUT
-from symbed.methods.gpeae.loss import NeuralReconstruction
 from symbed.methods.gpeae.settings import EPOCHS
+from symbed.methods.gpeae.trained import NeuralReconstruction
 from symbed.runtime.run import Run
+from symbed.studies import thesis
+from symbed.studies.thesis_tables import OPENML_NAMES
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 SETTINGS = Settings(100, 1000, elite_share=0.1, crossover_share=0.8, tournament_size=7)
@@ -220,17 +226,69 @@ def full_run(load):
 
 
 def accuracy(load):
-    """Ten-fold random-genome accuracy in two dimensions on wine, after 100 generations."""
+    """Ten-fold random-forest accuracy in two dimensions on wine, after 100 generations."""
     table, labels = load("wine")
     scores = []
     for seed in range(5):
         embedding = GPEAE(n_generations=100, random_state=seed).fit_transform(table)
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
-        genome = RandomForestClassifier(random_state=0)
-        scores.append(cross_val_score(genome, embedding, labels, cv=folds).mean())
+        forest = RandomForestClassifier(random_state=0)
+        scores.append(cross_val_score(forest, embedding, labels, cv=folds).mean())
     header("Mean of five seeds", "Lowest", "Published, after 1000")
     row(np.mean(scores), min(scores), 0.938)
 
 
+def _solved_run(X, y, seed, prior_weight=0):
+    model = GPEAE(decoder="solved", prior_weight=prior_weight, random_state=seed, n_jobs=1).fit(X)
+    small, points = model.choose(total_nodes=100), model.transform(X)
+    return (
+        thesis.accuracy(points, y, seed),
+        thesis.accuracy(small.transform(X), y, seed),
+        sum(formula.n_nodes for formula in model.formulas_),
+        np.abs(skew(points)).mean(),
+        abs(np.corrcoef(points.T)[0, 1]),
+        thesis.accuracy(PCA(2, svd_solver="full").fit_transform(scale(X)), y, seed),
+    )
+
+
+def _solved_table(tables, prior_weight=0):
+    header("Table", "Accuracy", "Within 100 nodes", "Nodes", "Skewness", "Correlation", "PCA")
+    means = []
+    for name, (X, y) in tables.items():
+        runs = on_all_cores(_solved_run, [(X, y, seed, prior_weight) for seed in range(4)])
+        means.append(np.mean(runs, axis=0).tolist())
+        row(name, *means[-1])
+    row("Mean", *np.mean(means, axis=0).tolist())
+
+
+def solved(load):
+    """The solved decoder at two dimensions, on the thesis's tables: means of four seeds."""
+    _solved_table({name: load(name) for name in OPENML_NAMES})
+
+
+def prior(load):
+    """The same with prior_weight=0.5."""
+    _solved_table({name: load(name) for name in OPENML_NAMES}, prior_weight=0.5)
+
+
+def solved_elsewhere(load):
+    """The same on tables that played no part in tuning."""
+    digits = load_digits(return_X_y=True)
+    _solved_table({"digits": digits, "coil20": load("coil20"), "pbmc": load("pbmc")})
+
+
+def solved_speed(load):
+    """A whole solved fit on all cores, against 1000 generations at the trained decoder's pace."""
+    header("Table", "Solved, seconds", "Trained, seconds", "Ratio")
+    for name in ("wine", "dermatology", "clean1"):
+        X = load(name)[0]
+        ours = fastest(lambda: GPEAE(decoder="solved", random_state=0).fit(X), 3)  # noqa: B023
+        theirs = 1000 * generations(minmax_scale(X), cpu_count(), 20)[0]
+        row(name, ours, round(theirs), round(theirs / ours))
+
+
 if __name__ == "__main__":
-    main(decoder, generation, evaluator, full_run, accuracy)
+    main(
+        *(decoder, generation, evaluator, full_run, accuracy),
+        *(solved, prior, solved_elsewhere, solved_speed),
+    )

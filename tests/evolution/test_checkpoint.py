@@ -38,11 +38,13 @@ def test_a_killed_run_resumes_to_the_same_model(cli, wine_csv):
     assert not Path("symbed-out/checkpoint.npz").exists()
 
 
-@pytest.mark.parametrize("name", ["GPEAE", "GPMaL"])
+@pytest.mark.parametrize(
+    ("name", "options"), [("GPEAE", {}), ("GPEAE", {"decoder": "solved"}), ("GPMaL", {})]
+)
 def test_a_stopped_run_goes_on_only_with_the_same_table_and_settings(
-    name, wine, tmp_path, monkeypatch
+    name, options, wine, tmp_path, monkeypatch
 ):
-    model, path, shown = quick(name, n_generations=9), tmp_path / "state.npz", []
+    model, path, shown = quick(name, n_generations=9, **options), tmp_path / "state.npz", []
     expected = encode(model.fit(wine)._fitted)
     monkeypatch.setattr(Run, "show", lambda run, done, *_: run.stop.fill(done == 4))
     model.fit(wine, checkpoint=path)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from symbed import SymbedError
-from symbed.evolution.genome import depth_of, fingerprint
+from symbed.evolution.genome import fingerprint
 from symbed.evolution.loop import Score, Settings, evolve
 from symbed.evolution.thesis import FUNCTIONS, thesis_genome
 from symbed.kernels.evaluate import Inputs
-from symbed.kernels.genes import BY_CODE, CODE, CONSTANT, INPUT, VALUE
-from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.kernels.genes import BY_CODE, CODE, CONSTANT, INPUT, VALUE, depth_of
+from symbed.methods.gpeae.trained import NeuralReconstruction
 from symbed.runtime.run import Run
 
 SETTINGS = Settings(60, 25, elite_share=0.1, crossover_share=0.8, tournament_size=7)
@@ -85,3 +85,12 @@ def test_equal_encoders_get_equal_fitness_and_overflow_the_worst():
     genes = np.array([[INPUT, 0, 1.0]])
     assert objective(genes).loss == objective(genes.copy()).loss < 1
     assert objective(np.array([[CONSTANT, 1e300, 1]])).loss == np.inf
+
+
+def test_a_seed_breeds_the_individuals_that_it_did_when_released():
+    def loss(genes):
+        return Score(fingerprint(genes) % 1000 + 100 * abs(len(genes) - 60))
+
+    with Run() as run:
+        *_, last = evolve(thesis_genome(5, 2), loss, Settings(30, 20, 0.1, 0.8, 7), 3, run)
+    assert (fingerprint(last.best), sum(last.losses)) == (3113434241943988001, 37618)

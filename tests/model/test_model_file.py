@@ -59,7 +59,7 @@ def test_an_earlier_file_gets_its_kind_and_link_and_keeps_its_bits(
         json.loads((tmp_path / "new.json").read_text()),
         symbed.load(tmp_path / "new.json"),
     )
-    assert content["version"] == 3 and content["model"]["kind"] == kind
+    assert content["version"] == 4 and content["model"]["kind"] == kind
     assert content["model"].get("head", {}).get("link") == link
     stored = json.loads((SAVED / f"{name}.json").read_text())["model"]
     texts = [text for step in content["model"]["steps"] for text in step["formulas"]]

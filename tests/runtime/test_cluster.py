@@ -44,8 +44,12 @@ def cluster():
 
 
 def test_the_results_equal_the_local_ones(cluster, wine):
-    there, here = (fitted("GPEAE", wine, scheduler=scheduler) for scheduler in (cluster[0], None))
-    assert encode(there._fitted) == encode(here._fitted)
+    for decoder in ("trained", "solved"):
+        there, here = (
+            fitted("GPEAE", wine, decoder=decoder, prior_weight=0.1, scheduler=scheduler)
+            for scheduler in (cluster[0], None)
+        )
+        assert encode(there._fitted) == encode(here._fitted)
     there, here = (
         symbed.assess(quick("FormulaEmbedding"), wine, folds=2, resamples=2, scheduler=scheduler)
         for scheduler in (cluster[0], None)

@@ -57,9 +57,9 @@ def test_the_thesis_study(cli, wine_csv, monkeypatch):
     monkeypatch.setattr(thesis, "FormulaEmbedding", lambda: embedding(max_iter=10))
     narrow = "--tables", "wine", "--dims", 2, "--depths", "1,2", "--runs", 2, "--generations", 0
     status, output, notes = cli("reproduce", "gpeae", "--data", ".", *narrow, "--jobs", 1)
-    assert status == 0 and "18 runs to do" in notes and "roughly" in notes and "0.938" in output
+    assert status == 0 and "20 runs to do" in notes and "roughly" in notes and "0.938" in output
     results = pd.read_csv("symbed-gpeae/results.csv")
-    assert len(results) == 18 and results.query("method == 'pca'")["accuracy"].min() > 0.88
+    assert len(results) == 20 and results.query("method == 'pca'")["accuracy"].min() > 0.88
     written = {path.name for path in Path("symbed-gpeae").iterdir()}
     assert {"wilcoxon.csv", "friedman.csv", "embeddings.png", "encoder-wine-gpmal.svg"} <= written
 

@@ -136,7 +136,7 @@ def assess(
     groups : a value for each row. Rows that share one stay on one side of every split.
     folds, resamples : how many searches to make for the scores, and for stability. The defaults
         are 5 folds (1 above 4,000 rows), which then also count among 5 searches for stability.
-        The papers' methods are slow, and get none.
+        The papers' methods are slow, and get none, but for GPE-AE with a solved decoder.
         Scales and clusters need no resamples, as their fit has its own.
     scheduler : the address of a Dask scheduler to run them on.
     clusters, layout : your own, as `FormulaClusters.fit` takes them. An estimator that was fitted
@@ -203,7 +203,8 @@ def assess(
     elif wide:
         problem = replace(problem, wide=wide)
 
-    is_slow, is_typed = hasattr(model, "n_generations"), type(model) in TYPED.values()
+    is_slow = hasattr(model, "n_generations") and getattr(model, "decoder", None) != "solved"
+    is_typed = type(model) in TYPED.values()
     units, cautions = _units(narrowing.narrowed(fitted, frame), problem, groups)
     if fitted.is_weighted and weights is None:
         cautions.append(_UNWEIGHTED)
@@ -373,7 +374,7 @@ def _repeat(
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", module="sklearn")
         # A GPU's context does not survive a fork, and the bar's thread must start after it.
-        forked = forks.are_available() and not hasattr(model, "device")
+        forked = forks.are_available() and getattr(model, "device", "cpu") == "cpu"
         if jobs and not forked:
             run.show(0, len(jobs), "Checking")
         for place, result in run.each(run_trial, problem, seeded, forked=forked):

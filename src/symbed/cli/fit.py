@@ -163,7 +163,7 @@ def fit(
     ] = None,
     folds: Annotated[
         int | None,
-        option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' methods"),
+        option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' own methods"),
     ] = None,
     resamples: Annotated[
         int | None, option("N", "Searches for stability.", _REPORT, "the folds, up to 5")
@@ -180,6 +180,16 @@ def fit(
     generations: o.Generations = None,
     layers: Annotated[
         str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", _PAPERS, "128")
+    ] = None,
+    decoder: Annotated[
+        str | None,
+        option(
+            "NAME", "solved runs GPE-AE in seconds, with no network to train.", _PAPERS, "trained"
+        ),
+    ] = None,
+    prior_weight: Annotated[
+        float | None,
+        option("W", "Draws GPE-AE's axes to a standard normal. Try 0.5.", _PAPERS, "0"),
     ] = None,
     device: o.Device = None,
     resume: Annotated[
@@ -251,6 +261,8 @@ def fit(
         "--max-iter": max_iter,
         "--generations": generations,
         "--layers": layers,
+        "--decoder": decoder,
+        "--prior-weight": prior_weight,
         "--seed": seed,
         "--max-time": max_time,
         "--jobs": jobs,

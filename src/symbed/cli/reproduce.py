@@ -33,7 +33,7 @@ def gpeae(
     ] = None,
     dims: Annotated[str | None, _some("How many dimensions.", "1,2,3,5,10")] = None,
     methods: Annotated[
-        str | None, _some("gpeae, gpmal, cae, cae-standardised, pca, formulas.")
+        str | None, _some("gpeae, gpeae-solved, gpmal, cae, cae-standardised, pca, formulas.")
     ] = None,
     depths: Annotated[str | None, _some("How many hidden layers: 1, 2, 3.")] = None,
     runs: _Runs = None,

@@ -1,31 +1,39 @@
-"""GPE-AE: a genetic-programming encoder, judged by a neural decoder."""
+"""GPE-AE: a genetic-programming encoder, judged by how well the table is rebuilt from it."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
-from symbed.tables.training import prepare
+from symbed.estimators.front import HasFront
+from symbed.estimators.parameters import RULES, or_none, whole
+from symbed.tables.training import prepare, sample_of
 
 
-class GPEAE(DecodingEstimator):
+class GPEAE(DecodingEstimator, HasFront):
     """The method of Schofield's thesis, *Genetic Programming Encoder for Autoencoding*.
 
     Parameters
     ----------
     n_components : the number of trees, one for each dimension.
     hidden_layer_sizes : the decoder's. The thesis uses (128,), (64, 128) and (32, 64, 128).
-    population_size, n_generations : the effort. A decoder is trained for each new individual.
+    population_size, n_generations : the effort.
     crossover : "all" crosses every pair of trees, "single" one pair at the same index, and
         "random" any two trees.
     device : "cuda" trains each generation's decoders on a GPU. It needs the extra `gpu`.
     scheduler : the address of a Dask scheduler to train them on. It needs the extra `dask`.
     random_state, n_jobs, max_time, verbose : the seed, the threads (-1 for all cores), a limit in
         seconds, and whether to show a progress bar.
+    decoder : "trained" judges each encoder by a network, as the thesis does. "solved" judges it by
+        a ridge regression, which takes seconds, and trains one network at the end.
+    prior_weight : how much the embedding's divergence from a standard normal counts. Try 0.5.
+    max_nodes : the largest size of each formula. A larger encoder is pruned to it.
     """
 
     _method = "symbed.methods.gpeae.fit"
+    _rules = RULES | {"max_nodes": or_none(whole(1, 10**7))}
 
     def __init__(
         self,
@@ -41,6 +49,9 @@ class GPEAE(DecodingEstimator):
         n_jobs: int | None = -1,
         max_time: float | None = None,
         verbose: int = 0,
+        decoder: str = "trained",
+        prior_weight: float = 0,
+        max_nodes: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -53,6 +64,9 @@ class GPEAE(DecodingEstimator):
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.verbose = verbose
+        self.decoder = decoder
+        self.prior_weight = prior_weight
+        self.max_nodes = max_nodes
 
     def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
         """Evolve an encoder for the columns of `X`. `y` is ignored.
@@ -61,19 +75,27 @@ class GPEAE(DecodingEstimator):
         goes on from it.
         """
         with self._fitting(X) as (table, seed, run):
-            from symbed.methods.gpeae.fit import fit
+            from symbed.methods.gpeae.fit import Options, fit
 
-            training = prepare(table, keeps_constants=True)
-            model, history = fit(
-                training,
-                seed,
-                run,
+            is_solved = self.decoder == "solved"
+            if self.device != "cpu" and is_solved:
+                raise SymbedError("The solved decoder needs no GPU. Leave the device as 'cpu'.")
+            if self.device != "cpu" and self.scheduler:
+                raise SymbedError("Decoders are trained on a GPU or on a cluster, not on both.")
+            order = np.random.default_rng(seed).permutation(table.n_rows)
+            sample = sample_of(order) if is_solved else None
+            training = prepare(table, keeps_constants=True, sample=sample)
+            options = Options(
                 n_components=self.n_components,
                 hidden=np.ravel(self.hidden_layer_sizes).tolist(),
                 population_size=self.population_size,
                 n_generations=self.n_generations,
                 crossover=self.crossover,
                 device=self.device,
-                checkpointing=self._checkpointing(checkpoint, seed),
+                is_solved=is_solved,
+                prior_weight=float(self.prior_weight),
+                max_nodes=self.max_nodes,
             )
-            return self._keep(training, model, history)
+            checkpointing = self._checkpointing(checkpoint, seed)
+            front, history = fit(training, options, seed, run, checkpointing)
+            return self._keep(training, front[-1], history, front)

@@ -40,6 +40,10 @@ def or_auto(rule: Rule) -> Rule:
     )
 
 
+def or_none(rule: Rule) -> Rule:
+    return Rule(rule.wanted, lambda value: value is None or rule.holds(value))
+
+
 def _is_layer_sizes(value: Any) -> bool:
     sizes = value if isinstance(value, tuple | list) else [value]
     return len(sizes) <= 10 and all(map(whole(1, 4096).holds, sizes))
@@ -138,6 +142,11 @@ RULES = {
     "scheduler": Rule(
         "an address such as 'tcp://host:8786'",
         lambda value: value is None or isinstance(value, str),
+    ),
+    "decoder": one_of("trained", "solved"),
+    "prior_weight": Rule(
+        "a number from 0 to 1,000",
+        lambda value: isinstance(value, Real) and 0 <= float(value) <= 1e3,
     ),
     "crossover": one_of("all", "single", "random"),
     "random_state": Rule(

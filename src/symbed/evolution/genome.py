@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from symbed.kernels.genes import BY_CODE, CODES, OUTPUT, Genes, anatomy
+from symbed.kernels.genes import BY_CODE, CODES, OUTPUT, Genes, splice
 
 Individual = tuple[Genes, ...]
 
@@ -81,23 +81,16 @@ class Genome:
 
     def _graft(self, tree: Genes, donor: Genes | None, rng: Random) -> Genes:
         """Replace a random subtree with one of the donor's or, without a donor, a new one."""
-        starts = anatomy(tree)[0]
-        donor_starts = starts if donor is None else anatomy(donor)[0]
         for _ in range(_ATTEMPTS):
             if donor is None:
-                branch = self._grow(rng, 0, _MUTATION_DEPTH)
+                source = self._grow(rng, 0, _MUTATION_DEPTH)
+                root = len(source) - 1
             else:
-                root = rng.randrange(len(donor))
-                branch = donor[donor_starts[root] : root + 1]
-            cut = rng.randrange(len(tree))
-            child = np.concatenate((tree[: starts[cut]], branch, tree[cut + 1 :]))
+                source, root = donor, rng.randrange(len(donor))
+            child = splice(tree, rng.randrange(len(tree)), source, root)
             if self.allows(child):
                 return child
         return tree
-
-
-def depth_of(tree: Genes) -> int:
-    return int(anatomy(tree)[1, -1])
 
 
 def fingerprint(genes: Genes) -> int:

@@ -1,6 +1,7 @@
 """The generational loop of both papers: tournaments, elitism, and a cache of fitness."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
@@ -64,6 +65,20 @@ class Batched(Protocol):
     def __call__(self, genes: Genes) -> Score: ...
 
     def many(self, population: list[Genes]) -> list[Score]: ...
+
+
+class OnCluster:
+    """An objective whose generations are scored on the run's cluster, by the copy `there`."""
+
+    def __init__(self, here: Objective, there: Objective, run: Run) -> None:
+        self._here, self._there, self._run = here, there, run
+
+    def __call__(self, genes: Genes) -> Score:
+        return self._here(genes)
+
+    def many(self, population: list[Genes]) -> list[Score]:
+        scores = dict(self._run.each(operator.call, self._there, population, is_small=True))
+        return [scores.get(place, WORST) for place in range(len(population))]
 
 
 def evolve(

@@ -32,7 +32,7 @@ class Inputs:
 
     def evaluate(self, genes: Genes) -> Floats:
         """One row of values for each output node of one tree, or of several placed end to end."""
-        return _evaluate(genes, self.padded, self.n_rows)
+        return outputs_of(genes, self.padded, self.n_rows)
 
 
 @helper(exact=True)
@@ -70,7 +70,7 @@ def _evaluate_tree(
 
 
 @kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1], i8)", exact=True)
-def _evaluate(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
+def outputs_of(genes: Genes, inputs: Floats, n_rows: int) -> Floats:
     height = max_height = unwritten = 0
     for node in range(len(genes)):
         height += 1 - ARITY[int(genes[node, CODE])]

@@ -4,14 +4,16 @@ A row holds a code, a value (a constant, or which input), and whether the node i
 """
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
-from symbed.formula.operators import COMPARISONS, OPERATORS, Floats, Ints
+from symbed.formula.operators import COMPARISONS, OPERATORS, Floats, Operator
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.jit import kernel
 
+T = TypeVar("T")
 Genes = Floats
 CODE, VALUE, OUTPUT = 0, 1, 2
 
@@ -21,31 +23,60 @@ CONSTANT, INPUT = len(CODES), len(CODES) + 1
 ARITY = np.array([operator.arity for operator in BY_CODE] + [0, 0])
 
 
-@kernel("i8[:, ::1](f8[:, ::1])")
-def anatomy(genes: Genes) -> Ints:
-    """Two rows: where each node's subtree starts, and how many edges deep that subtree is."""
-    shape = np.empty((2, len(genes)), np.int64)
-    for node in range(len(genes)):
-        start, depth = node, 0
-        for _ in range(ARITY[int(genes[node, CODE])]):
-            depth = max(depth, shape[1, start - 1] + 1)
-            start = shape[0, start - 1]
-        shape[0, node], shape[1, node] = start, depth
-    return shape
+@kernel("i8(f8[:, ::1], i8)")
+def subtree_start(genes: Genes, root: int) -> int:
+    """The index of the first node of the subtree that ends at `root`."""
+    start, owed = root, ARITY[int(genes[root, CODE])]
+    while owed:
+        start -= 1
+        owed += ARITY[int(genes[start, CODE])] - 1
+    return start
 
 
-def formulas_of(genes: Genes, input_tree: Callable[[int], Tree]) -> tuple[Tree, ...]:
-    """Each output node as a simplified formula, in the order that the kernel gives them."""
-    stack: list[Tree] = []
+@kernel("i8(f8[:, ::1])")
+def depth_of(tree: Genes) -> int:
+    """In edges."""
+    depths, top = np.empty(len(tree), np.int64), 0
+    for node in range(len(tree)):
+        depth = 0
+        for _ in range(ARITY[int(tree[node, CODE])]):
+            top -= 1
+            depth = max(depth, depths[top] + 1)
+        depths[top] = depth
+        top += 1
+    return depths[0]
+
+
+@kernel("f8[:, ::1](f8[:, ::1], i8, f8[:, ::1], i8)")
+def splice(tree: Genes, cut: int, donor: Genes, root: int) -> Genes:
+    """`tree`, with the donor's subtree at `root` in the place of its own at `cut`."""
+    branch = donor[subtree_start(donor, root) : root + 1]
+    return np.concatenate((tree[: subtree_start(tree, cut)], branch, tree[cut + 1 :]))
+
+
+def fold_outputs(
+    genes: Genes,
+    from_input: Callable[[int], T],
+    from_constant: Callable[[float], T],
+    apply: Callable[[Operator, list[T]], T],
+) -> list[T]:
+    """Reduce trees from the leaves up. The outputs come in the order that the kernel gives them."""
+    stack: list[T] = []
     outputs = []
     for code, value, is_output in genes.tolist():
         if code == INPUT:
-            stack.append(input_tree(int(value)))
+            stack.append(from_input(int(value)))
         elif code == CONSTANT:
-            stack.append(constant(value))
+            stack.append(from_constant(value))
         else:
-            arity = ARITY[int(code)]
-            stack[-arity:] = [call(BY_CODE[int(code)].name, *stack[-arity:])]
+            operator = BY_CODE[int(code)]
+            stack[-operator.arity :] = [apply(operator, stack[-operator.arity :])]
         if is_output:
-            outputs.append(simplify(stack[-1], in_decimal=True))
-    return tuple(outputs)
+            outputs.append(stack[-1])
+    return outputs
+
+
+def formulas_of(genes: Genes, input_tree: Callable[[int], Tree]) -> tuple[Tree, ...]:
+    """Each output node as a simplified formula."""
+    trees = fold_outputs(genes, input_tree, constant, lambda op, parts: call(op.name, *parts))
+    return tuple(simplify(tree, in_decimal=True) for tree in trees)

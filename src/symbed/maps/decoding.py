@@ -24,7 +24,7 @@ class DecoderFitter:
         self.standard = self.standardise(rows)
         count = min(_COMPONENTS + n_axes, *rows.shape)
         self._basis = _short(randomized_svd(self.standard, count, random_state=0)[2].T, 5)
-        self._scores, self._total = self.standard @ self._basis, (self.standard**2).sum()
+        self.scores, self._total = self.standard @ self._basis, (self.standard**2).sum()
 
     def standardise(self, rows: Floats) -> Floats:
         """A column that was constant becomes 0."""
@@ -42,16 +42,20 @@ class DecoderFitter:
         first = np.column_stack([slopes, -(slopes * bends).sum(axis=1)])
         units = np.maximum(features @ slopes.T + first[:, -1], 0)
         left, sizes, right = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
-        along, fits = left.T @ self._scores, []
+        along, fits = left.T @ self.scores, []
         for ridge in _RIDGES * n:
             kept = sizes**2 / (sizes**2 + ridge)
-            misses = (self._scores - left * kept @ along) / (1 - 1 / n - left**2 @ kept)[:, None]
+            misses = (self.scores - left * kept @ along) / (1 - 1 / n - left**2 @ kept)[:, None]
             fits.append(((misses**2).sum(), ridge))
         error, ridge = min(fits)
         weights = _short((right.T * (sizes / (sizes**2 + ridge)) @ along).T, 5)
         second = np.column_stack([weights, _short(-weights @ units.mean(axis=0), 5)])
-        decoder = Decoder((first, second), self._offset, self._scale, self._basis)
-        return decoder, float(((self._scores**2).sum() - error) / self._total)
+        score = float(((self.scores**2).sum() - error) / self._total)
+        return self.with_layers((first, second)), score
+
+    def with_layers(self, layers: tuple[Floats, ...]) -> Decoder:
+        """A decoder whose last layer gives the `scores`."""
+        return Decoder(layers, self._offset, self._scale, self._basis)
 
 
 def _short(values: Floats, digits: int) -> Floats:

@@ -42,17 +42,19 @@ def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
 
 
 def encode(fitted: Fitted) -> bytes:
+    first = (*fitted.front, fitted.model)[0].decoder
+    outputs = _pack_outputs(first) if first else None
     file = File(
         format="symbed model",
         version=VERSION,
         estimator=fitted.estimator,
         parameters=fitted.parameters,
-        model=_pack(fitted.model),
+        model=_pack(fitted.model, outputs),
         columns=list(fitted.columns),
         named=fitted.named,
         history=fitted.history,
-        front=[None if model is fitted.model else _pack(model) for model in fitted.front],
-        outputs=_pack_outputs(fitted.model.decoder) if fitted.model.decoder else None,
+        front=[None if model is fitted.model else _pack(model, outputs) for model in fitted.front],
+        outputs=outputs,
         targets=list(fitted.targets),
         is_weighted=fitted.is_weighted,
         usual=fitted.usual,
@@ -74,7 +76,7 @@ def read(path: str | os.PathLike[str]) -> Fitted:
         content = Path(path).read_text(encoding="utf-8-sig")
         version = msgspec.json.decode(content, type=Header).version
         if version <= VERSION:
-            schema = File[PackedModel] if version == VERSION else File[EarlierModel]
+            schema = File[PackedModel] if version >= 3 else File[EarlierModel]
             return _restore(msgspec.json.decode(content, type=schema))
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise SymbedError(f"{path} is damaged, or is not a symbed model file: {error}") from None
@@ -84,8 +86,8 @@ def read(path: str | os.PathLike[str]) -> Fitted:
     )
 
 
-def _pack(model: Model) -> PackedModel:
-    head = model.head
+def _pack(model: Model, shared_outputs: DecoderEnd | None) -> PackedModel:
+    head, outputs = model.head, _pack_outputs(model.decoder) if model.decoder else None
     return PackedModel(
         kind=model.kind,
         steps=list(map(_pack_step, model.steps)),
@@ -104,6 +106,7 @@ def _pack(model: Model) -> PackedModel:
         promises=list(model.promises),
         scales=list(model.scales),
         decoder=[layer.tolist() for layer in model.decoder.layers] if model.decoder else [],
+        outputs=None if outputs == shared_outputs else outputs,
     )
 
 
@@ -186,7 +189,8 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
     decoder = None
     if packed.decoder:
         n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
-        decoder = _unpack_decoder(packed.decoder, file.outputs, len(features), n_outputs)
+        outputs = packed.outputs or file.outputs
+        decoder = _unpack_decoder(packed.decoder, outputs, len(features), n_outputs)
     model = Model(
         features,
         packed.n_connections,

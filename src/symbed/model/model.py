@@ -270,7 +270,8 @@ class Fitted:
         The others are kept for `choose`: they have fewer features, or narrower ones.
         """
         # A cluster map's score is no measure of its neighbourhoods, so no size beats another.
-        if self.version == 1 or self.model.kind == "clusters":
+        # Nor was the thesis's winner chosen by its score, so a pruned encoder may beat it.
+        if self.version == 1 or self.model.kind == "clusters" or self.estimator == "GPEAE":
             return list(self.front)
         chosen, steps = self.model, list[Model]()
         for model in sorted(self.front, key=lambda model: (model.size, -(model.score or 0))):

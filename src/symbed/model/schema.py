@@ -16,7 +16,7 @@ from symbed.model.model import History, Kind, Points, Scale, Scatter, TrainingCo
 from symbed.model.outputs import Label
 from symbed.model.trust import Coefficient, Promise, Spread, Usual
 
-VERSION = 3
+VERSION = 4
 Matrix = list[list[float]]
 M = TypeVar("M")
 _NOT_EMPTY = msgspec.Meta(min_length=1)
@@ -57,6 +57,14 @@ class Figures(_Strict, kw_only=True):
     decoder: list[Matrix] = []
 
 
+class DecoderEnd(_Strict):
+    """The last step of a decoder."""
+
+    offset: list[float]
+    scale: list[float]
+    basis: Matrix | None = None
+
+
 class PackedModel(Figures):
     kind: Kind
     steps: list[Step]
@@ -68,14 +76,8 @@ class PackedModel(Figures):
     spreads: list[Spread] = []
     coefficients: list[Coefficient] = []
     promises: list[Promise] = []
-
-
-class DecoderEnd(_Strict):
-    """The last step of every decoder in the file."""
-
-    offset: list[float]
-    scale: list[float]
-    basis: Matrix | None = None
+    # Only where it is not the file's.
+    outputs: DecoderEnd | None = None
 
 
 class Header(msgspec.Struct):

@@ -37,7 +37,7 @@ class Run:
     ) -> None:
         self.stop = np.zeros(1, np.uint8)
         self.interrupted = self._is_abrupt = False
-        self.n_threads, self._seconds, self._verbose = n_threads, seconds, verbose
+        self.n_threads, self.seconds, self._verbose = n_threads, seconds, verbose
         self.scheduler = scheduler
         self._cluster: Cluster | None = None
         self._bar: Progress | None = None
@@ -54,8 +54,8 @@ class Run:
             self.stop[:] = parent.stop
         self._cleanup.enter_context(one_blas_thread())
         self._pool = self._cleanup.enter_context(ThreadPoolExecutor(self.n_threads))
-        if self._seconds is not None:
-            timer = threading.Timer(min(self._seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
+        if self.seconds is not None:
+            timer = threading.Timer(min(self.seconds, threading.TIMEOUT_MAX), self.stop.fill, [1])
             timer.start()
             self._cleanup.callback(timer.cancel)
         in_main_thread = threading.current_thread() is threading.main_thread()

@@ -6,9 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.methods.gpeae.kernels.decoder import initial_weights, train
-from symbed.methods.gpeae.loss import layers_of
-from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
+from symbed.methods.gpeae.trained import layers_of, train_network
 
 
 def encoder_connections(n_columns: int, hidden: Sequence[int], dims: int) -> int:
@@ -19,10 +17,10 @@ def encoder_connections(n_columns: int, hidden: Sequence[int], dims: int) -> int
 def autoencode(scaled: Floats, hidden: Sequence[int], dims: int, seed: int) -> Floats:
     """The bottleneck's values, which pass through a ReLU as every hidden layer's do."""
     half = [scaled.shape[1], *reversed(hidden)]
-    widths, rows = np.array([*half, dims, *reversed(half)]), np.array(scaled, np.float32, order="C")
-    weights, stop = initial_weights(widths, seed), np.zeros(1, np.uint8)
-    train(weights, widths, rows, rows, EPOCHS, BATCH_SIZE, LEARNING_RATE, seed, stop)
+    network = train_network(
+        scaled, scaled, [*half[1:], dims, *hidden], seed, np.zeros(1, np.uint8)
+    )[1]
     values = scaled
-    for layer in layers_of(weights, widths)[: len(half)]:
+    for layer in layers_of(*network)[: len(half)]:
         values = np.maximum(values @ layer[:, :-1].T + layer[:, -1], 0)
     return values

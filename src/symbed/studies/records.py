@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import joblib
 import pandas as pd
 
-from symbed.errors import counted, hushed, notes
+from symbed.errors import counted, hushed, in_rough_time, notes
 from symbed.model.atomic import replacing
 from symbed.runtime.blas import one_blas_thread
 from symbed.runtime.run import Run
@@ -83,16 +83,11 @@ def _read(path: Path) -> list[Record] | None:
 def _announce(waiting: Sequence[Job], n_done: int, cores: int) -> None:
     costs = [job.seconds() for job in waiting]
     seconds = max(sum(costs) / cores, *costs, 1) if costs else 0
-    size, unit = next(
-        (size, unit)
-        for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
-        if seconds >= 2 * size or size == 1
-    )
     notes.info(
         "%s to do, and %s done before. This will take roughly %s on %s.",
         counted(len(waiting), "run"),
         f"{n_done:,}",
-        counted(round(seconds / size), unit),
+        in_rough_time(seconds),
         counted(cores, "core"),
     )
 

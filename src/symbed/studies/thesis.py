@@ -21,9 +21,10 @@ from symbed.studies.autoencoder import autoencode, encoder_connections
 from symbed.studies.records import Record, seed_from
 from symbed.studies.thesis_tables import Labelled
 
-METHODS = ("gpeae", "gpmal", "cae", "cae-standardised", "pca", "formulas")
+METHODS = ("gpeae", "gpeae-solved", "gpmal", "cae", "cae-standardised", "pca", "formulas")
 DIMS, RUNS, GENERATIONS = (1, 2, 3, 5, 10), 10, 1000
 HIDDEN = {1: (128,), 2: (64, 128), 3: (32, 64, 128)}
+_EVOLVED = ("gpeae", "gpeae-solved", "gpmal")
 _NEURAL = ("gpeae", "cae", "cae-standardised")
 # Multiply-adds a second on one core, for the estimate of time alone.
 _SPEED = 3.5e10
@@ -59,6 +60,7 @@ class Job:
         decoder = 300 * n * sum((a + 1) * b for a, b in pairwise(widths)) / _SPEED
         searching = {
             "gpeae": individuals * (decoder if self.device == "cpu" else decoder / 20),
+            "gpeae-solved": individuals * self.dims * (1e-5 + 1e-8 * min(n, 1000)),
             "gpmal": individuals * n * 2e-6,
             "formulas": 4 + self.dims,
         }
@@ -101,6 +103,8 @@ class Job:
             return GPEAE(
                 hidden_layer_sizes=hidden, n_generations=self.generations, device=self.device
             )
+        if self.method == "gpeae-solved":
+            return GPEAE(n_generations=self.generations, decoder="solved")
         if self.method == "gpmal":
             return GPMaL(n_generations=self.generations)
         return FormulaEmbedding() if self.method == "formulas" else None
@@ -123,7 +127,7 @@ def jobs_for(
         if max(dims) > shape[1] or np.bincount(table.classes).max() < 10:
             raise SymbedError(f"{name} is too small for {max(dims)} dimensions and ten folds.")
         for size, method, number in product(dims, methods, range(1, runs + 1)):
-            effort = generations if method in ("gpeae", "gpmal") else 0
+            effort = generations if method in _EVOLVED else 0
             where, own = device if method == "gpeae" else "cpu", seed_from(seed, name, size, number)
             jobs += [
                 Job(name, fingerprint, shape, size, method, depth, effort, where, number, own)

@@ -23,9 +23,12 @@ def tables_of(records: pd.DataFrame) -> dict[str, pd.DataFrame]:
         spread=("accuracy", "std"),
         connections=("connections", "mean"),
     )
-    theirs = published("thesis").set_index([*_CELL, *_METHOD]).add_prefix("published_")
+    # The thesis has no solved decoder, so that stands beside its one hidden layer.
+    solved = published("thesis").query("method == 'gpeae' and layers == 1")
+    solved = solved.assign(method="gpeae-solved", layers=0)
+    theirs = pd.concat([published("thesis"), solved]).set_index([*_CELL, *_METHOD])
     return {
-        "accuracy": means.join(theirs, on=[*_CELL, *_METHOD]),
+        "accuracy": means.join(theirs.add_prefix("published_"), on=[*_CELL, *_METHOD]),
         "wilcoxon": pd.DataFrame(_against_autoencoders(records)),
         "friedman": pd.DataFrame(_against_gpmal(records)),
     }

@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPRegressor
 from symbed.kernels.primitives import address_of
 from symbed.methods.gpeae.kernels.decoder import _step, _workspace, initial_weights, train
 from symbed.methods.gpeae.kernels.errors import subtract_targets
-from symbed.methods.gpeae.loss import layers_of
+from symbed.methods.gpeae.trained import layers_of
 
 ARCHITECTURES = [(128,), (64, 128), (32, 64, 128)]
 NO_STOP = np.zeros(1, np.uint8)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import minmax_scale
 import symbed
 from symbed.kernels.genes import INPUT
 from symbed.methods.gpeae.gpu import AcceleratedReconstruction
-from symbed.methods.gpeae.loss import NeuralReconstruction
+from symbed.methods.gpeae.trained import NeuralReconstruction
 
 GO = np.zeros(1, np.uint8)
 
@@ -69,10 +69,10 @@ def test_a_decoder_that_overflows_spoils_no_other(device, wine):
 
 
 def test_a_model_from_this_path_loads_without_pytorch(device, wine, monkeypatch, tmp_path):
-    def fitness(scaled, hidden, _, shape, run):
-        return AcceleratedReconstruction(scaled, hidden, run.stop, device, shape)
+    def fitness(scaled, options, run):
+        return AcceleratedReconstruction(scaled, options.hidden, run.stop, device, (8, 2))
 
-    monkeypatch.setattr("symbed.methods.gpeae.fit._fitness", fitness)
+    monkeypatch.setattr("symbed.methods.gpeae.fit._trained", fitness)
     (model := fitted("GPEAE", wine, device="cuda")).save(tmp_path / "model.json")
     monkeypatch.setitem(sys.modules, "torch", None)
     features, loaded = model.transform(wine), symbed.load(tmp_path / "model.json")

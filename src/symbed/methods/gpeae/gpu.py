@@ -12,8 +12,8 @@ from symbed.formula.operators import Floats
 from symbed.kernels.genes import Genes
 from symbed.kernels.primitives import StopFlag
 from symbed.methods.gpeae.kernels.decoder import initial_weights
-from symbed.methods.gpeae.loss import NeuralReconstruction
 from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
+from symbed.methods.gpeae.trained import NeuralReconstruction
 
 # Folds are fitted in threads. PyTorch allows one capture of a CUDA graph at a time, and no other
 # thread may use the card meanwhile. One generation fills the card, so they take turns.
@@ -44,10 +44,11 @@ class AcceleratedReconstruction:
         stop: StopFlag,
         device: str,
         shape: tuple[int, int],
+        prior_weight: float = 0.0,
     ) -> None:
         from symbed.methods.gpeae.kernels.batched import BatchedTrainer
 
-        self._on_cpu, self._stop = NeuralReconstruction(scaled, hidden, stop), stop
+        self._on_cpu, self._stop = NeuralReconstruction(scaled, hidden, stop, prior_weight), stop
         self._widths = np.array([shape[1], *hidden, scaled.shape[1]], np.int64)
         settings = EPOCHS, BATCH_SIZE, LEARNING_RATE
         with _card:
@@ -72,6 +73,7 @@ class AcceleratedReconstruction:
             first = [initial_weights(self._widths, fingerprint(population[p])) for p in places]
             with _card:
                 errors, weights = self._trainer.train(np.array(inputs), np.array(first), self._stop)
-            for place, error, own in zip(places, errors, weights, strict=True):
-                scores[place] = Score(float(error), (own, self._widths))
+            for index, place in enumerate(places):
+                loss = float(errors[index]) + self._on_cpu.prior_penalty(inputs[index])
+                scores[place] = Score(loss, (weights[index], self._widths))
         return scores

@@ -29,4 +29,4 @@ def fit(
         n_generations=n_generations,
         checkpointing=checkpointing,
     )
-    return Model(encoder.features, encoder.n_connections, kind="axes"), encoder.history
+    return encoder.as_model(scaling), encoder.history
