@@ -22,7 +22,7 @@ from symbed.cli.screen import describe, score_table
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
-from symbed.estimators.front import HasFront
+from symbed.estimators.front import FrontEstimator
 from symbed.model import file
 from symbed.runtime import forks
 
@@ -52,7 +52,7 @@ def fit_and_write(
 ) -> None:
     if chances and not hasattr(estimator, "predict_proba"):
         raise SymbedError("--chances needs a --target of classes, or --method clusters.")
-    if total_nodes is not None and (total_nodes < 1 or not isinstance(estimator, HasFront)):
+    if total_nodes is not None and (total_nodes < 1 or not isinstance(estimator, FrontEstimator)):
         raise SymbedError(
             "--total-nodes takes a positive size, and --method auto, clusters or gpeae."
         )
@@ -107,7 +107,7 @@ def fit_and_write(
 
 
 def _within(estimator: FormulaEstimator, total_nodes: int | None) -> FormulaEstimator:
-    if not isinstance(estimator, HasFront) or total_nodes is None:
+    if not isinstance(estimator, FrontEstimator) or total_nodes is None:
         return estimator
     least = min(model.n_nodes for model in estimator._fitted.front)
     if least > total_nodes:

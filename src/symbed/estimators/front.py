@@ -1,4 +1,4 @@
-"""A Pareto front of models, from small to large, and what the default estimators share."""
+"""For the estimators that keep a Pareto front of models, from small to large."""
 
 import copy
 from numbers import Real
@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError
-from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.explaining import Explaining
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree
@@ -17,7 +16,28 @@ from symbed.model.model import SIZES, Fitted
 from symbed.tables.training import Training
 
 
-class HasFront(FormulaEstimator):
+class FrontEstimator(Explaining):
+    warm_start: bool
+    style: str
+    require: Any
+    # For resamples, which ask only for the chosen effects: a plain search skips the smaller
+    # models, and the search for a law.
+    _is_draft = False
+    # The folds of a model that is no law skip that search too.
+    _tries_laws = True
+
+    def _earlier(self, X: Any) -> Fitted | None:
+        """The fit to go on from, whose columns `X` must have."""
+        if not self.warm_start or not self.__sklearn_is_fitted__():
+            return None
+        self._table(X, self._fitted.columns)
+        return self._fitted
+
+    def _check_required(self, training: Training, trees: list[Tree]) -> list[Tree]:
+        for tree in (tree for tree in trees if not np.ptp(training.reader()(tree))):
+            raise SymbedError(f"The required term {to_text(tree)} is the same in every row.")
+        return list(dict.fromkeys(trees))
+
     @property
     def front_(self) -> Any:
         """A data frame of the models that beat all the smaller ones. `score` is from training."""
@@ -53,26 +73,3 @@ class HasFront(FormulaEstimator):
         fitted = self._fitted.choose(max_nodes, max_features, total_nodes)
         size = {name: value for name, value in fitted.parameters.items() if name in SIZES}
         return copy.copy(self).set_params(**size)._adopt(fitted)
-
-
-class FrontEstimator(HasFront, Explaining):
-    warm_start: bool
-    style: str
-    require: Any
-    # For resamples, which ask only for the chosen effects: a plain search skips the smaller
-    # models, and the search for a law.
-    _is_draft = False
-    # The folds of a model that is no law skip that search too.
-    _tries_laws = True
-
-    def _earlier(self, X: Any) -> Fitted | None:
-        """The fit to go on from, whose columns `X` must have."""
-        if not self.warm_start or not self.__sklearn_is_fitted__():
-            return None
-        self._table(X, self._fitted.columns)
-        return self._fitted
-
-    def _check_required(self, training: Training, trees: list[Tree]) -> list[Tree]:
-        for tree in (tree for tree in trees if not np.ptp(training.reader()(tree))):
-            raise SymbedError(f"The required term {to_text(tree)} is the same in every row.")
-        return list(dict.fromkeys(trees))

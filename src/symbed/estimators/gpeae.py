@@ -7,12 +7,12 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.estimators.base import DecodingEstimator
-from symbed.estimators.front import HasFront
+from symbed.estimators.front import FrontEstimator
 from symbed.estimators.parameters import RULES, or_none, whole
 from symbed.tables.training import prepare, sample_of
 
 
-class GPEAE(DecodingEstimator, HasFront):
+class GPEAE(DecodingEstimator, FrontEstimator):
     """The method of Schofield's thesis, *Genetic Programming Encoder for Autoencoding*.
 
     Parameters
