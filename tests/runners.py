@@ -24,6 +24,11 @@ import symbed
 from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
 
+DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
+# These have no infinity, and round in their own ways.
+FINITE_ONLY = ["libreoffice", "sympy"]
+EXACT = ["text", "python", *DATABASES]
+
 
 def in_text(fitted, table, **options):
     columns = [column.name for column in fitted.columns]
@@ -66,6 +71,7 @@ def in_python(fitted, table, **options):
 
 def in_database(connection, dialect, fitted, table, **options):
     kinds = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN"}
+    kinds["M"] = "DATETIME" if dialect == "mysql" else "TIMESTAMP"
     table = table.assign(row=range(len(table)))
     quote, mark = "`" if dialect == "mysql" else '"', "?" if dialect[0] in "ds" else "%s"
     columns = [
@@ -170,7 +176,7 @@ def in_libreoffice(fitted, table, **options):
 def in_sympy(fitted, table, **options):
     exec(export(fitted, "sympy", **options), scope := {})
     inputs = {
-        symbol: table[name].fillna(scope["fills"][symbol])
+        symbol: table[name].fillna(scope["fills"].get(symbol, np.nan))
         if name in table
         else pd.Series(symbed.parse(name).evaluate(table))
         for name, symbol in scope["c"].items()

@@ -15,7 +15,7 @@ from symbed.assessment import splits
 from symbed.cli.app import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These take hours, or need a cluster or a GPU. Other tests run them at a tiny size.
 _NOT_RUN = re.compile(r"reproduce|tcp://|cuda")
 

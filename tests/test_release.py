@@ -11,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+import outcomes
 import pandas as pd
 import pytest
 import typer.main
@@ -25,16 +26,19 @@ COMMON = "random_state=None, n_jobs=-1, max_time=None, verbose=0"
 PREDICTOR = (
     f"max_features=8, max_nodes=15, *, operators=None, init=None, max_iter=24000, {COMMON}, "
     "style='plain', target_scale='auto', patterns=None, units=None, target_unit=None, "
-    "monotone=None, require=None, warm_start=False"
+    "monotone=None, require=None, warm_start=False, composition=False"
 )
 EVOLVED = "population_size=100, n_generations=1000"
 SIGNATURES = {
     "FormulaEmbedding": "n_components=2, max_nodes=25, objective='balanced', groups='auto', *, "
     f"operators=None, init=None, max_iter=2000, {COMMON}, style='plain', require=None, "
-    "warm_start=False",
-    "FormulaRegressor": PREDICTOR,
-    "FormulaClassifier": PREDICTOR,
-    "FormulaScales": f"n_components='auto', *, {COMMON}",
+    "warm_start=False, composition=False",
+    "FormulaClusters": "n_clusters='auto', n_components=2, max_markers=8, max_parts=20, *, "
+    f"{COMMON}, composition=False",
+    "FormulaRegressor": f"{PREDICTOR}, family='auto', exposure=None",
+    "FormulaClassifier": f"{PREDICTOR}, order=None",
+    "FormulaSurvival": f"{PREDICTOR}, horizon=None",
+    "FormulaScales": f"n_components='auto', *, {COMMON}, order=None",
     "GPEAE": f"n_components=2, hidden_layer_sizes=(128,), {EVOLVED}, crossover='all', "
     f"device='cpu', scheduler=None, *, {COMMON}",
     "GPMaL": f"n_components=2, {EVOLVED}, *, {COMMON}",
@@ -42,7 +46,8 @@ SIGNATURES = {
     f"validation_fraction={1 / 3}, *, {COMMON}",
     "Formula.evaluate": "table",
     "assess": "estimator, X, y=None, *, label=None, groups=None, folds=None, resamples=None, "
-    "scheduler=None",
+    "scheduler=None, clusters=None, layout=None, sample_weight=None, time=None",
+    "validate": "model, X, y=None, *, sample_weight=None",
     "load": "path",
     "parse": "text, columns=None",
     "parse_model": "text, columns=None",
@@ -57,13 +62,18 @@ SHARED = {
     "get_feature_names_out": "input_features=None",
     "save": "path",
     "export": "format",
+    "unusual": "X",
 }
 CHOOSES = {"choose": "max_nodes=None, max_features=None, total_nodes=None", "explain": "X"}
 REDUCES = {"fit": "X, y=None", "score": "X, y=None", "inverse_transform": "X", "explain": "X"}
 PREDICTS = dict.fromkeys(["fit", "score"], "X, y, sample_weight=None") | {"predict": "X"}
 METHODS = {
     "FormulaEmbedding": CHOOSES | REDUCES,
-    "FormulaRegressor": CHOOSES | PREDICTS,
+    "FormulaRegressor": CHOOSES | PREDICTS | {"predict_interval": "X, level=0.9"},
+    "FormulaSurvival": CHOOSES | PREDICTS | {"predict_survival": "X, times"},
+    "FormulaClusters": CHOOSES
+    | REDUCES
+    | {"fit": "X, y=None, *, clusters=None, layout=None", "predict": "X", "predict_proba": "X"},
     "FormulaClassifier": CHOOSES
     | PREDICTS
     | {"predict_proba": "X", "transform": "X, chances=False"},
@@ -94,13 +104,18 @@ STUDY = "--methods --runs --generations --seed=0 --jobs=-1 --scheduler --data"
 FLAGS = {
     "": "--version",
     "demo": "--out=symbed-demo",
-    "fit": "--target --label --ignore+ --category+ --dims --task --formula+ --out=symbed-out "
+    "fit": "--target+ --label --ignore+ --category+ --dims --task --formula+ --out=symbed-out "
     "--method=auto --style --rises+ --falls+ --require+ --target-scale --pattern+ --unit+ --start+ "
     "--operators --objective --mean-of+ --no-means --max-iter --generations --layers --seed=0 "
     "--max-time --jobs=-1 --scheduler --device --resume --report=True --no-report --group --folds "
-    f"--resamples --missing+ {SIZES} {FILE}",
-    "transform": f"--output -o --keep+ --reasons=0 --missing+ {SIZES} {FILE}",
-    "export": f"--to --output -o --dialect --table --keep+ --like {SIZES} {FILE}",
+    "--clusters --given --layout --order --exposure --event --horizon --weights --composition "
+    f"--composition-of --time --transpose --resamples --missing+ {SIZES} {FILE}",
+    "transform": "--output -o --keep+ --reasons=0 --missing+ --transpose --horizon --interval "
+    f"--unusual {SIZES} {FILE}",
+    "validate": "--target+ --event --weights --horizon --out=symbed-validation --missing+ "
+    f"--transpose --max-nodes --max-features --total-nodes {FILE}",
+    "export": "--to --output -o --dialect --table --keep+ --like --horizon --interval "
+    f"{SIZES} {FILE}",
     "reproduce gpeae": f"--out=symbed-gpeae --tables --dims --depths --device {STUDY}",
     "reproduce zset": f"--out=symbed-zset --functions --columns {STUDY}",
 }
@@ -262,6 +277,29 @@ def test_an_assessment_with_a_target():
     assert has(result.effects, "output term weight returns low high")
     assert has(result.calibration, "chance observed count") and result.calibration.attrs["label"]
     assert has(result.sizes, "score text") and result.sizes.index.name == "n_nodes"
+
+
+def test_clusters():
+    model = symbed.FormulaClusters(3, 2, 4, 5, random_state=0).fit(X, clusters=Y)
+    assert model.n_clusters_ == 3 and (model.labels_ == model.predict(X)).all()
+    assert has(model.clusters_, "cluster n_rows returns")
+    assert has(model.markers_, "cluster column sign inside outside")
+    assert model.predict_proba(X).shape == (len(X), 3) and model.transform(X).shape[1] == 2
+
+
+def test_other_outcomes_and_what_may_be_trusted():
+    model, table, y = outcomes.fitted("survival")
+    assert model.predict_survival(table, [6, 12]).shape == (len(table), 2)
+    assert len(outcomes.fitted("ordered")[0].cuts_) == 3
+    assert list(outcomes.fitted("several")[0].equation_) == ["pulse", "blood pressure", "=cost"]
+    model, table, y = outcomes.fitted("counts")
+    assert model.predict_interval(table, level=0.8).shape == (len(y), 2) and len(
+        model.coefficients_
+    )
+    assert has(model.unusual(table), "score is_unusual columns") and not model.is_law_
+    result = symbed.validate(model, table, y)
+    assert has(result.scores, "score promised promised_error") and has(result.coverage, "covers")
+    assert has(result.drift, "shift spread outside missing is_used has_drifted")
 
 
 def test_formulas_and_errors():

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from symbed.estimators.predictors import FormulaSurvival as FormulaSurvival
     from symbed.estimators.scales import FormulaScales as FormulaScales
     from symbed.estimators.zset import ZSet as ZSet
+    from symbed.export.parsing import parse_model as parse_model
     from symbed.formula.formula import Formula as Formula
     from symbed.formula.formula import parse as parse
-    from symbed.model.text import parse_model as parse_model
     from symbed.page.page import report as report
 
 
@@ -45,7 +45,7 @@ _HOMES = {
     "assess": "assessment.assess",
     "load": "estimators.loading",
     "parse": "formula.formula",
-    "parse_model": "model.text",
+    "parse_model": "export.parsing",
     "report": "page.page",
     "validate": "assessment.validate",
 }

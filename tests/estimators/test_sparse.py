@@ -136,9 +136,7 @@ def test_a_frame_of_sparse_columns_is_a_matrix_with_names(little_room):
         model.fit(frame.set_axis([0, *range(199)], axis=1), y)
 
 
-@pytest.mark.parametrize(
-    ("cells", "fill"), [([np.nan, 2], np.nan), ([1, 2], 1), ([False, True], False)]
-)
+@pytest.mark.parametrize(("cells", "fill"), [([1, 2], 1), ([False, True], False)])
 def test_other_sparse_columns_are_read_one_by_one(cells, fill):
     table = Table(pd.DataFrame({"a": pd.arrays.SparseArray(cells, fill_value=fill)}))
     assert table.sparse is None

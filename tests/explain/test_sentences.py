@@ -30,7 +30,7 @@ TABLE = pd.DataFrame({"a b": np.arange(1.0, 101), "site": ["n", "s", "e", "w"] *
 )
 def test_an_effect_is_told_in_the_targets_units(term, prediction, sentence):
     model = symbed.parse_model(f"z1 = {term}\nprediction = {prediction}")._model
-    fitted = Fitted("typed", {}, prepare(Table(TABLE)).columns, True, model)
+    fitted = Fitted("typed", {}, prepare(Table(TABLE), named=["a b"]).columns, True, model)
     (response,) = responses_of(fitted, TABLE, 5)
     assert sentence in sentence_of(model, response, "y")
 

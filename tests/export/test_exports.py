@@ -13,6 +13,7 @@ import pytest
 import runners
 from programs import program
 from quick import NAMES, fitted
+from runners import DATABASES, EXACT
 from strategies import AWKWARD_NAMES, FORMS, PRINTED, hard_table, member
 
 import symbed
@@ -52,31 +53,6 @@ HOSTILE = [
     "t.x",
 ]
 LEVELS = ['a "b"\\', "it's", "=1+1", "north"]
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with runners.postgres_server() as connection:
-        yield connection
-
-
-@pytest.fixture(scope="module")
-def mysql():
-    with runners.mariadb_server() as connection:
-        yield connection
-
-
-DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
-# These have no infinity, and round in their own ways.
-FINITE_ONLY = ["libreoffice", "sympy"]
-EXACT = ["text", "python", *DATABASES]
-
-
-@pytest.fixture(params=EXACT + FINITE_ONLY)
-def run(request):
-    if request.param in ("postgres", "mysql"):
-        return partial(runners.in_database, request.getfixturevalue(request.param), request.param)
-    return getattr(runners, f"in_{request.param}")
 
 
 def holding(trees, table, **parts):

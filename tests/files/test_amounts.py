@@ -106,7 +106,7 @@ def test_a_row_of_units_is_skipped(cli, model, units):
     assert features(output) == [1.5, 3, 5] and "Skipped the units" in notes and status == 0
 
 
-@pytest.mark.parametrize("row", ["nd,nd", "<0.5,kg", "kg,2", "lost,lost"])
+@pytest.mark.parametrize("row", ["nd,nd", "~x,kg", "kg,2", "lost,lost"])
 def test_a_first_row_of_stray_words_is_not_taken_for_units(cli, model, row):
     Path("t.csv").write_text(f"a,b\n{row}\n1,2\n3,4\n5,7\n")
     assert "row 1 holds" in cli("transform", model, "t.csv")[2]

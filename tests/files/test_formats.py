@@ -11,8 +11,8 @@ import pyreadstat
 import pytest
 
 from symbed.files import parquet
-from symbed.files.reading import Reading
 from symbed.files.source import Source
+from symbed.model.reading import Reading
 
 AGREE = dict(enumerate(["Never", "Seldom", "Sometimes", "Often", "Always"], 1))
 REGIONS = {1: "North", 2: "South", 3: "East"}
@@ -99,7 +99,7 @@ def survey(cli):
 def test_labelled_items_stay_numbers_for_scales(cli, survey):
     status, output, notes = cli("fit", "t", "--method", "scales", "--dims", 1, "--no-report")
     assert status == 0 and all(item in output for item in ("q1", "q2", "q3", "q4"))
-    assert "value labels: 'region'." in notes and "kids 9: Don't know" in notes
+    assert "value labels: 'region'." in notes and "kids=9: Don't know" in notes
     assert Path("symbed-out/features.csv").read_text().split()[2].startswith("1,")
 
 

@@ -65,7 +65,8 @@ def test_genes_are_the_inputs_and_annotations_have_roles(cli, layout, dtype):
 
 
 def test_a_sample_of_rows_keeps_its_annotations(cli, monkeypatch):
-    monkeypatch.setattr(columns, "_most_rows", lambda *_: 25)
+    monkeypatch.setattr(columns, "most_rows", lambda *_: 25)
+    monkeypatch.setattr("symbed.files.source.MOST_CLASSES", 10)
     (data := cells(layout=sparse.csc_matrix)).write_h5ad("t.h5ad")
     loaded = load(Source(Path("t.h5ad")), Roles(label="depth"), 0)
     rows = loaded.inputs.index - 1
@@ -76,7 +77,7 @@ def test_a_sample_of_rows_keeps_its_annotations(cli, monkeypatch):
 
 @pytest.mark.parametrize("role", ["--label", "--target"])
 def test_a_wide_matrix_stays_sparse_and_gets_its_report(cli, monkeypatch, role):
-    for module, name in ((columns, "_MOST_CELLS"), (screening, "MOST_CELLS")):
+    for module, name in ((columns, "MOST_CELLS"), (screening, "MOST_CELLS")):
         monkeypatch.setattr(module, name, 60 * 12)
     monkeypatch.setattr(narrowing, "WIDTH", 10)
     monkeypatch.delattr(assess, "_frame")
@@ -95,8 +96,12 @@ def test_names_that_clash_are_told_apart(cli):
     data = cells()
     data.var_names = [*data.var_names[:6], "CD3D", "depth"]
     data.write_h5ad("t.h5ad")
-    status, _, notes = cli("fit", "t.h5ad", "--formula", "`CD3D-1` + depth", "--no-report")
-    assert status == 0 and "1 repeated name, as anndata does: 'CD3D-1'" in notes
+    notes = cli("fit", "t.h5ad", "--formula", "depth", "--no-report")[2]
+    assert "a name that several genes share" in notes and "'CD3D-1'" in notes
+    data.var["gene_ids"] = [f"G{n}" for n in range(8)]
+    data.write_h5ad("t.h5ad")
+    assert cli("fit", "t.h5ad", "--formula", "`CD3D (G6)` + depth", "--no-report")[0] == 0
+    data[:, ::-1].write_h5ad("t.h5ad")
     written = read(cli("transform", "symbed-out", "t.h5ad", "--keep", "obs.depth")[1])
     assert written["z1"].tolist() == data.X.toarray()[:, 6:].sum(axis=1).tolist()
     assert np.allclose(written["obs.depth"], data.obs["depth"])

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from symbed import SymbedError
-from symbed.files.reading import Reading
 from symbed.files.source import Source
 from symbed.formula.table import Table
+from symbed.model.reading import Reading
 from symbed.tables.kinds import kind_of
 
 RNG = np.random.default_rng(0)
@@ -54,8 +54,8 @@ def test_numbers(cells, sep, values):
         (["€4.297", "€12.501", "€1.111"], "--thousands"),
         (["39.1 mm", "4.0 cm", "40.2 mm"], "'a' mixes"),
         (["39.1 mm", "4.5", "40.2 mm", "41 mm"], "'a' mixes"),
-        (["1", "2", "3"] * 9 + ["<0.5"], "row 28 holds '<0.5'"),
-        (["1.5", "2.5", "<0.5"] * 9, "row 3 holds '<0.5'"),
+        (["1", "2", "3"] * 9 + ["~0.5"], "row 28 holds '~0.5'"),
+        (["1.5", "2.5", "~0.5"] * 9, "row 3 holds '~0.5'"),
     ],
 )
 def test_refusals(cells, message):
@@ -82,7 +82,7 @@ def test_refusals(cells, message):
 )
 def test_categories(levels, others, sep):
     kind = kind_of(Table(read(levels * 9, others, sep)), "a")
-    assert kind == ("category", tuple(sorted(levels)))
+    assert kind[:2] == ("category", tuple(sorted(levels)))
 
 
 def test_an_option_makes_ticked_boxes_decimals():
@@ -103,8 +103,8 @@ def test_a_few_new_rows_lose_their_unit_too(cli, model):
         ("index", RNG.normal(50, 9, 300).round(), "number"),
         ("pipe_ID", RNG.uniform(1, 9, 300).round(2).astype(str), "number"),
         ("id", RNG.permutation(300), "identifier"),
-        ("patient_id", np.repeat(range(60), 5), "identifier"),
-        ("patient_id", RNG.integers(100, size=300), "identifier"),
+        ("patient_id", np.repeat(range(60), 5), "category"),
+        ("patient_id", RNG.integers(100, size=300), "category"),
         ("town", [f"t{n}" for n in range(201)] * 20, "many levels"),
     ],
     ids=range(8),
@@ -116,7 +116,7 @@ def test_values_decide_and_not_the_name(name, cells, kind):
 def test_too_many_levels_are_told_the_limit(cli):
     read(range(804), [f"t{n}" for n in range(201)] * 4)
     notes = cli("fit", "t.csv", "--formula", "a", "--no-report")[2]
-    assert "limit of 200: 'b'" in notes and "identifiers" not in notes
+    assert "200 otherwise: 'b'" in notes and "identifiers" not in notes
     assert cli("transform", "symbed-out", "t.csv")[1].split()[:2] == ["b,z1", "t0,0.0"]
 
 

@@ -12,8 +12,8 @@ import pytest
 import xlwt
 
 from symbed import SymbedError
-from symbed.files.reading import Reading
 from symbed.files.source import Source
+from symbed.model.reading import Reading
 
 CLEAN = pd.DataFrame(
     {
@@ -147,7 +147,7 @@ def test_several_sheets_need_a_choice(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"a,b\n1,2\n3,<0.5\n4,5\n6,7\n", "Column 'b' must hold numbers, but row 2 holds '<0.5'"),
+        (b"a,b\n1,2\n3,lost\n4,5\n6,7\n", "Column 'b' must hold numbers, but row 2 holds 'lost'"),
         (b"a;b\n1,5;2,5\n3;1\n4;n.d.\n6;7,5\n", "'b' must hold numbers, but row 3 holds 'n.d.'"),
         (b"a,b,a\n1,2,3\n4,5,6\n", "several columns named 'a'"),
         (b"a,b\n1,2\n3,4\n5,6,7\n8,9\n", "line 4 has 3 cells"),

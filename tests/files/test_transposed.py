@@ -1,5 +1,6 @@
 """Files that have a sample in each column."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 import pytest
 
 from symbed.files import delimited, transposed
-from symbed.files.reading import Reading
 from symbed.files.source import Source
+from symbed.model.reading import Reading
 
 TABLE = {"sample_id": ["s1", "s2", "s3"], "TP53": [1.5, 2, 3], "MYC": [4, 5, 6]}
 
@@ -31,7 +32,8 @@ def read(text, **options):
 def fitted(cli, path, *options):
     quick = ("--max-iter", 60, "--jobs", 1, "--no-report")
     assert cli("fit", path, *options, *quick)[0] == 0
-    return [Path("symbed-out", name).read_text() for name in ("model.json", "features.csv")]
+    model, features = (Path("symbed-out", n).read_text() for n in ("model.json", "features.csv"))
+    return [json.loads(model) | {"reading": None}, features]
 
 
 @pytest.mark.parametrize("role", ["--label", "--target"])

@@ -12,7 +12,8 @@ from symbed.formula.tree import Variable
 from symbed.glm.equations import sum_of
 from symbed.glm.families import likelihood_of
 from symbed.glm.survival import concordance, kaplan_meier
-from symbed.tables.outcomes import count_target, ordered_target, several_targets, survival_target
+from symbed.tables.events import survival_target
+from symbed.tables.outcomes import count_target, ordered_target, several_targets
 
 N = 600
 

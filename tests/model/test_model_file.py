@@ -24,6 +24,13 @@ def test_a_saved_model_comes_back_whole(name, wine, tmp_path):
     assert (tmp_path / "second.json").read_bytes() == (tmp_path / "first.json").read_bytes()
 
 
+def test_a_saved_schema_still_reads_raw_cells():
+    rows = pd.read_csv(SAVED / "schema/v4-dates.csv", dtype=str, keep_default_na=False)
+    expected = rows.pop("prediction").astype(float)
+    found = symbed.load(SAVED / "schema/v4-dates.json").predict(rows)
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
 def test_files_of_every_format_version_still_give_their_outputs(path, wine):
     expected, model = pd.read_csv(path.with_suffix(".csv")), symbed.load(path)

@@ -5,7 +5,8 @@ from scipy.special import expit
 
 import symbed
 from symbed.model import file
-from symbed.model.model import Fitted, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Fitted
 
 TEXT = """score_1 = 2*a
 score_2 = b - 1

@@ -14,7 +14,7 @@ from symbed.estimators.typed import TypedClassifier, TypedEmbedding, TypedRegres
 TABLE = pd.DataFrame({"a": np.arange(40.0) % 7, "owner": ["no", "yes"] * 20, "flag": True})
 Y = TABLE["a"] + 3 * (TABLE["owner"] == "no")
 FORMULAS = ["a", '(owner == "no")']
-NEW = TABLE.replace("no", "No")
+NEW = TABLE.replace("no", "non")
 
 
 def test_a_new_level_gets_one_warning_from_each_method(caplog):
@@ -26,22 +26,21 @@ def test_a_new_level_gets_one_warning_from_each_method(caplog):
         embedding.fit(TABLE).score,
     ):
         caplog.clear()
-        method(TABLE.assign(owner=["no ", None] * 20, flag=False))
+        method(TABLE.assign(owner=["no ", "No"] * 20, flag=False))
         assert not caplog.messages
         method(NEW)
         assert caplog.messages == [
-            "A level not seen in training counts as none: 'No' in 20 cells of 'owner'. "
-            "Did you mean 'no'?"
+            "A level not seen in training counts as none: 'non' in 20 cells of 'owner'."
         ]
 
 
 def test_a_formula_and_the_python_export_warn_too(caplog):
     symbed.parse(FORMULAS[1]).evaluate(TABLE)
-    symbed.parse(FORMULAS[1]).evaluate(NEW)
-    symbed.parse_model(f"z1 = {FORMULAS[1]}").evaluate(NEW)
+    symbed.parse(FORMULAS[1]).evaluate(TABLE.replace("no", "No"))
+    symbed.parse_model(f"z1 = {FORMULAS[1]}").evaluate(TABLE.replace("no", "No"))
     assert caplog.messages == ["In 'owner', 'No' does not count as 'no'."] * 2
     exec(TypedRegressor(FORMULAS).fit(TABLE, Y).export("python"), module := {})
-    with pytest.warns(UserWarning, match=r"\['No'\] in 'owner'"):
+    with pytest.warns(UserWarning, match=r"\['non'\] in 'owner'"):
         module["predict"](NEW)
 
 
@@ -69,10 +68,11 @@ def test_repeated_fits_warn_once(caplog, cli):
 @pytest.mark.parametrize(
     "odd", ["NEW TOWN", "New town.", "Ｎｅｗ town", "New  town", "New\xa0town", "New town\xa0"]
 )
-def test_levels_and_classes_that_are_spelt_nearly_alike(odd, caplog):
+def test_levels_that_are_spelt_nearly_alike_merge_and_such_classes_are_pointed_out(odd, caplog):
     zones = pd.Series([odd, *["New town", "Old town", "New towns"] * 13], name="zone")
-    TypedEmbedding(["a"]).fit(TABLE.assign(zone=zones))
+    model = TypedEmbedding(['(zone == "New town")']).fit(TABLE.assign(zone=zones))
+    assert list(model.transform(TABLE.assign(zone=zones))[:4, 0]) == [1, 1, 0, 0]
     TypedClassifier(["a"]).fit(TABLE, zones)
-    for what, message in zip(("levels", "classes"), caplog.messages, strict=True):
-        assert f"different {what}" in message and repr(odd) in message and "'New town'" in message
-        assert "Old" not in message and "towns" not in message
+    (message,) = caplog.messages
+    assert "different classes" in message and repr(odd) in message and "'New town'" in message
+    assert "Old" not in message and "towns" not in message

@@ -57,7 +57,7 @@ def test_the_command_line_says_what_it_did_and_carries_identifiers(cli, clinic):
     clinic.assign(dose=clinic["dose"].mask(clinic.index > 56)).to_csv("clinic.csv", index=False)
     status, output, notes = cli(*FIT)
     assert status == 0 and "fill age" in output
-    for said in ("identifiers: 'patient'", "text: 'seen', 'remark'", "constant: 'ward'"):
+    for said in ("identifiers: 'patient'", "text: 'remark'", "constant: 'ward'"):
         assert said in notes
     assert "Filled 2 missing cells" in notes and "3 rows whose target" in notes
     features = pd.read_csv("symbed-out/features.csv", dtype={"patient": str})
@@ -100,10 +100,10 @@ def test_a_failed_transform_leaves_the_earlier_output(cli, model):
     assert [path.read_text() for path in Path().glob("*out.parquet")] == ["earlier"]
 
 
-def test_levels_that_differ_in_letter_case_alone_are_pointed_out(cli):
+def test_levels_that_differ_in_letter_case_alone_are_one(cli):
     Path("t.csv").write_text("a,site\n" + "1,north\n2,North\n3,south\n" * 3)
     notes = cli("fit", "t.csv", "--formula", "a", "--no-report")[2]
-    assert "In 'site', these are different levels: 'North', 'north'." in notes
+    assert "In 'site', read 'north' as 'North'." in notes
 
 
 def test_a_fill_value_has_no_stray_digits(cli):
@@ -182,4 +182,4 @@ def test_a_category_with_too_many_levels_is_refused(cli):
         "t.csv", index=False
     )
     status, _, notes = cli("fit", "t.csv", "--category", "code")
-    assert status == 2 and "the limit is 200" in " ".join(notes.split())
+    assert status == 2 and "200 otherwise" in " ".join(notes.split())

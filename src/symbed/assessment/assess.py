@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from symbed.assessment import effects, narrowing, splits
 from symbed.assessment.copies import copies_in_words, joined, originals_of
 from symbed.assessment.given import (
+    classes_in,
     complete_rows,
     given_for,
     passed_to,
@@ -52,6 +53,7 @@ from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.outcomes import has_columns, is_structured
+from symbed.tables.sampling import drawn_into_memory, sample_rows
 from symbed.tables.target import task_of
 
 _FEWEST_ROWS, _RESAMPLES = 10, 5
@@ -147,6 +149,9 @@ def assess(
     for name, count in (("folds", folds), ("resamples", resamples)):
         if count is not None and not (rule := whole(0, 1000)).holds(count):
             raise SymbedError(f"{name} must be {rule.wanted}, not {count!r}.")
+    X, y, label, groups, clusters, layout, sample_weight, time = drawn_into_memory(
+        X, y, label, groups, clusters, layout, sample_weight, time
+    )
     # A masked array stays as it is, so that the estimator still sees the type of its cells.
     X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
@@ -166,7 +171,7 @@ def assess(
         raise SymbedError(f"A {fitted.estimator} needs the target y to be assessed.")
     else:
         with hushed():
-            y = rubric_for(fitted.model).read(y, fitted.model, n_rows)
+            y = rubric_for(fitted.model).read(y, fitted, n_rows)
     for column, what in ((label, "labels"), (groups, "groups")):
         for text in [] if column is None else on_spellings(column.name, column.unique(), what):
             caution(text)
@@ -175,13 +180,13 @@ def assess(
         label = label.astype(np.float64)
     seed = model.random_state if isinstance(model.random_state, int) else 0
     rng = np.random.default_rng(seed)
-    table, width = model._new_rows(X), len(fitted.columns)
+    with hushed():
+        table, width = model._new_rows(X), len(fitted.columns)
     present = complete_rows(given, n_rows) if y is None else rows_with_targets(fitted, table, y)
     present = present if weights is None else present[weights[present] > 0]
     is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
-    rows = np.sort(
-        rng.permutation(present)[: narrowing.MOST_ROWS if is_wide else _most_rows(width)]
-    )
+    count = narrowing.MOST_ROWS if is_wide else _most_rows(width)
+    rows = sample_rows(present, count, classes_in(fitted, y, label), rng)
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
     weights = None if weights is None else weights[rows]
     wide = Table(table.sparse[rows], table.names) if is_wide else None
@@ -197,6 +202,7 @@ def assess(
         has_clusters=len(fitted.model.profiles) > 1,
         given=given.subset(rows),
         weights=weights,
+        columns=fitted.columns,
     )
     if wide and y is None:
         problem = replace(problem, estimator=narrowing.with_named_groups(model, table.names))
@@ -318,9 +324,7 @@ def _frame(table: Table, rows: splits.Rows) -> pd.DataFrame:
     if table.sparse is not None:
         cells = table.sparse[rows].astype(np.float64).toarray()
         return pd.DataFrame(cells, rows, table.names, copy=False)
-    return pd.DataFrame(
-        {name: pd.Series(table.values(name)).iloc[rows].array for name in table.names}, index=rows
-    )
+    return table.frame(table.names, rows)
 
 
 def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, list[str]]:

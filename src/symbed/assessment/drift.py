@@ -19,21 +19,24 @@ def drift_of(fitted: Fitted, table: Table) -> pd.DataFrame:
     watched = present & {*usual.columns, *used} if usual else present
     rows = {}
     for column in (c for c in fitted.columns if c.name in watched):
-        if column.kind not in ("number", "category"):
+        if not column.is_usable:
             continue
         empty = table.is_missing(column.name).mean()
         if column.kind == "number":
             values = table.numbers(column.name)
             outside = ((values < column.low) | (values > column.high)).mean()
+        elif column.kind == "date":
+            # New rows are expected to be later.
+            outside = np.nan
         else:
             outside = sum(table.strangers(column.name, column.levels).values()) / table.n_rows
-        surprising = max(outside, empty * (not column.n_missing))
+        surprising = max(empty * (not column.n_missing), outside)
         has_drifted = surprising > _SHARE + _CLEAR / min(
             table.n_rows, usual.n_rows if usual else 99
         )
         rows[column.name] = np.nan, np.nan, outside, empty, column.name in used, has_drifted
     frame = pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("column")
-    if usual and len(frame):
+    if usual and usual.columns and len(frame):
         inputs = pd.DataFrame(standard_inputs(fitted, table))
         shift, spread = inputs.mean(), inputs.std()
         errors = np.sqrt(1 / inputs.count().clip(1) + 1 / usual.n_rows)

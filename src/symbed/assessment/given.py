@@ -11,7 +11,7 @@ from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.given import Given, given_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.heads import Several
+from symbed.model.heads import Hazards, Several
 from symbed.model.model import Fitted
 from symbed.tables.target import per_row
 
@@ -96,3 +96,13 @@ def weights_of(sample_weight: Any, n_rows: int) -> Floats | None:
     if (weights < 0).any() or not weights.any():
         raise SymbedError("Weights must be finite, none negative, and not all 0.")
     return weights
+
+
+def classes_in(fitted: Fitted, y: Any, label: Any = None) -> Any:
+    """What a sample must keep some of each of: the classes, the events, the labels, or None."""
+    head = fitted.model.head
+    if y is None:
+        return label
+    if isinstance(head, Hazards):
+        return y.iloc[:, 1].to_numpy(float, na_value=np.nan)
+    return y if head and head.classes else None

@@ -1,6 +1,6 @@
 """Columns that give the target away: rows that are next to each other in one have one target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from symbed.assessment.splits import Rows
 from symbed.errors import listing
 from symbed.formula.table import Table
-from symbed.model.model import TrainingColumn
+from symbed.model.columns import TrainingColumn
 
 # The most that such a column leaves of the differences between any two rows' targets.
 _LEFT = 0.02
@@ -19,11 +19,11 @@ _FEWEST = 8
 
 def codes_of(columns: Sequence[TrainingColumn], table: Table) -> dict[TrainingColumn, Rows]:
     """Each usable column's cells as their places among its sorted values, or -1 if empty."""
-    readers = {"number": table.numbers, "category": table.texts}
+    readers: dict[str, Callable[[str], Any]] = {"number": table.numbers, "date": table.dates}
     return {
-        column: pd.factorize(readers[column.kind](column.name), sort=True)[0]
+        column: pd.factorize(readers.get(column.kind, table.texts)(column.name), sort=True)[0]
         for column in columns
-        if column.kind in readers
+        if column.is_usable
     }
 
 
@@ -43,10 +43,10 @@ def leaks_in_words(
         cells = codes[column][rows]
         order = np.argsort(cells, kind="stable")
         steps = np.diff(values[order])
-        if column.kind == "category":
+        if column.levels:
             steps = steps[np.diff(cells[order]) == 0]
         left = steps @ steps if is_ordered else np.count_nonzero(steps)
-        if not is_ordered and column.kind == "number":
+        if not is_ordered and not column.levels:
             # Even a perfect column must pass from one class to the next.
             left -= values.max()
         is_enough = len(steps) * min(1, usual) >= _FEWEST and 2 * len(steps) >= len(rows)

@@ -77,9 +77,7 @@ def score_map(
             losses[name, measure] = loss, against
         if name == OURS:
             sums = {"error": errors.sum(axis=0), "total": (standard[1] ** 2).sum(axis=0)}
-            owners = [
-                c.name for c in fitted.columns for _ in range(c.kind == "number" or len(c.levels))
-            ]
+            owners = [c.name for c in fitted.columns for _ in range(c.n_inputs)]
             by_input = pd.DataFrame(sums, index=owners)
     with baselines.one_thread():
         if problem.has_clusters:

@@ -11,6 +11,7 @@ from symbed.estimators.given import Given
 from symbed.explain.measures import Loss
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.model.columns import TrainingColumn
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,24 @@ class Problem:
     given: Given = field(default_factory=Given)
     # As the user gave them, since whole ones are counts.
     weights: Floats | None = None
+    # As the fit on all the rows read them.
+    columns: tuple[TrainingColumn, ...] = ()
+
+    def rows_to_fit(self, rows: Rows) -> pd.DataFrame:
+        """Some rows, marked so that each column is of the kind that it is in the whole table.
+
+        A fold's levels repeat less, and its row numbers have gaps. Either would change the kind.
+        """
+        frame = self.frame.iloc[rows].copy(deep=False)
+        kinds = {column.name: column for column in self.columns}
+        for label in frame.columns:
+            if (column := kinds.get(str(label))) is None:
+                continue
+            if column.kind == "identifier":
+                frame[label] = 0
+            elif column.levels and frame[label].dtype.kind != "b":
+                frame[label] = frame[label].astype("category")
+        return frame
 
 
 class Outcome(NamedTuple):

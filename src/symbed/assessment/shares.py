@@ -71,7 +71,8 @@ class _Shuffler:
             values = evaluate(trees, table, fitted.fills, model.floors)
             return np.ascontiguousarray(values[rows].T)
 
-        self._cells = {name: table.numbers(name)[rows] for name in fitted.fills}
+        numbers = (name for name in fitted.fills if fitted.by_name[name].kind == "number")
+        self._cells = {name: table.numbers(name)[rows] for name in numbers}
         self._known: dict[Leaf, Any] = dict(zip(leaves, read([(n,) for n in leaves]), strict=True))
         self._members = {
             own: dict(zip(map(Column, own.members), read(list(own.parts)), strict=True))

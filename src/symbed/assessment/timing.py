@@ -1,6 +1,5 @@
 """Rows in time order: reading the times, and noticing an order that was not declared."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from symbed.assessment.splits import Rows
 from symbed.errors import SymbedError
+from symbed.formula.date_spellings import NoDatesError, read_dates, read_seconds
 from symbed.formula.operators import Floats
 
 # Neighbours are clearly alike if their correlation is above this, and so many standard errors.
@@ -21,29 +21,17 @@ def ranks_of(times: Any) -> Rows:
     if isinstance(times.dtype, pd.CategoricalDtype):
         times = times.cat.codes if times.cat.ordered else times.astype(times.cat.categories.dtype)
     if pd.api.types.infer_dtype(times) == "string":
-        return _ranks_of_texts(times.str.strip())
+        numbers, seconds = pd.to_numeric(times, "coerce"), read_seconds(times)
+        if numbers.notna().all() or seconds is not None:
+            return pd.factorize(numbers if seconds is None else seconds, sort=True)[0]
+        try:
+            times = read_dates(times, str(times.name))[0]
+        except NoDatesError:
+            stray = min(times[numbers.isna()], key=lambda text: sum(map(str.isdigit, text)))
+            raise SymbedError(
+                f"The time {times.name!r} must hold numbers or dates, not {stray!r}."
+            ) from None
     return pd.factorize(times, sort=True)[0]
-
-
-def _ranks_of_texts(texts: Any) -> Rows:
-    """Day and month may come either way round, if the dates or their order settle which."""
-    readings = [
-        pd.to_numeric(texts, "coerce"),
-        pd.to_datetime(texts, "coerce", utc=True, format="ISO8601"),
-    ]
-    if not any(reading.notna().all() for reading in readings):
-        with warnings.catch_warnings(action="ignore"):
-            readings = [pd.to_datetime(texts, "coerce", first, utc=True) for first in (False, True)]
-    if not (whole := [pd.factorize(r, sort=True)[0] for r in readings if r.notna().all()]):
-        stray = texts[min(readings, key=lambda reading: reading.isna().sum()).isna()].iloc[0]
-        raise SymbedError(f"The time {texts.name!r} must hold numbers or dates, not {stray!r}.")
-    whole = [ranks for ranks in whole if (np.diff(ranks) >= 0).all()] or whole
-    if not np.array_equal(whole[0], whole[-1]):
-        raise SymbedError(
-            f"In {texts.name!r}, {texts.iloc[0]!r} may have its day or its month first. Write the "
-            "dates as year-month-day."
-        )
-    return whole[0]
 
 
 def order_in_words(target: Any, errors: Floats | None, units: Rows) -> list[str]:

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from symbed.assessment import baselines, narrowing
+from symbed.assessment.baseline_inputs import baseline_inputs
 from symbed.assessment.given import passed_to
 from symbed.assessment.maps import score_map
 from symbed.assessment.problem import Outcome, Problem
@@ -31,8 +32,7 @@ from symbed.formula.sparse import frame_of
 from symbed.formula.table import Table
 from symbed.model.model import Fitted, Model
 from symbed.runtime.arrays import with_arrays
-from symbed.tables.composition import log_ratios
-from symbed.tables.training import inputs_of
+from symbed.tables.schema import tidied
 
 # A resample only asks which effects are used. And more starts improve a map's loss on its own
 # rows, but hardly its score on others.
@@ -64,7 +64,7 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
         with hushed():
             y = None if problem.target is None else problem.target.iloc[train]
             wide = problem.wide
-            X = frame_of(wide.sparse[train], wide.names) if wide else problem.frame.iloc[train]
+            X = frame_of(wide.sparse[train], wide.names) if wide else problem.rows_to_fit(train)
             passed = passed_to(estimator, given.clusters, given.layout)
             passed |= {} if problem.weights is None else {"sample_weight": problem.weights[train]}
             fitted = estimator.fit(X, y, **passed)._fitted
@@ -82,10 +82,13 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
 
 def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     """`fitted` has seen only the training rows, on which the baselines are fitted here."""
-    tables = [Table(problem.frame.iloc[rows]) for rows in split]
+    tables: list[Table] = [
+        tidied(Table(problem.frame.iloc[rows]), fitted.columns) for rows in split
+    ]
     columns = [column for column in fitted.columns if column.name != fitted.model.exposure]
-    inputs = [log_ratios(columns, inputs_of(columns, table)) for table in tables]
-    if (rubric := problem.rubric) is None:
+    rubric = problem.rubric
+    inputs = baseline_inputs(columns, tables, rubric.responses(split.train) if rubric else None)
+    if rubric is None:
         return score_map(problem, fitted, split, inputs, tables)
     classes = classes_of(fitted.model)
 

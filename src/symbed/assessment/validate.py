@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from symbed.assessment.drift import drift_of
-from symbed.assessment.given import rows_with_targets, weights_of
+from symbed.assessment.given import classes_in, rows_with_targets, weights_of
 from symbed.assessment.problem import Outcome
 from symbed.assessment.rubrics import Rubric, rubric_for, rubric_of
 from symbed.assessment.scores import COLUMNS, as_text, pooled
@@ -22,6 +22,7 @@ from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
 from symbed.tables.composition import log_ratios
+from symbed.tables.sampling import drawn_into_memory, sample_rows
 from symbed.tables.training import inputs_of, leaves_of, ranges_of
 
 # Scores are as sure on so many rows and cells as anyone needs.
@@ -76,6 +77,7 @@ def validate(
     """
     if not (isinstance(model, FormulaEstimator) and model.__sklearn_is_fitted__()):
         raise SymbedError("validate takes a fitted model of symbed's, such as one from load.")
+    X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
     fitted, whole = model._fitted, model._present_columns(X)
     whole.require(fitted.model.columns)
     cautions: list[str] = []
@@ -84,15 +86,15 @@ def validate(
         if not fitted.model.head:
             raise SymbedError(f"A {fitted.estimator} makes no prediction to score. Leave y out.")
         with hushed():
-            y = rubric_for(fitted.model).read(y, fitted.model, whole.n_rows)
+            y = rubric_for(fitted.model).read(y, fitted, whole.n_rows)
         rows = rows_with_targets(fitted, whole, y)
     if not len(rows := rows if weights is None else rows[weights[rows] > 0]):
         raise SymbedError("No row has a target and a weight, so there is nothing to score.")
     n_rows, names = len(rows), _needed(fitted, whole)
     most = min(_MOST_ROWS, max(1500, _MOST_CELLS // max(1, len(names))))
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:most])
-    cells = {name: pd.Series(whole.values(name)).iloc[rows].array for name in names}
-    table = Table(frame := pd.DataFrame(cells, index=rows))
+    classes = classes_in(fitted, y) if has_target else None
+    rows = sample_rows(rows, most, classes, np.random.default_rng(0))
+    table = Table(frame := whole.frame(names, rows))
     weights = None if weights is None else weights[rows]
     rubric = None
     if has_target and (why_not := _unscorable(fitted, y := y.iloc[rows])):
@@ -140,7 +142,7 @@ def validate(
 def _needed(fitted: Fitted, table: Table) -> list[str]:
     """A map is scored on all its columns, and a prediction's others are only watched."""
     is_all = fitted.model.decoder or not fitted.usual
-    others = {c.name for c in fitted.columns if c.kind in ("number", "category")}
+    others = {c.name for c in fitted.columns if c.is_usable}
     wanted = {
         *fitted.model.columns,
         *(others if is_all or not fitted.usual else fitted.usual.columns),
@@ -184,7 +186,7 @@ def _scored(fitted: Fitted, rubric: Rubric, table: Table) -> Outcome:
 def _rebuilt(fitted: Fitted, table: Table, weights: Any) -> Outcome | None:
     """How well the decoder rebuilds the rows, if the table has all the columns that it gives."""
     decoder, names = fitted.model.decoder, set(table.names)
-    usable = (c.name for c in fitted.columns if c.kind in ("number", "category"))
+    usable = (c.name for c in fitted.columns if c.is_usable)
     if decoder is None or not names.issuperset(usable) or not leaves_of(fitted.columns):
         return None
     actual = log_ratios(fitted.columns, inputs_of(fitted.columns, table))

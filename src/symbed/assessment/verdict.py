@@ -51,7 +51,7 @@ def verdict_on(
 
     `n_checked` is the number of columns that the baselines saw, if that is not all.
     """
-    model, usable = fitted.model, sum(c.kind in ("number", "category") for c in fitted.columns)
+    model, usable = fitted.model, sum(c.is_usable for c in fitted.columns)
     if rubric and model.head and not model.n_features:
         return _nothing(scores, rubric.null_text)
     if not model.columns and model.kind == "scales":

@@ -17,12 +17,13 @@ from symbed.explain.reasons import reasons_for
 from symbed.files.piece import copy_types
 from symbed.files.source import Source
 from symbed.files.write import ending_of, write_file, write_text
-from symbed.formula.table import TRUTHS, Table
+from symbed.formula.table import ROW_INDEX, TRUTHS, Table
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows, usual_of
-from symbed.tables.kinds import is_named_as_id, kind_of
+from symbed.tables.identifiers import is_named_as_id
+from symbed.tables.kinds import kind_of
 
 _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
 # Of a wide table's other columns, this many may be identifiers by their text alone, if it has
@@ -39,12 +40,13 @@ def write_outputs(
     chances: bool = False,
     reasons: int = 0,
     unusual: bool = False,
+    date_order: str | None = None,
 ) -> None:
     """Identifiers and the `carried` columns come first. Notes on the rows are for `is_new` ones."""
     if chances:
         fitted.model.require_chances()
     ending, tally = ending_of(path) if path else "", Counter[str]()
-    reading = Inputs(fitted, source, usual_of(fitted).columns if unusual else ())
+    reading = Inputs(fitted, source, usual_of(fitted).columns if unusual else (), date_order)
     used = reading.names
     identifiers = _identifiers(fitted, source, carried, is_new)
     shown = [name for name in dict.fromkeys([*identifiers, *carried]) if name]
@@ -64,24 +66,23 @@ def write_outputs(
 
     def pieces() -> Iterator[pd.DataFrame]:
         for piece in stream:
-            inputs = reading.frame(piece)
-            outputs = outputs_of(fitted.model, fitted.fills, Table(inputs), chances).set_axis(
-                inputs.index
-            )
+            table, index = reading.table(piece), pd.Index(piece.rows, name=ROW_INDEX)
+            outputs = outputs_of(fitted.model, fitted.fills, table, chances).set_axis(index)
             if choice and ending == ".parquet":
                 # A piece in which no row has a class must not change the column's type.
                 outputs[choice.name] = outputs[choice.name].astype(pd.array(choice.labels).dtype)
-            why = reasons_for(fitted, Table(inputs), reasons).set_axis(inputs.index)
+            why = reasons_for(fitted, table, reasons).set_axis(index)
             if unusual:
-                why = why.join(_flags(fitted, Table(inputs), tally).set_axis(inputs.index))
+                why = why.join(_flags(fitted, table, tally).set_axis(index))
             outputs = pd.concat([outputs, why], axis=1)
             if is_new:
-                _count(fitted, Table(inputs), tally)
+                _count(fitted, table, tally)
             if ending == ".xlsx":
                 copied = piece.copies([name for name in shown if name not in used], types)
                 copied = copied.astype(object)
                 for name in (name for name in amounts if name in copied and not types.get(name)):
                     copied[name] = copied[name].map(_as_amount)
+                inputs = table.frame(table.names, np.arange(table.n_rows)).set_axis(index)
                 yield pd.concat([copied, inputs, why], axis=1)
             else:
                 clashes = {name: f"{name} (input)" for name in shown if name in outputs}
@@ -160,8 +161,10 @@ def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
     for column in (column for column in fitted.columns if column.name in names):
         if column.kind == "number":
             values = table.numbers(column.name)
-            tally["filled"] += int(np.isnan(values).sum())
+            tally["filled" if column.has_fill else "unfilled"] += int(np.isnan(values).sum())
             outside |= (values < column.low) | (values > column.high)
+        elif column.kind == "date":
+            tally["filled"] += int(table.is_missing(column.name).sum())
         elif column.levels[0] not in TRUTHS:
             cells = table.texts(column.name).dropna()
             tally[f"level {column.name}"] += int((~cells.isin(column.levels)).sum())
@@ -172,6 +175,8 @@ def _tell(tally: Counter[str], is_card: bool) -> None:
     if tally["filled"]:
         what = "the card's fill" if is_card else "the training median"
         notes.info("Filled %s with %s.", counted(tally["filled"], "missing cell"), what)
+    if tally["unfilled"]:
+        notes.info("An empty exposure gives no prediction: %s.", counted(tally["unfilled"], "row"))
     if tally["unusual"]:
         notes.info("Unusual: %s of %s.", f"{tally['unusual']:,}", counted(tally["rows"], "row"))
     if tally["outside"]:

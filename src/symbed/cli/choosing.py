@@ -14,7 +14,6 @@ from symbed.estimators.predictors import FormulaClassifier, FormulaRegressor, Fo
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
-from symbed.tables.outcomes import times_and_events
 from symbed.tables.target import as_classes, task_of
 
 _NAMED = {
@@ -90,8 +89,6 @@ def build_estimator(
         raise SymbedError("--dims must be the number of columns in --layout, or be left out.")
     if task == "classification":
         data = data._replace(target=as_classes(data.target))
-    if data.has_event:
-        data = data._replace(target=times_and_events(data.target, data.target_names))
     if guessed:
         what = f"{data.target.nunique():,} classes" if task == "classification" else "numbers"
         notes.info(

@@ -49,9 +49,9 @@ def export(
 ) -> None:
     """Write a saved model as code, SQL, spreadsheet formulas, LaTeX or a drawing."""
     from symbed.export import formats
-    from symbed.files.reading import Reading
     from symbed.model import file
     from symbed.model.atomic import replacing
+    from symbed.model.reading import Reading
 
     spare_inputs(output, model_file(model), like)
     if (ending := output.suffix.lower() if output else "") in (".xlsx", ".xls", ".ods"):
@@ -69,11 +69,11 @@ def export(
     if not like:
         reading.note_idle("without --like")
     else:
-        from symbed.files.source import Source
+        from symbed.cli.new_rows import open_for
 
         if to != "excel":
             raise SymbedError("--like is for --to excel.")
-        options |= _beside(Source(like, reading, fitted.model.columns), fitted.model.columns)
+        options |= _beside(open_for(fitted, like, reading), fitted.model.columns)
     text = formats.export(fitted, to, **options)
     if output is None:
         print(text, end="")

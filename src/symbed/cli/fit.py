@@ -83,7 +83,9 @@ def fit(
     ] = None,
     event: Annotated[
         str | None,
-        option("COL", "The target is a time; this is 1 if it ended in the event.", _PREDICT),
+        option(
+            "COL[=VALUE]", "The target is a time; this says if it ended in the event.", _PREDICT
+        ),
     ] = None,
     horizon: Annotated[float | None, option("T", o.HORIZON, _PREDICT)] = None,
     weights: Annotated[str | None, option("COL", o.WEIGHTS, _PREDICT)] = None,
@@ -177,6 +179,7 @@ def fit(
     header: o.Header = None,
     missing: o.Missing = None,
     transpose: o.Transpose = False,
+    date_order: o.DateOrder = None,
     generations: o.Generations = None,
     layers: Annotated[
         str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", _PAPERS, "128")
@@ -202,8 +205,8 @@ def fit(
     from symbed.cli.columns import Roles, load
     from symbed.cli.fitting import Reporting, fit_and_write
     from symbed.cli.keeping import outputs_in
-    from symbed.files.reading import Reading
     from symbed.files.source import Source
+    from symbed.model.reading import Reading
 
     if method == Method.AUTO and not (target or formula) and (clusters or given or layout):
         method = Method.CLUSTERS
@@ -232,7 +235,8 @@ def fit(
     takes_sparse = not formula and method not in (Method.GPEAE, Method.GPMAL, Method.ZSET)
     axes = layout.split(",") if layout else []
     roles = Roles(
-        target or [], label, group, ignore or [], category or [], given, axes, event, weights, time
+        *(target or [], label, group, ignore or [], category or [], given, axes),
+        *(event, weights, time, exposure, date_order and date_order.value),
     )
     data = load(source, roles, seed, takes_sparse)
     flags = {

@@ -2,7 +2,7 @@
 
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.front import FrontEstimator
 from symbed.model import file
+from symbed.model.model import Fitted
 from symbed.runtime import forks
 
 _MOST_SEARCHES = 1000
@@ -78,7 +79,7 @@ def fit_and_write(
             raise
         interrupted = True
         notes.info("Interrupted. Keeping the best model so far.")
-    estimator = _within(estimator, total_nodes)
+    estimator = _within(estimator._adopt(_with_reading(estimator._fitted, data)), total_nodes)
     text = describe(estimator._fitted)
     if estimator._fitted.model.kind == "scales":
         text += f"\n\n{reliability_tables(estimator._fitted)}"
@@ -104,6 +105,17 @@ def fit_and_write(
             print(f"\n{advice}", flush=True)
     written = ", features.csv and report.html" if reporting else " and features.csv"
     notes.info("Wrote model.json%s in %s", written, out)
+
+
+def _with_reading(fitted: Fitted, data: Data) -> Fitted:
+    """With what was decided in reading the file, which the estimator has not seen."""
+    columns = tuple(
+        replace(column, format=column.format.updated(data.formats[column.name]))
+        if column.is_usable
+        else column
+        for column in fitted.columns
+    )
+    return replace(fitted, columns=columns, reading=data.source.reading)
 
 
 def _within(estimator: FormulaEstimator, total_nodes: int | None) -> FormulaEstimator:

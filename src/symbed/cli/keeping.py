@@ -1,5 +1,6 @@
 """Saves a finished model before anything else can go wrong, and says what a failure left."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,14 +27,20 @@ def _earlier(path: Path) -> Path:
 def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
     """The block writes the other files. An earlier fit's are deleted only if it succeeds."""
     content, paths = file.encode(fitted), [(out / name).resolve() for name in _NAMES]
+    moved: list[Path] = []
     try:
         out.mkdir(parents=True, exist_ok=True)
         with replacing(paths[0]) as draft:
             draft.write_bytes(content)
-            earlier = [path.replace(_earlier(path)) for path in paths if path.is_file()]
+            for path in filter(Path.is_file, paths):
+                path.replace(_earlier(path))
+                moved.append(path)
     except OSError:
+        for path in moved:
+            _earlier(path).replace(path)
         _rescue(content, out)
         raise
+    earlier = list(map(_earlier, moved))
     try:
         yield
     except BaseException:
@@ -41,6 +48,9 @@ def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
         before = f" The fit before it is in {_joined([p.name for p in earlier])}." * bool(earlier)
         notes.warning("Kept this fit's %s in %s.%s", _joined(written), out, before)
         raise
+    finally:
+        for path in filter(Path.is_file, moved):
+            shutil.copymode(_earlier(path), path)
     for path in earlier:
         path.unlink()
 

@@ -1,5 +1,6 @@
 """Options that several commands share, so that each means the same everywhere."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,8 @@ _FILE = "If the file is ambiguous"
 TablePath = Annotated[
     Path,
     typer.Argument(
-        help="A CSV, Excel, ods, Parquet, SPSS, Stata or h5ad file; - for standard input."
+        help="A CSV, Excel, ods, Parquet, SPSS, Stata or h5ad file, a folder of Parquet files, "
+        "or - for standard input."
     ),
 ]
 Sep = Annotated[str | None, option("CHAR", "The separator: a character, tab or space.", _FILE)]
@@ -40,7 +42,18 @@ Header = Annotated[
 ]
 Missing = Annotated[
     list[str] | None,
-    option("TEXT", "A missing cell's spelling, in place of the usual ones. Repeatable.", _FILE),
+    option("[COL=]TEXT", "A missing cell's spelling, in one column or in all. Repeatable.", _FILE),
+]
+
+
+class Order(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+DateOrder = Annotated[
+    Order | None, option("dmy|mdy|ymd", "The order in a date such as 01/02/03.", _FILE)
 ]
 Transpose = Annotated[
     bool,

@@ -24,7 +24,7 @@ from symbed.explain.numbers import chance_text
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.summary import (
     aliases_of,
-    in_short,
+    for_the_screen,
     law_in_words,
     members_in_short,
     monotone_in_words,
@@ -49,9 +49,9 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def describe(fitted: Fitted) -> str:
     aliases, fills = aliases_of(fitted), fitted.fills
-    needed = {c.name: c.fill for c in fitted.columns if c.n_missing and c.name in fills}
-    needed = {} if fitted.model.points else needed
-    write, kind = partial(in_short, aliases=aliases), fitted.model.kind
+    needed = [c for c in fitted.columns if c.n_missing and c.name in fills]
+    needed = [] if fitted.model.points else needed
+    write, kind = partial(for_the_screen, aliases=aliases), fitted.model.kind
     parts = _BY_KIND.get(kind, _as_text)(fitted, write)
     most = 60 if len(aliases) <= 12 else 4
     lists = [
@@ -174,9 +174,9 @@ def _terms(total: Sum, write: Write) -> str:
 
 
 def _wrapped(line: str) -> str:
-    """A long table breaks between its levels."""
+    """A long table breaks between its entries."""
     lines = [""]
-    for part in re.split(r'(?<=\d,)(?= ")', line):
+    for part in re.split(r'(?<=\d,)(?= ["…]| -?[\d.]+:)', line):
         is_full = lines[-1] and len(lines[-1] + part) > _WIDTH
         lines[-1:] = [lines[-1], " " * 9 + part] if is_full else [lines[-1] + part]
     return "\n".join(lines)

@@ -37,13 +37,14 @@ def transform(
     unusual: Annotated[
         bool, typer.Option("--unusual", help="Flag rows unlike the training ones, and say why.")
     ] = False,
+    date_order: o.DateOrder = None,
 ) -> None:
     """Compute a saved model for each row. Writes CSV, Parquet or xlsx, by the ending of -o."""
     from symbed.cli.applying import write_outputs
-    from symbed.files.reading import Reading
-    from symbed.files.source import Source
+    from symbed.cli.new_rows import open_for
     from symbed.model import file
     from symbed.model.intervals import with_interval
+    from symbed.model.reading import Reading
 
     if reasons < 0:
         raise SymbedError(f"--reasons must be 0 or more, not {reasons}.")
@@ -57,8 +58,6 @@ def transform(
     reading = Reading(
         sep, decimal, thousands, encoding, sheet, skip_rows, header, missing, transpose or None
     )
-    source = Source(table, reading, expected=fitted.model.columns)
+    source = open_for(fitted, table, reading)
     carried = list(map(source.column, keep or []))
-    write_outputs(
-        fitted, source, output, carried, chances=chances, reasons=reasons, unusual=unusual
-    )
+    write_outputs(fitted, source, output, carried, True, chances, reasons, unusual, date_order)

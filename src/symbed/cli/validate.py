@@ -32,15 +32,15 @@ def validate(
     header: o.Header = None,
     missing: o.Missing = None,
     transpose: o.Transpose = False,
+    date_order: o.DateOrder = None,
 ) -> None:
     """Score a saved model on another table, and find what has drifted. Writes validation.html."""
     from symbed.assessment.validate import validate as validated
-    from symbed.cli.new_rows import new_rows
+    from symbed.cli.new_rows import new_rows, open_for
     from symbed.cli.screen import validation_text
     from symbed.errors import notes
     from symbed.estimators.loading import load
-    from symbed.files.reading import Reading
-    from symbed.files.source import Source
+    from symbed.model.reading import Reading
     from symbed.page.validation import write_validation
 
     check_writable(out)
@@ -50,8 +50,8 @@ def validate(
     reading = Reading(
         sep, decimal, thousands, encoding, sheet, skip_rows, header, missing, transpose or None
     )
-    source = Source(table, reading, expected=fitted.model.columns)
-    X, y, sample_weight = new_rows(fitted, source, target or [], event, weights)
+    source = open_for(fitted, table, reading)
+    X, y, sample_weight = new_rows(fitted, source, target or [], event, weights, date_order)
     result = validated(estimator._adopt(fitted), X, y, sample_weight=sample_weight)
     print(validation_text(result), flush=True)
     out.mkdir(parents=True, exist_ok=True)

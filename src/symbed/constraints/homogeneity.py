@@ -10,13 +10,14 @@ from symbed.formula.operators import COMPARISONS, Operator
 from symbed.formula.tree import (
     Column,
     Constant,
+    Expandable,
     Leaf,
-    NumberLookup,
     Statistic,
     Tree,
-    as_conditions,
     call,
+    columns_of,
     constant,
+    expanded,
     fold,
     listed,
 )
@@ -54,8 +55,9 @@ def rewritten(tree: Tree, powers: Mapping[Leaf, float]) -> Part:
         parts = [rewritten(part, powers).write(0) for part in node.parts]
         return _fixed(listed(node.name, parts, node.inner), 0)
 
-    is_moved = any(isinstance(n, NumberLookup) and powers.get(Column(n.column)) for n in tree)
-    return fold(as_conditions(tree) if is_moved else tree, leaf, _apply)
+    keys = columns_of(tuple(node for node in tree if isinstance(node, Expandable)))
+    is_moved = any(powers.get(Column(name)) for name in keys)
+    return fold(expanded(tree) if is_moved else tree, leaf, _apply)
 
 
 def _fixed(tree: Tree, degree: float) -> Part:

@@ -25,10 +25,13 @@ from symbed.export.mathml import model_html
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table, in_memory
 from symbed.model import file
-from symbed.model.model import Fitted, History, Model, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Fitted, History, Model
 from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
-from symbed.tables.cautions import caution_on_new_levels
+from symbed.tables.cautions import caution_on_new_levels, note_gaps
+from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
+from symbed.tables.schema import TidyTable
 from symbed.tables.training import Training, require_rows
 from symbed.trust.usual import usual_rows
 
@@ -79,7 +82,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
             del self._fitted
-        table = self._table(X, None)
+        table = self._table(drawn_into_memory(X)[0], None)
         # A weighted row may count as several.
         require_rows(table.n_rows, 1 if has_weights else MIN_ROWS)
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -159,21 +162,24 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return Table(X, names)
 
     def _new_rows(self, X: Any) -> Table:
-        """`X` for the fitted model, with a warning of levels that its formulas have not met."""
+        """`X` for the fitted model, with a warning of new levels and of cells that are filled."""
         check_is_fitted(self)
-        table = self._table(X, self._fitted.columns)
-        if categories := [column for column in self._fitted.columns if column.levels]:
-            used = set(self._fitted.model.columns)
-            caution_on_new_levels((c for c in categories if c.name in used), table)
+        fitted = self._fitted
+        table = TidyTable(self._table(X, fitted.columns), fitted.by_name)
+        used = [fitted.by_name[name] for name in fitted.model.columns]
+        caution_on_new_levels((column for column in used if column.levels), table)
+        note_gaps(used, table)
         return table
 
     def _present_columns(self, X: Any) -> Table:
         """`X`, which by its names may hold only some of the training columns, in any order."""
         check_is_fitted(self)
-        X, names = in_memory(X), {column.name for column in self._fitted.columns}
-        if hasattr(X, "columns") and not names.isdisjoint(map(str, X.columns)):
-            return Table(X)
-        return self._table(X, self._fitted.columns)
+        if isinstance(X, TidyTable):
+            return X
+        X, schema = in_memory(X), self._fitted.by_name
+        if hasattr(X, "columns") and not schema.keys().isdisjoint(map(str, X.columns)):
+            return TidyTable(Table(X), schema)
+        return TidyTable(self._table(X, self._fitted.columns), schema)
 
     def unusual(self, X: Any) -> pd.DataFrame:
         """For each row: a `score`, whether it `is_unusual`, and the `columns` most to blame.
@@ -190,6 +196,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         # Counting the cores reads several files, which takes longer than a few rows do.
         return _count_threads(self.n_jobs) if self.n_jobs else joblib.effective_n_jobs(None)
 
+    @lazy_for_dask(lambda self: self.get_feature_names_out())
     def transform(self, X: Any) -> Floats:
         """The value of each formula for each row. `X` has the training columns, in their order."""
         table = self._new_rows(X)

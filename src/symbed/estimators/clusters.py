@@ -23,6 +23,8 @@ from symbed.model.model import Fitted, Model
 from symbed.model.results import scores_of
 from symbed.tables.composition import with_floors
 from symbed.tables.outliers import inlying_rows
+from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
+from symbed.tables.schema import tidied
 from symbed.tables.training import Training, require_rows
 
 if TYPE_CHECKING:
@@ -88,6 +90,7 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
         `clusters` are your own, one for each row, to be explained. `layout` is your own map, of one
         to three columns, to be imitated.
         """
+        X, clusters, layout = drawn_into_memory(X, clusters, layout)
         with self._fitting(X) as (table, seed, run):
             from symbed.methods.clusters.profiles import with_counts
             from symbed.methods.clusters.settings import MOST_ROWS
@@ -116,7 +119,7 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
             models = widened(models, described, table, sample)
             models = [with_floors(model, described.columns) for model in models]
             fitted = Fitted("", {}, described.columns, False, models[-1])
-            winners = scores_of(fitted, table, self._threads).argmax(axis=1)
+            winners = scores_of(fitted, tidied(table, fitted.columns), self._threads).argmax(axis=1)
             profiles = with_counts(models[-1], described, winners[sample], winners)
             models = [replace(m, profiles=profiles, faithfulness=faithfulness) for m in models]
             self._keep(described, models[-1], [], models)
@@ -145,11 +148,13 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
         table = self._new_rows(X)
         return scores_of(self._fitted, table, self._threads)
 
+    @lazy_for_dask(lambda _: None)
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's cluster: the one with the highest score."""
         winners = self._scores(X).argmax(axis=1)
         return self._labels[winners]
 
+    @lazy_for_dask(lambda self: self._labels)
     def predict_proba(self, X: Any) -> Floats:
         """The softmax of the scores, in the order of `clusters_`."""
         return softmax(self._scores(X))

@@ -20,6 +20,7 @@ from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import History, Model
 from symbed.tables.cautions import caution_on_new_levels
 from symbed.tables.composition import as_shares, log_ratios
+from symbed.tables.schema import tidied
 from symbed.tables.totals import note_axis_of_totals
 from symbed.tables.training import Training, input_blocks, ranges_of
 from symbed.tables.typed import typed_trees
@@ -46,7 +47,8 @@ class Scored(DecodingEstimator):
         A composition's parts are compared as centred log-ratios.
         """
         check_is_fitted(self)
-        fitted, table = self._fitted, self._table(X, self._fitted.columns)
+        fitted = self._fitted
+        table = tidied(self._table(X, fitted.columns), fitted.columns)
         caution_on_new_levels((column for column in fitted.columns if column.levels), table)
         features, decoder = check_array(fitted.transform(table)), fitted.model.decoder
         if decoder is None:

@@ -12,7 +12,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.errors import SymbedError, counted, notes
+from symbed.errors import SymbedError, counted, hushed, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.explain.coefficients import coefficient_table
 from symbed.explain.hazards import unsteady_in_words
@@ -30,6 +30,7 @@ from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, History, Model
 from symbed.model.results import bounds_of, outputs_of
 from symbed.tables.cautions import caution
+from symbed.tables.events import survival_target
 from symbed.tables.outcomes import (
     columns_for,
     count_target,
@@ -37,8 +38,8 @@ from symbed.tables.outcomes import (
     has_columns,
     ordered_target,
     several_targets,
-    survival_target,
 )
+from symbed.tables.sampling import lazy_for_dask
 from symbed.tables.target import Target, class_target, numeric_target, per_row, scored_rows
 from symbed.tables.training import Training
 from symbed.trust.assuring import assured
@@ -72,7 +73,20 @@ class Predicting(FormulaEstimator):
         self._keep(training, kept[models[0]], history, [kept[model] for model in models[1:]])
         names = target.names or tuple(filter(None, [str(getattr(y, "name", None) or "")]))
         is_weighted = target.repeats is not None or bool(np.ptp(target.weights))
-        return self._adopt(replace(self._fitted, targets=names, is_weighted=is_weighted))
+        # An empty exposure gives no prediction.
+        columns = tuple(
+            replace(column, has_fill=False) if column.name == models[0].exposure else column
+            for column in training.columns
+        )
+        return self._adopt(
+            replace(
+                self._fitted,
+                columns=columns,
+                targets=names,
+                is_weighted=is_weighted,
+                event_coding=target.event_coding,
+            )
+        )
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -104,6 +118,7 @@ class Predicting(FormulaEstimator):
         table = self._new_rows(X)
         return self._fitted.transform(table)
 
+    @lazy_for_dask(lambda self: list(self.equation_))
     def predict(self, X: Any) -> NDArray[Any]:
         """The prediction for each row."""
         features = self._features(X)
@@ -208,6 +223,7 @@ def _accuracy(actual: Any, predicted: Any, sample_weight: Any) -> float:
 class _WithChances:
     """Not one of scikit-learn's classes, which would give the wider output the features' names."""
 
+    @lazy_for_dask(lambda self: self.get_feature_names_out())
     def transform(self: Any, X: Any, chances: bool = False) -> Any:
         """The features or, with `chances`, a data frame of them and each `chance_<class>`."""
         if not chances:
@@ -239,6 +255,7 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
             raise AttributeError("Only a model of ordered classes has cuts_.")
         return pd.Series(head.cuts, list(head.classes[1:]), name="cut")
 
+    @lazy_for_dask(lambda _: None)
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row, or None where a formula has no value."""
         classes = super().predict(X)
@@ -246,6 +263,7 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
             caution(f"A formula has no value in {counted(count, 'row')}, so no class is given.")
         return classes
 
+    @lazy_for_dask(lambda self: self.classes_)
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, for each row."""
         features = self._features(X)
@@ -289,7 +307,8 @@ class Surviving(Predicting):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: how often, of two rows, the one with the higher prediction fails first."""
         risks = self.predict(X)
-        target = survival_target(y, len(risks), sample_weight)
+        with hushed():
+            target = survival_target(y, len(risks), sample_weight, known=self._fitted.event_coding)
         assert target.events is not None
         return concordance(target.values, target.events, risks[target.kept], target.weights)
 

@@ -22,6 +22,7 @@ from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import Fitted, Model
 from symbed.tables.repeats import repeated
+from symbed.tables.sampling import drawn_into_memory
 from symbed.tables.target import Target
 from symbed.tables.training import Training, require_rows
 from symbed.tables.typed import required_categories, typed_trees
@@ -53,6 +54,7 @@ class _Predictor(Predicting, FrontEstimator):
 
         Whole weights are counts of each row. Any others only say how much the rows matter.
         """
+        X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
         earlier = self._earlier(X)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
             target = self._read_target(table, y, sample_weight)
@@ -247,8 +249,8 @@ class FormulaClassifier(Classifying, _Predictor):
     For two classes, `monotone` refers to the chance of the second, and `style="points"` gives a
     score of whole points.
 
-    `order` lists the classes from low to high, or is True for their sorted order or a
-    categorical's own. They then share one score, `equation_`, and have `cuts_`. `classes_` and
+    `order` lists the classes from low to high, or is True for their declared, numeric or usual
+    order. They then share one score, `equation_`, and have `cuts_`. `classes_` and
     `predict_proba` stay in sorted order, as scikit-learn's scorers expect.
     """
 

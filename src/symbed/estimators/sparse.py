@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from symbed.model.groups import member_of
 from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_parts
 from symbed.tables.kinds import Kind
+from symbed.tables.outcomes import exposure_name
 from symbed.tables.sparse import MOST_CELLS, filled, is_too_large, moments, rows_of, screened
 from symbed.tables.target import Target
 from symbed.tables.totals import note_constant_total
@@ -32,18 +34,22 @@ def training_of(
 ) -> tuple[Training, Ints]:
     """What a default search sees of any table, and which of the shuffled rows that is."""
     has_parts = has_composition(parameters)
+    named = named_columns(table.names, parameters, earlier)
     if is_too_large(table, order):
         if has_parts:
             raise SymbedError(
                 f"A composition is searched as a dense table, of up to {MOST_CELLS:,} cells if it "
                 "comes as a sparse one. Leave out the rarest parts, or pass a dense table."
             )
-        return screened(table, order, target, set(named_columns(table.names, parameters, earlier)))
+        return screened(table, order, target, set(named))
     sample = sample_of(order)
     rows, is_card = target.rows if target else None, parameters.get("style") == "points"
-    training = prepare(table, rows, sample=sample, known=known, fills_low=is_card and not has_parts)
+    fills_low = is_card and not has_parts
+    training = prepare(table, rows, False, sample, known, fills_low, target is not None, named)
     if has_parts:
-        return with_parts(training, parameters["composition"]), sample
+        exposure = parameters.get("exposure")
+        exposure = None if exposure is None else exposure_name(table.names, exposure)
+        return with_parts(training, parameters["composition"], exposure), sample
     if "composition" in parameters:
         note_constant_total(training)
     return training, sample
@@ -53,7 +59,7 @@ def named_columns(
     names: list[str], parameters: Mapping[str, Any], earlier: Fitted | None
 ) -> Iterator[str]:
     known = set(names)
-    for text in (*(parameters.get("init") or ()), *(parameters.get("require") or ())):
+    for text in chain(*(parameters.get(key) or () for key in ("formulas", "init", "require"))):
         yield from columns_of(parse_tree(str(text), names, takes_unknowns=True, any_case=True))
     exposure = [parameters["exposure"]] if parameters.get("exposure") is not None else []
     for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ()), *exposure):

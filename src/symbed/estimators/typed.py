@@ -10,9 +10,11 @@ from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.embedding import Scored
 from symbed.estimators.explaining import Explaining
 from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
+from symbed.estimators.sparse import named_columns
 from symbed.formula.formula import Formula
 from symbed.model.model import Model
 from symbed.tables.repeats import repeated
+from symbed.tables.sampling import drawn_into_memory
 from symbed.tables.training import prepare, require_rows
 from symbed.tables.typed import typed_trees
 
@@ -43,7 +45,7 @@ class TypedEmbedding(Scored, _Typed):
         with self._fitting(X) as (table, _, _):
             from symbed.maps.decoding import DecoderFitter
 
-            training = prepare(table)
+            training = prepare(table, named=named_columns(table.names, self.get_params(), None))
             trees = typed_trees(training, self.formulas)
             rows = slice(None, None, -(-len(training.values) // _MOST_ROWS))
             features = np.column_stack(list(map(training.reader(rows), trees)))
@@ -57,13 +59,15 @@ class _TypedPredictor(Predicting, _Typed):
     _method = "symbed.methods.typed.fit"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
             from symbed.methods.typed.fit import fit
 
             target = self._read_target(table, y, sample_weight)
             target = repeated(target, sample_weight, len(table.names))
             require_rows(max(table.n_rows, len(target.values)), MIN_ROWS)
-            training = prepare(table, target.rows)
+            named = named_columns(table.names, self.get_params(), None)
+            training = prepare(table, target.rows, predicts=True, named=named)
             seen = self._searched(training)
             trees = typed_trees(seen, self.formulas, has_target=True)
             model = self._completed(fit(seen, target, trees, seed, run), training)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from symbed.errors import SymbedError
@@ -26,7 +27,10 @@ def is_same_task(earlier: Fitted, parameters: dict[str, Any], training: Training
     """Whether the earlier model is one that this search could give."""
     asked = (name for name in parameters if name not in _EFFORT)
     is_same = all(earlier.parameters.get(name) == parameters[name] for name in asked)
-    return is_same and earlier.columns == training.columns
+    return is_same and all(
+        replace(old, has_fill=True) == new
+        for old, new in zip(earlier.columns, training.columns, strict=True)
+    )
 
 
 def continued(earlier: Fitted | None, history: History) -> History:

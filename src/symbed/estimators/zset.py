@@ -5,6 +5,8 @@ from typing import Any, Self
 from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
 from symbed.tables.cautions import caution_on_new_levels
+from symbed.tables.sampling import drawn_into_memory
+from symbed.tables.schema import tidied
 from symbed.tables.target import numeric_target, refuse_constant
 from symbed.tables.training import inputs_of, prepare
 
@@ -47,6 +49,7 @@ class ZSet(FormulaEstimator):
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Evolve features that predict `y`. `X_val` and `y_val` replace `validation_fraction`."""
+        X, y = drawn_into_memory(X, y)
         with self._fitting(X) as (table, seed, run):
             from symbed.methods.zset.fit import Rows, fit
 
@@ -57,7 +60,7 @@ class ZSet(FormulaEstimator):
             if (X_val is None) != (y_val is None):
                 raise SymbedError("Pass both X_val and y_val, or neither.")
             if X_val is not None:
-                held_out = self._table(X_val, training.columns)
+                held_out = tidied(self._table(X_val, training.columns), training.columns)
                 caution_on_new_levels((own for own in training.columns if own.levels), held_out)
                 extra = numeric_target(y_val, held_out.n_rows)
                 validation = Rows(inputs_of(training.columns, held_out)[extra.kept], extra.values)

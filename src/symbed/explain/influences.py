@@ -12,7 +12,8 @@ from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree
-from symbed.model.model import Fitted, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Fitted
 
 _DRAWS = 256
 

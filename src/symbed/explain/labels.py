@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from symbed.explain.naming import Members
 from symbed.explain.summary import in_short
-from symbed.formula.tree import AnyLookup, Node, Tree, Variable, substitute
+from symbed.formula.printer import key_text
+from symbed.formula.tree import AnyLookup, BrokenLine, Node, Tree, Variable, substitute
 
 # A level in quotes is matched first, so that its own backticks stay.
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`((?:[^`]|``)*)`| == ')
@@ -25,9 +26,12 @@ def unquoted(text: str) -> str:
 def label_of(tree: Tree, aliases: Mapping[Members, str]) -> str:
     """A category's table is called by its column, and a lone condition has no brackets."""
     tables: dict[Node, Tree] = {
-        node: (Variable("`" + node.column.replace("`", "``") + "`"),)
+        node: (Variable(key_text(node)),) for node in tree if isinstance(node, AnyLookup)
+    }
+    tables |= {
+        node: (Variable(f"interp({in_short(node.argument, aliases)})"),)
         for node in tree
-        if isinstance(node, AnyLookup)
+        if isinstance(node, BrokenLine)
     }
     text = unquoted(in_short(substitute(tree, tables), aliases))
     is_bracketed = text[:1] + text[-1:] == "()" and text.count("(") == 1

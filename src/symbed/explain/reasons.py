@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from symbed.explain.date_parts import holidays_in
 from symbed.explain.effects import contributions_of
 from symbed.explain.naming import Members
 from symbed.explain.outcomes import outcome_of
 from symbed.explain.summary import aliases_of, for_each_row
 from symbed.formula.algebra import summands_of
+from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.formula.tree import (
     AnyLookup,
     Category,
-    Column,
     Lookup,
     Missing,
     Node,
+    NumberLookup,
     Tree,
     call,
     constant,
@@ -80,33 +82,38 @@ def _by_level(tree: Tree, table: Table, aliases: Mapping[Members, str]) -> tuple
     """A term's texts, with a row's level in the place of each lookup, and each row's text."""
     if not (lookups := [node for node in tree if isinstance(node, AnyLookup)]):
         return np.zeros(table.n_rows, np.int64), [for_each_row(tree, aliases)]
-    cells = [
-        table.texts(node.column).fillna("")
-        if isinstance(node, Lookup)
-        else table.numbers(node.column)
-        for node in lookups
-    ]
-    codes, distinct = pd.MultiIndex.from_arrays(cells).factorize()
+    codes, distinct = pd.MultiIndex.from_arrays(
+        [_keys(node, table) for node in lookups]
+    ).factorize()
     texts = []
     for levels in distinct:
         conditions: dict[Node, Tree] = {
             # Only a table that weighs the whole term can be told by its level alone.
-            node: _condition(node.column, level)
+            node: _condition(node, level)
             if _is_factor(node, tree)
-            else constant(dict[Any, float](node.table).get(level, 0))
+            else constant(dict[Any, float](node.table).get(level, getattr(node, "default", 0)))
             for node, level in zip(lookups, levels, strict=True)
         }
         texts.append(for_each_row(substitute(tree, conditions), aliases))
     return codes, texts
 
 
+def _keys(node: AnyLookup, table: Table) -> Any:
+    """Each row's level."""
+    if isinstance(node, Lookup):
+        return table.texts(node.column).fillna("")
+    if isinstance(node, NumberLookup):
+        return evaluate([(node.argument,)], table)[:, 0]
+    return holidays_in(node, table)
+
+
 def _is_factor(node: Node, tree: Tree) -> bool:
     return any((node,) in term.above for term in summands_of(tree))
 
 
-def _condition(column: str, level: str | float) -> Tree:
+def _condition(node: AnyLookup, level: Any) -> Tree:
     if level == "" or pd.isna(level):
-        return (Missing(column),)
-    if isinstance(level, str):
-        return (Category(column, level),)
-    return call("eq", (Column(column),), constant(level))
+        return (Missing(node.column),)
+    if isinstance(node, NumberLookup):
+        return call("eq", (node.argument,), constant(level))
+    return (Category(node.column, level),)

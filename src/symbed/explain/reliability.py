@@ -42,7 +42,7 @@ def items_of(model: Model) -> pd.DataFrame:
 def left_out_of(fitted: Fitted) -> list[str]:
     """Identifiers, dates and free text were never candidates."""
     used = set(fitted.model.columns)
-    usable = (c.name for c in fitted.columns if c.kind in ("number", "category"))
+    usable = (c.name for c in fitted.columns if c.is_usable)
     return [name for name in usable if name not in used]
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from symbed.explain.date_parts import with_parts_as_columns
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of
 from symbed.explain.outcomes import prediction_of
@@ -69,7 +70,7 @@ def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Respons
     if not (fitted.model.head and fitted.model.n_features):
         return []
     with np.errstate(all="ignore"):
-        found = list(_Probe(fitted, frame).responses(2 * most))
+        found = list(_Probe(*with_parts_as_columns(fitted, frame)).responses(2 * most))
     usable = [
         response
         for response in found
@@ -90,6 +91,7 @@ def interactions_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Inte
     """For the products and ratios of two columns, in the order of the model's terms."""
     if not fitted.model.head or fitted.model.is_one_equation:
         return []
+    fitted, frame = with_parts_as_columns(fitted, frame)
     terms = [effect.tree for total in sums_of(fitted.model) for effect in total.effects]
     pairs = {
         frozenset(names): names
@@ -142,6 +144,8 @@ class _Probe:
         names = columns_of(term)
         if any(isinstance(node, Statistic) for node in term):
             return (place,)
+        if names and self._fitted.by_name[names[0]].kind == "date":
+            return (place,)
         if len(names) == 1:
             is_alone = len(self._readers(names[0])) == 1 or _code_of(term, names[0]) is not None
             return (place,) if is_alone and self._is_condition(place) else names
@@ -183,7 +187,7 @@ class _Probe:
         table, count = Table(self._frame), len(self.rows)
         if name not in self._fitted.fills:
             texts = table.texts(name)
-            levels = list(texts.value_counts().index[:_MOST_LEVELS])
+            levels = self._levels(name, list(texts.value_counts().index))
             moves = self._moves(name, np.repeat(np.array(levels, object), count))
             return self._response(name, levels, texts.fillna("").to_numpy(str), moves)
         observed = table.numbers(name)
@@ -202,6 +206,14 @@ class _Probe:
         cells = np.nan_to_num(observed[self.rows], nan=self._fitted.fills[name])
         before, after = (self._scores + self._moves(name, cells * times)[0] for times in (1, 1.1))
         return response._replace(tenth=self._outcome.ratios(before, after)[:, 0])
+
+    def _levels(self, name: str, commonest: list[str]) -> list[str]:
+        """Of too many, the commonest, and then those of the largest weights."""
+        nodes = sum(self._terms, ())
+        tables = (n.table for n in nodes if isinstance(n, Lookup) and n.column == name)
+        weights = next(tables, {}) if len(commonest) > _MOST_LEVELS else {}
+        first, others = commonest[:1], commonest[1:]
+        return [*first, *sorted(others, key=lambda k: -abs(weights.get(k, 0)))][:_MOST_LEVELS]
 
     def _moves(self, name: str, cells: Any) -> Floats:
         """Tries by rows by sums. `cells` holds the column for all the rows, once for each try."""

@@ -1,16 +1,20 @@
 """A model in short, for people: long lists of columns get a name, and are spelt out below."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from symbed.errors import counted
 from symbed.explain.naming import Members, names_of
 from symbed.explain.outcomes import outcome_of
 from symbed.explain.scales import member_in
 from symbed.formula.pi import PI
-from symbed.formula.printer import members_text, name_text, number_text, to_text
+from symbed.formula.printer import key_text, members_text, number_text, to_text
 from symbed.formula.tree import (
     AnyLookup,
     Constant,
+    Lookup,
     Node,
     Statistic,
     Tree,
@@ -23,6 +27,8 @@ from symbed.model.text import label_text
 
 # In characters, for a list in a term that is written on every row.
 _WIDEST_LIST = 80
+# Of a table with more levels than the first, the screen shows the second.
+_MOST_LEVELS, _STRONGEST = 30, 8
 
 
 def aliases_of(fitted: Fitted) -> dict[Members, str]:
@@ -34,6 +40,25 @@ def in_short(tree: Tree, aliases: Mapping[Members, str]) -> str:
     return to_text(tree, lambda node: aliases.get(node.parts) or members_text(node))
 
 
+def strongest_levels(table: AnyLookup, most: int) -> tuple[AnyLookup, int]:
+    """With only the levels of the largest weights, in their order; and how many are left out."""
+    if not isinstance(table, Lookup) or len(table.levels) <= most:
+        return table, 0
+    sizes = np.abs(np.array(list(table.table.values())) - table.default)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
+    levels, weights = ([part[place] for place in kept] for part in (table.levels, table.weights))
+    return replace(table, levels=tuple(levels), weights=tuple(weights)), len(sizes) - most
+
+
+def for_the_screen(tree: Tree, aliases: Mapping[Members, str]) -> str:
+    """As `in_short`, with only the strongest levels of a long table."""
+    tables: dict[Node, Tree] = {}
+    for node in (n for n in tree if isinstance(n, Lookup) and len(n.levels) > _MOST_LEVELS):
+        shown, n_more = strongest_levels(node, _STRONGEST)
+        tables[node] = (Variable(f"{to_text((shown,))[:-1]}, … and {n_more:,} more)"),)
+    return in_short(substitute(tree, tables), aliases)
+
+
 def for_each_row(tree: Tree, aliases: Mapping[Members, str]) -> str:
     """A term as it is printed, but without its long lists of members or levels."""
 
@@ -43,7 +68,7 @@ def for_each_row(tree: Tree, aliases: Mapping[Members, str]) -> str:
         return aliases.get(node.parts) or f"[{members_in_short(node.parts, 2)}]"
 
     tables: dict[Node, Tree] = {
-        node: (Variable(f"lookup({name_text(node.column)})"),)
+        node: (Variable(f"lookup({key_text(node)})"),)
         for node in tree
         if isinstance(node, AnyLookup) and len(to_text((node,))) > _WIDEST_LIST
     }
@@ -70,7 +95,7 @@ def members_in_short(members: Members, most: int) -> str:
 
 def size_of(fitted: Fitted) -> str:
     model = fitted.model
-    usable = sum(column.kind in ("number", "category") for column in fitted.columns)
+    usable = sum(column.is_usable for column in fitted.columns)
     used = f"{len(model.columns):,} of {counted(usable, 'column')}"
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)
     aside = f" ({model.n_nodes:,} with each list as one)" * (in_full > model.n_nodes)

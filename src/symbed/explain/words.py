@@ -13,11 +13,14 @@ from symbed.explain.naming import Members, Name, names_of
 from symbed.explain.scales import member_in
 from symbed.formula.directions import EITHER
 from symbed.formula.operators import COMPARISONS, Operator
-from symbed.formula.printer import number_text
+from symbed.formula.printer import key_text, number_text, to_text
 from symbed.formula.tree import (
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Lookup,
     Missing,
     NumberLookup,
@@ -124,8 +127,12 @@ def _told(
                 yield _Subject(member.column, member.sign * direction, size / rank)
         case Statistic():
             yield _quantity(_statistic_text(leaf, name), influence, is_alone)
-        case NumberLookup(column):
-            yield _Subject(column, EITHER, size)
+        case NumberLookup() | HolidayLookup():
+            yield _Subject(key_text(leaf).strip("`"), EITHER, size)
+        case DatePart():
+            yield _quantity(to_text((leaf,)), influence, is_alone)
+        case BrokenLine(argument):
+            yield _Subject(to_text(argument).strip("`"), EITHER, size)
         case Column(column):
             yield _quantity(column, influence, is_alone)
 

@@ -7,6 +7,7 @@ from symbed.formula.definitions import Softmax, Value
 from symbed.formula.printer import bare_level, number_text
 from symbed.formula.tree import AnyLookup, Tree
 from symbed.model.model import Fitted
+from symbed.model.text import fill_text
 
 _STYLES = {
     "leaf": "shape=box",
@@ -44,7 +45,8 @@ def export(fitted: Fitted, chances: bool = False) -> str:
         for place, name in enumerate(names, first):
             lines.append(f'  c{place} [label="{_escaped(name)}", shape=plaintext];')
             lines.append(f"  c{place} -> {node} -> t{place};")
-    notes = [f"fill {name} = {number_text(fill)}" for name, fill in fitted.fills.items()]
+    columns = (fitted.by_name[name] for name in fitted.fills)
+    notes = [f"fill {c.name} = {fill_text(c)}" for c in columns if c.has_fill]
     notes += [f"floor {name} = {number_text(low)}" for name, low in model.floors.items()]
     for table in (node for node in sum(model.formulas, ()) if isinstance(node, AnyLookup)):
         notes += [

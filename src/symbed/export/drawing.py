@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from symbed.formula.operators import Operator
-from symbed.formula.printer import to_text
-from symbed.formula.tree import AnyLookup, Column, Constant, Leaf, Statistic, Tree, fold
+from symbed.formula.printer import key_text, to_text
+from symbed.formula.tree import AnyLookup, Column, Constant, Leaf, Lookup, Statistic, Tree, fold
 
 _LONGEST_LIST = 3
 
@@ -25,7 +25,8 @@ def points_of(tree: Tree) -> list[Point]:
         if isinstance(node, Statistic) and not node.is_range and len(node.members) > _LONGEST_LIST:
             label = to_text((node,), lambda listed: f"{len(listed.members)} columns")
         if isinstance(node, AnyLookup) and len(node.levels) > _LONGEST_LIST:
-            label = f"lookup({node.column}, {len(node.levels)} levels)"
+            key = node.column if isinstance(node, Lookup) else key_text(node)
+            label = f"lookup({key}, {len(node.levels)} levels)"
         points.append(Point(label, "leaf"))
         return len(points) - 1, isinstance(node, Constant)
 

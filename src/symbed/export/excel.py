@@ -2,42 +2,47 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from xlsxwriter.utility import xl_col_to_name
 
 from symbed.errors import SymbedError, listing
+from symbed.export import excel_cells as cells
+from symbed.export.excel_cells import literal, number, require
 from symbed.export.spelling import apply, entries, nesting, slope, spell
-from symbed.files.numerals import MISSING
 from symbed.files.write import as_inert_text
 from symbed.formula.definitions import Softmax, Value
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Binding, Operator
-from symbed.formula.printer import Piece, number_text
+from symbed.formula.printer import Piece
 from symbed.formula.simplifier import simplify
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS, by_spelling, spellings_of
+from symbed.formula.table import TRUTHS
 from symbed.formula.tree import (
     MEMBER,
     POSITION,
     PREVIOUS,
     Category,
     Column,
+    DatePart,
     Leaf,
     Lookup,
     Missing,
     Statistic,
     Tree,
 )
+from symbed.model.columns import Schema
 from symbed.model.model import Fitted
 from symbed.model.outputs import Label
 
 # It stands for the row's number, and cannot be in a spreadsheet's text.
 ROW = "\0"
-_LENGTH, _NESTING, _ARGUMENTS, _TEXT, _COLUMNS = 8192, 64, 255, 255, 16_384
-# Errors are found by their kind, and not as text.
-_NO_NUMBER = [spelling for spelling in MISSING if spelling.isascii() and spelling[:1] != "#"]
+_LENGTH, _NESTING, _ARGUMENTS, _COLUMNS = 8192, 64, 255, 16_384
+# The characters of a lookup that are written into one formula; and the sheet for a longer one.
+_ARRAY, LEVELS = 3000, "levels"
+Tables = list[tuple[str, dict[str, float]]]
 # How many columns a row's check reads, and how far beyond its training range a value may lie.
 _MOST_CHECKED, _MARGIN = 40, 0.25
 # These act on each cell of a range, where MAX and IF would not.
@@ -62,8 +67,8 @@ def export(
     text = io.StringIO()
     # With this dialect's line end, a name that holds a lone CR is quoted too.
     csv.writer(text, "excel-tab").writerow(map(as_inert_text, [*room, *names]))
-    cells = [""] * len(room) + [formula.replace(ROW, str(int(row))) for formula in formulas]
-    return "\n".join([text.getvalue().removesuffix("\r\n"), "\t".join(cells), ""])
+    below = [""] * len(room) + [formula.replace(ROW, str(int(row))) for formula in formulas]
+    return "\n".join([text.getvalue().removesuffix("\r\n"), "\t".join(below), ""])
 
 
 def as_cell(value: Label) -> Label:
@@ -76,17 +81,20 @@ def used_columns(fitted: Fitted) -> list[str]:
     return [column.name for column in fitted.columns if column.name in used]
 
 
-def added_columns(fitted: Fitted, inputs: Sequence[str], chances: bool) -> list[tuple[str, str]]:
-    """The name and formula of each column that goes to the right of `inputs`."""
-    model, sheet = fitted.model, _Sheet(inputs)
+def added_columns(
+    fitted: Fitted, inputs: Sequence[str], chances: bool, tables: Tables | None = None
+) -> list[tuple[str, str]]:
+    """The name and formula of each column that goes to the right of `inputs`.
+
+    Long lookups are added to `tables`, for the sheet `levels`. Without that, they take columns.
+    """
+    model, sheet = fitted.model, _Sheet(inputs, fitted.by_name, tables)
     if absent := [name for name in model.columns if name not in sheet.inputs]:
         raise SymbedError(f"The sheet has no column {listing(absent)}.")
     for name, fill in fitted.fills.items():
-        cell = _cell(sheet.inputs[name])
-        # Other text gives an error, as it does in symbed, and not the fill value.
-        formula = f"IF({_is_missing(cell, _NO_NUMBER)},{_number(fill)},{cell}+0)"
+        formula = cells.filled(_cell(sheet.inputs[name]), fitted.by_name[name], fill)
         if name in model.floors:
-            formula = f"MAX({formula},{_number(model.floors[name])})"
+            formula = f"MAX({formula},{number(model.floors[name])})"
         sheet.filled[name] = sheet.add(f"{name} (filled)", formula)
     for step in model.steps:
         if isinstance(step, Value):
@@ -97,7 +105,7 @@ def added_columns(fitted: Fitted, inputs: Sequence[str], chances: bool) -> list[
         else:
             places = [sheet.add(f"score of {k}", sheet.piece(tree)[0]) for k, tree in step.scores]
             scores = _spans(places)[0]
-            labels = ",".join(_literal(as_cell(label)) for label in step.labels)
+            labels = ",".join(literal(as_cell(label)) for label in step.labels)
             sheet.add(step.name, f"CHOOSE(MATCH(MAX({scores}),{scores},0),{labels})")
             if chances:
                 sheet.add_softmax(step.chance_names, places)
@@ -121,10 +129,13 @@ def guarded(
         is_kept = as_inert_text(name) == name == " ".join(name.split()) and len(name) <= 100
         if names_row > 0 and is_kept and name.isprintable():
             above = cell.replace(ROW, f"${names_row}")
-            misnamed.append(f"AND(ISTEXT({above}),TRIM({above})<>{_literal(name)})")
-        if column.kind == "number" and (margin := _MARGIN * (column.high - column.low)):
+            misnamed.append(f"AND(ISTEXT({above}),TRIM({above})<>{literal(name)})")
+        is_plain = column.kind == "number" and not (
+            column.format.missing or column.format.is_duration
+        )
+        if is_plain and (margin := _MARGIN * (column.high - column.low)):
             low, high = (
-                _number(to_digits(end, 12)) for end in (column.low - margin, column.high + margin)
+                number(to_digits(end, 12)) for end in (column.low - margin, column.high + margin)
             )
             strange.append(f"IF(ISNUMBER({cell}),OR({cell}<{low},{cell}>{high}))")
     check = '"ok"'
@@ -137,7 +148,7 @@ def guarded(
         ([f"COUNTA({_cell(0)}:{_cell(len(inputs) - 1)})=0"], "no data"),
     ):
         check = f'IF(OR({",".join(tests)}),"{message}",{check})' if tests else check
-    sheet, is_refused = _Sheet(inputs), f'LEFT({_cell(len(inputs) + len(added))},3)="no "'
+    sheet, is_refused = _Sheet(inputs, {}), f'LEFT({_cell(len(inputs) + len(added))},3)="no "'
     for name, formula in added:
         sheet.add(name, f'IF({is_refused},"",{formula[1:]})')
     sheet.add("check", check)
@@ -145,8 +156,8 @@ def guarded(
 
 
 class _Sheet:
-    def __init__(self, inputs: Sequence[str]) -> None:
-        self._start = len(inputs)
+    def __init__(self, inputs: Sequence[str], schema: Schema, tables: Tables | None = None) -> None:
+        self._start, self._schema, self._tables = len(inputs), schema, tables
         # Each maps a name to its column, from 0.
         self.inputs = {name: place for place, name in enumerate(inputs)}
         self.filled: dict[str, int] = {}
@@ -154,11 +165,11 @@ class _Sheet:
         self.added: list[tuple[str, str]] = []
 
     def add(self, name: str, formula: str) -> int:
-        _require(len(formula.replace(ROW, "1000000")) + 1, _LENGTH, f"characters in {name}")
-        _require(
+        require(len(formula.replace(ROW, "1000000")) + 1, _LENGTH, f"characters in {name}")
+        require(
             nesting(formula.replace("\\", ""), r"[A-Z]\("), _NESTING, f"nested functions in {name}"
         )
-        _require(self._start + len(self.added) + 1, _COLUMNS, "columns")
+        require(self._start + len(self.added) + 1, _COLUMNS, "columns")
         self.added.append((name, "=" + formula))
         return self._start + len(self.added) - 1
 
@@ -173,22 +184,55 @@ class _Sheet:
         ]
 
     def piece(self, tree: Tree) -> Piece:
-        return spell(tree, self._leaf, _combine, _number)
+        return spell(tree, self._leaf, _combine, number)
 
     def _leaf(self, node: Leaf) -> str:
         match node:
             case Column(name):
                 return _cell(self.filled[name])
-            case Category(column, level):
-                return _indicator(_cell(self.inputs[column]), level)
+            case DatePart(column, part, origin):
+                return cells.date_part(_cell(self.filled[column]), part, origin)
             case Missing(column):
-                spellings = _NO_NUMBER if column in self.filled else [""]
-                return f"IF({_is_missing(_cell(self.inputs[column]), spellings)},1,0)"
-            case Lookup(column):
-                return _lookup(_cell(self.inputs[column]), node.table)
+                return (
+                    f"IF({cells.is_missing(_cell(self.inputs[column]), self._schema[column])},1,0)"
+                )
+            case Category(column) | Lookup(column):
+                return self._lookup(column, node.table)
             case Statistic():
                 return self._statistic(node)
         return _cell(self.variables[getattr(node, "name", "")])
+
+    def _lookup(self, name: str, table: dict[str, float]) -> str:
+        cell, form = _cell(self.inputs[name]), self._schema[name].format
+        parts = [f"{cells.truth(cell, k)}*({number(w)})" for k, w in table.items() if k in TRUTHS]
+        words = {level: weight for level, weight in table.items() if level not in TRUTHS}
+        for case, weights in zip(("{}", "LOWER({})"), form.by_spelling(words), strict=True):
+            # An array cannot hold a line break, and TRIM closes up the spaces inside a text.
+            plain = {k: w for k, w in weights.items() if "  " not in k and k.isprintable()}
+            for level in (
+                k for k in weights if k not in plain and re.sub(" +", " ", k) not in plain
+            ):
+                text = case.format(cell if "  " in level else f"TRIM({cell})")
+                parts.append(cells.among(text, literal(level), f"({number(weights[level])})"))
+            parts += self._arrays(name, case.format(f"TRIM({cell})"), plain)
+        return f"({'+'.join(parts)})"
+
+    def _arrays(self, name: str, text: str, table: dict[str, float]) -> list[str]:
+        sizes = accumulate(len(level) + len(number(w)) + 4 for level, w in table.items())
+        batches = groupby(zip(sizes, table.items(), strict=True), lambda pair: pair[0] // _ARRAY)
+        chunks = [dict(item for _, item in batch) for _, batch in batches]
+        if len(chunks) < 2:
+            return [cells.among_listed(text, chunk) for chunk in chunks]
+        if self._tables is None:
+            places = [
+                self.add(f"{name} (levels {index})", cells.among_listed(text, chunk))
+                for index, chunk in enumerate(chunks, 1)
+            ]
+            return [f"SUM({_spans(places)[0]})"]
+        letters = [xl_col_to_name(2 * len(self._tables) + side) for side in (0, 1)]
+        self._tables.append((name, table))
+        ranges = (f"{LEVELS}!${letter}$2:${letter}${len(table) + 1}" for letter in letters)
+        return [cells.among(text, *ranges)]
 
     def _statistic(self, node: Statistic) -> str:
         # A member that is looked up has no filled cell.
@@ -207,36 +251,10 @@ class _Sheet:
         if node.inner or node.forms or node.name == "slope":
             pieces = [self.piece(simplify(entry)) for entry in entries(node)]
             if node.name == "slope":
-                return slope(pieces, _number)
+                return slope(pieces, number)
             arguments = [text for text, _ in pieces]
-        _require(len(arguments), _ARGUMENTS, "arguments of one function")
+        require(len(arguments), _ARGUMENTS, "arguments of one function")
         return f"{STATISTICS[node.name].excel}({','.join(arguments)})"
-
-
-def _is_missing(cell: str, spellings: Sequence[str]) -> str:
-    listed = _literal(f"|{'|'.join(spellings)}|")
-    return f'IF(ISERROR({cell}),TRUE,ISNUMBER(FIND("|"&LOWER(TRIM({cell}))&"|",{listed})))'
-
-
-def _lookup(cell: str, table: dict[str, float]) -> str:
-    """One array of the levels that an array can hold and match, and a test for each other one."""
-    odd = [level for level in table if level in TRUTHS or "  " in level or not level.isprintable()]
-    parts = [f"{_indicator(cell, level)}*({_number(table[level])})" for level in odd]
-    if exact := by_spelling({level: w for level, w in table.items() if level not in odd})[0]:
-        levels, weights = ",".join(map(_literal, exact)), ",".join(map(_number, exact.values()))
-        parts.append(f"IFERROR(SUMPRODUCT(EXACT(TRIM({cell}),{{{levels}}})*{{{weights}}}),0)")
-    return f"({'+'.join(parts)})"
-
-
-def _indicator(cell: str, level: str) -> str:
-    # TRIM also closes up the spaces inside a text.
-    text = cell if "  " in level else f"TRIM({cell})"
-    text = f"LOWER({text})" if level in TRUTHS else text
-    tests = [f"EXACT({text},{_literal(spelling)})" for spelling in spellings_of(level)]
-    test = f"OR({','.join(tests)})" if len(tests) > 1 else tests[0]
-    if level in TRUTHS:
-        test = f"IF(ISLOGICAL({cell}),{cell}={level.upper()},{test})"
-    return f"IFERROR(IF({test},1,0),0)"
 
 
 def _over_range(node: Statistic, places: list[int]) -> str:
@@ -249,21 +267,21 @@ def _over_range(node: Statistic, places: list[int]) -> str:
         POSITION: position,
         PREVIOUS: _spans(places[:-1])[0],
     }
-    each = spell(node.inner or (MEMBER,), leaves.__getitem__, _combine_ranges, _number)[0]
+    each = spell(node.inner or (MEMBER,), leaves.__getitem__, _combine_ranges, number)[0]
     if not {MEMBER, POSITION, PREVIOUS} & set(node.inner or (MEMBER,)):
         each = f"0*{members}+({each})"
     if node.name != "slope":
         return f"SUMPRODUCT({STATISTICS[node.name].excel}({each}))"
     middle, count = len(places) - (len(summed) - 1) / 2, len(summed)
-    length = _number(count * (count**2 - 1) / 12)
-    return f"(SUMPRODUCT(({each})*({position}-{_number(middle)}))/{length})"
+    length = number(count * (count**2 - 1) / 12)
+    return f"(SUMPRODUCT(({each})*({position}-{number(middle)}))/{length})"
 
 
 def _combine(operator: Operator, arguments: list[Piece]) -> Piece:
     if operator.name == "pow" and arguments[1][0] in ("2", "3", "4"):
         return f"POWER({arguments[0][0]},{arguments[1][0]})", Binding.ATOM
     piece = apply("excel", operator, arguments)
-    _require(len(piece[0]), _LENGTH, "characters or more in one formula")
+    require(len(piece[0]), _LENGTH, "characters or more in one formula")
     return piece
 
 
@@ -277,7 +295,7 @@ def _combine_ranges(operator: Operator, arguments: list[Piece]) -> Piece:
     # Excel gives an error for 0^0, and LibreOffice for a result that underflows.
     is_seen = f"(LN(ABS({base})+({base}=0))*({exponent})>=-708)"
     text = f"({is_seen}*POWER({base}+({base}=0)*({exponent}=0),({exponent})*{is_seen}))"
-    _require(len(text), _LENGTH, "characters or more in one formula")
+    require(len(text), _LENGTH, "characters or more in one formula")
     return text, Binding.ATOM
 
 
@@ -291,29 +309,3 @@ def _spans(places: list[int]) -> list[str]:
         [place for _, place in run] for _, run in groupby(enumerate(places), lambda p: p[1] - p[0])
     ]
     return [_cell(run[0]) + (f":{_cell(run[-1])}" if len(run) > 1 else "") for run in runs]
-
-
-def _number(value: float) -> str:
-    return number_text(value).upper()
-
-
-def _literal(value: Label) -> str:
-    if not isinstance(value, str):
-        return str(value).upper()
-    _require(len(value), _TEXT, "characters of text in a formula")
-    # A tab or a line break would end the pasted cell.
-    parts = [
-        "&".join(f"CHAR({ord(c)})" for c in run)
-        if is_control
-        else '"' + "".join(run).replace('"', '""') + '"'
-        for is_control, run in groupby(value, lambda character: character < " ")
-    ]
-    return "&".join(parts) or '""'
-
-
-def _require(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise SymbedError(
-            f"This model needs {count:,} {what}, and Excel's limit is {limit:,}. "
-            "Choose a smaller model or another format."
-        )

@@ -3,7 +3,9 @@
 import unicodedata
 
 from symbed.export.typeset import Notation, Typesetter
+from symbed.formula.calendar import date_text
 from symbed.formula.definitions import Softmax, Value
+from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, constant
 from symbed.model.model import Fitted
 
@@ -85,11 +87,20 @@ def export(fitted: Fitted, chances: bool = False) -> str:
     text = "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
     for table in setter.tables:
         entries = ",\n".join(f"${entry}$" for entry in setter.entries(table))
-        text += f"${setter.text((table,))}$ is\n{entries},\nand 0 for any other level.\n"
+        rest = number_text(getattr(table, "default", 0))
+        text += f"${setter.text((table,))}$ is\n{entries},\nand {rest} for any other level.\n"
+    fills = {
+        name: LATEX.name(date_text(fill))
+        if fitted.by_name[name].kind == "date"
+        else setter.text(constant(fill))
+        for name, fill in fitted.fills.items()
+        if fitted.by_name[name].has_fill
+    }
+    floors = {name: setter.text(constant(floor)) for name, floor in model.floors.items()}
     for start, values in (
-        ("Missing values count as", fitted.fills),
-        ("Smaller values are raised to", model.floors),
+        ("Missing values count as", fills),
+        ("Smaller values are raised to", floors),
     ):
-        each = [f"${LATEX.name(name)} = {setter.text(constant(v))}$" for name, v in values.items()]
+        each = [f"${LATEX.name(name)} = {value}$" for name, value in values.items()]
         text += f"{start}\n" + ",\n".join(each) + ".\n" if each else ""
     return f"{_FALLBACK}\n{text}" if "symbedchar" in text else text

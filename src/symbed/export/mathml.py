@@ -5,8 +5,9 @@ from html import escape
 
 from symbed.explain.clusters import map_in_words
 from symbed.explain.labels import unquoted
-from symbed.explain.summary import aliases_of, members_in_short
+from symbed.explain.summary import aliases_of, members_in_short, strongest_levels
 from symbed.export.typeset import Notation, Typesetter
+from symbed.formula.calendar import date_text
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.printer import bare_level, number_text
 from symbed.formula.tree import Statistic, Tree, columns_of
@@ -82,17 +83,21 @@ def model_html(fitted: Fitted) -> str:
     nodes = sum((tree for step in (*definitions, *results) for tree in step.trees), ())
     lists, columns = {n.parts for n in nodes if isinstance(n, Statistic)}, set(columns_of(nodes))
     for table in setter.tables[:_MOST_LISTS]:
-        entries = escape(
-            ", ".join(f"{bare_level(k)}: {number_text(w)}" for k, w in table.table.items())
+        shown_table, n_more = strongest_levels(table, _MOST_MEMBERS)
+        pairs = (f"{bare_level(k)}: {number_text(w)}" for k, w in shown_table.table.items())
+        entries = escape(", ".join(pairs)) + f", and {n_more:,} more" * bool(n_more)
+        title, other = setter.text((table,)), number_text(getattr(table, "default", 0))
+        parts.append(
+            f'<p class="aside"><math>{title}</math> is {entries}; any other level is {other}.</p>'
         )
-        title = f"<math>{setter.text((table,))}</math>"
-        parts.append(f'<p class="aside">{title} is {entries}; any other level is 0.</p>')
     for members, name in [pair for pair in aliases.items() if pair[0] in lists][:_MOST_LISTS]:
         listed = escape(unquoted(members_in_short(members, _MOST_MEMBERS)))
         parts.append(f'<p class="aside"><b>{escape(name)}</b>: {listed}</p>')
     fills = columns.intersection(fitted.fills)
     if gaps := [
-        f"{c.name} = {c.fill:.6g}" for c in fitted.columns if c.n_missing and c.name in fills
+        f"{c.name} = {date_text(c.fill) if c.kind == 'date' else format(c.fill, '.6g')}"
+        for c in fitted.columns
+        if c.n_missing and c.has_fill and c.name in fills
     ]:
         listed = escape(", ".join(gaps[:_MOST_MEMBERS]))
         parts.append(f'<p class="aside">A missing cell counts as: {listed}</p>')

@@ -5,16 +5,18 @@ from dataclasses import replace
 from functools import partial
 
 from symbed.errors import SymbedError
+from symbed.export.python_cells import HELPERS, reading_lines
 from symbed.export.spelling import apply, nesting, spell
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.evaluator import HELD
 from symbed.formula.operators import Binding
 from symbed.formula.statistics import STATISTICS
-from symbed.formula.table import TRUTHS, by_spelling
+from symbed.formula.table import TRUTHS
 from symbed.formula.tree import (
     PREVIOUS,
     Category,
     Column,
+    DatePart,
     Leaf,
     Lookup,
     Missing,
@@ -22,6 +24,7 @@ from symbed.formula.tree import (
     Tree,
     Variable,
 )
+from symbed.model.columns import Schema
 from symbed.model.head import PREDICTION
 from symbed.model.model import Fitted, Model
 from symbed.model.reach import may_overflow
@@ -56,7 +59,7 @@ _HELPERS = {
     return np.ascontiguousarray(np.broadcast_to(inner(x, i, v[:, :-1]), x.shape))""",
 }
 _NUMBERS = """def is_empty(cell):
-    return cell is None or str(cell) in ("", "<NA>") or cell != cell
+    return cell is None or str(cell) in ("", "<NA>", "NaT") or cell != cell
 
 
 def numbers(cells, fill, floor):
@@ -68,10 +71,13 @@ _COLUMNS = """def plain(cells):
     if np.ma.isMaskedArray(cells):
         blank = np.nan if cells.dtype.kind == "f" else None
         return np.where(np.ma.getmaskarray(cells), blank, cells.data)
+    if any(getattr(getattr(cells, "dtype", None), zone, None) for zone in ("tz", "time_zone")):
+        # NumPy would move these times to UTC.
+        return list(cells)
     if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
         cells = cells.array.__arrow_array__()
     if hasattr(type(cells), "to_pylist"):
-        is_coded = hasattr(cells.type, "index_type")
+        is_coded = hasattr(cells.type, "index_type") or getattr(cells.type, "tz", None)
         return cells.to_pylist() if is_coded else cells.to_numpy(zero_copy_only=False)
     return cells
 
@@ -99,13 +105,17 @@ _BY_PLACE = """
 
 def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
-    lines = [line for step in model.definitions for line in _definition(model, step)]
+    lines = [line for step in model.definitions for line in _definition(fitted, step)]
     places = {c.name: n for n, c in enumerate(fitted.columns) if c.name in set(model.columns)}
+    columns = [fitted.by_name[name] for name in places]
+    fills = {c.name: fitted.fills[c.name] for c in columns if c.kind == "number"}
     checks = list(_level_checks(fitted))
     names = ", ".join(name for step in model.definitions for name in step.names)
     body = [
         f"{_QUIET}def values(table):",
         "    count, table = read(table)",
+        *["    d = {}"] * any(column.kind == "date" for column in columns),
+        *(line for column in columns for line in reading_lines(column)),
         *checks,
         "    c = {k: numbers(table[k], fill, FLOORS.get(k, -np.inf)) for k, fill in FILLS.items()}",
         *lines,
@@ -119,14 +129,20 @@ def export(fitted: Fitted, chances: bool = False) -> str:
     functions = ["\n".join(body), "\n".join(transform), *_results(model, names, chances)]
     code = "\n\n\n".join(functions)
     helpers: list[str] = []
-    for call, text in _HELPERS.items():
+    for call, text in (HELPERS | _HELPERS).items():
         helpers += [text] * any(call in caller for caller in [code, *helpers])
     used = {node.name for tree in model.formulas for node in tree if isinstance(node, Statistic)}
     helpers += [f"def row_{name}(v):\n    return {STATISTICS[name].numpy}" for name in sorted(used)]
-    imports = "import warnings\n\n" * bool(checks) + "import numpy as np"
+    standard = "import re\n" * any(" re." in helper for helper in helpers)
+    standard += "import warnings\n" * bool(checks)
+    imports = standard + "\n" * bool(standard) + "import numpy as np"
+    # An empty exposure has no fill.
+    fill_texts = (
+        f"{name!r}: {fill!r}".replace(": nan", ": np.nan") for name, fill in fills.items()
+    )
     head = (
         f'"""Formulas found by symbed."""\n\n{imports}\n\n'
-        f"# What a missing cell counts as.\nFILLS = {fitted.fills!r}\n"
+        f"# What a missing cell counts as.\nFILLS = {{{', '.join(fill_texts)}}}\n"
         f"# What a smaller value is raised to.\nFLOORS = {dict(model.floors)!r}\n"
         f"# Where each column stands in an array.\nPLACES = {places!r}"
     )
@@ -158,18 +174,18 @@ def _level_checks(fitted: Fitted) -> Iterator[str]:
     used = set(fitted.model.columns)
     for column in (c for c in fitted.columns if c.levels and c.name in used):
         known = TRUTHS if TRUTHS.keys() >= set(column.levels) else column.levels
-        exact, truths = map(list, by_spelling(dict.fromkeys(known, 1.0)))
+        exact, truths = map(list, column.format.by_spelling(dict.fromkeys(known, 1.0)))
         yield f"    check_levels({column.name!r}, table[{column.name!r}], {exact!r}, {truths!r})"
 
 
-def _definition(model: Model, step: Definition) -> Iterator[str]:
+def _definition(fitted: Fitted, step: Definition) -> Iterator[str]:
     if isinstance(step, Softmax):
         scores = ", ".join(step.inputs)
         stacked = f"np.column_stack([np.broadcast_to(s, count) for s in [{scores}]])"
         yield f"    [{', '.join(step.names)}] = softmax({stacked}).T"
         return
-    yield f"    {step.name} = {_code(step.tree)}"
-    if may_overflow(model, step.tree) and (held := _held(step.tree)):
+    yield f"    {step.name} = {_code(step.tree, fitted.by_name)}"
+    if may_overflow(fitted.model, step.tree) and (held := _held(step.tree, fitted.by_name)):
         yield f"    {step.name} = np.where(np.isnan({step.name}), {held}, {step.name})"
 
 
@@ -188,9 +204,9 @@ def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
         yield f"def predict_interval(table):\n    return np.column_stack([{each}]){shape}"
     for output in model.results:
         codes = [
-            f"finite_or({_code(tree)}, {held})"
-            if may_overflow(model, model.written_out(tree)) and (held := _held(tree))
-            else _code(tree)
+            f"finite_or({_code(tree, {})}, {held})"
+            if may_overflow(model, model.written_out(tree)) and (held := _held(tree, {}))
+            else _code(tree, {})
             for tree in output.trees
         ]
         if isinstance(output, Value):
@@ -218,34 +234,36 @@ def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
             )
 
 
-def _leaf(node: Leaf) -> str:
+def _leaf(node: Leaf, schema: Schema) -> str:
     match node:
         case Column(name):
             return f"c[{name!r}]"
+        case DatePart(column, part, origin):
+            return f"part(d[{column!r}], {part!r}{f', {origin!r}' if origin else ''})"
         case Missing(column):
             return f"missing(table[{column!r}])"
         case Category() | Lookup():
-            exact, truths = by_spelling(node.table)
+            exact, truths = schema[node.column].format.by_spelling(node.table)
             return f"lookup(table[{node.column!r}], {exact!r}{f', {truths!r}' if truths else ''})"
         case Statistic(name, _, _, inner):
-            each = f", lambda x, i, prev: {_code(inner)}" if inner else ""
-            members = ", ".join(map(_code, node.parts))
+            each = f", lambda x, i, prev: {_code(inner, schema)}" if inner else ""
+            members = ", ".join(_code(part, schema) for part in node.parts)
             return f"row_{name}(over([{members}]{each}{', 1' * (PREVIOUS in inner)}))"
     return getattr(node, "name", "")
 
 
-def _held(tree: Tree) -> str:
+def _held(tree: Tree, schema: Schema) -> str:
     """With overflow held off, as in `model/outputs.py`. Empty if Python could not parse it."""
     code = spell(
         tree,
-        lambda node: f"held({node.name})" if isinstance(node, Variable) else _leaf(node),
+        lambda node: f"held({node.name})" if isinstance(node, Variable) else _leaf(node, schema),
         lambda operator, parts: (f"held({apply('numpy', operator, parts)[0]})", Binding.ATOM),
     )[0]
     return code if nesting(code) < _MAX_NESTING else ""
 
 
-def _code(tree: Tree) -> str:
-    code = spell(tree, _leaf, partial(apply, "numpy"))[0]
+def _code(tree: Tree, schema: Schema) -> str:
+    code = spell(tree, partial(_leaf, schema=schema), partial(apply, "numpy"))[0]
     if nesting(code) > _MAX_NESTING:
         raise SymbedError("A formula is nested too deeply for Python, whose limit is 200 brackets.")
     return code

@@ -13,8 +13,8 @@ from symbed.formula.tree import (
     Leaf,
     Statistic,
     Tree,
-    as_conditions,
     constant,
+    expanded,
     fold,
     substitute,
 )
@@ -46,7 +46,7 @@ def spell(
             return number(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
         return leaf(node), Binding.ATOM
 
-    return fold(as_conditions(tree), piece, combine)
+    return fold(expanded(tree), piece, combine)
 
 
 def entries(node: Statistic) -> list[Tree]:

@@ -1,7 +1,9 @@
 """One query. Its steps read the columns, name shared or deep parts, and give the outputs."""
 
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sqlglot
 
@@ -10,21 +12,28 @@ from symbed.export.spelling import entries
 from symbed.export.sql_arithmetic import Arithmetic, Value
 from symbed.export.sql_columns import LENIENT, Columns
 from symbed.export.sql_dialects import CAPITALISING, translated
+from symbed.export.sql_times import DateParts, duration
+from symbed.formula.calendar import RANGES, Holiday, date_text
 from symbed.formula.definitions import Softmax
+from symbed.formula.operators import OPERATORS
 from symbed.formula.spans import Span, either, span_among
 from symbed.formula.tree import (
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Leaf,
     Lookup,
     Missing,
+    NumberLookup,
     Statistic,
     Tree,
     Variable,
-    as_conditions,
     fold,
 )
+from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
 from symbed.model.outputs import Choice
 from symbed.tables.training import LARGEST_VALUE
@@ -54,7 +63,8 @@ def export(
     query = _Query(dialect, fitted, _are_capitals(dialect, table, fitted))
     kept = [keep] if isinstance(keep, str) else keep
     _require_distinct(query.dialect, [*model.columns, *kept], [c.name for c in fitted.columns])
-    outputs = {name: query.read(query.columns.cell(name)) for name in kept}
+    copies = {name: query.read(query.columns.cell(name)) for name in kept}
+    outputs: dict[str, str] = {}
     read = {node for step in model.steps for tree in step.trees for node in tree}
     for place, step in enumerate(model.steps):
         if isinstance(step, Choice):
@@ -68,7 +78,12 @@ def export(
             query.variables[step.name] = value
             if place >= len(model.named):
                 outputs[step.name] = query.output(value)
-    return query.text(table, outputs)
+    # Most engines take `Low` for `low`.
+    taken = {name.lower() for name in outputs}
+    renamed = {
+        f"{name} (input)" if name.lower() in taken else name: v for name, v in copies.items()
+    }
+    return query.text(table, renamed | outputs)
 
 
 def _known(dialect: str) -> str:
@@ -140,6 +155,7 @@ class _Query:
         self.dialect, self._fills, self._floors = dialect, fitted.fills, fitted.model.floors
         self.math, self.columns = Arithmetic(dialect, self._name), Columns(dialect, in_capitals)
         self.variables: dict[str, Value] = {}
+        self._schema = fitted.by_name
         # The name of each part by its text in the dialect, and the step that gives each name.
         self._parts: dict[str, str] = {}
         self._steps: dict[str, int] = {}
@@ -160,12 +176,10 @@ class _Query:
         return self.written(self.math.output(value))
 
     def value(self, tree: Tree) -> Value:
-        return fold(
-            as_conditions(tree), self._leaf, lambda op, values: self.math.apply(op.name, *values)
-        )
+        return fold(tree, self._leaf, lambda op, values: self.math.apply(op.name, *values))
 
     def _number(self, value: float) -> str:
-        text = self.math.number(value).text
+        text = "NULL" if math.isnan(value) else self.math.number(value).text
         return text if self.dialect in TESTED else self.written(text)
 
     def _leaf(self, node: Leaf) -> Value:
@@ -173,22 +187,68 @@ class _Query:
             case Constant(value):
                 return self.math.number(value)
             case Column(name):
-                text = self.read(self.columns.number(name, self._number(self._fills[name])))
-                cell = Value(text, _CELL._replace(may_be_nan=self.dialect in LENIENT))
+                cell = self._cell(self._schema[name])
                 if name not in self._floors:
                     return cell
                 floor = self.math.number(self._floors[name])
                 return self.math.named(self.math.apply("max", cell, floor))
             case Missing(column):
-                text = self.columns.missing(column, column in self._fills)
-                return Value(self.read(text), span_among(0, 1))
+                return Value(
+                    self.read(self.columns.missing(self._schema[column])), span_among(0, 1)
+                )
+            case Lookup() if node.default:
+                return self.value(node.tree)
             case Category(column) | Lookup(column):
-                text = self.columns.lookup(column, node.table, self._number)
+                text = self.columns.lookup(self._schema[column], node.table, self._number)
                 return Value(self.read(text), span_among(0, *node.table.values()))
+            case DatePart(column, part, origin):
+                return Value(self._date(column).part(part, origin), Span(*RANGES[part], 1.0, True))
+            case NumberLookup(argument):
+                key = self.math.named(self._leaf(argument))
+                tests = [f"{key.text} = {self.math.number(level).text}" for level in node.levels]
+                return self._first_match(tests, list(node.table.values()), key)
+            case HolidayLookup(column):
+                tests = [self._is_on(column, holiday) for holiday in node.holidays]
+                month = self._leaf(DatePart(column, "month"))
+                return self._first_match(tests, list(node.table.values()), month)
+            case BrokenLine(argument):
+                self.variables["argument"] = self.math.named(self.value(argument))
+                line = replace(node, argument=(Variable("argument"),))
+                return self.math.named(self.value(line.tree))
             case Statistic():
                 values = list(map(self.value, entries(node)))
                 return self.math.named(self._statistic(node.name, values))
         return self.variables[getattr(node, "name", "")]
+
+    def _cell(self, column: TrainingColumn) -> Value:
+        fill, form = self._fills[column.name], column.format
+        may_be_null = self.dialect in LENIENT or not column.has_fill or form.unit == "%"
+        if form.is_duration:
+            value = duration(self.read(self.columns.text(column, None)), form.unit, self._name)
+            text = self._name(f"COALESCE({value}, {self.math.number(fill).text})")
+        else:
+            text = self.read(self.columns.number(column, self._number(fill)))
+        return Value(text, _CELL._replace(may_be_nan=may_be_null))
+
+    def _date(self, name: str) -> DateParts:
+        column = self._schema[name]
+        text = self.read(self.columns.text(column, date_text(column.fill)))
+        return DateParts(text, column.format, self._name)
+
+    def _is_on(self, column: str, holiday: Holiday) -> str:
+        return " AND ".join(
+            f"{self._leaf(DatePart(column, part)).text} "
+            f"{OPERATORS[comparison].symbol.replace('==', '=')} {value}"
+            for part, comparison, value in holiday.tests
+        )
+
+    def _first_match(self, tests: list[str], weights: list[float], key: Value) -> Value:
+        arms = [
+            f"WHEN {t} THEN {self.math.number(w).text}" for t, w in zip(tests, weights, strict=True)
+        ]
+        text = f"CAST(CASE {' '.join(arms)} WHEN {key.text} IS NOT NULL THEN 0 END AS DOUBLE)"
+        span = span_among(0, *weights)._replace(may_be_nan=key.span.may_be_nan)
+        return Value(self._name(text), span)
 
     def _statistic(self, name: str, values: list[Value]) -> Value:
         math, count = self.math, len(values)

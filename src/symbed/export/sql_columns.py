@@ -1,19 +1,22 @@
 """How a query reads the user's table. Only these texts hold users' names and levels."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
 from symbed.errors import SymbedError
 from symbed.export import sql_dialects as dialects
-from symbed.files.numerals import MISSING
-from symbed.formula.table import by_spelling
+from symbed.export.cells import BELOW, has_amounts, largest_bare_share, missing_texts, replacements
+from symbed.model.columns import PLAIN, TrainingColumn
 from symbed.model.outputs import Label
 
 # These keep text in a column of numbers, or turn it into 0 without an error.
 LENIENT = ("sqlite", "mysql")
-_PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9_$]*")
+# Beyond this, levels that share a weight are listed together, which engines look up by a hash.
+_MOST_ARMS = 50
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_$]*")
 
 
 class Columns:
@@ -28,7 +31,6 @@ class Columns:
             else exp.Cast(this=exp.var("{}"), to=exp.DataType.build(usual)).sql(dialect)
             for names, usual in ((dialects.DOUBLES, "DOUBLE"), (dialects.TEXTS, "TEXT"))
         )
-        self._spellings = ", ".join(self.literal(text) for text in MISSING if text.isascii())
 
     def quoted(self, name: str) -> str:
         if self._dialect == "oracle" and '"' in name:
@@ -36,7 +38,7 @@ class Columns:
         return exp.to_identifier(name, quoted=True).sql(self._dialect)
 
     def _is_capitalised(self, name: str) -> bool:
-        return self._in_capitals and bool(_PLAIN.fullmatch(name))
+        return self._in_capitals and bool(_PLAIN_NAME.fullmatch(name))
 
     def cell(self, name: str) -> str:
         return f"t.{self.quoted(name.upper() if self._is_capitalised(name) else name)}"
@@ -64,38 +66,96 @@ class Columns:
     def _trimmed(self, name: str) -> str:
         return f"TRIM({self._text.format(self.cell(name))})"
 
-    def _is_empty(self, name: str, is_numeric: bool) -> str:
-        cell = self.cell(name)
-        if not is_numeric:
+    def _listed(self, texts: Iterable[str]) -> str:
+        return ", ".join(map(self.literal, texts))
+
+    def _empty_tests(self, column: TrainingColumn) -> list[str]:
+        """In order: the later ones could fail on a cell that passes an earlier one."""
+        cell, text, form = self.cell(column.name), self._trimmed(column.name), column.format
+        if column.levels or not column.is_usable:
             # In Oracle, an empty text is NULL.
             is_blank = "IS NULL" if self._dialect == "oracle" else "= ''"
-            return f"{cell} IS NULL OR {self._trimmed(name)} {is_blank}"
+            codes = [f"LOWER({text}) IN ({self._listed(form.missing)})"] if form.missing else []
+            return [f"{cell} IS NULL OR {text} {is_blank}", *codes]
+        spellings = self._listed(missing_texts(form))
+        if column.kind == "date" or form != PLAIN:
+            tests = [f"{cell} IS NULL OR LOWER({text}) IN ({spellings})"]
+            if form.missing_numbers and column.kind == "number" and not form.is_duration:
+                codes = [repr(number) for number in form.missing_numbers]
+                tests.append(
+                    f"{self._double.format(self._numeral(column))} IN ({', '.join(codes)})"
+                )
+            return tests
         if self._dialect in LENIENT:
-            return f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({self._spellings})"
+            return [f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({spellings})"]
         if not (is_nan := dialects.NAN_TESTS.get(self._dialect)):
-            return f"{cell} IS NULL"
+            return [f"{cell} IS NULL"]
         double = self._double.format(cell)
-        text = self._text.format(double)
-        return f"{cell} IS NULL OR {is_nan.format(double=double, text=text)}"
+        return [f"{cell} IS NULL OR {is_nan.format(double=double, text=self._text.format(double))}"]
 
-    def number(self, name: str, fill: str) -> str:
+    def _if_empty(self, column: TrainingColumn, result: str) -> str:
+        return " ".join(f"WHEN {test} THEN {result}" for test in self._empty_tests(column))
+
+    def _holds(self, column: TrainingColumn, part: str) -> str:
+        text = self._trimmed(column.name)
+        return f"REPLACE({text}, {self.literal(part)}, '') <> {text}"
+
+    def _numeral(self, column: TrainingColumn) -> str:
+        """The cell, without any unit."""
+        if not has_amounts(form := column.format):
+            return self.cell(column.name)
+        text = f"REPLACE({self._trimmed(column.name)}, ',', '')"
+        if form.decimal == ",":
+            is_written = " OR ".join(self._holds(column, part) for part in (",", form.unit) if part)
+            swapped = f"REPLACE(REPLACE({self._trimmed(column.name)}, '.', ''), ',', '.')"
+            text = f"CASE WHEN {is_written} THEN {swapped} ELSE {text} END"
+        for old, new in replacements(form):
+            text = f"REPLACE({text}, {self.literal(old)}, {self.literal(new)})"
+        return text
+
+    def number(self, column: TrainingColumn, fill: str) -> str:
         """Text that is neither a number nor a missing cell gives NULL, or the engine's error."""
-        cell = self.cell(name)
+        numeral, arms = self._numeral(column), self._if_empty(column, fill)
+        value = self._double.format(numeral)
+        if column.format.unit == "%":
+            is_large = f"ABS({value}) > {largest_bare_share(column)!r}"
+            arms += f" WHEN {is_large} AND NOT ({self._holds(column, '%')}) THEN NULL"
+        if column.format.has_limits:
+            is_below = " OR ".join(self._holds(column, sign) for sign in BELOW)
+            value += f" / CASE WHEN {is_below} THEN 2 ELSE 1 END"
         test = {
-            "sqlite": f"WHEN TRIM({cell}) NOT GLOB '*[^0-9.eE+-]*' THEN",
-            "mysql": f"WHEN TRIM({cell}) NOT REGEXP '[^0-9.eE+-]' THEN",
+            "sqlite": f"WHEN TRIM({numeral}) NOT GLOB '*[^0-9.eE+-]*' THEN",
+            "mysql": f"WHEN TRIM({numeral}) NOT REGEXP '[^0-9.eE+-]' THEN",
         }.get(self._dialect, "ELSE")
-        value = self._double.format(cell)
-        return f"CASE WHEN {self._is_empty(name, True)} THEN {fill} {test} {value} END"
+        return f"CASE {arms} {test} {value} END"
 
-    def missing(self, name: str, is_numeric: bool) -> str:
-        test = self._is_empty(name, is_numeric)
-        return self._double.format(f"CASE WHEN {test} THEN 1 ELSE 0 END")
+    def text(self, column: TrainingColumn, fill: str | None) -> str:
+        """Of a date or a duration, trimmed and in lower case."""
+        cell = self.cell(column.name)
+        text = dialects.ISO_TEXTS.get(self._dialect, self._text).format(cell)
+        arms = self._if_empty(column, "NULL" if fill is None else self.literal(fill))
+        return f"CASE {arms} ELSE LOWER(TRIM({text})) END"
 
-    def lookup(self, name: str, table: dict[str, float], number: Callable[[float], str]) -> str:
-        text, cases = self._trimmed(name), []
-        for cell, weights in zip((text, f"LOWER({text})"), by_spelling(table), strict=True):
+    def missing(self, column: TrainingColumn) -> str:
+        return self._double.format(f"CASE {self._if_empty(column, '1')} ELSE 0 END")
+
+    def lookup(
+        self, column: TrainingColumn, table: dict[str, float], number: Callable[[float], str]
+    ) -> str:
+        text, cases = self._trimmed(column.name), []
+        maps = column.format.by_spelling(table)
+        for cell, weights in zip((text, f"LOWER({text})"), maps, strict=True):
             cell = dialects.EXACT_TEXT.get(self._dialect, "{}").format(cell)
-            arms = [f"WHEN {self.literal(k)} THEN {number(w)}" for k, w in weights.items()]
-            cases += [f"CASE {cell} {' '.join(arms)} ELSE 0 END"] if arms else []
+            if len(weights) > _MOST_ARMS:
+                alike = defaultdict(list)
+                for level, weight in weights.items():
+                    alike[weight].append(level)
+                arms = [
+                    f"WHEN {cell} IN ({self._listed(levels)}) THEN {number(weight)}"
+                    for weight, levels in alike.items()
+                ]
+                cases.append(f"CASE {' '.join(arms)} ELSE 0 END")
+            elif weights:
+                arms = [f"WHEN {self.literal(k)} THEN {number(w)}" for k, w in weights.items()]
+                cases.append(f"CASE {cell} {' '.join(arms)} ELSE 0 END")
         return self._double.format(" + ".join(cases))

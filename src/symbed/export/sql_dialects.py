@@ -14,6 +14,10 @@ WITHOUT_BOOLEANS = (*TRANSACT, "oracle", "teradata")
 # sqlglot's choices are a decimal, a type that cannot be compared, and one that loses Unicode.
 DOUBLES = {"oracle": "BINARY_DOUBLE"}
 TEXTS = {"oracle": "VARCHAR2(4000)", "teradata": "VARCHAR(4000)", "tsql": "NVARCHAR(MAX)"}
+# A plain cast of a date would go by the session's language.
+ISO_TEXTS = {"oracle": "TO_CHAR({}, 'YYYY-MM-DD HH24:MI')"} | dict.fromkeys(
+    TRANSACT, "CONVERT(VARCHAR(40), {}, 120)"
+)
 # Their usual collations ignore letter case.
 EXACT_TEXT = {
     "mysql": "CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin",

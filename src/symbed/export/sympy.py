@@ -12,6 +12,7 @@ from symbed.formula.tree import (
     Category,
     Column,
     Constant,
+    DatePart,
     Leaf,
     Lookup,
     Missing,
@@ -21,6 +22,7 @@ from symbed.formula.tree import (
     with_members,
 )
 from symbed.model.model import Fitted
+from symbed.model.text import format_lines
 
 _IMPORTS = (
     "from sympy import Abs, Eq, Function, Ge, Gt, Le, Lt, Max, Min, Piecewise, Pow, S, Symbol\n"
@@ -51,11 +53,14 @@ def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
     nodes = with_members(sum(model.formulas, ()))
     flags = [to_text((flag,)) for node in nodes for flag in _flags(node)]
-    names = dict.fromkeys([*fitted.fills, *flags])
+    numbers = [name for name in fitted.fills if fitted.by_name[name].kind == "number"]
+    fills = {name: fitted.fills[name] for name in numbers if fitted.by_name[name].has_fill}
+    names = dict.fromkeys([*numbers, *flags])
     lines = [
         "# The symbol of a level, or of `missing`, is 1 or 0. An empty cell counts as its fill.",
         f"c = {{name: Symbol(name, real=True) for name in {list(names)!r}}}",
-        f"fills = {{c[name]: fill for name, fill in {fitted.fills!r}.items()}}",
+        f"fills = {{c[name]: fill for name, fill in {fills!r}.items()}}",
+        *(f"# {line!a}" for line in format_lines(fitted.by_name[n] for n in model.columns)),
     ]
     for step in model.steps:
         if isinstance(step, Value):
@@ -74,10 +79,10 @@ def export(fitted: Fitted, chances: bool = False) -> str:
     return "\n".join([_IMPORTS, *(text for call, text in _HELPERS.items() if call in code), code])
 
 
-def _flags(node: Node) -> list[Category | Missing]:
+def _flags(node: Node) -> list[Category | Missing | DatePart]:
     if isinstance(node, Lookup):
         return [Category(node.column, level) for level in node.levels]
-    return [node] if isinstance(node, Category | Missing) else []
+    return [node] if isinstance(node, Category | Missing | DatePart) else []
 
 
 def _leaf(node: Leaf, floors: Mapping[str, float]) -> str:

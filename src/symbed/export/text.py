@@ -1,8 +1,9 @@
-"""The model in symbed's own language, as `parse_model` reads it."""
+"""The model in symbed's own language, as `parsing` reads it."""
 
 from symbed.model.model import Fitted
 from symbed.model.text import model_text
 
 
 def export(fitted: Fitted, chances: bool = False) -> str:
-    return model_text(fitted.model, fitted.fills, chances)
+    used = set(fitted.model.columns)
+    return model_text(fitted.model, [c for c in fitted.columns if c.name in used], chances)

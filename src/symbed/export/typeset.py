@@ -11,9 +11,12 @@ from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import number_text
 from symbed.formula.tree import (
     AnyLookup,
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Leaf,
     Lookup,
     Missing,
@@ -112,23 +115,27 @@ class Typesetter:
     def _is_wide(self, part: _Set) -> bool:
         return bool(self._n.pause) and len(_MARKUP.sub("", part.text)) > _WIDEST_BLOCK
 
+    def _key(self, node: AnyLookup) -> str:
+        if isinstance(node, NumberLookup):
+            return self.text((node.argument,))
+        name = self._n.name(node.column)
+        return self._call("holiday", [name]).text if isinstance(node, HolidayLookup) else name
+
     def _lookup(self, node: AnyLookup) -> _Set:
         n = self._n
-        if len(node.levels) <= _MOST_INLINE:
-            return self._call("lookup", [n.name(node.column), *self.entries(node)])
+        if len(node.levels) <= _MOST_INLINE and not getattr(node, "default", 0):
+            return self._call("lookup", [self._key(node), *self.entries(node)])
         self.tables += [node] * (node not in self.tables)
-        number = [table for table in self.tables if table.column == node.column].index(node) + 1
-        name = n.function.format("lookup")
+        alike = [table for table in self.tables if self._key(table) == self._key(node)]
+        number, name = alike.index(node) + 1, n.function.format("lookup")
         name = n.subscript.format(name, n.number.format(number)) if number > 1 else name
-        return _Set((name + n.brackets.format(n.name(node.column)),), Binding.ATOM)
+        return _Set((name + n.brackets.format(self._key(node)),), Binding.ATOM)
 
-    def entries(self, node: AnyLookup) -> list[str]:
-        levels = (
-            self._n.name(level) if isinstance(level, str) else self.text(constant(level))
-            for level in node.levels
-        )
-        pairs = zip(levels, node.weights, strict=True)
-        return [level + self._n.signs[":"] + self.text((weight,)) for level, weight in pairs]
+    def entries(self, node: AnyLookup | BrokenLine) -> list[str]:
+        keys = node.knots if isinstance(node, BrokenLine) else node.levels
+        texts = (self._n.name(k) if isinstance(k, str) else self.text(constant(k)) for k in keys)
+        pairs = zip(texts, node.weights, strict=True)
+        return [key + self._n.signs[":"] + self.text((weight,)) for key, weight in pairs]
 
     def _leaf(self, node: Leaf) -> _Set:
         n = self._n
@@ -146,8 +153,12 @@ class Typesetter:
                 text = n.brackets.format(n.name(column) + n.signs["="] + n.name(level))
             case Missing(column):
                 return self._call("missing", [n.name(column)])
-            case Lookup() | NumberLookup():
+            case Lookup() | NumberLookup() | HolidayLookup():
                 return self._lookup(node)
+            case BrokenLine(argument):
+                return self._call("interp", [self.text(argument), *self.entries(node)])
+            case DatePart(column, part, origin):
+                return self._call(part, [n.name(text) for text in (column, origin) if text])
             case Variable(name) if not name[-1].isdigit() or name.startswith(_WORDS):
                 stem, _, index = name.partition("_")
                 text = n.word.format(stem)

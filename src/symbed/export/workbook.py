@@ -1,5 +1,6 @@
 """An xlsx workbook of rows, in which the outputs are live formulas."""
 
+import datetime
 import errno
 import io
 import tempfile
@@ -7,6 +8,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,7 +18,10 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from symbed.errors import SymbedError
-from symbed.export.excel import ROW, added_columns, as_cell, guarded
+from symbed.export.excel import LEVELS, ROW, Tables, added_columns, as_cell, guarded
+from symbed.export.excel_cells import EPOCH_SERIAL
+from symbed.formula.calendar import as_days
+from symbed.formula.date_spellings import SECONDS
 from symbed.formula.definitions import softmax
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
@@ -24,10 +29,19 @@ from symbed.formula.tree import Column
 from symbed.model.model import Fitted
 from symbed.model.outputs import Choice, chosen
 from symbed.model.results import values_by_name
+from symbed.tables.schema import tidied
 
 _MAX_ROWS = 1_048_575
 # A spreadsheet shows only 11 digits unless it is told to.
 _SHOWN = 10**11
+_FORMATS = {
+    "digits": "0",
+    "date": "yyyy-mm-dd",
+    "time": "yyyy-mm-dd hh:mm",
+    "duration": "[h]:mm:ss",
+}
+# Spreadsheets disagree on the days before it.
+_FIRST_DATE = datetime.datetime(1900, 3, 1)
 
 
 def write_workbook(
@@ -42,27 +56,35 @@ def write_workbook(
     A form is for other rows to be pasted into: its own are training rows, and each gets a check.
     """
     with _workbook(path) as book:
-        digits = book.add_format({"num_format": "0"})
+        formats = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
         sheet, number = book.add_worksheet("features"), 0
         for piece in pieces:
-            added = added_columns(fitted, names := list(piece.columns), chances)
+            tables: Tables = []
+            added = added_columns(fitted, names := list(piece.columns), chances, tables)
             added = guarded(fitted, names, added, 1) if is_form else added
             if not number:
                 bold = book.add_format({"bold": True})
                 for place, name in enumerate([*names, *(name for name, _ in added)]):
                     sheet.write_string(0, place, name, bold)
                 sheet.freeze_panes(1, 0)
+                _write_levels(book, tables)
                 sheet.set_column(0, len(names) + len(added) - 1, 14)
                 if fitted.fills:
                     last = len(names) + len(fitted.fills) - 1
                     sheet.set_column(len(names), last, 14, None, {"level": 1, "hidden": True})
             if number + len(piece) > _MAX_ROWS:
                 raise SymbedError(f"Excel's limit is {_MAX_ROWS:,} rows. Write CSV or Parquet.")
-            cells = piece.astype(object).where(piece.notna(), None).to_numpy().tolist()
+            cells = (
+                _with_durations(fitted, piece)
+                .astype(object)
+                .where(piece.notna(), None)
+                .to_numpy()
+                .tolist()
+            )
             for row, results in zip(cells, _results(fitted, piece, chances), strict=True):
                 number += 1
                 for place, cell in enumerate(row):
-                    _write(sheet, number, place, cell, digits)
+                    _write(sheet, number, place, cell, formats)
                 for place, ((_, formula), result) in enumerate(
                     zip(added, results + ["ok"] * (len(added) > len(results)), strict=True),
                     len(row),
@@ -98,23 +120,58 @@ def _workbook(path: Path | BinaryIO) -> Iterator[Any]:
         raise OSError(cause.errno, cause.strerror, where) from None
 
 
-def _write(sheet: Any, row: int, place: int, cell: object, digits: Any) -> None:
+def _write_levels(book: Any, tables: Tables) -> None:
+    """Two columns for each table. Rows must be written in order, as only one is kept in memory."""
+    if not tables:
+        return
+    sheet = book.add_worksheet(LEVELS)
+    columns = [[(name, "weight"), *table.items()] for name, table in tables]
+    for row, entries in enumerate(zip_longest(*columns)):
+        for place, entry in enumerate(entries):
+            if entry:
+                sheet.write_string(row, 2 * place, entry[0])
+                sheet.write(row, 2 * place + 1, entry[1])
+
+
+def _with_durations(fitted: Fitted, piece: pd.DataFrame) -> pd.DataFrame:
+    """The formulas take a duration as a spreadsheet holds it, and not in the model's unit."""
+    forms = {name: fitted.by_name[name].format for name in fitted.fills}
+    durations = {
+        name: pd.to_timedelta(piece[name], form.unit)
+        for name, form in forms.items()
+        if form.is_duration and piece[name].dtype.kind == "f"
+    }
+    return piece.assign(**durations)
+
+
+def _filled(fitted: Fitted, table: Table, name: str) -> Any:
+    if fitted.by_name[name].kind == "date":
+        return np.nan_to_num(as_days(table.dates(name)), nan=fitted.fills[name]) + EPOCH_SERIAL
+    return evaluate([(Column(name),)], table, fitted.fills, fitted.model.floors)[:, 0]
+
+
+def _write(sheet: Any, row: int, place: int, cell: object, formats: dict[str, Any]) -> None:
+    digits = formats["digits"]
     if isinstance(cell, Decimal) and len(cell.normalize().as_tuple().digits) <= 15:
         cell = int(cell) if cell == int(cell) else float(cell)
     if isinstance(cell, int | float) and not isinstance(as_cell(cell), str):
         sheet.write(
             row, place, cell, digits if isinstance(cell, int) and abs(cell) >= _SHOWN else None
         )
+    elif isinstance(cell, datetime.datetime) and cell >= _FIRST_DATE.replace(tzinfo=cell.tzinfo):
+        kind = "date" if cell.time() == datetime.time() else "time"
+        sheet.write_datetime(row, place, cell.replace(tzinfo=None), formats[kind])
+    elif isinstance(cell, datetime.timedelta):
+        sheet.write_number(row, place, cell.total_seconds() / SECONDS["days"], formats["duration"])
     elif cell is not None:
         sheet.write_string(row, place, str(cell))
 
 
 def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[Any]]:
     """What each formula gives, for programs that show a workbook without computing it."""
-    table = Table(piece)
+    table = tidied(Table(piece), fitted.columns)
     values, results = values_by_name(fitted.model, fitted.fills, table)
-    inputs = [(Column(name),) for name in fitted.fills]
-    columns = [*evaluate(inputs, table, fitted.fills, fitted.model.floors).T, *values.values()]
+    columns = [*(_filled(fitted, table, name) for name in fitted.fills), *values.values()]
     for output in fitted.model.results:
         columns += list((scores := results[output.name]).T)
         if isinstance(output, Choice):

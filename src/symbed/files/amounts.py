@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from symbed.errors import SymbedError, listing, notes
+from symbed.model.columns import CellFormat
 
 # These separate thousands wherever they are used.
 SPACES = " '’\u00a0\u202f\u2009"
@@ -30,6 +31,7 @@ _MEASURE = re.compile(
 _NO_UNIT = re.compile(r"st|nd|rd|th|(?i:[ap]m)|k|bn|mn")
 # Up to this many doses or durations, such as `10 mg` and `20 mg`, are levels.
 _FEW_LEVELS = 10
+_LIMIT = r"^(?:[<>]=?|[≤≥]) ?([^-−<>≤≥=])"
 EITHER = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -61,6 +63,35 @@ class Amounts:
         self.numeric: set[str] = set()
         self._has_semicolons = has_semicolons
         self._examples: dict[str, tuple[Amount, float]] = {}
+        # The decimal mark of each column of amounts or limits, and the columns that have limits.
+        self._decimals: dict[str, Literal[".", ","]] = {}
+        self._limited: set[str] = set()
+
+    def format_of(self, name: str) -> CellFormat:
+        """Of the cells that were read so far."""
+        decimal = self._decimals.get(name, ".")
+        return CellFormat(
+            unit=self.unit_of(name), decimal=decimal, has_limits=name in self._limited
+        )
+
+    def unit_of(self, name: str) -> str:
+        return _singular(self._examples[name][0].unit) if name in self._examples else ""
+
+    def without_limits(self, name: str, cells: Any) -> tuple[Any, Any] | None:
+        """Measurements such as `<0.3` without their signs, and a factor for each; or None."""
+        has_sign = pc.match_substring_regex(cells, _LIMIT)
+        if not pc.any(has_sign).as_py():
+            return None
+        # A few values, such as 0, 1 and >2, are levels.
+        n_others = pc.count_distinct(cells.filter(pc.invert(has_sign))).as_py()
+        if n_others <= _FEW_LEVELS and name not in self.numeric | self._limited:
+            return None
+        factors = pc.if_else(pc.match_substring_regex(cells, "^[<≤]"), 0.5, 1.0)
+        return pc.replace_substring_regex(cells, _LIMIT, r"\1"), factors
+
+    def note_limits(self, name: str, decimal: Any) -> None:
+        self._limited.add(name)
+        self._decimals.setdefault(name, decimal)
 
     def spelt_out(self, name: str, cells: Any, mark: str, is_sure: bool, is_given: bool) -> Any:
         """With each amount, such as `$1,200`, spelt as a plain number with the file's `mark`."""
@@ -86,6 +117,7 @@ class Amounts:
         read = [(own, value) for own in amounts if (value := own.value(decimal)) is not None]
         if read and not (earlier and earlier[0].unit):
             self._examples[name] = max(read, key=lambda pair: (pair[0].unit, len(pair[0].cell)))
+        self._decimals[name] = "," if decimal == "," else "."
         places = pc.index_in(cells, pa.array([own.cell for own, _ in read], cells.type))
         spelt = [repr(value).removesuffix(".0").replace(".", mark) for _, value in read]
         return pc.coalesce(pc.take(pa.array(spelt, cells.type), places), cells)

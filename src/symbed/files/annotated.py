@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError
 from symbed.files.layout import require_width, unused_name
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -16,10 +17,16 @@ HDF5 = b"\x89HDF\r\n\x1a\n"
 _BLOCK, _CELLS = 2_000_000, 500_000
 # A wider array in `obsm` is no map.
 _MOST_AXES = 100
+# Columns of `var`, as CELLxGENE, Cell Ranger and scanpy call them.
+_SYMBOLS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol")
+_IDENTIFIERS = ("gene_ids", "gene_id", "feature_id", "ensembl_id")
 
 
 class Annotated:
-    """`names` are `row_names`, the `genes`, and then the columns of `obs` and `obsm`."""
+    """`names` are `row_names`, the `genes`, and then the columns of `obs` and `obsm`.
+
+    `aliases` gives the gene for each of its other names. The `unmatched` share their only name.
+    """
 
     def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
         try:
@@ -54,15 +61,7 @@ class Annotated:
                 for axis in range(array.shape[1])
             }
         require_width(len(var))
-        names = var.index.astype(str).str.strip()
-        names = names.where(names != "", [f"column {place + 1}" for place in range(len(var))])
-        self.genes: list[str] = anndata.utils.make_index_unique(names).tolist()
-        if renamed := [new for new, old in zip(self.genes, names, strict=True) if new != old]:
-            notes.info(
-                "Numbered %s, as anndata does: %s.",
-                counted(len(renamed), "repeated name"),
-                listing(renamed),
-            )
+        self.genes, self.aliases, self.unmatched = _gene_names(var)
         self._places = {name: place for place, name in enumerate(self.genes)}
         taken = set(self.genes)
         self._obs = {unused_name(name, taken, "obs."): cells for name, cells in obs.items()}
@@ -161,6 +160,35 @@ class Annotated:
         key, axis = self._axes[name]
         with self._file() as file:
             return pa.array(self._maps_in(file)[key][:, axis])
+
+
+def _gene_names(var: Any) -> tuple[list[str], dict[str, str], list[str]]:
+    """A gene goes by its symbol and, if another has the same, by its identifier too."""
+    from anndata.utils import make_index_unique
+
+    def texts(cells: Any) -> Any:
+        return pd.Index(cells.astype("string").fillna("").astype(str)).str.strip()
+
+    index = texts(var.index)
+    index = index.where(index != "", [f"column {place + 1}" for place in range(len(var))])
+    numbered = make_index_unique(index)
+    columns = {str(name).lower(): texts(cells) for name, cells in var.items()}
+    symbols = next((columns[name] for name in _SYMBOLS if name in columns), index)
+    symbols = symbols.where(symbols != "", index)
+    candidates = [*(columns[name] for name in _IDENTIFIERS if name in columns), index]
+    identifiers = next((c for c in candidates if c.is_unique and not c.equals(symbols)), None)
+    is_repeated = symbols.duplicated(keep=False)
+    if identifiers is None:
+        names = make_index_unique(symbols)
+        return names.tolist(), dict(zip(numbered, names, strict=True)), names[is_repeated].tolist()
+    in_full = symbols + " (" + identifiers + ")"
+    names = symbols.where(~is_repeated, in_full)
+    aliases = {
+        alias: name
+        for others in (numbered, identifiers, in_full)
+        for alias, name in zip(others, names, strict=True)
+    }
+    return names.tolist(), aliases, []
 
 
 def _is_map(array: Any) -> bool:

@@ -13,11 +13,12 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from symbed.errors import SymbedError, counted
+from symbed.errors import SymbedError, counted, notes
+from symbed.files.amounts import is_measure
 from symbed.files.layout import TableHead
 from symbed.files.numerals import is_numeral
-from symbed.files.reading import Reading
 from symbed.files.subheaders import Row
+from symbed.model.reading import Reading
 
 _HEAD_BYTES, _BLOCK_BYTES = 1 << 22, 1 << 22
 HEAD_ROWS, _HEAD_CELLS = 1000, 30_000
@@ -29,15 +30,25 @@ _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
 class Delimited:
     """`rows` are the first rows. A separator of one space stands for any run of them."""
 
-    def __init__(self, opener: Callable[[], IO[bytes]], reading: Reading) -> None:
+    def __init__(
+        self, opener: Callable[[], IO[bytes]], reading: Reading, usual_encoding: str | None
+    ) -> None:
         self._open = opener
         with opener() as file:
             head = file.read(_HEAD_BYTES + 1)
-        self._encoding = reading.encoding or _encoding_of(head)
+        self._encoding = reading.encoding or _encoding_of(head, usual_encoding)
         try:
             text = codecs.getincrementaldecoder(self._encoding)().decode(head)
         except (LookupError, TypeError):
             raise SymbedError(f"there is no --encoding {self._encoding!r}.") from None
+        if not (reading.encoding or usual_encoding or self._encoding.startswith("utf")):
+            word = re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", text)
+            notes.warning(
+                "The file is not in Unicode, so it is read as %s, which gives %r. If that is "
+                "garbled, pass --encoding, such as cp1250, gbk or shift_jis.",
+                self._encoding,
+                word[0] if word else "",
+            )
         lines = io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
         if len(head) > _HEAD_BYTES and not (lines := lines[:-1]):
             raise SymbedError("its first line is over the limit of 4 MB.")
@@ -75,8 +86,8 @@ class Delimited:
             lines = islice(io.TextIOWrapper(file, self._encoding, newline=""), skipped, None)
             reader, rows = _reader(lines, self.sep), []
             for row in reader:
-                if len(row) == width:
-                    rows.append(row)
+                if len(row) == width or (not row and width == 1):
+                    rows.append(row or [""])
                 elif "".join(row).strip():
                     raise _ragged(skipped + reader.line_num, len(row), width, self.sep.join(row))
                 if len(rows) * width > 200_000:
@@ -105,7 +116,8 @@ class Delimited:
             pyarrow.csv.ParseOptions(
                 delimiter=self.sep,
                 newlines_in_values=True,
-                ignore_empty_lines=False,
+                # In a table of one column, an empty line is an empty cell.
+                ignore_empty_lines=width > 1,
                 invalid_row_handler=judge,
             ),
             pyarrow.csv.ConvertOptions(
@@ -143,10 +155,13 @@ def _ragged(line: int | None, found: int, width: int, text: str) -> SymbedError:
     )
 
 
-def _encoding_of(head: bytes) -> str:
+def _encoding_of(head: bytes, usual: str | None) -> str:
+    """The `usual` encoding serves for a file that is not in Unicode."""
     found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if found and found.lower().startswith("utf"):
+        return found.lower()
     # A file that starts in ASCII may go on in UTF-8.
-    return found if found and found != "ascii" else "utf-8"
+    return usual or (found if found and found != "ascii" else "utf-8")
 
 
 def _reader(lines: Iterable[str], sep: str) -> Any:
@@ -169,7 +184,8 @@ def _separator_of(lines: list[str]) -> str:
         width, count = widths.most_common(1)[0] if rows else (1, 0)
         usual = [row for row in rows if len(row) == width]
         cells = [cell.strip() for row in usual[-20:] for cell in row[:200]]
-        numerals = sum(is_numeral(cell) and " " not in cell for cell in cells) / (len(cells) or 1)
+        are_numbers = [is_measure(c) or (is_numeral(c) and " " not in c) for c in cells]
+        numerals = sum(are_numbers) / (len(cells) or 1)
         # A header has words, and at most one cell fewer than the rows.
         has_header = any(
             width - 1 <= len(row) <= width + 1 and not all(map(is_numeral, filter(None, row[:50])))

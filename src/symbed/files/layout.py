@@ -10,9 +10,9 @@ from statistics import median_high
 from symbed.errors import SymbedError, counted, listing, notes
 from symbed.files.amounts import amount_of
 from symbed.files.numerals import is_missing, is_numeral, is_quantity
-from symbed.files.reading import Reading
 from symbed.files.subheaders import Row, count_subheaders
 from symbed.formula.table import MAX_COLUMNS
+from symbed.model.reading import Reading
 
 _NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?|__index_level_0__")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|std?\.? ?dev|std|sd):?")
@@ -208,13 +208,28 @@ def may_label_trailer(cell: str | None) -> bool:
     return any(kind.fullmatch((cell or "").strip()) for kind in (_SUMMARY, _NOTE))
 
 
-def trailer_of(rows: Sequence[Sequence[str | None]], first: int) -> list[str]:
-    """The labels of the summaries and footnotes among a file's last rows, in column `first`."""
+def trailer_of(
+    rows: Sequence[Sequence[str | None]], first: int, levels: Collection[str] = ()
+) -> list[str]:
+    """The labels of the summaries and footnotes among a file's last rows, in column `first`.
+
+    One of a model's `levels` labels data.
+    """
     labels, count = [(row[first] or "").strip() for row in rows], 0
     for row, label in zip(reversed(rows), reversed(labels), strict=True):
         is_alone = len(row) > 2 and sum(bool(cell and cell.strip()) for cell in row) == 1
-        is_summary = _SUMMARY.fullmatch(label) and labels.count(label) == 1
-        if not (is_summary or (is_alone and _NOTE.fullmatch(label))):
+        is_summary = _SUMMARY.fullmatch(label) and labels.count(label) == 1 and label not in levels
+        # `SD` is also South Dakota, below other codes of two capitals.
+        above = [
+            other for other in labels[: len(labels) - count - 1] if not _SUMMARY.fullmatch(other)
+        ]
+        if is_summary and len(label) <= 3 and any(above):
+            shapes = {
+                (len(text), text.isupper(), text.isalpha())
+                for text in (label, *filter(None, above))
+            }
+            is_summary = len(shapes) > 1
+        if not (is_summary or (is_alone and _NOTE.fullmatch(label) and label not in levels)):
             break
         count += 1
     # A table of nothing but such rows is about them.

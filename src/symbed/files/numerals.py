@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symbed.errors import SymbedError, listing, notes
+from symbed.errors import SymbedError, hushed, listing, notes
 from symbed.files.amounts import (
     EITHER,
     SPACES,
@@ -19,8 +20,9 @@ from symbed.files.amounts import (
     grouped,
     likely_decimal,
 )
-from symbed.files.reading import Reading
 from symbed.formula.ticks import are_ticks
+from symbed.model.columns import CellFormat
+from symbed.model.reading import Reading
 
 MISSING = (
     *("", "na", "n/a", "nan", "<na>", "null", "?", "-", "–", "—", ".", "#n/a", "#na", "#div/0!"),
@@ -55,6 +57,8 @@ class Style:
     amounts: Amounts = field(default_factory=Amounts)
     # The columns of ticked boxes, in which `1,2` is no number.
     ticked: frozenset[str] = frozenset()
+    # More spellings of a missing cell, for some columns.
+    codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def other(self) -> str:
@@ -62,17 +66,36 @@ class Style:
 
     @property
     def is_usual(self) -> bool:
-        return self.decimal == "." and self.missing is MISSING
+        return self.decimal == "." and self.missing is MISSING and not self.codes
+
+    def missing_in(self, name: str) -> tuple[str, ...]:
+        return self.missing + self.codes[name] if name in self.codes else self.missing
+
+    def format_of(self, name: str) -> CellFormat:
+        """What a model must remember of this column's cells, beyond what is usual."""
+        codes = tuple(text for text in self.missing_in(name) if text not in MISSING)
+        return self.amounts.format_of(name).updated(CellFormat(missing=codes))
 
     def convert(self, name: str, cells: Any) -> Any:
         """An Arrow column of text as numbers or, if any cell is not one, as tidied text."""
         if name in self.ticked:
-            return without_missing(cells, self.missing)
+            return without_missing(cells, self.missing_in(name))
         # A failing cast is slow, so a few cells are tried first.
         is_promising = self.is_usual and as_numbers(cells[:8]) is not None
         if is_promising and (numbers := as_numbers(cells)) is not None:
             return numbers
-        cells = without_missing(cells, self.missing)
+        cells = without_missing(cells, self.missing_in(name))
+        if limited := self.amounts.without_limits(name, cells):
+            numbers = self._parsed(name, limited[0])
+            if pa.types.is_floating(numbers.type):
+                self.amounts.note_limits(name, self.decimal)
+                return pc.multiply(numbers, limited[1])
+        values = self._parsed(name, cells)
+        # The code -999 may be written as -999.00.
+        codes = self.format_of(name).missing_numbers if pa.types.is_floating(values.type) else []
+        return pc.if_else(pc.is_in(values, pa.array(codes)), None, values) if codes else values
+
+    def _parsed(self, name: str, cells: Any) -> Any:
         cells = self.amounts.spelt_out(name, cells, self.decimal, self.is_sure, self.is_given)
         is_sure = self.is_sure or self.amounts.marks.get(name) == self.decimal
         separators = SPACES + (self.other if is_sure else "")
@@ -113,8 +136,19 @@ def style_of(
     typed: Mapping[Any, Sequence[str]],
     reading: Reading,
     sep: str,
+    earlier: Reading,
 ) -> Style:
-    """From a file's first rows, by name. Of a workbook's cells, only some were `typed` as text."""
+    """From a file's first rows, by name. Of a workbook's cells, only some were `typed` as text.
+
+    The `earlier` file's marks hold too, unless this one's cells prove others.
+    """
+    if (earlier.decimal or earlier.thousands) and not (reading.decimal or reading.thousands):
+        marked = replace(reading, decimal=earlier.decimal, thousands=earlier.thousands)
+        remembered = style_of(columns, typed, marked, sep, Reading())
+        with suppress(SymbedError), hushed():
+            own = style_of(columns, typed, reading, sep, Reading())
+            return own if own.is_sure and own.decimal != remembered.decimal else remembered
+        return remembered
     lists = {
         name: cells
         for name, column in columns.items()

@@ -1,11 +1,15 @@
-"""The columns of a Parquet file."""
+"""The columns of a Parquet file, or of a folder of them."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
+from symbed.errors import SymbedError
 from symbed.files.layout import named
 
 _CELLS = 500_000
@@ -14,18 +18,26 @@ _CELLS = 500_000
 class Parquet:
     """`opaque` are the columns whose cells are neither numbers nor text, such as lists."""
 
-    def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
-        self._open = opener
-        with opener() as stream:
-            file = pyarrow.parquet.ParquetFile(stream)
-            self._schema = file.schema_arrow
-            self.n_rows = file.metadata.num_rows
-            head = next(file.iter_batches(50, columns=self._schema.names[:1]), None)
+    def __init__(self, where: Path | Callable[[], IO[bytes]]) -> None:
+        """`where` is a folder of files with the same columns, or opens one file."""
+        self._where = where
+        if isinstance(where, Path):
+            dataset = _dataset(where)
+            self._schema, self.n_rows = dataset.schema, dataset.count_rows()
+        else:
+            with where() as stream:
+                file = pyarrow.parquet.ParquetFile(stream)
+                self._schema, self.n_rows = file.schema_arrow, file.metadata.num_rows
+        with closing(self._batches(self._schema.names[:1], 50)) as batches:
+            head = next(batches, None)
         stored = self._schema.names
         first = [str(cell) for cell in head.column(0).to_pylist()] if head else []
         names = named([name.strip() for name in stored], [first, *[["0"]] * (len(stored) - 1)])
         pairs = zip(stored, names, strict=True)
-        self.names = [None if own.startswith("__index_level") else name for own, name in pairs]
+        self.names = [
+            None if own.startswith(("__index_level", "__null_dask_index")) else name
+            for own, name in pairs
+        ]
         kinds = zip(self.names, self._schema.types, strict=True)
         self.opaque = [name for name, kind in kinds if name and _is_opaque(kind)]
 
@@ -51,14 +63,38 @@ class Parquet:
             field.with_type(pa.string()) if field.type == pa.string_view() else field
             for field in fields
         )
-        with self._open() as stream:
+        if not self.n_rows:
+            yield schema.empty_table()
+        for batch in self._batches(schema.names, max(1000, _CELLS // max(len(places), 8))):
+            table = pa.Table.from_batches([batch]).select(schema.names)
+            yield table if table.schema == schema else table.cast(schema)
+
+    def _batches(self, names: list[str], size: int) -> Generator[Any, None, None]:
+        if isinstance(self._where, Path):
+            options = {"batch_size": size, "use_threads": False, "fragment_readahead": 1}
+            yield from filter(len, _dataset(self._where).to_batches(columns=names, **options))
+            return
+        with self._where() as stream:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
-            if not file.metadata.num_rows:
-                yield schema.empty_table()
-            size = max(1000, _CELLS // max(len(places), 8))
-            for batch in file.iter_batches(size, columns=schema.names, use_threads=False):
-                table = pa.Table.from_batches([batch]).select(schema.names)
-                yield table if table.schema == schema else table.cast(schema)
+            yield from file.iter_batches(size, columns=names, use_threads=False)
+
+
+def _dataset(folder: Path) -> Any:
+    """A subfolder such as `year=2021` gives a column. `part.10` comes after `part.9`."""
+    from pyarrow import dataset
+
+    def in_order(path: str) -> list[Any]:
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path)]
+
+    if not (files := dataset.dataset(folder, format="parquet", exclude_invalid_files=True).files):
+        raise SymbedError("it is a folder with no Parquet file in it.")
+    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(folder)}
+    found = dataset.dataset(files := sorted(files, key=in_order), **options)
+    # One file may hold whole numbers, or only empty cells, where another has decimals.
+    schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+    return dataset.dataset(
+        files, pa.unify_schemas(schemas, promote_options="permissive"), **options
+    )
 
 
 def _is_opaque(kind: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,21 +46,26 @@ class Piece:
         The columns in `texts` stay text, and there `levels` are never taken for missing.
         """
         known = {level.lower() for level in levels}
-        missing = tuple(text for text in self._style.missing if text not in known)
 
         def converted(name: str) -> Any:
             if name in numbers:
                 return numbers[name]
-            cells = self.cells.column(name)
+            cells, spellings = self.cells.column(name), self._style.missing_in(name)
+            missing = tuple(text for text in spellings if text not in known)
             if _is_long(cells):
                 return without_missing(cells.cast(pa.string()), missing)
             if pa.types.is_decimal(cells.type):
                 cells = cells.cast(pa.float64())
             is_number = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
-            if is_number and self._style.missing is not MISSING:
+            if is_number and spellings is not MISSING:
                 return without_missing(cells.cast(pa.string()), missing).cast(cells.type)
-            if _is_text(cells) and (name in texts or _is_padded_code(cells)):
+            if _is_text(cells) and (name in texts or _is_padded_code(cells, missing)):
                 return without_missing(cells, missing)
+            if pa.types.is_dictionary(cells.type) and spellings is not MISSING:
+                codes = pa.array([text for text in missing if text not in MISSING], pa.string())
+                return pc.if_else(
+                    pc.is_in(pc.utf8_lower(cells.cast(pa.string())), codes), None, cells
+                )
             if not _is_text(cells):
                 return cells
             values = self._style.convert(name, cells)
@@ -165,9 +171,21 @@ def _is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
-def _is_padded_code(cells: Any) -> bool:
-    """Such as `007`, whose zeros mark an identifier."""
-    head = cells[:200]
+def _is_padded_code(cells: Any, missing: tuple[str, ...]) -> bool:
+    """Such as `007` or `02134`, whose zeros mark an identifier or a postcode."""
+    head = without_missing(cells[:200], missing)
     if not pc.all(pc.ascii_is_decimal(head)).as_py():
         return False
-    return bool(pc.any(pc.match_substring_regex(head, _PADDED)).as_py())
+    # A sorted table's padded codes may come late. They are then as long as the others.
+    is_even = pc.count_distinct(pc.utf8_length(head)).as_py() == 1
+    return bool(pc.any(pc.match_substring_regex(cells if is_even else head, _PADDED)).as_py())
+
+
+def blank_rows(table: Any) -> Any:
+    """Of a table of text: a NumPy mask of the rows in which every cell is empty."""
+    is_empty = pa.array(np.ones(len(table), bool))
+    for column in table.itercolumns():
+        is_blank = pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
+        if not pc.any(is_empty := pc.and_(is_empty, is_blank)).as_py():
+            break
+    return np.asarray(is_empty)

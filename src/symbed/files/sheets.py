@@ -8,8 +8,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from symbed.errors import SymbedError, listing, notes
 from symbed.files.delimited import HEAD_ROWS, table_of
 from symbed.files.layout import TableHead
-from symbed.files.reading import Reading
 from symbed.files.subheaders import Row
+from symbed.model.reading import Reading
 
 
 class Sheet:

@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
+from symbed.formula.calendar import RANGES
 from symbed.formula.operators import Operator
 from symbed.formula.spans import Span, span_among, span_of
 from symbed.formula.tree import (
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Leaf,
     Lookup,
     Missing,
@@ -42,9 +47,18 @@ def course_of(tree: Tree, span_of_column: Callable[[str], Span]) -> Course:
             case Column(name):
                 return Course(span_of_column(name), {name: 1.0}, (1.0, 0.0))
             case Category() | Lookup():
-                return Course(span_among(0, *node.table.values()), {})
-            case NumberLookup(column):
-                return Course(span_among(0, *node.table.values()), {column: EITHER})
+                return Course(span_among(getattr(node, "default", 0), *node.table.values()), {})
+            case NumberLookup() | HolidayLookup():
+                return Course(span_among(0, *node.table.values()), {node.column: EITHER})
+            case DatePart(column, part):
+                is_rising = part in ("year", "days")
+                return Course(Span(*RANGES[part], 1.0), {column: 1.0 if is_rising else EITHER})
+            case BrokenLine(argument):
+                heights = list(node.table.values())
+                rises = [after - before for before, after in pairwise(heights)]
+                slope = _sign(Span(min(rises), max(rises)))
+                inner = course_of(argument, span_of_column)
+                return Course(Span(min(heights), max(heights)), _merged([inner], [slope]))
             case Missing():
                 return Course(span_among(0, 1), {})
             case Statistic() if node.name in ("mean", "median", "min", "max") and not node.inner:

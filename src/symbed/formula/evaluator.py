@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from symbed.formula.calendar import from_days, part_of
 from symbed.formula.definitions import Definition, Value, needed, softmax
 from symbed.formula.gathering import Gatherer
 from symbed.formula.operators import Floats, Operator
@@ -15,9 +16,12 @@ from symbed.formula.tree import (
     MEMBER,
     POSITION,
     PREVIOUS,
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Leaf,
     Lookup,
     Missing,
@@ -27,8 +31,8 @@ from symbed.formula.tree import (
     Tree,
     Unknown,
     Variable,
-    as_conditions,
     columns_of,
+    expanded,
     numeric_columns_of,
     substitute,
     value_of,
@@ -71,10 +75,12 @@ class Plan:
         self._fills, self._floors, self._holds = fills, floors, holds
         named = needed(named, trees)
         every = [*(tree for definition in named for tree in definition.trees), *trees]
-        leaves = tuple(dict.fromkeys(node for tree in every for node in as_conditions(tree)))
+        leaves = tuple(dict.fromkeys(node for tree in every for node in expanded(tree)))
         self._columns = columns_of(leaves)
         self._flags = [
-            node for node in with_members(leaves) if isinstance(node, Category | Missing | Lookup)
+            node
+            for node in dict.fromkeys(with_members(leaves))
+            if isinstance(node, Category | Missing | Lookup | DatePart)
         ]
         numeric = tuple(node for node in leaves if isinstance(node, Column | Statistic))
         self._numeric, self._gatherer = (
@@ -102,7 +108,7 @@ class Plan:
     def _of_dense(self, table: Table, n_threads: int) -> Floats:
         table.require(self._columns)
         cells = table.cells(self._numeric)
-        flags = {node: read_leaf(node, table) for node in self._flags}
+        flags = {node: read_leaf(node, table, self._fills) for node in self._flags}
         outputs = np.empty((table.n_rows, len(self._trees)))
 
         def fill_block(start: int) -> None:
@@ -158,7 +164,14 @@ def _for_each(function: Callable[[int], None], starts: range, n_threads: int) ->
             list(pool.map(function, starts))
 
 
-def read_leaf(node: Category | Missing | Lookup, table: Table) -> Floats:
+def read_leaf(
+    node: Category | Missing | Lookup | DatePart, table: Table, fills: Mapping[str, float]
+) -> Floats:
+    if isinstance(node, DatePart):
+        dates = table.dates(node.column)
+        if node.column in fills:
+            dates = np.where(np.isnat(dates), from_days(fills[node.column]), dates)
+        return part_of(dates, node.part, node.origin)
     if isinstance(node, Missing):
         return table.is_missing(node.column).astype(np.float64)
     return table.lookup(node.column, node.table)
@@ -191,10 +204,14 @@ def _leaf(node: Any, known: dict[Leaf, Any]) -> Any:
     kind = type(node)
     if kind is Unknown:
         return value_of(node)
+    if kind is BrokenLine and node not in known:
+        return np.interp(_computed(node.argument, known), node.knots, [*node.table.values()])
+    if (kind is HolidayLookup or (kind is Lookup and node.default)) and node not in known:
+        return _computed(node.tree, known)
     if kind is Lookup and node not in known:
         return sum(w * known[Category(node.column, level)] for level, w in node.table.items())
     if kind is NumberLookup and node not in known:
-        return _looked_up(node, np.asarray(known[Column(node.column)]))
+        return _looked_up(node, np.asarray(known[node.argument]))
     if kind is Statistic and node not in known:
         # One at a time, so that each is added while it is still in the processor's cache.
         members = (_computed(part, known) for part in node.parts)

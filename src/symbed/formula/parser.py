@@ -1,11 +1,13 @@
 """Text to trees, by precedence climbing. Nothing in the text is ever run."""
 
+import datetime
 import json
 import math
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar, cast
 
 from symbed.errors import suggestion
+from symbed.formula.calendar import NAMED_PARTS, holiday_of
 from symbed.formula.operators import COMPARISONS, FUNCTIONS, INFIX, OPERATORS, Binding, Operator
 from symbed.formula.printer import name_text
 from symbed.formula.statistics import STATISTICS
@@ -15,9 +17,12 @@ from symbed.formula.tree import (
     POSITION,
     PREVIOUS,
     AnyLookup,
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Lookup,
     Missing,
     Node,
@@ -28,10 +33,12 @@ from symbed.formula.tree import (
     Variable,
     constant,
     listed,
+    value_of,
 )
 
+K = TypeVar("K")
 MAX_NESTING = 200
-_OF_A_COLUMN = ("missing", "lookup")
+_OF_A_COLUMN = ("missing", "lookup", "interp", *NAMED_PARTS)
 # What a member of a list may do to its column, as the list still counts as one node.
 _IN_A_MEMBER = {OPERATORS[name] for name in ("add", "sub", "mul", "quotient", "neg", "log")}
 _INNER_VARIABLES = {Column(variable.name): variable for variable in (MEMBER, POSITION, PREVIOUS)}
@@ -71,9 +78,9 @@ class Parser:
         # Whether a bare `x` is a column or a member is known only once `for` is or is not seen.
         self._names: dict[int, Token] = {}
 
-    def tree(self, variables: Collection[str] = ()) -> Tree:
+    def tree(self, variables: Collection[str] = (), nesting: int = 0) -> Tree:
         self._variables, self._nodes, self._names = variables, [], {}
-        self._comparison(0)
+        self._comparison(nesting)
         for place, token in self._names.items():
             self._nodes[place] = Column(self._known(token))
         return tuple(self._nodes)
@@ -90,7 +97,8 @@ class Parser:
         token = self._tokens.take()
         if not math.isfinite(float(token.text)):
             self._tokens.fail("This number is too large.", token)
-        return sign * float(token.text)
+        # Adding zero turns -0.0 into 0.0.
+        return sign * float(token.text) + 0.0
 
     def string(self) -> str:
         if self._tokens.peek().kind != "string":
@@ -156,8 +164,14 @@ class Parser:
             else:
                 self._comparison(nesting + 1)
             tokens.expect(")")
-        elif token.text in _OF_A_COLUMN and following.text == "(":
-            self._nodes.append(self._of_a_column())
+        elif self._opens(["missing"]):
+            self._nodes.append(self._missing())
+        elif self._opens(["lookup"]):
+            self._nodes.append(self._lookup())
+        elif self._opens(["interp"]):
+            self._nodes.append(self._broken_line(nesting))
+        elif self._opens(NAMED_PARTS):
+            self._nodes.append(self._date_part())
         elif token.kind == "word" and following.text == "(":
             self._call(nesting + 1)
         elif token.kind == "word" and token.text in self._variables:
@@ -168,21 +182,82 @@ class Parser:
         else:
             tokens.unexpected("a number, a column or a function")
 
-    def _of_a_column(self) -> Missing | AnyLookup:
-        tokens = self._tokens
-        token, _, column = tokens.take(), tokens.take(), self.column()
-        table: dict[Any, Constant | Unknown] = {}
-        has_numbers = tokens.peek(1).kind == "number" or tokens.peek(1).text == "-"
-        while token.text == "lookup" and (not table or tokens.peek().text == ","):
+    def _missing(self) -> Missing:
+        self._open()
+        node = Missing(self.column())
+        self._tokens.expect(")")
+        return node
+
+    def _open(self) -> Token:
+        """Take a function's name and its bracket."""
+        name = self._tokens.take()
+        self._tokens.expect("(")
+        return name
+
+    def _opens(self, names: Collection[str]) -> bool:
+        """Without its bracket, such a word is a column."""
+        return self._tokens.peek().text in names and self._tokens.peek(1).text == "("
+
+    def _date_part(self) -> DatePart:
+        token, column, origin = self._open(), self.column(), ""
+        if token.text == "days":
+            self._tokens.expect(",")
+            if not _is_day(origin := self.string()):
+                self._tokens.fail('Write the first day as in days(d, "2020-01-31").', token)
+        self._tokens.expect(")")
+        return DatePart(column, token.text, origin)
+
+    def _lookup(self) -> AnyLookup:
+        tokens, token = self._tokens, self._open()
+        if self._opens(["holiday"]):
+            self._open()
+            column = self.column()
+            tokens.expect(")")
+            keys, weights = self._entries(self.string, token)
+            if strays := [key for key in keys if not holiday_of(key)]:
+                examples = '"Dec 25", "4th Thu of Nov" or "last Mon of May"'
+                tokens.fail(f"{strays[0]!r} is no day such as {examples}.", token)
+            return HolidayLookup(column, keys, weights)
+        if self._opens(NAMED_PARTS):
+            return NumberLookup(self._date_part(), *self._entries(self.number, token))
+        column = self.column()
+        if tokens.peek(1).kind == "number" or tokens.peek(1).text == "-":
+            return NumberLookup(Column(column), *self._entries(self.number, token))
+        levels, weights = self._entries(self._level, token)
+        if None not in levels:
+            return Lookup(column, cast(tuple[str, ...], levels), weights)
+        default = weights[-1]
+        if levels.index(None) != max(1, len(levels) - 1) or Unknown in map(type, weights):
+            tokens.fail("else comes after the levels, in a table with no ?.", token)
+        return Lookup(column, cast(tuple[str, ...], levels[:-1]), weights[:-1], value_of(default))
+
+    def _level(self) -> str | None:
+        return None if self._tokens.accept("else") else self.string()
+
+    def _broken_line(self, nesting: int) -> BrokenLine:
+        token = self._open()
+        inner = Parser(self._tokens, self._columns, self._takes_unknowns, self._any_case)
+        # Each is a level of Python's own stack in every walk over the tree.
+        argument = inner.tree(self._variables, nesting + MAX_NESTING // 3)
+        knots, weights = self._entries(self.number, token)
+        if len(knots) < 2 or list(knots) != sorted(knots) or math.isinf(knots[-1] - knots[0]):
+            self._tokens.fail("interp takes two points or more, from left to right.", token)
+        return BrokenLine(argument, knots, weights)
+
+    def _entries(
+        self, read_key: Callable[[], K], token: Token
+    ) -> tuple[tuple[K, ...], tuple[Constant | Unknown, ...]]:
+        """The keys and the weights, up to the closing bracket."""
+        tokens, table = self._tokens, dict[K, Constant | Unknown]()
+        while not table or tokens.peek().text == ",":
             tokens.expect(",")
-            if (level := self.number() + 0.0 if has_numbers else self.string()) in table:
-                tokens.fail(f"The level {level!r} is listed twice.", token)
+            if (key := read_key()) in table:
+                tokens.fail(f"The level {key!r} is listed twice.", token)
             tokens.expect(":")
             is_unknown = tokens.peek().kind == "unknown"
-            table[level] = self._unknown() if is_unknown else Constant(self.number() + 0.0)
+            table[key] = self._unknown() if is_unknown else Constant(self.number())
         tokens.expect(")")
-        kind = NumberLookup if has_numbers else Lookup
-        return kind(column, tuple(table), tuple(table.values())) if table else Missing(column)
+        return tuple(table), tuple(table.values())
 
     def _call(self, nesting: int) -> None:
         tokens = self._tokens
@@ -192,6 +267,8 @@ class Parser:
             hint = suggestion(
                 {"ln": "log"}.get(name, name), [*FUNCTIONS, *STATISTICS, *_OF_A_COLUMN]
             )
+            if name == "holiday":
+                hint = ' Write lookup(holiday(d), "Dec 25": 1).'
             hint = self._with_backticks(name) or hint
             tokens.fail(f"There is no function {name!r}.{hint}", token)
         tokens.expect("(")
@@ -261,7 +338,11 @@ class Parser:
             for place, node in enumerate(part, start)
             if not (isinstance(node, Constant | Unknown) or node in _IN_A_MEMBER)
         ]
-        if len(rest) == 1 and isinstance(part[rest[0] - start], Lookup):
+        if (
+            len(rest) == 1
+            and isinstance(table := part[rest[0] - start], Lookup)
+            and not table.default
+        ):
             return part
         if len(rest) != 1 or rest[0] not in self._names:
             self._tokens.fail(
@@ -293,6 +374,13 @@ class Parser:
         """For the start of a name such as `dose (mg)`, which looks like a call."""
         names = [name for name in self._positions if name.partition("(")[0].strip() == word]
         return f" Write the column in backticks: {name_text(names[0])}." if names else ""
+
+
+def _is_day(text: str) -> bool:
+    try:
+        return datetime.date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 def _name(token: Token) -> str:

@@ -2,14 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from symbed.formula.operators import COMPARISONS, FUNCTIONS, Binding, Operator
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.tree import (
+    AnyLookup,
+    BrokenLine,
     Category,
     Column,
     Constant,
+    DatePart,
+    HolidayLookup,
     Leaf,
     Lookup,
     Missing,
@@ -49,6 +53,14 @@ def bare_level(level: str | float) -> str:
     return level if isinstance(level, str) else number_text(level)
 
 
+def key_text(node: AnyLookup) -> str:
+    """What a table is looked up by."""
+    if isinstance(node, NumberLookup):
+        return to_text((node.argument,))
+    name = name_text(node.column)
+    return f"holiday({name})" if isinstance(node, HolidayLookup) else name
+
+
 def members_text(node: Statistic) -> str:
     if node.is_range:
         return f"{name_text(node.members[0])}..{name_text(node.members[-1])}"
@@ -57,6 +69,10 @@ def members_text(node: Statistic) -> str:
 
 def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> str:
     """`members` prints a statistic's columns; the screen passes one that shortens long lists."""
+
+    def entries(keys: Iterable[str | float], weights: Iterable[Leaf]) -> str:
+        pairs = zip(keys, weights, strict=True)
+        return ", ".join(f"{level_text(key)}: {leaf(weight)[0]}" for key, weight in pairs)
 
     def leaf(node: Leaf) -> Piece:
         match node:
@@ -67,10 +83,15 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
                 return text, Binding.SIGN if guess and guess < 0 else Binding.ATOM
             case Missing(column):
                 text = f"missing({name_text(column)})"
-            case Lookup() | NumberLookup():
-                pairs = zip(map(level_text, node.levels), node.weights, strict=True)
-                entries = ", ".join(f"{level}: {leaf(weight)[0]}" for level, weight in pairs)
-                text = f"lookup({name_text(node.column)}, {entries})"
+            case Lookup() | NumberLookup() | HolidayLookup():
+                has_default = isinstance(node, Lookup) and node.default
+                rest = f", else: {number_text(getattr(node, 'default', 0))}" if has_default else ""
+                text = f"lookup({key_text(node)}, {entries(node.levels, node.weights)}{rest})"
+            case BrokenLine(argument, knots, weights):
+                text = f"interp({to_text(argument, members)}, {entries(knots, weights)})"
+            case DatePart(column, part, origin):
+                since = f", {level_text(origin)}" if origin else ""
+                text = f"{part}({name_text(column)}{since})"
             case Column(name):
                 text = name_text(name)
             case Variable(name):

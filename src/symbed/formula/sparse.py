@@ -6,19 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# A matrix may store a few zeros by accident.
+_STRAY_ZEROS = 0.01
+
 
 def matrix_of(frame: pd.DataFrame) -> Any:
     """Stored by columns. None, unless every column holds numbers and leaves out its zeros."""
     if not frame.shape[1] or not all(
-        isinstance(dtype, pd.SparseDtype) and dtype.kind in "fiu" and dtype.fill_value == 0
-        for dtype in frame.dtypes
+        isinstance(dtype, pd.SparseDtype) and dtype.kind in "fiu" for dtype in frame.dtypes
     ):
+        return None
+    fills = np.array([dtype.fill_value for dtype in frame.dtypes], float)
+    if np.nan_to_num(fills).any():
         return None
     from scipy.sparse import csc_array
 
     # `frame.sparse.to_coo` would take several times the memory.
     columns = [column.array for _, column in frame.items()]
     cells = np.concatenate([column.sp_values for column in columns])
+    # pandas 3.0 fills a matrix's zeros with NaN. A frame whose NaN are real stores its zeros.
+    if np.isnan(fills).any() and np.count_nonzero(cells == 0) > _STRAY_ZEROS * len(cells):
+        return None
     rows = np.concatenate([column.sp_index.to_int_index().indices for column in columns])
     starts = np.cumsum([0, *(column.npoints for column in columns)])
     starts = starts.astype(np.int32) if len(cells) < 2**31 else starts

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError, listing, suggestion
+from symbed.formula.calendar import Dates
+from symbed.formula.date_spellings import read_dates
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.sparse import matrix_of
 
@@ -48,10 +50,14 @@ def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[st
     return exact, truths
 
 
-def gist_of(level: str) -> str:
+def gist_of(level: str, keeps_case: bool = False) -> str:
     """What is left of a level without its letter case, width, spaces and final full stop."""
-    folded = unicodedata.normalize("NFKC", level).casefold()
-    return re.sub(r"[\s\u200b\ufeff]", "", folded).rstrip(".。")
+    text = unicodedata.normalize("NFKC", level)
+    # Between digits, a space may part two numbers.
+    text = re.sub(
+        r"(?<!\d)\s+|\s+(?!\d)|[\u200b\ufeff]", "", text if keeps_case else text.casefold()
+    )
+    return text.rstrip(".。") or text
 
 
 def _is_from(library: str, data: Any) -> bool:
@@ -82,6 +88,9 @@ def cells_of(column: Any) -> Any:
             # Neither NumPy nor Arrow has this type.
             column = column.cast(float)
         # NumPy has no categories, and would make a struct a matrix.
+        if hasattr(column.dtype, "categories") and str(column.dtype).startswith("Enum"):
+            levels = pd.CategoricalDtype(column.dtype.categories.to_list(), ordered=True)
+            return column.cast(str).to_pandas().astype(levels)
         return column.to_numpy() if column.dtype.is_numeric() else column.to_pandas()
     if _is_from("pyarrow", column) and hasattr(column, "type"):
         return column.to_pandas()
@@ -149,6 +158,7 @@ class Table:
         self.names = [str(name) for name in (own if names is None else names)]
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._factorised: dict[str, tuple[Ints, Any]] = {}
+        self._dates: dict[str, Dates] = {}
         self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
 
     def require(self, names: Iterable[str]) -> None:
@@ -162,8 +172,26 @@ class Table:
 
     def row_number(self, position: int) -> int:
         """For a message: counted from 1, below the header."""
-        in_file = isinstance(self._data, pd.DataFrame) and self._data.index.name == ROW_INDEX
-        return int(self._data.index[position] if in_file else position + self._first_row)
+        return int(self._data.index[position] if self._is_from_file else position + self._first_row)
+
+    @property
+    def _is_from_file(self) -> bool:
+        return isinstance(self._data, pd.DataFrame) and self._data.index.name == ROW_INDEX
+
+    def row_numbers(self) -> Ints:
+        if self._is_from_file:
+            return self._data.index.to_numpy()
+        return np.arange(self.n_rows) + self._first_row
+
+    def with_cells(self, name: str, cells: Any) -> "Table":
+        """A table of one column, whose rows have the same numbers."""
+        index = pd.Index(self.row_numbers(), name=ROW_INDEX)
+        return Table(pd.DataFrame({name: pd.Series(cells).array}, index))
+
+    def frame(self, names: Iterable[str], rows: Ints) -> pd.DataFrame:
+        """Some cells, with the rows' positions as their index."""
+        cells = {name: pd.Series(self.values(name)).iloc[rows].array for name in names}
+        return pd.DataFrame(cells, index=rows)
 
     def values(self, name: str) -> Any:
         """The column as it is: a NumPy array or a pandas series."""
@@ -223,6 +251,8 @@ class Table:
         values = self.values(name)
         if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
             return np.asarray(values, dtype=np.float64)
+        if values.dtype.kind in "mM":
+            raise SymbedError(f"Column {name!r} must hold numbers, not dates or durations.")
         cells = pd.Series(np.asarray(values, dtype=object), dtype=object)
         numbers = pd.to_numeric(cells, errors="coerce")
         if (stray := np.flatnonzero(numbers.isna() & cells.notna())).size:
@@ -234,12 +264,24 @@ class Table:
         return cells.where(cells.notna(), np.nan).to_numpy(dtype=np.float64)
 
     def cells(self, names: Sequence[str]) -> "Cells":
+        return self._listed(names) if self._matrix is None else Cells(self._matrix, self._positions)
+
+    def _listed(self, names: Sequence[str]) -> "Cells":
+        return Cells(list(map(self.numbers, names)), {name: n for n, name in enumerate(names)})
+
+    @property
+    def _matrix(self) -> Any:
+        """Columns by rows, if all the cells are numbers in one array."""
         whole = self._data if isinstance(self._data, np.ndarray) else None
         if isinstance(self._data, pd.DataFrame) and self.sparse is None:
             whole = self._block
-        if whole is not None and whole.dtype.kind in "fiu":
-            return Cells(whole, self._positions)
-        return Cells(list(map(self.numbers, names)), {name: n for n, name in enumerate(names)})
+        return whole if whole is not None and whole.dtype.kind in "fiu" else None
+
+    def dates(self, name: str) -> Dates:
+        """In seconds, by the clock as it is written, with NaT for a missing cell."""
+        if name not in self._dates:
+            self._dates[name] = read_dates(self.values(name), name)[0]
+        return self._dates[name]
 
     def refuse_infinity(self, values: Floats, name: str, start: int = 0) -> None:
         if (rows := np.flatnonzero(np.isinf(values))).size:
@@ -250,31 +292,55 @@ class Table:
 
     def texts(self, name: str) -> Any:
         """The column as a pandas series of levels, with missing and blank cells missing."""
-        codes, distinct = self._levels(name)
+        codes, distinct = self.levels(name)
         levels = distinct.str.replace(rf"^({_WHOLE})\.0$", r"\1", regex=True)
         return pd.Series(levels.mask(levels == "").array.take(codes, allow_fill=True))
 
-    def _levels(self, name: str) -> tuple[Ints, Any]:
+    def levels(self, name: str) -> tuple[Ints, Any]:
         """The column's distinct cells, trimmed, and each row's place among them or else -1."""
         if name not in self._factorised:
-            codes, distinct = pd.factorize(pd.Series(self.values(name)).astype("string"))
-            self._factorised[name] = codes, pd.Series(distinct, dtype="string").str.strip(" ")
+            cells = pd.Series(self.values(name))
+            # Spelling only the distinct cells is far quicker. But among objects, 1 equals True.
+            is_spelt_alike = cells.dtype.kind in "iub" or cells.dtype == np.float64
+            codes, distinct = pd.factorize(cells if is_spelt_alike else cells.astype("string"))
+            self._factorised[name] = codes, pd.Series(distinct).astype("string").str.strip(" ")
         return self._factorised[name]
+
+    def has_no_gaps(self, names: Sequence[str]) -> bool:
+        """Of numeric columns. A whole matrix is quicker to add up than some of its columns."""
+        cells = self.cells(names).columns
+        with np.errstate(all="ignore"):
+            return bool(
+                np.isfinite(sum(map(np.sum, cells)) if isinstance(cells, list) else cells.sum())
+            )
 
     def is_missing(self, name: str) -> Bools:
         values = self.values(name)
-        is_numeric = values.dtype.kind in "fiub"
-        return np.asarray(pd.isna(values if is_numeric else self.texts(name)))
+        is_typed = values.dtype.kind in "fiubmM"
+        return np.asarray(pd.isna(values if is_typed else self.texts(name)))
 
     def lookup(self, name: str, weights: Mapping[str, float]) -> Floats:
-        codes, distinct = self._levels(name)
+        codes, distinct = self.levels(name)
         exact, truths = by_spelling(weights)
         each = [exact.get(cell, 0.0) + truths.get(cell.lower(), 0.0) for cell in distinct.tolist()]
         return np.array([*each, 0.0])[codes]
 
+    def codes(self, name: str, levels: Sequence[str]) -> Ints:
+        """Each row's place among these levels, or -1."""
+        places = {level: place + 1.0 for place, level in enumerate(levels)}
+        if TRUTHS.keys() >= places.keys():
+            return self.lookup(name, places).astype(np.int64) - 1
+        # A level such as "true" among others also matches the cell "1", which is its own level.
+        rows, distinct = self.levels(name)
+        known = {spelling: places[level] for level in levels for spelling in spellings_of(level)}
+        known |= places
+        return (
+            np.array([*(known.get(cell, 0) for cell in distinct.tolist()), 0], np.int64)[rows] - 1
+        )
+
     def strangers(self, name: str, levels: Sequence[str]) -> dict[str, int]:
         """The cells that hold none of these levels and are not missing, with their counts."""
-        codes, distinct = self._levels(name)
+        codes, distinct = self.levels(name)
         # A boolean column is described by "true" alone.
         known = TRUTHS if TRUTHS.keys() >= set(levels) else levels
         exact, truths = by_spelling(dict.fromkeys(known, 1.0))

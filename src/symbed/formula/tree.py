@@ -1,11 +1,13 @@
 """A tree is a flat tuple of nodes in postfix order: `0.3*a + b` is (0.3, a, mul, b, add)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial, reduce
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 from symbed.errors import SymbedError
+from symbed.formula.calendar import Holiday, holiday_of
 from symbed.formula.operators import OPERATORS, Operator
 
 T = TypeVar("T")
@@ -49,7 +51,65 @@ class Missing:
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    """A weight for each of some levels of a category. Any other level gives 0."""
+    """A weight for each of some levels of a category. Any other level gives the `default`."""
+
+    column: str
+    levels: tuple[str, ...]
+    weights: tuple[Constant | Unknown, ...]
+    default: float = 0.0
+
+    @property
+    def tree(self) -> "Tree":
+        """The same, with a default of 0."""
+        if not self.default:
+            return (self,)
+        gaps = tuple(
+            Constant(w.value - self.default) if isinstance(w, Constant) else w for w in self.weights
+        )
+        return call("add", constant(self.default), (Lookup(self.column, self.levels, gaps),))
+
+    @property
+    def table(self) -> dict[str, float]:
+        return dict(zip(self.levels, map(value_of, self.weights), strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class DatePart:
+    """A number that is read off a date, such as its weekday, or its days since an `origin`."""
+
+    column: str
+    part: str
+    origin: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NumberLookup:
+    """A weight for each of some values of a number, such as hours. Any other gives 0."""
+
+    argument: Column | DatePart
+    levels: tuple[float, ...]
+    weights: tuple[Constant | Unknown, ...]
+
+    @property
+    def column(self) -> str:
+        return columns_of((self.argument,))[0]
+
+    @property
+    def table(self) -> dict[float, float]:
+        return dict(zip(self.levels, map(value_of, self.weights), strict=True))
+
+    @property
+    def tree(self) -> "Tree":
+        """The same, as a sum of conditions."""
+        return _sum_of(
+            call("mul", (weight,), call("eq", (self.argument,), constant(level)))
+            for level, weight in zip(self.levels, self.weights, strict=True)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class HolidayLookup:
+    """A weight for each of some days of the year. The first that matches counts; none gives 0."""
 
     column: str
     levels: tuple[str, ...]
@@ -59,30 +119,60 @@ class Lookup:
     def table(self) -> dict[str, float]:
         return dict(zip(self.levels, map(value_of, self.weights), strict=True))
 
+    @property
+    def holidays(self) -> list[Holiday]:
+        return [holiday for holiday in map(holiday_of, self.levels) if holiday]
+
+    @property
+    def tree(self) -> "Tree":
+        """The same, as a sum of conditions."""
+        terms, holidays = [], self.holidays
+        for place, (holiday, weight) in enumerate(zip(holidays, self.weights, strict=True)):
+            term = call("mul", (weight,), self._condition(holiday))
+            for earlier in filter(holiday.may_meet, holidays[:place]):
+                term = call("mul", term, call("sub", constant(1), self._condition(earlier)))
+            terms.append(term)
+        return _sum_of(terms)
+
+    def _condition(self, holiday: Holiday) -> "Tree":
+        tests = (
+            call(comparison, (DatePart(self.column, part),), constant(value))
+            for part, comparison, value in holiday.tests
+        )
+        return reduce(partial(call, "mul"), tests)
+
 
 @dataclass(frozen=True, slots=True)
-class NumberLookup:
-    """A weight for each of some values of a numeric column, such as hours. Any other gives 0."""
+class BrokenLine:
+    """Straight between its points, and level beyond the first and the last."""
 
-    column: str
-    levels: tuple[float, ...]
+    argument: "Tree"
+    # They rise.
+    knots: tuple[float, ...]
     weights: tuple[Constant | Unknown, ...]
 
     @property
     def table(self) -> dict[float, float]:
-        return dict(zip(self.levels, map(value_of, self.weights), strict=True))
+        return dict(zip(self.knots, map(value_of, self.weights), strict=True))
 
     @property
     def tree(self) -> "Tree":
-        """The same, as a sum of conditions. It is added by halves, as parsers limit depth."""
-        terms = [
-            call("mul", (weight,), call("eq", (Column(self.column),), constant(level)))
-            for level, weight in zip(self.levels, self.weights, strict=True)
-        ]
-        while len(terms) > 1:
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            terms = [call("add", *pair) for pair in pairs] + terms[len(terms) // 2 * 2 :]
-        return terms[0]
+        """The same, as the first height plus the share of each later rise that is reached."""
+        terms: list[Tree] = [(self.weights[0],)]
+        for (low, before), (high, after) in pairwise(zip(self.knots, self.weights, strict=True)):
+            inside = call("clip", expanded(self.argument), constant(low), constant(high))
+            share = call("quotient", call("sub", inside, constant(low)), constant(high - low))
+            terms.append(call("mul", call("sub", (after,), (before,)), share))
+        return _sum_of(terms)
+
+
+def _sum_of(parts: "Iterable[Tree]") -> "Tree":
+    """It is added by halves, as parsers limit depth."""
+    terms = list(parts)
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [call("add", *pair) for pair in pairs] + terms[len(terms) // 2 * 2 :]
+    return terms[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +198,11 @@ class Statistic:
         return self.forms or tuple((Column(name),) for name in self.members)
 
 
-AnyLookup = Lookup | NumberLookup
-Leaf = Constant | Unknown | Column | Category | Missing | AnyLookup | Variable | Statistic
+AnyLookup = Lookup | NumberLookup | HolidayLookup
+# These can be written out in arithmetic and conditions.
+Expandable = AnyLookup | BrokenLine
+Input = Column | Category | Missing | DatePart
+Leaf = Constant | Unknown | Input | AnyLookup | BrokenLine | Variable | Statistic
 Node = Leaf | Operator
 Tree = tuple[Node, ...]
 
@@ -127,12 +220,26 @@ def value_of(node: Constant | Unknown) -> float:
     return node.value
 
 
-def lookup(column: str, table: Mapping[Any, float]) -> Tree:
-    """The levels are all text, or all numbers."""
-    weights = tuple(Constant(float(weight) + 0.0) for weight in table.values())
-    if all(isinstance(level, str) for level in table):
-        return (Lookup(column, tuple(table), weights),)
-    return (NumberLookup(column, tuple(float(level) + 0.0 for level in table), weights),)
+def _constants(values: Iterable[float]) -> tuple[Constant, ...]:
+    return tuple(Constant(float(value) + 0.0) for value in values)
+
+
+def lookup(key: str | Column | DatePart, table: Mapping[Any, float]) -> Tree:
+    """The levels are all text, or all numbers. A text `key` is a column's name."""
+    argument = Column(key) if isinstance(key, str) else key
+    weights = _constants(table.values())
+    if isinstance(argument, Column) and all(isinstance(level, str) for level in table):
+        return (Lookup(argument.name, tuple(table), weights),)
+    return (NumberLookup(argument, tuple(float(level) + 0.0 for level in table), weights),)
+
+
+def holiday_lookup(column: str, table: Mapping[str, float]) -> Tree:
+    return (HolidayLookup(column, tuple(table), _constants(table.values())),)
+
+
+def broken_line(argument: Tree, points: Mapping[float, float]) -> Tree:
+    knots = tuple(float(knot) + 0.0 for knot in points)
+    return (BrokenLine(argument, knots, _constants(points.values())),)
 
 
 def call(name: str, *arguments: Tree) -> Tree:
@@ -164,7 +271,14 @@ def fold(tree: Tree, leaf: Callable[[Leaf], T], apply: Callable[[Operator, list[
 
 
 def substitute(tree: Tree, replacements: Mapping[Node, Tree]) -> Tree:
-    return tuple(chain.from_iterable(replacements.get(node, (node,)) for node in tree))
+    """Inside the argument of a broken line too."""
+
+    def replaced(node: Node) -> Tree:
+        if type(node) is BrokenLine and node not in replacements:
+            return (replace(node, argument=substitute(node.argument, replacements)),)
+        return replacements.get(node, (node,))
+
+    return tuple(chain.from_iterable(map(replaced, tree)))
 
 
 def with_unknowns(tree: Tree, value: Callable[[Unknown], float]) -> Tree:
@@ -174,8 +288,11 @@ def with_unknowns(tree: Tree, value: Callable[[Unknown], float]) -> Tree:
         match node:
             case Unknown():
                 return constant(value(node))[0]
-            case Lookup() | NumberLookup():
+            case Lookup() | NumberLookup() | HolidayLookup():
                 return replace(node, weights=tuple(map(known, node.weights)))
+            case BrokenLine():
+                argument = tuple(map(known, node.argument))
+                return replace(node, argument=argument, weights=tuple(map(known, node.weights)))
             case Statistic():
                 inner, *forms = (tuple(map(known, part)) for part in (node.inner, *node.forms))
                 return replace(node, inner=inner, forms=tuple(forms))
@@ -199,32 +316,36 @@ def count_nodes(tree: Tree) -> int:
     """Every column, constant and operator that is printed; a range or a list counts as one."""
     total = len(tree)
     for node in tree:
-        if isinstance(node, Category):
+        if isinstance(node, Category | HolidayLookup):
             total += 2
-        elif isinstance(node, Missing | AnyLookup):
+        elif isinstance(node, Missing | Lookup):
             total += 1
+        elif isinstance(node, DatePart):
+            total += 2 if node.origin else 1
+        elif isinstance(node, NumberLookup):
+            total += count_nodes((node.argument,))
+        elif isinstance(node, BrokenLine):
+            total += count_nodes(node.argument)
         elif isinstance(node, Statistic):
             total += 1 + len(node.inner)
     return total
 
 
 def count_connections(tree: Tree) -> int:
-    """The edges of the tree, with one for each column of a statistic and level of a lookup."""
+    """The edges of the tree, with one for each member of a statistic, level and point."""
     members = sum(len(node.members) - 1 for node in tree if isinstance(node, Statistic))
-    levels = sum(len(node.levels) for node in tree if isinstance(node, AnyLookup))
+    levels = sum(len(node.weights) for node in tree if isinstance(node, AnyLookup | BrokenLine))
     return count_nodes(tree) - 1 + members + levels
 
 
-def as_conditions(tree: Tree) -> Tree:
-    """With each table of numbers written out."""
-    return tuple(chain.from_iterable(n.tree if type(n) is NumberLookup else (n,) for n in tree))
+def expanded(tree: Tree) -> Tree:
+    """With each table of numbers or holidays, and each broken line, written out."""
+    return tuple(chain.from_iterable(n.tree if isinstance(n, Expandable) else (n,) for n in tree))
 
 
 def with_members(tree: Tree) -> Tree:
-    """The nodes, with those of each statistic's members, and each table of numbers, in place."""
-    parts = (
-        node.parts if isinstance(node, Statistic) else [(node,)] for node in as_conditions(tree)
-    )
+    """The `expanded` nodes, with those of each statistic's members in its place."""
+    parts = (node.parts if isinstance(node, Statistic) else [(node,)] for node in expanded(tree))
     return tuple(chain.from_iterable(chain.from_iterable(parts)))
 
 
@@ -233,13 +354,22 @@ def numeric_columns_of(tree: Tree) -> tuple[str, ...]:
     return tuple(dict.fromkeys(n.name for n in with_members(tree) if isinstance(n, Column)))
 
 
+def date_columns_of(tree: Tree) -> tuple[str, ...]:
+    """Those that it reads as dates."""
+    return tuple(dict.fromkeys(n.column for n in expanded(tree) if isinstance(n, DatePart)))
+
+
 def columns_of(tree: Tree) -> tuple[str, ...]:
     """The columns that a tree reads, in order of first use."""
     names: list[str] = []
     for node in tree:
         match node:
-            case Column(name) | Category(name) | Missing(name) | Lookup(name) | NumberLookup(name):
+            case Column(name) | Category(name) | Missing(name) | Lookup(name):
                 names.append(name)
+            case DatePart() | NumberLookup() | HolidayLookup():
+                names.append(node.column)
+            case BrokenLine():
+                names.extend(columns_of(node.argument))
             case Statistic():
                 names.extend(node.members)
     return tuple(dict.fromkeys(names))

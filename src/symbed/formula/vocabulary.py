@@ -5,7 +5,18 @@ from collections.abc import Collection, Iterable
 
 from symbed.errors import SymbedError, suggestion
 from symbed.formula.operators import Operator
-from symbed.formula.tree import Column, Constant, Leaf, NumberLookup, Statistic, Tree, Unknown, fold
+from symbed.formula.tree import (
+    BrokenLine,
+    Column,
+    Constant,
+    HolidayLookup,
+    Leaf,
+    NumberLookup,
+    Statistic,
+    Tree,
+    Unknown,
+    fold,
+)
 
 NON_LINEAR = (
     *("*", "/", "^", "abs", "max", "min", "sqrt", "log", "exp"),
@@ -51,8 +62,10 @@ def needs(tree: Tree, constants: Collection[str] = ()) -> set[str]:
         if isinstance(node, Statistic):
             found.update({node.name} - {"mean", "slope"})
             found.update(*(needs(part) for part in (node.inner, *node.forms) if part))
-        if isinstance(node, NumberLookup):
+        if isinstance(node, NumberLookup | HolidayLookup):
             found.add(">")
+        if isinstance(node, BrokenLine):
+            found.update({"min", "max"}, needs(node.argument, constants))
         is_named = isinstance(node, Column) and node.name in constants
         return is_named or isinstance(node, Constant | Unknown)
 

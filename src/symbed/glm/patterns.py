@@ -15,9 +15,9 @@ from symbed.formula.tree import (
     Tree,
     Unknown,
     Variable,
-    as_conditions,
     call,
     constant,
+    expanded,
     unknowns_of,
 )
 from symbed.glm.guesses import Guesses, roles_in
@@ -34,7 +34,7 @@ class Pattern:
         self.others = [at for at in range(len(self.roles)) if at not in self.linear]
         self._keys = [Variable(f"?{at}") for at in range(len(self.roles))]
         keys = iter(self._keys)
-        self._open: Tree = sum((_opened(node, keys) for node in as_conditions(tree)), ())
+        self._open: Tree = sum((_opened(node, keys) for node in expanded(tree)), ())
         leaves = (n for n in self._open if not isinstance(n, Operator | Constant | Variable))
         self._known: Any = {leaf: read((leaf,)) for leaf in leaves}
 

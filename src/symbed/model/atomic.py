@@ -3,6 +3,8 @@
 import errno
 import os
 import secrets
+import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +27,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.touch()
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        if target.exists():
+            # Before it holds anything, as the earlier file may have been private.
+            shutil.copymode(target, draft)
+            draft.chmod(draft.stat().st_mode | stat.S_IWUSR)
         yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         if error.errno not in _NO_ROOM or error.filename not in (None, os.fspath(draft)):

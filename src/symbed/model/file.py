@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,17 @@ import msgspec
 import numpy as np
 
 from symbed.errors import SymbedError
+from symbed.formula.calendar import FIRST_DAY, LAST_DAY
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.tree import Column, NumberLookup, Variable, columns_of, with_members
+from symbed.formula.tree import Column, Variable, columns_of, date_columns_of, with_members
 from symbed.model.atomic import replacing
+from symbed.model.columns import TrainingColumn
 from symbed.model.decoder import Decoder
 from symbed.model.intervals import SCORES, size_of
-from symbed.model.migration import EarlierModel, upgraded
-from symbed.model.model import Fitted, Model, TrainingColumn
+from symbed.model.migration import EarlierModel, upgraded, with_format
+from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice, Output
 from symbed.model.packed_head import packed_head, unpacked_head
 from symbed.model.schema import (
@@ -58,6 +61,8 @@ def encode(fitted: Fitted) -> bytes:
         targets=list(fitted.targets),
         is_weighted=fitted.is_weighted,
         usual=fitted.usual,
+        event_coding=fitted.event_coding,
+        reading=fitted.reading,
     )
     # One line for each part: the head stays readable, and weights do not take a line each.
     parts = msgspec.structs.asdict(file).items()
@@ -128,7 +133,9 @@ def _restore(file: File[Any]) -> Fitted:
         raise ValueError("a column is listed twice")
     model = _unpack(file.model, file, names)
     front = tuple(_unpack(packed, file, names) if packed else model for packed in file.front)
-    columns = tuple(file.columns)
+    columns = tuple(file.columns if file.version >= 4 else map(with_format, file.columns))
+    for column in columns:
+        _check_column(column)
     return Fitted(
         file.estimator,
         file.parameters,
@@ -141,7 +148,19 @@ def _restore(file: File[Any]) -> Fitted:
         file.usual and _checked(file.usual, columns),
         tuple(file.targets),
         file.is_weighted,
+        file.event_coding,
+        file.reading,
     )
+
+
+def _check_column(column: TrainingColumn) -> None:
+    is_sound = set(column.levels).issuperset(level for _, level in column.format.spellings)
+    if column.kind == "date":
+        is_sound &= all(
+            FIRST_DAY <= day <= LAST_DAY for day in (column.low, column.high, column.fill)
+        )
+    if not is_sound:
+        raise ValueError(f"the format of {column.name!r} makes no sense")
 
 
 def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
@@ -152,9 +171,9 @@ def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
     each = (usual.columns, usual.levels, usual.shifts, usual.centres, usual.loadings, *sizes[:3])
     if (
         len(set(map(len, each))) > 1
-        or len(set(map(len, usual.loadings))) != 1
+        or len(set(map(len, usual.loadings))) > 1
         or not kinds.issuperset(zip(usual.columns, usual.levels, strict=True))
-        or min(map(min, sizes)) <= 0
+        or min(chain(*sizes)) <= 0
     ):
         raise ValueError("the summary of the training rows does not fit together")
     return usual
@@ -168,10 +187,11 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         raise ValueError("only the features, and the values before them, may read a column")
     numeric = {column.name for column in file.columns if column.kind == "number"}
     nodes = with_members(sum((*features, *(t for step in named for t in step.trees)), ()))
-    if not numeric.issuperset(
-        columns_of(tuple(n for n in nodes if isinstance(n, Column | NumberLookup)))
-    ):
+    if not numeric.issuperset(columns_of(tuple(n for n in nodes if isinstance(n, Column)))):
         raise ValueError("only a numeric column is read as a number")
+    dated = {column.name for column in file.columns if column.kind == "date"}
+    if not dated.issuperset(date_columns_of(nodes)):
+        raise ValueError("only a column of dates is read as a date")
     if not packed.floors.keys() <= numeric:
         raise ValueError("only a numeric column has a floor")
     shapes = [(len(scale.members), len(scale.correlations)) for scale in packed.scales]
@@ -188,7 +208,7 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         _check_clusters(packed, named, results, names)
     decoder = None
     if packed.decoder:
-        n_outputs = sum(column.kind == "number" or len(column.levels) for column in file.columns)
+        n_outputs = sum(column.n_inputs for column in file.columns)
         outputs = packed.outputs or file.outputs
         decoder = _unpack_decoder(packed.decoder, outputs, len(features), n_outputs)
     model = Model(

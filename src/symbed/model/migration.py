@@ -1,9 +1,11 @@
-"""Formats 1 and 2 recorded neither kind nor link, and a model's text does not: this reads them off.
+"""Brings earlier formats up to date.
 
+Formats 1 and 2 recorded neither kind nor link, and a model's text does not: this reads them off.
 It is the only place where a tree's shape says what a model is.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -12,6 +14,7 @@ from symbed.formula.algebra import summands_of
 from symbed.formula.definitions import Value
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Constant, Tree, call
+from symbed.model.columns import CellFormat, TrainingColumn, other_forms
 from symbed.model.head import PREDICTION, Head
 from symbed.model.model import Kind, Points
 from symbed.model.outputs import Label, Output
@@ -38,6 +41,12 @@ def upgraded(old: EarlierModel, estimator: str, parameters: Mapping[str, Any]) -
         points = _points(tree) if kind == "card" else None
     figures = {field.name: getattr(old, field.name) for field in msgspec.structs.fields(Figures)}
     return PackedModel(kind=kind, steps=steps, head=head, points=points, **figures)
+
+
+def with_format(column: TrainingColumn) -> TrainingColumn:
+    """Before format 4, no format was saved, but an accent could be composed in either way."""
+    spellings = tuple(sorted(other_forms(column.levels).items()))
+    return replace(column, format=CellFormat(spellings=spellings))
 
 
 def head_of(prediction: Output) -> Head:

@@ -22,11 +22,13 @@ from symbed.formula.tree import (
     substitute,
 )
 from symbed.model.clusters import Faithfulness, Profile
+from symbed.model.columns import EventCoding, TrainingColumn
 from symbed.model.curve import Curve
 from symbed.model.decoder import Decoder
 from symbed.model.head import Head
 from symbed.model.heads import Hazards
 from symbed.model.outputs import Choice, Output
+from symbed.model.reading import Reading
 from symbed.model.trust import Coefficient, Promise, Spread, Usual
 
 History = list[dict[str, int | float | None]]
@@ -38,26 +40,6 @@ Kind = Literal[
 ]
 # The parameters that say how large a model is.
 SIZES = ("max_nodes", "max_features", "max_parts")
-
-
-@dataclass(frozen=True)
-class TrainingColumn:
-    name: str
-    # The search sees numbers and categories. Lists, dates and free text are unused.
-    kind: Literal["number", "category", "identifier", "many levels", "unused"]
-    low: float = 0.0
-    high: float = 0.0
-    fill: float = 0.0
-    levels: tuple[str, ...] = ()
-    n_missing: int = 0
-    # Above 0 for a part of a composition: what a zero counts as.
-    floor: float = 0.0
-
-    def beyond(self, side: int) -> float:
-        """A card's fill, far above (1) or below (-1). Either brings a ratio to nothing."""
-        if side > 0:
-            return float(f"1e{math.ceil(math.log10(max(self.high, 1))) + 9}")
-        return 0.0 if self.low >= 0 else math.floor(self.low) - 1.0
 
 
 @dataclass(frozen=True)
@@ -249,12 +231,23 @@ class Fitted:
     # The names of the target's columns, if they had any; and whether rows had weights.
     targets: tuple[str, ...] = ()
     is_weighted: bool = False
+    event_coding: EventCoding | None = None
+    # The options with which the command line read the training file.
+    reading: Reading = field(default_factory=Reading)
+
+    @cached_property
+    def by_name(self) -> dict[str, TrainingColumn]:
+        return {column.name: column for column in self.columns}
 
     @property
     def fills(self) -> dict[str, float]:
-        """The fill value of each numeric column that the formulas use."""
+        """The fill value of each number and date that the formulas use. It is NaN for none."""
         used = set(self.model.columns)
-        return {c.name: c.fill for c in self.columns if c.name in used and c.kind == "number"}
+        return {
+            column.name: column.fill if column.has_fill else math.nan
+            for column in self.columns
+            if column.name in used and column.kind in ("number", "date")
+        }
 
     def transform(self, table: Table, n_threads: int = 1) -> Floats:
         return self._plan(table, n_threads)

@@ -9,11 +9,13 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import msgspec
 
 from symbed.model.clusters import Faithfulness, Profile
+from symbed.model.columns import EventCoding, TrainingColumn
 from symbed.model.curve import Curve
 from symbed.model.head import Family, Link
 from symbed.model.heads import Baseline
-from symbed.model.model import History, Kind, Points, Scale, Scatter, TrainingColumn
+from symbed.model.model import History, Kind, Points, Scale, Scatter
 from symbed.model.outputs import Label
+from symbed.model.reading import Reading
 from symbed.model.trust import Coefficient, Promise, Spread, Usual
 
 VERSION = 4
@@ -98,3 +100,5 @@ class File(Header, Generic[M], forbid_unknown_fields=True):
     targets: list[str] = []
     is_weighted: bool = False
     usual: Usual | None = None
+    event_coding: EventCoding | None = None
+    reading: Reading = Reading()

@@ -8,7 +8,8 @@ import pandas as pd
 from symbed.errors import SymbedError
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.table import Table
-from symbed.model.model import Fitted, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Fitted
 from symbed.model.trust import Usual, too_old
 
 # In standard deviations. Further says no more, and its square could overflow.
@@ -26,6 +27,9 @@ def usual_of(fitted: Fitted) -> Usual:
 def unusual_rows(fitted: Fitted, table: Table) -> pd.DataFrame:
     """By the columns that `table` has. A `score` above 1 is unusual."""
     usual = usual_of(fitted)
+    if not usual.columns:
+        nothing = {"score": 0.0, "is_unusual": False, "columns": [[] for _ in range(table.n_rows)]}
+        return pd.DataFrame(nothing)
     if not (names := sorted({*usual.columns} & {*table.names})):
         raise SymbedError("The table has none of the columns that the model watches.")
     parts = [_judged(usual, standard_inputs(fitted, part)) for part in table.parts(names)]

@@ -61,6 +61,7 @@ def fitted_curve(assessment: Assessment) -> tuple[dict[str, Any], dict[str, Any]
             rubric and outcome_of(model).is_amount and len(numbers) == 1 and len(model.columns) < 3
         )
         or model.exposure
+        or fitted.by_name[numbers[0]].kind == "date"
     ):
         return None
     (name,), every = numbers, slice(None, None, -(-len(rubric.target) // _MOST_DOTS))
@@ -109,8 +110,9 @@ def progress(history: list[dict[str, Any]], unit: str) -> dict[str, Any] | None:
 def spectrum(assessment: Assessment) -> dict[str, Any] | None:
     """The mean of ordered columns, over a band for each formula that marks the columns it uses."""
     fitted = narrowed(assessment.estimator._fitted, assessment._problem.frame)
+    if not (leaves := leaves_of(fitted.columns)):
+        return None
     rows = inputs_of(fitted.columns, Table(assessment._problem.frame.iloc[:500]))
-    leaves = leaves_of(fitted.columns)
     stretches = runs(Training(fitted.columns, rows, leaves), rows)
     run = max((run for run in stretches if is_ordered(rows, run)), key=len, default=np.arange(0))
     names = [getattr(leaves[index], "name", "") for index in run]

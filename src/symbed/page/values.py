@@ -37,6 +37,9 @@ def numbers_of(values: Any, digits: int = 4) -> Any:
 def column_of(values: Any) -> dict[str, Any]:
     if is_amount(values):
         return {"name": short(values.name), "values": numbers_of(values)}
+    if values.dtype.kind == "M":
+        # The month is enough to colour by.
+        values = values.dt.strftime("%Y-%m" if values.dt.year.nunique() <= 2 else "%Y")
     codes, levels = pd.factorize(values, sort=True)
     if len(levels) > _MOST_LEVELS:
         common = np.sort(

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from symbed.assessment.assess import Assessment
+from symbed.assessment.baseline_inputs import baseline_inputs
 from symbed.assessment.narrowing import narrowed
 from symbed.explain.outcomes import outcome_of
 from symbed.formula.magnitudes import deviation
@@ -18,8 +19,6 @@ from symbed.page.clusters import cluster_columns
 from symbed.page.meaning import ranked_columns
 from symbed.page.rows import MOST_AXES, notable_rows
 from symbed.page.values import column_of, numbers_of, short
-from symbed.tables.composition import log_ratios
-from symbed.tables.training import inputs_of
 
 SHOWN_ROWS = 1500
 # A model of many columns is shown with fewer rows, so that every column can colour them.
@@ -30,7 +29,7 @@ class Views:
     def __init__(self, assessment: Assessment) -> None:
         self._assessment, problem = assessment, assessment._problem
         self._fitted: Fitted = narrowed(assessment.estimator._fitted, problem.frame)
-        others = [c.name for c in self._fitted.columns if c.kind in ("category", "number")]
+        others = [c.name for c in self._fitted.columns if c.is_usable]
         self._n_used = min(len(self._fitted.model.columns), _MOST_COLUMNS)
         if profiles := self._fitted.model.profiles:
             # Rows are worth more than the many columns that only the map's parts read.
@@ -93,7 +92,9 @@ class Views:
 
     def _components(self) -> Any:
         fitted = self._fitted
-        inputs = log_ratios(fitted.columns, inputs_of(fitted.columns, Table(self.frame)))
+        (inputs,) = baseline_inputs(fitted.columns, [Table(self.frame)], None)
+        if not inputs.shape[1]:
+            return np.zeros((len(inputs), 1))
         spreads = np.where(np.ptp(inputs, axis=0), deviation(inputs, 0), np.inf)
         standard = (inputs - inputs.mean(axis=0)) / spreads
         pca = PCA(min(len(fitted.model.features), MOST_AXES, *standard.shape), random_state=0)

@@ -12,9 +12,10 @@ from pandas.api.types import infer_dtype
 from symbed.errors import SymbedError, counted, listing, notes
 from symbed.formula.table import TRUTHS, Table
 from symbed.formula.tree import Tree, call, constant, lookup
+from symbed.model.columns import CellFormat, other_forms
 from symbed.tables.cautions import caution
-from symbed.tables.kinds import MAX_LEVELS, Kind
-from symbed.tables.wordings import LADDERS, NON_ANSWER
+from symbed.tables.kinds import MAX_INDICATORS, Kind
+from symbed.tables.wordings import LADDERS, NON_ANSWER, as_words
 
 # `1 - Never`, `(1) Never`, `Never (1)`, or a bare number between such ends.
 _NUMBERED = re.compile(r"\(?(-?\d+)\s*[-–—=:.)]\s*([^\W\d].*)|(.*\D) ?\((-?\d+)\)|(-?\d+)")
@@ -34,7 +35,8 @@ class Worded(NamedTuple):
 
     @property
     def kind(self) -> Kind:
-        return Kind("category", tuple(sorted({*self.points, *self.counts})))
+        levels = tuple(sorted({*self.points, *self.counts}))
+        return Kind("category", levels, CellFormat(spellings=tuple(other_forms(levels).items())))
 
     def tree(self, name: str) -> Tree:
         """A lookup gives 0 for an empty cell or any other text, so it counts from the median."""
@@ -71,7 +73,7 @@ def _counts(table: Table, name: str) -> dict[str, int]:
     if table.sparse is not None or infer_dtype(table.values(name)) not in _WORDED_TYPES:
         return {}
     sizes, counts = table.texts(name).value_counts(), Counter[str]()
-    for text, size in sizes.items() if len(sizes) <= MAX_LEVELS else ():
+    for text, size in sizes.items() if len(sizes) <= MAX_INDICATORS else ():
         counts[_level(text)] += int(size)
     return dict(counts)
 
@@ -80,14 +82,10 @@ def _level(text: str) -> str:
     return text.lower() if text.lower() in TRUTHS else text.strip()
 
 
-def _words(text: str) -> str:
-    return " ".join(text.casefold().replace("_", " ").replace("’", "'").split()).rstrip(".")
-
-
 def _is_answer(text: str) -> bool:
     numbered = _NUMBERED.fullmatch(text)
     label = (numbered[2] or numbered[3] or text) if numbered else text
-    return not re.fullmatch(NON_ANSWER, _words(label))
+    return not re.fullmatch(NON_ANSWER, as_words(label))
 
 
 def _covers(texts: Mapping[str, Any], counts: Mapping[str, int], share: float) -> bool:
@@ -96,16 +94,18 @@ def _covers(texts: Mapping[str, Any], counts: Mapping[str, int], share: float) -
 
 
 def _as_given(counts: Mapping[str, Mapping[str, int]], order: list[str]) -> dict[str, Points]:
-    ranks = {_words(text): float(rank) for rank, text in enumerate(order, 1)}
+    ranks = {as_words(text): float(rank) for rank, text in enumerate(order, 1)}
     if len(ranks) < len(order):
         raise SymbedError(f"order lists an answer twice: {listing(order)}.")
     found = {
-        name: {text: ranks[_words(text)] for text in column if _words(text) in ranks}
+        name: {text: ranks[as_words(text)] for text in column if as_words(text) in ranks}
         for name, column in counts.items()
     }
     names = [name for name in found if _covers(found[name], counts[name], _GIVEN_SHARE)]
     seen = {text: rank for name in names for text, rank in found[name].items()}
-    unseen = {_level(t): ranks[_words(t)] for t in order if ranks[_words(t)] not in seen.values()}
+    unseen = {
+        _level(t): ranks[as_words(t)] for t in order if ranks[as_words(t)] not in seen.values()
+    }
     return dict.fromkeys(names, seen | unseen)
 
 
@@ -133,7 +133,7 @@ def _best_ladder(counts: Mapping[str, int]) -> Sequence[str]:
 
     def covered(ladder: Sequence[str]) -> int:
         pattern = re.compile("|".join(ladder))
-        return sum(count for text, count in counts.items() if pattern.fullmatch(_words(text)))
+        return sum(count for text, count in counts.items() if pattern.fullmatch(as_words(text)))
 
     return max(LADDERS, key=covered)
 
@@ -144,7 +144,7 @@ def _on_ladder(counts: Mapping[str, Mapping[str, int]], ladder: Sequence[str]) -
         text: step
         for text in sorted({text for column in counts.values() for text in column})
         for step, wordings in enumerate(ladder)
-        if re.fullmatch(wordings, _words(text))
+        if re.fullmatch(wordings, as_words(text))
     }
     found = {
         name: {t: step_of[t] for t in column if t in step_of} for name, column in counts.items()

@@ -2,11 +2,11 @@
 
 import traceback
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from symbed.errors import counted, listing, notes
 from symbed.formula.table import Table, gist_of
-from symbed.model.model import TrainingColumn
+from symbed.model.columns import TrainingColumn
 
 # These call an estimator again and again, on parts of one table.
 _REPEATING = ("sklearn.model_selection", "sklearn.feature_selection", "sklearn.inspection")
@@ -45,3 +45,28 @@ def caution_on_new_levels(categories: Iterable[TrainingColumn], table: Table) ->
                 f"{counted(sum(strangers.values()), 'cell')} of {column.name!r}.{hint}",
                 topic=f"new levels of {column.name}",
             )
+
+
+def note_gaps(columns: Sequence[TrainingColumn], table: Table) -> None:
+    """Says what empty cells count as. It is a warning where training had none."""
+    if table.sparse is not None:
+        return
+    numbers = [column.name for column in columns if column.kind == "number"]
+    is_whole = not numbers or table.has_no_gaps(numbers)
+    others = (column for column in columns if not (is_whole and column.kind == "number"))
+    counts = {column: int(table.is_missing(column.name).sum()) for column in others}
+    if not (gaps := [column for column, count in counts.items() if count]):
+        return
+    said = []
+    for sentence, kind in (
+        ("Filled {} with the model's fill value", [c for c in gaps if c.has_fill and not c.levels]),
+        ("Counted {} as none of the levels", [c for c in gaps if c.levels]),
+        ("Gave no value for {}", [c for c in gaps if not c.has_fill]),
+    ):
+        cells = counted(sum(counts[column] for column in kind), "missing cell")
+        said += [f"{sentence.format(cells)} in {listing([c.name for c in kind])}."] * bool(kind)
+    text = " ".join(said)
+    if all(column.n_missing for column in gaps):
+        notes.info("%s", text)
+    else:
+        caution(text, topic="filled cells")

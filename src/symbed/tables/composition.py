@@ -16,7 +16,8 @@ from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import SMALLEST
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column, Tree, numeric_columns_of
-from symbed.model.model import Model, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Model
 from symbed.tables.training import Training, centred_logs, places_of_parts
 
 # Of the smallest value, for a part that is no count and has had no zero. Another unit or total must
@@ -26,11 +27,15 @@ _FAR_BELOW = 1e-3
 _STILL = 1e-9
 
 
-def with_parts(training: Training, composition: bool | Collection[Any]) -> Training:
-    """`composition` lists the parts, or is True for all the numeric columns."""
-    numeric = [column.name for column in training.columns if column.kind == "number"]
+def with_parts(
+    training: Training, composition: bool | Collection[Any], exposure: str | None = None
+) -> Training:
+    """`composition` lists the parts, or is True for all the numeric columns but the exposure."""
+    numeric = [c.name for c in training.columns if c.kind == "number" and c.name != exposure]
     members = composition if isinstance(composition, Collection) else numeric
     names = set(training.numeric_names("composition", members))
+    if exposure in names:
+        raise SymbedError(f"The exposure {exposure!r} cannot be a part of the composition too.")
     asked = [column for column in training.columns if column.name in names]
     if negative := [column.name for column in asked if column.low < 0]:
         raise SymbedError(

@@ -1,7 +1,7 @@
-"""What a column is: numbers, a category, or something that a formula should not use."""
+"""What a column is: numbers, a category, dates, or something that a formula should not use."""
 
 import datetime
-import re
+from contextlib import suppress
 from numbers import Number
 from typing import Any, Literal, NamedTuple
 
@@ -9,38 +9,40 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError
+from symbed.formula.date_spellings import SECONDS, NoDatesError, read_dates, read_seconds
+from symbed.formula.operators import Floats
 from symbed.formula.table import TRUTHS, Table
 from symbed.formula.ticks import are_ticks
+from symbed.model.columns import PLAIN, CellFormat
+from symbed.tables.identifiers import are_codes, counts_rows, is_named_as_id
+from symbed.tables.levels import merged_levels
+from symbed.tables.schema import numbers_in
 
-MAX_LEVELS = 200
-# Up to this many codes, of this many rows each, are sites or batches, and not identifiers.
-_FEW_CODES, _ROWS_OF_A_CODE = 20, 5
-_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    rf"(?i)(?:{_DAY})(?:[ T]\d.*)?|\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?"
-    rf"|(?:\d\d?[ -])?{_MONTH}[ -](?:\d\d?,? )?\d\d(?:\d\d)?"
-)
-# A number with a sign around it, such as `<0.5`, `12%` or `$1,200`, is still meant as a number.
+# The most levels of a category, and the most that each get an indicator.
+MAX_LEVELS, MAX_INDICATORS = 10_000, 200
+_MOST_BANDS, _CELLS_TRIED = 20, 50
+# A number with a sign or a unit around it, such as `<0.5`, `12%` or `$1,200`, is still a number.
 _NUMERAL = r"[<>≤≥~$€£(]?\s*[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*[%€$)]?"
 # A band of a scale, such as `<45`, `45-64` or `65+`.
-_BAND = r"[<>≤≥]=?\s*\D?\d.*|\D?[\d.,]+\D?\s*(?:[-–]|to)\s*\D?\d.*|\D?[\d.,]+\D?\s*\+.*"
-_ALWAYS_AN_ID = re.compile(r"(?i:(?:.*[\W_])?(?:id|uuid)|id[\W_].*|index)|.*[a-z](?:Id|ID)")
-_AN_ID_IF_DISTINCT = re.compile(
-    r"(?i)#|(?:.*[\W_])?(?:no|nr|key|idx)\.?"
-    r"|(?:sample|patient|subject|row|case|record|serial|obs)(?:[\W_]?(?:id|number|num|code))?"
-)
+_BAND = r"[<>≤≥]=?\s*\D?\d.*|\D?[\d.,]+\D?\s*(?:[-–]|to)\s*\D?\d.*|\D?[\d.,]+\D?\s*(?:\+|or ).*"
+# The first and the last date that are taken to be written as 20210131.
+_DIGITS = 18000101, 21991231
 
 
 class Kind(NamedTuple):
+    # "many levels" has none if there are too many even for a predictor.
     name: Literal["number", "category", "identifier", "many levels", "date", "free text", "nested"]
     levels: tuple[str, ...] = ()
+    format: CellFormat = PLAIN
 
 
-def kind_of(table: Table, name: str) -> Kind:
+def kind_of(table: Table, name: str, reads_dates: bool = False) -> Kind:
+    """Unless it `reads_dates`, one that is spelt ambiguously is no error, and has no format."""
     values = table.values(name)
-    if values.dtype.kind in "mM":
+    if values.dtype.kind == "M":
         return Kind("date")
+    if values.dtype.kind == "m":
+        return _of_durations(read_seconds(values))
     if values.dtype.kind in "fiu":
         return _of_numbers(name, table)
     if values.dtype.kind == "c":
@@ -53,92 +55,115 @@ def kind_of(table: Table, name: str) -> Kind:
         return Kind("number")
     if distinct.str.lower().isin(TRUTHS).all():
         return Kind("category", ("true", "false") if len(cells) < table.n_rows else ("true",))
-    is_few = len(distinct) <= min(MAX_LEVELS, max(2, len(cells) // 2))
     if isinstance(values.dtype, pd.CategoricalDtype):
-        is_few = len(distinct) <= MAX_LEVELS
-    elif kind := _of_text(name, table, cells, distinct):
+        return _of_levels(cells, is_declared=True)
+    if not (is_named_as_id(name) or _are_bands(cells, distinct)) and (
+        kind := _of_times(name, values, distinct, reads_dates)
+    ):
         return kind
-    if is_few:
-        return Kind("category", tuple(sorted(distinct)))
-    is_prose = distinct.str.count(" ").mean() > 2
-    if len(distinct) <= len(cells) // 2 and not is_named_as_id(name, surely=False):
+    return _of_text(name, table, cells, distinct) or _of_levels(cells)
+
+
+def _of_levels(cells: Any, is_declared: bool = False) -> Kind:
+    """Values that repeat are a category, whatever the column is called."""
+    counts = cells.value_counts(sort=False)
+    if not is_declared and len(counts) > max(2, len(cells) // 2):
+        is_prose = counts.index.str.count(" ").to_numpy(float).mean() > 2
+        return Kind("free text" if is_prose else "identifier")
+    if len(counts) > 2 * MAX_LEVELS:
         return Kind("many levels")
-    return Kind("free text" if is_prose else "identifier")
+    levels, form = merged_levels(counts.to_dict())
+    if len(levels) > MAX_LEVELS:
+        return Kind("many levels")
+    return Kind("category" if len(levels) <= MAX_INDICATORS else "many levels", levels, form)
 
 
-def is_named_as_id(name: str, surely: bool = True) -> bool:
-    """Like `id` or `site_id`; or, less `surely`, like `sample` or `no`."""
-    return bool(
-        _ALWAYS_AN_ID.fullmatch(name) or (not surely and _AN_ID_IF_DISTINCT.fullmatch(name))
-    )
+def _of_times(name: str, values: Any, distinct: Any, reads_dates: bool) -> Kind | None:
+    first = distinct[:_CELLS_TRIED]
+    if not first.str.contains(r"\d").mean() > 0.8:
+        return None
+    if read_seconds(first) is not None and (seconds := read_seconds(values)) is not None:
+        return _of_durations(seconds)
+    if first.str.fullmatch(r"\d{8}").all() and not _are_in_digits(first.to_numpy(float)):
+        return None
+    try:
+        spelling = read_dates(values, name)[1]
+    except NoDatesError:
+        return None
+    except SymbedError:
+        if reads_dates:
+            raise
+        return Kind("date")
+    return Kind("date", (), CellFormat(date_fields=spelling.fields, first_year=spelling.first_year))
+
+
+def _of_durations(seconds: Floats | None) -> Kind:
+    """They are counted in the largest unit of which a long one has a few."""
+    assert seconds is not None
+    present = np.abs(seconds[~np.isnan(seconds)])
+    long = np.quantile(present, 0.9) if len(present) else 0
+    unit = next((unit for unit, size in SECONDS.items() if long >= 3 * size), "seconds")
+    return Kind("number", (), CellFormat(unit=unit, is_duration=True))
 
 
 def _of_text(name: str, table: Table, cells: Any, distinct: Any) -> Kind | None:
+    """None for levels, names or prose."""
     is_unique = len(distinct) == len(cells)
     is_padded = distinct.str.fullmatch(r"\d+").all() and distinct.str.match(r"0\d").any()
     if is_named_as_id(name):
-        if _are_few_codes(len(distinct), len(cells)):
-            return Kind("category", tuple(sorted(distinct)))
         is_decimal = distinct.str.fullmatch(r"-?\d+(?:\.\d+)?").all()
         if not (is_decimal and distinct.str.contains(".", regex=False).mean() > 0.5):
-            return Kind("identifier")
+            return Kind("identifier") if is_unique else None
     elif is_unique and (is_padded or is_named_as_id(name, surely=False)):
         return Kind("identifier")
-    if distinct.str.fullmatch(_DATE).mean() > 0.9:
-        return Kind("date")
     numerals = distinct[distinct.str.fullmatch(_NUMERAL)]
-    if cells.isin(numerals).mean() < 0.5 and len(numerals) <= max(2, len(distinct) / 2):
+    are_numerals = cells.isin(numerals).mean() >= 0.5 or len(numerals) > max(2, len(distinct) / 2)
+    if not (are_numerals or distinct[:_CELLS_TRIED].str.match(r"[-+−]?\d").all()):
         return None
     if _are_bands(cells, distinct) or are_ticks(cells.tolist()):
         return None
     try:
-        table.numbers(name)
+        has_limits = are_numerals and numerals.str.match("[<>≤≥]").any()
+        return Kind("number", (), numbers_in(table, name, PLAIN if has_limits else None)[1])
     except SymbedError as error:
+        if not are_numerals:
+            return None
         raise SymbedError(
             f"{error} Correct or empty such cells, leave the column out (--ignore), or make it a "
             "category (--category, or a categorical column in Python)."
         ) from None
-    return Kind("number")
 
 
 def _are_bands(cells: Any, distinct: Any) -> bool:
-    """Such as `<45`, `45-64` and `≥65`, or `0`, `1` and `2+`; not measurements and a `<0.5`."""
+    """Such as `<45`, `45-64` and `≥65`, or `1`, `2-10` and `11+`; not measurements and a `<0.5`."""
+    if len(distinct) > min(_MOST_BANDS, max(2, len(cells) // 2)):
+        return False
     is_number = pd.to_numeric(distinct.astype(object), errors="coerce").notna()
     numbers, others = distinct[is_number], distinct[~is_number]
-    is_band = others.str.fullmatch(_BAND)
-    if not is_band.any() or len(distinct) > min(_FEW_CODES, max(2, len(cells) // 2)):
+    # 2021-01 and 2021-01-31 are no ranges.
+    is_band = others.str.fullmatch(_BAND) & ~others.str.match(r"\d{4}-(?:0\d|1[0-2])\b|\d+-\w+-")
+    if not is_band.any():
         return False
-    are_counts = len(numbers) <= 10 and numbers.str.fullmatch(r"\d\d?").all() and is_band.all()
+    are_counts = len(numbers) <= 10 and numbers.str.fullmatch(r"\d+").all()
     return bool(numbers.empty or (are_counts and cells.isin(others).sum() > len(others)))
 
 
-def _are_few_codes(n_codes: int, n_cells: int) -> bool:
-    return 1 < n_codes <= min(_FEW_CODES, n_cells / _ROWS_OF_A_CODE)
+def _are_in_digits(numbers: Floats) -> bool:
+    present = numbers[~np.isnan(numbers)]
+    return bool(len(present) and _DIGITS[0] <= present.min() < present.max() <= _DIGITS[1])
 
 
 def _of_numbers(name: str, table: Table) -> Kind:
-    if not is_named_as_id(name, surely=False):
-        return Kind("number")
     numbers = table.numbers(name)
-    present = numbers[np.isfinite(numbers)]
-    n_codes = len(np.unique(present))
-    if (present % 1).any() or (n_codes < len(numbers) and not is_named_as_id(name)):
-        return Kind("number")
-    if _are_few_codes(n_codes, len(present)):
-        return Kind("category", tuple(sorted(table.texts(name).dropna().unique())))
-    return Kind("number" if _are_measurements(present, n_codes) else "identifier")
-
-
-def _are_measurements(numbers: Any, n_distinct: int) -> bool:
-    """Whole measurements are short, recur in no order, and crowd around their median.
-
-    Identifiers that recur come in runs, or are spread evenly over their range.
-    """
-    if n_distinct >= 0.9 * len(numbers) or np.abs(numbers).max() >= 100_000:
-        return False
-    lowest, lower, upper, highest = np.percentile(numbers, [1, 25, 75, 99])
-    is_shuffled = (np.diff(numbers) < 0).mean() > 0.35
-    return bool(is_shuffled and upper - lower < 0.38 * (highest - lowest))
+    if is_named_as_id(name, surely=False) and are_codes(name, numbers):
+        cells = table.texts(name).dropna()
+        return Kind("identifier") if cells.is_unique else _of_levels(cells)
+    if counts_rows(table, name, numbers):
+        return Kind("identifier")
+    if not (numbers[:1] < _DIGITS[0]).any() and _are_in_digits(numbers):
+        with suppress(SymbedError):
+            return Kind("date", (), CellFormat(date_fields=read_dates(numbers, name)[1].fields))
+    return Kind("number")
 
 
 def _is_nested(values: Any, name: str) -> bool:

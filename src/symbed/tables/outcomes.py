@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError, counted, listing, notes, suggestion
-from symbed.formula.operators import Bools, Floats
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table, in_memory
+from symbed.model.columns import TrainingColumn
+from symbed.tables.class_order import order_of
+from symbed.tables.kinds import kind_of
+from symbed.tables.schema import tidied
 from symbed.tables.target import Target, class_target, numeric_target, per_row, weighted
 
 MAX_TARGETS = 50
 _FEWEST_CELLS = 3
-_HAPPENED = {"1", "true", "yes", "y", "event", "dead", "died", "death", "deceased", "failed"}
-_CENSORED = {"0", "false", "no", "n", "censored", "alive", "living"}
 
 
 def exposure_name(names: Sequence[str], exposure: Any) -> str:
@@ -28,17 +30,25 @@ def exposure_name(names: Sequence[str], exposure: Any) -> str:
     raise SymbedError(f"exposure: there is no column {exposure!r}.{hint}")
 
 
+def exposures_in(table: Table, name: str) -> Floats:
+    """In the unit that the model gives a duration."""
+    kind = kind_of(table, name)
+    return tidied(table, [TrainingColumn(name, "number", high=np.inf, format=kind.format)]).numbers(
+        name
+    )
+
+
 def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None) -> Target:
     target = replace(numeric_target(y, table.n_rows, sample_weight), family="poisson")
     rows = np.flatnonzero(target.kept)
-    _refuse(table, rows[target.values < 0], "A count cannot be negative")
+    refuse_rows(table, rows[target.values < 0], "A count cannot be negative")
     if exposure is not None:
-        sizes = table.numbers(name := exposure_name(table.names, exposure))
+        sizes = exposures_in(table, name := exposure_name(table.names, exposure))
         table.refuse_infinity(sizes, name)
         sizes = sizes[rows]
-        _refuse(table, rows[sizes < 0], f"The exposure {name!r} cannot be negative")
+        refuse_rows(table, rows[sizes < 0], f"The exposure {name!r} cannot be negative")
         is_impossible = (sizes == 0) & (target.values > 0)
-        _refuse(table, rows[is_impossible], f"There can be no events where {name!r} is 0")
+        refuse_rows(table, rows[is_impossible], f"There can be no events where {name!r} is 0")
         kept = target.kept.copy()
         kept[rows] = sizes > 0
         if count := len(rows) - int(kept.sum()):
@@ -49,19 +59,17 @@ def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None)
     return target
 
 
-def _refuse(table: Table, rows: Any, what: str) -> None:
+def refuse_rows(table: Table, rows: Any, what: str) -> None:
     if len(rows):
         more = f", and {len(rows) - 1:,} more" * (len(rows) > 1)
         raise SymbedError(f"{what}: see row {table.row_number(int(rows[0]))}{more}.")
 
 
 def ordered_target(y: Any, n_rows: int, sample_weight: Any, order: Any) -> Target:
-    """`order` lists the classes, or is True for their sorted order or a categorical's own."""
+    """`order` lists the classes, or is True for their declared or usual order."""
     target = class_target(y, n_rows, sample_weight)
     if isinstance(order, bool | np.bool_):
-        has_own = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        order = y.dtype.categories if has_own else target.classes
-        order = [label for label in order if label in target.classes]
+        order = order_of(target.classes, per_row(y))
         if isinstance(order[0], str):
             notes.info("The classes are taken in the order %s.", listing(order, 12))
     places = _places(target.classes, list(order))
@@ -135,79 +143,3 @@ def several_targets(y: Any, n_rows: int, sample_weight: Any) -> Target:
             raise SymbedError(f"The target {name!r} has only {counted(int(count), 'value')}.")
     ranks = pd.DataFrame(table).rank(pct=True).mean(axis=1).to_numpy()
     return Target(kept, ranks, weights, "several", table=table, names=tuple(frame))
-
-
-def times_and_events(y: Any, names: Sequence[str] = ()) -> pd.DataFrame:
-    """Its two columns keep their `names`. The time is first, and the event is True or False."""
-    if y is None:
-        raise SymbedError("This estimator requires y to be passed, but the target y is None.")
-    frame = as_frame(y) if is_structured(y) or hasattr(in_memory(y), "columns") else pd.DataFrame()
-    names = names or _time_and_event(frame)
-    table = Table(frame)
-    try:
-        times = table.numbers(names[0])
-    except SymbedError as error:
-        raise SymbedError(f"The times must be numbers, such as days. {error}") from None
-    table.refuse_infinity(times, names[0])
-    _refuse(table, np.flatnonzero(times < 0), f"The time {names[0]!r} cannot be negative")
-    events = pd.array(_events(frame[names[1]]), "boolean")
-    return pd.DataFrame({names[0]: times, names[1]: events})
-
-
-def _time_and_event(frame: pd.DataFrame) -> list[str]:
-    """By their types, else by their names, else by their values, else in that order."""
-    if frame.shape[1] > 2 and {"time", "event"} <= set(frame):
-        return ["time", "event"]
-    if frame.shape[1] != 2:
-        raise SymbedError(
-            "y must be a data frame with the columns time and event, or a structured array of "
-            "the event and the time."
-        )
-
-    def eventness(name: str) -> tuple[bool, int, bool]:
-        cells = frame[name].dropna()
-        return cells.dtype.kind == "b", (name == "event") - (name == "time"), cells.nunique() <= 2
-
-    return sorted(frame, key=eventness)
-
-
-def _events(column: Any) -> Floats:
-    codes, levels = pd.factorize(per_row(column))
-    words = [str(level).strip().lower().removesuffix(".0") for level in levels]
-    if set(words) == {"1", "2"}:
-        notes.info("In %r, 2 is taken as the event, and 1 as censored.", column.name)
-        words = [str(int(word) - 1) for word in words]
-    if len(set(words)) == 2 and "censored" in words:
-        words = ["censored" if word == "censored" else "event" for word in words]
-    if len(set(words)) > 2 or not set(words) <= _HAPPENED | _CENSORED:
-        raise SymbedError(
-            f"The event column {column.name!r} must have two values that say which is which, "
-            f"such as 1 for an event and 0 "
-            f"for a censored time, but it has {listing(sorted(levels.tolist(), key=str))}."
-        )
-    return np.array([*(float(word in _HAPPENED) for word in words), np.nan])[codes]
-
-
-def survival_target(y: Any, n_rows: int, sample_weight: Any, horizon: Any = None) -> Target:
-    times, events = (frame := times_and_events(y)).to_numpy(float, na_value=np.nan).T
-    if len(times) != n_rows:
-        raise SymbedError(f"The table has {n_rows:,} rows, but the target has {len(times):,}.")
-    is_known: Bools = ~np.isnan(times + events)
-    if not (events[is_known] == 1).any():
-        raise SymbedError("No row has an event, so there is no hazard to predict.")
-    if count := int((~is_known).sum()):
-        notes.info("Left out %s whose time or event is missing.", counted(count, "row"))
-    kept, weights = weighted(is_known, sample_weight)
-    if not events[kept].any():
-        raise SymbedError("Every row that has an event has a weight of 0.")
-    if horizon and horizon > (end := times[kept].max()):
-        notes.warning("No row was followed as far as the horizon, so it is %g instead.", end)
-    return Target(
-        kept,
-        times[kept],
-        weights,
-        "cox",
-        events=events[kept] == 1,
-        names=tuple(frame),
-        horizon=horizon,
-    )

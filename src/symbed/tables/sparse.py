@@ -12,7 +12,7 @@ from symbed.errors import notes
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
-from symbed.model.model import TrainingColumn
+from symbed.model.columns import TrainingColumn
 from symbed.tables.target import Target
 from symbed.tables.training import Training, checked, numeric_column, require_width, sample_of
 

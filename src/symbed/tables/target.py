@@ -10,12 +10,15 @@ from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from symbed.errors import SymbedError, counted, notes
+from symbed.formula.date_spellings import SECONDS, read_seconds
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table, cells_of, in_memory
+from symbed.model.columns import EventCoding
 from symbed.model.head import Family
 from symbed.model.outputs import Label
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.kinds import kind_of
+from symbed.tables.schema import numbers_in
 from symbed.tables.training import LARGEST_VALUE
 
 MAX_CLASSES = 100
@@ -43,6 +46,7 @@ class Target:
     names: tuple[str, ...] = ()
     # The time to which the chance of surviving is given, if the user chose one.
     horizon: float | None = None
+    event_coding: EventCoding | None = None
 
     @property
     def rows(self) -> Ints:
@@ -106,13 +110,24 @@ def per_row(values: Any) -> Any:
     return values
 
 
+def amounts_of(table: Table, name: str) -> Floats:
+    """A target's numbers. A duration is counted in days."""
+    cells = table.values(name)
+    if cells.dtype.kind in "fiub":
+        return table.numbers(name)
+    if cells.dtype.kind != "M" and (seconds := read_seconds(cells)) is not None:
+        notes.info("Read %r as a number of days.", name)
+        return seconds / SECONDS["days"]
+    return table.numbers(name) if cells.dtype.kind == "M" else numbers_in(table, name)[0]
+
+
 def numeric_target(
     y: Any, n_rows: int, sample_weight: Any = None, notes_gaps: bool = True
 ) -> Target:
     name, cells = _column(y, n_rows)
     try:
         table = Table(y.to_frame(name) if isinstance(y, pd.Series) else {name: cells})
-        values = table.numbers(name)
+        values = amounts_of(table, name)
     except SymbedError as error:
         raise SymbedError(f"This method needs a numeric target. {error}") from None
     table.refuse_infinity(values, name)
@@ -181,6 +196,8 @@ def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[NDArray[np.boo
     name, cells = _column(y, n_rows, warns=False)
     kept = _present(pd.isna(cells), name)
     actual = pd.Series(cells[kept]).infer_objects().to_numpy()
+    if actual.dtype.kind == "m":
+        actual = amounts_of(Table({name: actual}), name)
     if sample_weight is None:
         return kept, actual, None
     weights = np.asarray(per_row(sample_weight), np.float64)

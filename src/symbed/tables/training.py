@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symbed.errors import SymbedError, counted, listing, notes, suggestion
+from symbed.formula.calendar import Dates, as_days, date_text, from_days, part_of
 from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute, define, evaluate
 from symbed.formula.operators import Bools, Floats, Ints
@@ -17,19 +19,24 @@ from symbed.formula.table import MAX_COLUMNS, Table
 from symbed.formula.tree import (
     Category,
     Column,
+    DatePart,
     Leaf,
+    Lookup,
     Missing,
     Tree,
     statistic,
 )
+from symbed.model.columns import PLAIN, CellFormat, TrainingColumn
 from symbed.model.groups import member_of
-from symbed.model.model import Model, TrainingColumn
+from symbed.model.model import Model
 from symbed.tables.cautions import caution, on_spellings
-from symbed.tables.kinds import MAX_LEVELS, Kind, kind_of
+from symbed.tables.identifiers import is_named_as_id
+from symbed.tables.kinds import MAX_INDICATORS, MAX_LEVELS, Kind, kind_of
+from symbed.tables.schema import tidied
 
 # Beyond this, a column's squares overflow.
 LARGEST_VALUE = 1e150
-_FEW_LEVELS = 20
+_FEW_LEVELS, _MOST_NOTES = 20, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +49,13 @@ class Training:
     gaps: Mapping[str, Bools] = field(default_factory=dict)
     # How many columns of a large sparse matrix were screened out, and so have no input.
     n_screened: int = 0
+    # Each column of dates, filled; and each row's place among a category's levels, or -1.
+    dates: Mapping[str, Dates] = field(default_factory=dict)
+    codes: Mapping[str, Ints] = field(default_factory=dict)
+
+    @cached_property
+    def by_name(self) -> dict[str, TrainingColumn]:
+        return {column.name: column for column in self.columns}
 
     @cached_property
     def names(self) -> list[str]:
@@ -81,7 +95,14 @@ class Training:
 
     @property
     def varies(self) -> bool:
-        return any(np.ptp(column) for column in self.values.T)
+        columns = chain(self.values.T, self.dates.values(), self.codes.values())
+        return any((column != column[0]).any() for column in columns)
+
+    def cells(self, rows: Ints) -> Floats:
+        """`values`, and what they lack to tell rows apart: dates, and categories of many levels."""
+        crowded = [name for name in self.codes if self.by_name[name].kind == "many levels"]
+        days = [as_days(dates[rows]) for dates in self.dates.values()]
+        return np.column_stack([self.values[rows], *days, *(self.codes[n][rows] for n in crowded)])
 
     def statistic(self, name: str, inputs: Sequence[int], inner: Tree = ()) -> Tree:
         return statistic(name, self.positions[list(inputs)].tolist(), self.names, inner)
@@ -142,8 +163,13 @@ class Training:
         return np.column_stack([np.broadcast_to(compute(tree, known), n_rows) for tree in trees])
 
     def subset(self, rows: Ints | Bools) -> "Training":
-        gaps = {name: is_missing[rows] for name, is_missing in self.gaps.items()}
-        return replace(self, values=np.asfortranarray(self.values[rows]), gaps=gaps)
+        return replace(
+            self,
+            values=np.asfortranarray(self.values[rows]),
+            gaps={name: cells[rows] for name, cells in self.gaps.items()},
+            dates={name: cells[rows] for name, cells in self.dates.items()},
+            codes={name: cells[rows] for name, cells in self.codes.items()},
+        )
 
     def blind_to(self, name: str) -> "Training":
         """With this column the same in every row, so that no search can use it."""
@@ -157,8 +183,24 @@ class _Inputs(dict[Leaf, Any]):
     def __init__(self, training: Training, rows: Ints | slice) -> None:
         self._training, self._rows = training, rows
 
+    def _has_many_levels(self, name: str) -> bool:
+        return self._training.by_name[name].kind == "many levels"
+
+    def __contains__(self, leaf: object) -> bool:
+        """The evaluator would otherwise add up an indicator for each of thousands of levels."""
+        is_table = isinstance(leaf, Lookup) and self._has_many_levels(leaf.column)
+        return is_table or super().__contains__(leaf)
+
     def __missing__(self, leaf: Leaf) -> Floats:
         training = self._training
+        if isinstance(leaf, DatePart):
+            dates = training.dates[leaf.column][self._rows]
+            return self.setdefault(leaf, part_of(dates, leaf.part, leaf.origin))
+        if isinstance(leaf, Lookup | Category) and self._has_many_levels(leaf.column):
+            table, levels = leaf.table, training.by_name[leaf.column].levels
+            default = getattr(leaf, "default", 0.0)
+            weights = np.array([*(table.get(level, default) for level in levels), default])
+            return weights[training.codes[leaf.column][self._rows]]
         if isinstance(leaf, Missing):
             whole = 1.0 * training.gaps.get(leaf.column, np.zeros(len(training.values)))
         elif isinstance(leaf, Category) and leaf.level == "false" and leaf not in training.places:
@@ -173,13 +215,13 @@ def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...
     """The inputs of a search: each numeric column, and each level of a category."""
     leaves: list[Column | Category] = []
     for column in columns:
-        own = [Category(column.name, level) for level in column.levels]
+        own = [Category(column.name, level) for level in column.indicators]
         leaves += [Column(column.name)] if column.kind == "number" else own
     return tuple(leaves)
 
 
 def places_of_parts(columns: Sequence[TrainingColumn]) -> Ints:
-    widths = [column.kind == "number" or len(column.levels) for column in columns]
+    widths = [column.n_inputs for column in columns]
     return np.flatnonzero(
         np.repeat([column.floor > 0 for column in columns], np.array(widths, int))
     )
@@ -195,7 +237,7 @@ def centred_logs(inputs: Floats, places: Ints) -> Floats:
 def ranges_of(columns: Sequence[TrainingColumn]) -> Floats:
     """The lowest value of each input in training, and the highest. A log-ratio has no limits."""
     ranges = [
-        [(c.low, c.high)] if c.kind == "number" else [(0.0, 1.0)] * len(c.levels) for c in columns
+        [(c.low, c.high)] if c.kind == "number" else [(0.0, 1.0)] * c.n_inputs for c in columns
     ]
     ends = np.array(list(chain.from_iterable(ranges)))
     ends[places_of_parts(columns)] = -np.inf, np.inf
@@ -247,45 +289,81 @@ def prepare(
     sample: NDArray[np.int64] | None = None,
     known: Mapping[str, Kind] | None = None,
     fills_low: bool = False,
+    predicts: bool = False,
+    named: Iterable[str] = (),
 ) -> Training:
     """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills.
 
     The columns are described from all those rows, but only the `sample` of them is stored. A row
     may be listed several times. The kinds of some columns may be `known`. With `fills_low`,
-    as for a card, the cells that are empty meet no threshold.
+    as for a card, the cells that are empty meet no threshold. Only a search that `predicts` gets
+    dates, and categories of many levels. A column that the user has `named` is no row number.
     """
     require_width(table)
     table.require(table.names)
     listed = np.arange(table.n_rows)[slice(None) if rows is None else rows]
     kept = slice(None) if np.array_equal(listed, np.arange(table.n_rows)) else listed
-    has_repeats = bool((np.diff(listed) == 0).any())
-    kinds = {name: (known or {}).get(name) or kind_of(table, name) for name in table.names}
-    if has_repeats:
+    kinds = {
+        name: (known or {}).get(name) or kind_of(table, name, predicts) for name in table.names
+    }
+    counters = {n for n, kind in kinds.items() if kind.name == "identifier"}
+    if counters := {name for name in counters if not is_named_as_id(name, surely=False)}:
+        numeric = (name for name in counters & {*named} if table.values(name).dtype.kind in "fiu")
+        kinds |= dict.fromkeys(numeric, Kind("number"))
+    if (np.diff(listed) == 0).any():
         kinds = {name: _with_repeats(kind, table, name, listed) for name, kind in kinds.items()}
-    width = sum(kind.name == "number" or len(kind.levels) for kind in kinds.values())
+    drafts = [_column_of(name, kind, predicts) for name, kind in kinds.items()]
+    tidy = tidied(table, drafts)
+    columns = tuple(_described(column, tidy, kept, fills_low) for column in drafts)
     stored = listed[slice(None) if sample is None else sample]
-    values = np.empty((len(stored), width), order="F")
-    inputs, columns, gaps = iter(values.T), [], {}
-    for name, kind in kinds.items():
-        if kind.name == "number":
-            numbers = np.ascontiguousarray(table.numbers(name))
-            table.refuse_infinity(numbers, name)
-            columns.append(numeric_column(name, numbers[kept]))
-            if fills_low and columns[-1].n_missing:
-                columns[-1] = replace(columns[-1], fill=columns[-1].beyond(-1))
-            own = numbers[stored]
-            next(inputs)[:] = np.where(np.isnan(own), columns[-1].fill, own)
-        elif kind.name == "category":
-            for level in kind.levels:
-                next(inputs)[:] = table.indicator(name, level)[stored]
-            count = int(table.is_missing(name)[kept].sum())
-            columns.append(TrainingColumn(name, "category", levels=kind.levels, n_missing=count))
-        else:
-            why: Any = kind.name if kind.name in ("identifier", "many levels") else "unused"
-            columns.append(TrainingColumn(name, why))
-        if columns[-1].n_missing:
-            gaps[name] = table.is_missing(name)[stored]
-    return checked(Training(tuple(columns), values, leaves_of(columns), gaps), keeps_constants)
+    return checked(training_rows(columns, tidy, stored), keeps_constants)
+
+
+def _column_of(name: str, kind: Kind, predicts: bool) -> TrainingColumn:
+    """Its range is not known yet."""
+    if kind.name in ("free text", "nested") or (kind.name == "date" and not predicts):
+        return TrainingColumn(name, "unused")
+    if kind.name == "many levels" and not predicts:
+        return TrainingColumn(name, kind.name)
+    high = np.inf if kind.name == "number" else 0.0
+    known: Any = kind.name
+    return TrainingColumn(name, known, high=high, levels=kind.levels, format=kind.format)
+
+
+def _described(column: TrainingColumn, table: Table, rows: Any, fills_low: bool) -> TrainingColumn:
+    name = column.name
+    if column.levels:
+        return replace(column, n_missing=int(table.is_missing(name)[rows].sum()))
+    if column.kind == "date":
+        ranged = numeric_column(name, as_days(table.dates(name)[rows]))
+        return replace(ranged, kind="date", fill=float(np.floor(ranged.fill)), format=column.format)
+    if column.kind != "number":
+        return column
+    numbers = np.ascontiguousarray(table.numbers(name))
+    table.refuse_infinity(numbers, name)
+    ranged = numeric_column(name, numbers[rows], column.format)
+    return replace(ranged, fill=ranged.beyond(-1)) if fills_low and ranged.n_missing else ranged
+
+
+def training_rows(columns: tuple[TrainingColumn, ...], table: Table, rows: Ints) -> Training:
+    """`table` is tidy."""
+    values = np.empty((len(rows), sum(column.n_inputs for column in columns)), order="F")
+    inputs, gaps, dates, codes = iter(values.T), {}, {}, {}
+    for column in columns:
+        name = column.name
+        if column.kind == "number":
+            numbers = table.numbers(name)[rows]
+            next(inputs)[:] = np.where(np.isnan(numbers), column.fill, numbers)
+        elif column.kind == "date":
+            days = table.dates(name)[rows]
+            dates[name] = np.where(np.isnat(days), from_days(column.fill), days)
+        elif column.levels:
+            codes[name] = table.codes(name, column.levels)[rows]
+            for place in range(column.n_inputs):
+                next(inputs)[:] = codes[name] == place
+        if column.n_missing:
+            gaps[name] = table.is_missing(name)[rows]
+    return Training(columns, values, leaves_of(columns), gaps, dates=dates, codes=codes)
 
 
 def _with_repeats(kind: Kind, table: Table, name: str, rows: Ints) -> Kind:
@@ -310,7 +388,7 @@ def checked(training: Training, keeps_constants: bool = False) -> Training:
     return training
 
 
-def numeric_column(name: str, numbers: Floats) -> TrainingColumn:
+def numeric_column(name: str, numbers: Floats, form: CellFormat = PLAIN) -> TrainingColumn:
     missing = np.isnan(numbers)
     present = np.zeros(1) if missing.all() else np.sort(numbers[~missing])
     low, high = float(present[0]), float(present[-1])
@@ -320,7 +398,9 @@ def numeric_column(name: str, numbers: Floats) -> TrainingColumn:
     # The mean of the middle two can end in a stray digit that neither of them has.
     tidy = to_digits(median, 12)
     fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
-    return TrainingColumn(name, "number", low, high, fill, n_missing=int(missing.sum()))
+    return TrainingColumn(
+        name, "number", low, high, fill, n_missing=int(missing.sum()), format=form
+    )
 
 
 def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -> list[str]:
@@ -329,27 +409,47 @@ def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -
 
 
 def _surprises(columns: Sequence[TrainingColumn]) -> list[str]:
+    crowded = [c.name for c in columns if c.kind == "many levels" and not c.levels]
     left_out = {
         "identifiers": [c.name for c in columns if c.kind == "identifier"],
-        f"categories of more levels than the limit of {MAX_LEVELS}": [
-            c.name for c in columns if c.kind == "many levels"
-        ],
+        f"categories of more levels than the limit, which is {MAX_LEVELS:,} for a predictor and "
+        f"{MAX_INDICATORS} otherwise": crowded,
         "lists, dates or free text": [c.name for c in columns if c.kind == "unused"],
     }
     said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
     return said + [text for c in columns if c.levels for text in on_spellings(c.name, c.levels)]
 
 
+def _on_formats(columns: Sequence[TrainingColumn]) -> Iterator[str]:
+    for column in columns:
+        name, form = column.name, column.format
+        if column.kind == "date":
+            first, last = (date_text(np.floor(day)) for day in (column.low, column.high))
+            yield f"Read {name!r} as dates, from {first} to {last}."
+        if form.is_duration:
+            yield f"Read {name!r} as a number of {form.unit}."
+        if form.has_limits:
+            yield f"In {name!r}, a cell such as <4 counts as half its limit, and >4 as the limit."
+        merged = [
+            f"{cell!r} as {level!r}"
+            for cell, level in form.spellings
+            if not (level.isdecimal() or normalize("NFC", cell) == normalize("NFC", level))
+        ]
+        if merged:
+            yield f"In {name!r}, read {', '.join(merged[:4])}{', and so on' * (len(merged) > 4)}."
+
+
 def _routine(columns: Sequence[TrainingColumn], keeps_constants: bool) -> list[str]:
     is_constant = {
         c.name
         for c in columns
-        if (c.kind == "number" and c.low == c.high)
+        if (c.kind in ("number", "date") and c.low == c.high)
         or (len(c.levels) == 1 and c.levels != ("true",) and not c.n_missing)
     }
     constants = [c.name for c in columns if c.name in is_constant and not keeps_constants]
     said = [f"Left out as constant: {listing(constants)}."] if constants else []
-    gaps = {c.name: c.n_missing for c in columns if c.n_missing and c.kind == "number"}
+    said += list(islice(_on_formats(columns), _MOST_NOTES))
+    gaps = {c.name: c.n_missing for c in columns if c.n_missing and not c.levels}
     if flags := [c.name for c in columns if c.name in gaps and c.low == c.high == 1]:
         said.append(f"If a blank means no in {listing(flags)}, make it a category (--category).")
     if gaps := {name: count for name, count in gaps.items() if name not in is_constant}:

@@ -11,6 +11,7 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import (
     Category,
     Column,
+    DatePart,
     Leaf,
     Lookup,
     Missing,
@@ -59,7 +60,7 @@ def typed_trees(
 def required_categories(training: Training, terms: Iterable[object]) -> dict[str, list[Tree]]:
     """For each term that is just a category's name: its levels, but for the commonest."""
     found, read = {}, training.reader()
-    known = {column.name: column.levels for column in training.columns if column.levels}
+    known = {column.name: column.levels for column in training.columns if column.indicators}
     for text in map(str, terms):
         tree = (
             (Column(text),) if text in known else parse_tree(text, training.names, (), True, True)
@@ -81,15 +82,23 @@ def require_finite(training: Training, tree: Tree) -> None:
 
 
 def _require_inputs(training: Training, node: Node, text: str) -> None:
-    leaves: list[Leaf] = list(map(Column, columns_of((node,))))
-    if isinstance(node, Category | Lookup):
-        levels = node.levels if isinstance(node, Lookup) else [node.level]
-        leaves = [Category(node.column, level) for level in levels]
-    for leaf in (leaf for leaf in leaves if leaf not in training.places):
-        name = columns_of((leaf,))[0]
-        usable = [to_text((own,)) for own in training.leaves if columns_of((own,))[0] == name]
-        if not (usable and isinstance(node, Missing)):
+    for name in columns_of((node,)):
+        column = training.by_name[name]
+        leaves: list[Leaf] = [Column(name)]
+        if isinstance(node, Category | Lookup):
+            levels = set(column.levels)
+            wanted = node.levels if isinstance(node, Lookup) else [node.level]
+            leaves = [Category(name, level) for level in wanted if level not in levels]
+        elif isinstance(node, DatePart) and column.kind != "date":
+            raise SymbedError(f"In {text}, {name!r} is no column of dates that this model can use.")
+        elif isinstance(node, DatePart) or (isinstance(node, Missing) and column.is_usable):
+            continue
+        for leaf in (leaf for leaf in leaves if leaf not in training.places):
+            usable: list[Leaf] = [Category(name, level) for level in column.levels[:6]]
+            if column.kind in ("number", "date"):
+                usable.append(DatePart(name, "month") if column.kind == "date" else Column(name))
+            advice = " or ".join(to_text((option,)) for option in usable)
             raise SymbedError(
                 f"In {text}, {to_text((leaf,))} is neither a numeric column nor a "
-                f"level of a category.{' Write ' * bool(usable)}{' or '.join(usable[:6])}"
+                f"level of a category.{' Write ' * bool(usable)}{advice}"
             )

@@ -62,8 +62,34 @@ LADDERS = (
     ("not at all", "several days", "more than half the days", "nearly every day"),
     ("very poor", "poor", "fair", "average", "good", "very good", "excellent"),
 )
+# For the classes of a target.
+GRADES = (
+    (
+        "none|no|absent|negligible",
+        "very (?:low|small|weak)|lowest|minimal|tiny",
+        "low|small|mild|minor|slight|light|weak|short|lower",
+        "(?:low|lower)[ -](?:medium|middle)|medium[ -]low",
+        "medium|med|mid|middle|moderate|intermediate|average|normal",
+        "(?:high|upper)[ -](?:medium|middle)|medium[ -]high",
+        "high|large|big|severe|major|heavy|strong|long|upper",
+        "very (?:high|large|severe|strong)|highest|huge|extreme|critical",
+    ),
+    (
+        "very (?:bad|negative)|terrible",
+        "bad|negative|worse",
+        "neutral|ok|okay|same",
+        "good|positive|better",
+        "very (?:good|positive)|great",
+    ),
+    ("xs", "s", "m", "l", "xl", "xxl"),
+    ("l", "m", "h"),
+)
 NON_ANSWER = (
     r"(?:i )?(?:don'?t|do not) know.*|(?:i )?prefer not to .*|not sure|unsure|can'?t say"
     r"|n/?a|not applicable|does(?:n'?t| not) apply|no (?:answer|opinion|response)"
     r"|refused|declined|skipped|missing|unknown|dk"
 )
+
+
+def as_words(text: str) -> str:
+    return " ".join(text.casefold().replace("_", " ").replace("’", "'").split()).rstrip(".")

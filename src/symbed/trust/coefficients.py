@@ -17,7 +17,8 @@ from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.poisson import Poisson
-from symbed.model.model import Model, TrainingColumn
+from symbed.model.columns import TrainingColumn
+from symbed.model.model import Model
 from symbed.model.trust import Coefficient
 from symbed.tables.target import Target
 
@@ -37,7 +38,7 @@ def coefficients_of(
     assert model.head
     if FAMILIES[model.head.family].is_relative:
         return ()
-    levels, found = {column.name: column.levels for column in columns}, list[Coefficient]()
+    levels, found = {column.name: column.indicators for column in columns}, list[Coefficient]()
     for place, total in enumerate(sums_of(model)):
         picked = dict(_terms(total, read, levels, fixed))
         if not 0 < len(picked) <= _MOST_TERMS:

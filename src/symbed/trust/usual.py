@@ -27,7 +27,12 @@ _RARE = 0.03
 
 
 def usual_rows(training: Training, used: Collection[str]) -> Usual:
-    """Of a very wide table, it watches the `used` columns, and others from all over."""
+    """Of a very wide table, it watches the `used` columns, and others from all over.
+
+    Dates and categories of many levels are not watched, as new rows are expected to bring new ones.
+    """
+    if not training.leaves:
+        return Usual(min(len(training.values), _MOST_ROWS), (), (), (), (), (), (), (), (), 1.0)
     rows = np.random.default_rng(0).permutation(len(training.values))[:_MOST_ROWS]
     places = _watched(training, used)
     leaves = [training.leaves[at] for at in places]

@@ -14,9 +14,11 @@ from symbed.explain.measures import (
     Loss,
 )
 from symbed.formula.operators import Floats
+from symbed.formula.table import Table
 from symbed.model.head import Head
-from symbed.model.model import Model
+from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Label
+from symbed.tables.target import amounts_of
 
 Labels = tuple[Label, ...]
 
@@ -40,9 +42,12 @@ class Rubric(ABC):
         self.weights = np.ones(len(target)) if weights is None else weights / weights.mean()
 
     @staticmethod
-    def read(y: Any, model: Model, n_rows: int) -> Any:
+    def read(y: Any, fitted: Fitted, n_rows: int) -> Any:
         """The target, from what the user gave."""
-        return series_of(y, "y", n_rows)
+        series = series_of(y, "y", n_rows)
+        if series.dtype.kind in "fiub" or classes_of(fitted.model):
+            return series
+        return pd.Series(amounts_of(Table(series.to_frame("y")), "y"), name=series.name)
 
     @property
     def name(self) -> str:
@@ -62,6 +67,14 @@ class Rubric(ABC):
     @property
     def unit(self) -> float:
         return 1.0
+
+    def responses(self, rows: Rows) -> Floats:
+        """Rows by outputs: numbers whose mean in a level says what that level is like."""
+        target = self.target.iloc[rows]
+        if self.classes:
+            return np.column_stack([target == label for label in self.classes[1:]]).astype(float)
+        frame = pd.DataFrame(target).astype(float)
+        return frame.fillna(frame.mean()).to_numpy() / self.unit
 
     def strata(self) -> Rows | None:
         """Each fold gets its share of the rows of each."""

@@ -29,7 +29,7 @@ from symbed.formula.table import Table
 from symbed.glm.poisson import deviances
 from symbed.model.head import Head
 from symbed.model.heads import Several
-from symbed.model.model import Model
+from symbed.model.model import Fitted
 from symbed.tables.outcomes import columns_for
 
 
@@ -132,9 +132,9 @@ class SeveralNumbers(Rubric):
     null_text = "the means"
 
     @staticmethod
-    def read(y: Any, model: Model, n_rows: int) -> Any:
-        assert isinstance(model.head, Several)
-        table = Table(frame_of(columns_for(model.head.targets, y), n_rows))
+    def read(y: Any, fitted: Fitted, n_rows: int) -> Any:
+        assert isinstance(fitted.model.head, Several)
+        table = Table(frame_of(columns_for(fitted.model.head.targets, y), n_rows))
         return pd.DataFrame({name: table.numbers(name) for name in table.names})
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS
@@ -22,8 +23,8 @@ from symbed.formula.printer import number_text
 from symbed.glm.survival import kaplan_meier
 from symbed.model.head import Head
 from symbed.model.heads import Hazards
-from symbed.model.model import Model
-from symbed.tables.outcomes import times_and_events
+from symbed.model.model import Fitted
+from symbed.tables.events import times_and_events
 
 # Groups of equal size, for calibration: at most so many, and with so many rows each.
 _MOST_GROUPS, _GROUP_ROWS = 8, 50
@@ -33,8 +34,8 @@ class Survival(Rubric):
     null_text = "the same survival"
 
     @staticmethod
-    def read(y: Any, model: Model, n_rows: int) -> Any:
-        return frame_of(times_and_events(y), n_rows)
+    def read(y: Any, fitted: Fitted, n_rows: int) -> Any:
+        return frame_of(times_and_events(y, (), fitted.event_coding), n_rows)
 
     @property
     def horizon(self) -> float:
@@ -47,6 +48,10 @@ class Survival(Rubric):
     def actual(self, rows: Rows | slice, classes: Labels = ()) -> tuple[Floats, Any]:
         times, events = self.target.to_numpy(float)[rows].T
         return times, events == 1
+
+    def responses(self, rows: Rows) -> Floats:
+        times, events = self.actual(rows)
+        return np.asarray(events + np.log1p(-rankdata(times) / (len(rows) + 1)))[:, None]
 
     def baselines(self, n_rows: int, n_columns: int, classes: Labels) -> dict[str, Any]:
         return {

@@ -10,7 +10,7 @@ from symbed.constraints.monotone import is_monotone
 from symbed.constraints.request import Request
 from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute
-from symbed.formula.tree import Column, Lookup, Statistic, Tree, numeric_columns_of
+from symbed.formula.tree import Column, Lookup, Statistic, Tree, expanded, numeric_columns_of
 from symbed.glm.equations import widened
 from symbed.methods.laws import settings
 from symbed.methods.laws.verdict import Claim
@@ -54,7 +54,7 @@ def _raised(
     """`log(age - 19)` needs a floor near the data, where `log(age)` needs one only near 0."""
     read = training.reader(slice(settings.SETTLING_ROWS))
     known: dict[Any, Any] = {Column(name): read((Column(name),)) for name in lows}
-    known |= {node: read((node,)) for node in tree if isinstance(node, Lookup)}
+    known |= {node: read((node,)) for node in expanded(tree) if isinstance(node, Lookup)}
     for name in () if any(isinstance(node, Statistic) for node in tree) else floors:
         options = [floors[name], *(to_digits(lows[name] * share, 2) for share in (0.45, 0.9))]
         is_defined = (

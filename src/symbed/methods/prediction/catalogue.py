@@ -56,13 +56,13 @@ def indicators(task: Task) -> Iterator[Piece]:
         trees = (call("eq", (Column(name),), constant(code)) for code in codes)
         yield from (task.piece(t, "code") for t in trees if task.rows.read(t).sum() >= _FEWEST)
     for column in task.training.columns:
-        levels: list[Tree] = [(Category(column.name, level),) for level in column.levels]
+        levels: list[Tree] = [(Category(column.name, level),) for level in column.indicators]
         counts = {level: task.rows.read(level).sum() for level in levels}
         if len(levels) == 2 and not column.n_missing:
             levels = [min(levels, key=counts.__getitem__)]
         extra = math.log(len(levels) or 1)
         yield from (task.piece(own, "level", extra) for own in levels if counts[own] >= _FEWEST)
-        if column.n_missing >= _FEWEST and len(column.levels) != 1:
+        if column.is_usable and column.n_missing >= _FEWEST and len(column.levels) != 1:
             yield task.piece((Missing(column.name),), "missing")
 
 

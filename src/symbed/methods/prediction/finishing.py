@@ -2,13 +2,26 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.digits import shortest, to_digits
 from symbed.formula.operators import Floats
-from symbed.formula.tree import AnyLookup, Category, Lookup, Tree, constant, lookup
+from symbed.formula.tree import (
+    BrokenLine,
+    Category,
+    Expandable,
+    HolidayLookup,
+    Lookup,
+    NumberLookup,
+    Tree,
+    broken_line,
+    constant,
+    holiday_lookup,
+    lookup,
+)
 from symbed.glm.equations import rounded_coefficients, sum_of
 from symbed.glm.likelihood import standardised
 from symbed.methods.prediction import settings
@@ -119,7 +132,8 @@ def _r2(predicted: Floats, actual: Floats, weights: Floats) -> float:
 
 
 def _has_table(piece: Piece) -> bool:
-    return piece.kind in ("table", "calendar", "product") and isinstance(piece.tree[0], AnyLookup)
+    kinds = ("table", "calendar", "date", "product")
+    return piece.kind in kinds and isinstance(piece.tree[0], Expandable)
 
 
 def with_weights(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
@@ -128,7 +142,7 @@ def with_weights(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
         levels = (getattr(piece.tree[0], "level", "") for piece in pieces)
         weights = map(shortest, slopes, slacks, [2] * len(pieces))
         return lookup(level.column, dict(zip(levels, weights, strict=True)))
-    if not isinstance(node := pieces[0].tree[0], AnyLookup) or pieces[1:]:
+    if not isinstance(node := pieces[0].tree[0], Expandable) or pieces[1:]:
         order = np.argsort(-np.abs(slopes / slacks), kind="stable")
         return total_of(
             Summand(shortest(slopes[at], slacks[at], 2), (pieces[at].tree,)) for at in order
@@ -137,6 +151,13 @@ def with_weights(pieces: list[Piece], slopes: Floats, slacks: Floats) -> Tree:
     decimals = 1 - math.floor(math.log10(max(map(abs, exact.values()))))
     # Hours stay in their own order.
     ranked = sorted(exact.items(), key=lambda pair: -pair[1] * isinstance(node, Lookup))
-    table = {level: to_digits(round(weight, decimals), 2) for level, weight in ranked}
+    table: dict[Any, float] = {
+        level: to_digits(round(weight, decimals), 2) for level, weight in ranked
+    }
+    if isinstance(node, BrokenLine):
+        return broken_line(node.argument, table)
     kept = {level: weight for level, weight in table.items() if weight}
-    return (*lookup(node.column, kept), *pieces[0].tree[1:])
+    if isinstance(node, HolidayLookup):
+        return holiday_lookup(node.column, kept)
+    key = node.argument if isinstance(node, NumberLookup) else node.column
+    return (*lookup(key, kept), *pieces[0].tree[1:])

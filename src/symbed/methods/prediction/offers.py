@@ -7,7 +7,9 @@ from symbed.formula.tree import Tree
 from symbed.methods.prediction import catalogue, settings
 from symbed.methods.prediction.balances import balances
 from symbed.methods.prediction.curves import Curves
+from symbed.methods.prediction.dates import date_effects
 from symbed.methods.prediction.indexes import Indexes
+from symbed.methods.prediction.many_levels import long_tables
 from symbed.methods.prediction.piece import WAVES, Piece
 from symbed.methods.prediction.pool import Pool, joined
 from symbed.methods.prediction.products import Products
@@ -105,6 +107,8 @@ class Offers:
         """
         task, apart_from = self._task, _screens(search, state)
         pieces = list(tables(task, screen := apart_from([]), apart_from))
+        pieces += long_tables(task, screen, apart_from)
+        pieces += date_effects(task, screen, apart_from)
         if state is not self._curved and not {"curve", *WAVES}.isdisjoint(kinds):
             self._curved = state
             pieces += self._curves.offer(screen, apart_from)

@@ -4,7 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from symbed.formula.tree import Statistic, Tree, columns_of, count_nodes
+from symbed.formula.tree import (
+    DatePart,
+    HolidayLookup,
+    Statistic,
+    Tree,
+    columns_of,
+    count_nodes,
+    expanded,
+)
 
 # Two pieces in one feature each take a weight and a `*`, and share a `+`.
 JOINT = 5
@@ -13,6 +21,7 @@ WAVES = ("peak", "season")
 _BENDS = ("power", "cap", "ramp", "clip", "step", "bowl", "curve", "calendar")
 # Effects that must come back in a resample.
 BOLD = ("index", "product", "calendar", *WAVES)
+_RIVAL_PARTS = {"month": "yearday", "year": "days"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,20 @@ class Piece:
     @cached_property
     def owner_id(self) -> int:
         return hash(self.owner)
+
+
+def date_owner(tree: Tree) -> Tree:
+    """What the effects of a date that are rivals have in common. Empty for any other tree.
+
+    A table by month is the rival of a season.
+    """
+    for node in tree:
+        if isinstance(node, HolidayLookup):
+            return (DatePart(node.column, "day"),)
+    for node in expanded(tree):
+        if isinstance(node, DatePart):
+            return (DatePart(node.column, _RIVAL_PARTS.get(node.part, node.part)),)
+    return ()
 
 
 def effects_in(pieces: Iterable[Piece]) -> list[list[int]]:

@@ -12,7 +12,7 @@ from symbed.methods.prediction import settings
 from symbed.methods.prediction.piece import Piece
 
 # A rare level or a skewed column is a fact of the table, and not an accident of a formula.
-_MAY_SPIKE = ("line", "level", "code", "missing", "table", "given", "required")
+_MAY_SPIKE = ("line", "level", "code", "missing", "table", "date", "given", "required")
 
 
 def condensed(values: Floats, weights: Floats, unit: float = 1.0) -> tuple[Any, Floats]:

@@ -85,6 +85,23 @@ class Screen:
         whole = (single * self.curvatures[output].astype(np.float32)) @ single.T
         return products[:, -1], whole - overlaps @ self._inverses[output] @ overlaps.T
 
+    def histogram(self, codes: Ints, n_bins: int, output: int) -> tuple[Floats, Floats, Floats]:
+        """For each bin: the loss's fall, its curvature, and its overlap with each chosen piece.
+
+        A row whose code is -1 is in no bin.
+        """
+        width = self._inverses.shape[1] + 1
+        probes = self._probes.T[output * width : (output + 1) * width]
+        sums = np.array([np.bincount(codes + 1, probe, n_bins + 1)[1:] for probe in probes], float)
+        # The last of the pieces is the intercept.
+        return sums[-1], sums[-2], sums[:-1].T
+
+    def on_basis(self, codes: Ints, basis: Any, output: int) -> tuple[Floats, Floats]:
+        """As `quadratic`, for functions by bins, which may be sparse."""
+        falls, curvatures, overlaps = self.histogram(codes, basis.shape[1], output)
+        whole, overlaps = basis * curvatures @ basis.T, basis @ overlaps
+        return basis @ falls, np.asarray(whole - overlaps @ self._inverses[output] @ overlaps.T)
+
 
 # Gives the screen of the model without the pieces at some places.
 ApartFrom = Callable[[list[int]], Screen]

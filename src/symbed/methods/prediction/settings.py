@@ -2,6 +2,8 @@
 
 # The rows that the search sees, and those that settle the weights. With many classes, fewer.
 SEARCH_ROWS, SETTLING_ROWS = 5000, 20_000
+# Both grow to so many for each level of a category of many levels.
+ROWS_PER_LEVEL = 100
 # The most cells in the catalogue's bends, and in one offer of indexes.
 CATALOGUE_CELLS, INDEX_CELLS = 3_000_000, 2_000_000
 # Of a table with more columns than the first, only the second are given shapes in one round.
@@ -35,6 +37,7 @@ PRICES = {
     "peak": 5.0,
     "season": 4.0,
     "calendar": 2.0,
+    "date": 0.0,
     "product": 0.0,
     "missing": 0.5,
     "level": 0.3,

@@ -9,7 +9,7 @@ from symbed.formula.algebra import summands_of
 from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Category, Column, Tree, columns_of
 from symbed.methods.prediction import settings
-from symbed.methods.prediction.piece import Piece
+from symbed.methods.prediction.piece import Piece, date_owner
 from symbed.methods.prediction.search import Search
 from symbed.methods.prediction.state import State
 from symbed.methods.prediction.task import Task
@@ -35,7 +35,9 @@ def _given(task: Task, tree: Tree) -> Piece:
     is_whole = (
         any(isinstance(node, Category | AnyLookup) for node in tree) or len(summands_of(tree)) > 1
     )
-    owner: Tree = (Column(names[0]),) if is_shape else tree
+    if len(names) == 1 and (owner := date_owner(tree)):
+        return Piece(tree, "given", owner, settings.BASE_PRICE / 2, 2)
+    owner = (Column(names[0]),) if is_shape else tree
     return Piece(tree, "given", owner, settings.BASE_PRICE / 2, 1 + (is_whole or not is_shape))
 
 

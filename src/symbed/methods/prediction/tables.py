@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbed.formula.tree import Category, Column, Constant, Tree, call, columns_of, constant, lookup
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Constant,
+    DatePart,
+    Tree,
+    call,
+    columns_of,
+    constant,
+    lookup,
+)
 from symbed.glm.likelihood import standardised
 from symbed.methods.prediction.piece import Piece
 from symbed.methods.prediction.screening import ApartFrom, Screen
@@ -13,7 +23,7 @@ from symbed.methods.prediction.task import Task
 from symbed.terms.calendars import calendar_values
 
 # The variances of the levels' weights that are tried.
-_VARIANCES = 10.0 ** np.arange(-4, 1.1, 0.25)
+VARIANCES = 10.0 ** np.arange(-4, 1.1, 0.25)
 
 
 class Fitting(NamedTuple):
@@ -27,7 +37,7 @@ def tables(task: Task, screen: Screen, apart_from: ApartFrom) -> Iterator[Piece]
     """Of categories, and of numbers that look like hours, days or months."""
     pieces = screen.state.pieces
     for column in task.training.columns:
-        levels: list[Tree] = [(Category(column.name, level),) for level in column.levels]
+        levels: list[Tree] = [(Category(column.name, level),) for level in column.indicators]
         if column.name in task.places and task.lows[column.name] >= 0:
             values = calendar_values(task.rows.read((Column(column.name),)))
             levels = [call("eq", (Column(column.name),), constant(value)) for value in values]
@@ -54,7 +64,7 @@ def table_of(
     for output in range(len(screen.falls)):
         falls, hessian = screen.quadratic(values, output)
         sizes, vectors = np.linalg.eigh(hessian)
-        sizes, along, ridges = np.maximum(sizes, 0), falls @ vectors, noise / _VARIANCES[:, None]
+        sizes, along, ridges = np.maximum(sizes, 0), falls @ vectors, noise / VARIANCES[:, None]
         occam = np.log1p(sizes / ridges).sum(axis=1) / 2
         evidence = (along**2 / (sizes + ridges)).sum(axis=1) / (2 * noise) - occam
         best = int(evidence.argmax())
@@ -64,9 +74,8 @@ def table_of(
     if gain <= 0:
         return None
     spread = standardised((weights @ values)[None], task.rows.weights)[2][0]
-    tree = lookup(
-        columns_of(levels[0])[0], dict(zip(map(_level, levels), weights / size, strict=True))
-    )
+    key = part if isinstance(part := levels[0][0], DatePart) else columns_of(levels[0])[0]
+    tree = lookup(key, dict(zip(map(_level, levels), weights / size, strict=True)))
     tree = call("mul", tree, factor) if factor else tree
     return Fitting(tree, price, ridge * (weights @ weights) / spread**2)
 

@@ -23,7 +23,7 @@ from symbed.glm.likelihood import Likelihood, standardised
 from symbed.methods.prediction import settings
 from symbed.methods.prediction.confounders import confounders
 from symbed.methods.prediction.noise import Noise
-from symbed.methods.prediction.piece import Piece
+from symbed.methods.prediction.piece import Piece, date_owner
 from symbed.methods.prediction.prices import price_of
 from symbed.model.model import History
 from symbed.runtime.run import Run
@@ -59,7 +59,7 @@ class Rows:
     def __init__(self, training: Training, target: Target, chosen: Ints) -> None:
         self.chosen, self.read, self._target = chosen, training.reader(chosen), target
         weights = target.weights[chosen]
-        share = independent_share(training.values[chosen[:2000]], target.values[chosen[:2000]])
+        share = independent_share(training.cells(chosen[:2000]), target.values[chosen[:2000]])
         self.weights = weights * (weights.sum() / (weights @ weights) * share)
         self.n = float(self.weights.sum())
 
@@ -84,8 +84,10 @@ class Task:
         # A fit costs the square of the scores, for each row.
         crowding = max(1, len(target.classes) / 5) if self.has_many_classes else 1
         order = target.shuffled(np.random.default_rng(seed))
+        n_levels = max(len(c.levels) * (c.kind == "many levels") for c in training.columns)
+        least = max(1000, settings.ROWS_PER_LEVEL * n_levels)
         self.rows, self.all_rows = (
-            Rows(training, target, np.sort(order[: max(1000, int(count / crowding))]))
+            Rows(training, target, np.sort(order[: max(least, int(count / crowding))]))
             for count in (settings.SEARCH_ROWS, settings.SETTLING_ROWS)
         )
         self.moves, self._most_moves = 0, request.moves / crowding**2
@@ -105,7 +107,7 @@ class Task:
         spectra = self.sequences if FAMILIES[target.family].fits_variance else []
         actual = target.amounts[:, self.rows.chosen]
         self.noise = Noise(training, spectra, self.values, actual, self.rows.read)
-        n_categories = sum(bool(column.levels) for column in training.columns)
+        n_categories = len(training.codes) + len(training.dates)
         # Luck had a try with each column that was screened out, too.
         self.n_choices = max(1, n_categories + training.n_screened + self._count_choices())
         self.naming = max(0.0, math.log(self.n_choices / settings.EXPECTED))
@@ -151,6 +153,7 @@ class Task:
             or (kind == "level" and not self.has_many_scores)
         )
         owner = (Column(columns_of(tree)[0]),) if is_owned else tree
+        owner = date_owner(tree) if kind == "date" else owner
         return Piece(tree, kind, owner, price, 2 - is_shared, ridge + self.noise.ridge(tree))
 
     def spared(self, kind: str) -> float:

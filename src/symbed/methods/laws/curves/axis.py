@@ -44,7 +44,7 @@ def best_axis(training: Training, rows: Ints, sample: Sample) -> Axis | None:
     values = sample.values / np.where(sizes > 0, sizes, 1)
     groups: list[tuple[Groups | None, Any]] = [(None, np.zeros(len(y)))]
     for column in training.columns:
-        names = ("true", "false") if column.levels == ("true",) else column.levels
+        names = ("true", "false") if column.levels == ("true",) else column.indicators
         if 2 <= len(names) <= _LEVELS:
             levels = np.array([read((Category(column.name, level),)) for level in names])
             if levels.sum(axis=1).min() >= 3 and levels.any(axis=0).all():

@@ -1,15 +1,16 @@
 """The search for a curve, step by step."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.formula.algebra import summands_of, total_of
-from symbed.formula.digits import to_digits
+from symbed.formula.digits import shortest, to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.simplifier import simplify
-from symbed.formula.tree import columns_of, with_unknowns
+from symbed.formula.tree import Lookup, Node, columns_of, with_unknowns
 from symbed.glm.patterns import Pattern
 from symbed.methods.laws import settings
 from symbed.methods.laws.curves.axis import Axis, best_axis
@@ -51,7 +52,8 @@ def curve_among(
     )
     fit = settled(pattern, _in_order(trial, in_usual_form(trial.fit, first.target)), noise)
     constants = iter(numbers := rounded(fit))
-    terms = summands_of(simplify(with_unknowns(template, lambda _: next(constants))))
+    written = tuple(map(_with_default, with_unknowns(template, lambda _: next(constants))))
+    terms = summands_of(simplify(written))
     # An approach is written as its plateau, less what is still missing.
     tree = total_of(
         sorted(terms, key=lambda term: terms[0].weight > 0 or columns_of(term.tree) != ())
@@ -70,6 +72,14 @@ def curve_among(
     )
     values, price = pattern.values(numbers), settings.CURVE_PRICE * len(numbers)
     return Claim(tree, sample, noise, values, price, len(numbers), refitted, curve), search.moves
+
+
+def _with_default(node: Node) -> Node:
+    """An empty cell, or a new level, gets the average level's constant."""
+    if not isinstance(node, Lookup):
+        return node
+    weights = list(node.table.values())
+    return replace(node, default=shortest(float(np.mean(weights)), np.ptp(weights) / 20))
 
 
 def _in_order(trial: Trial, constants: Floats) -> Floats:

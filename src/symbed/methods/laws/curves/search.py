@@ -13,6 +13,8 @@ from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.printer import bare_level
 from symbed.formula.tree import (
+    AnyLookup,
+    Column,
     Lookup,
     NumberLookup,
     Tree,
@@ -194,10 +196,13 @@ class CurveSearch:
 
     def _tree(self, form: Form, by_level: frozenset[int]) -> Tree:
         """In the table's columns, with those that stand beside it."""
-        category, places, table = self._axis.category, iter(range(len(form.labels))), None
+        category, places = self._axis.category, iter(range(len(form.labels)))
+        table: AnyLookup | None = None
         if category:
-            kind = Lookup if isinstance(self._levels[0], str) else NumberLookup
-            table = kind(category.column, self._levels, (Unknown(),) * len(self._levels))
+            weights = (Unknown(),) * len(self._levels)
+            table = NumberLookup(Column(category.column), self._levels, weights)
+            if isinstance(self._levels[0], str):
+                table = Lookup(category.column, self._levels, weights)
         nodes = tuple(
             table if table and isinstance(n, Unknown) and next(places) in by_level else n
             for n in form.tree

@@ -1,0 +1,122 @@
+"""The parts of a date, and holidays. Dates are NumPy's, by the clock as it was written."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symbed.formula.operators import Floats
+
+Dates = NDArray[np.datetime64]
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WEEKS = ("1st", "2nd", "3rd", "4th", "5th", "last")
+EPOCH = "1970-01-01"
+# The years 1 to 9999, in days since then.
+FIRST_DAY, LAST_DAY = -719_162, 2_932_897
+_SECONDS_A_DAY = 86_400
+
+
+def _count(dates: Dates, unit: str) -> NDArray[np.int64]:
+    """Whole units since 1970."""
+    return dates.astype(f"M8[{unit}]").astype(np.int64)
+
+
+def _days_into(dates: Dates, unit: str) -> NDArray[np.int64]:
+    return _count(dates, "D") - _count(dates.astype(f"M8[{unit}]"), "D")
+
+
+_PARTS: dict[str, Callable[[Dates], NDArray[np.int64]]] = {
+    "year": lambda dates: _count(dates, "Y") + 1970,
+    "month": lambda dates: _count(dates, "M") % 12 + 1,
+    # Monday is 1, as in ISO 8601. 1970 began on a Thursday.
+    "weekday": lambda dates: (_count(dates, "D") + 3) % 7 + 1,
+    "hour": lambda dates: _count(dates, "h") % 24,
+    "yearday": lambda dates: _days_into(dates, "Y") + 1,
+    "days": lambda dates: _count(dates, "D"),
+    "day": lambda dates: _days_into(dates, "M") + 1,
+    "days_left": lambda dates: _count(dates.astype("M8[M]") + 1, "D") - _count(dates, "D") - 1,
+}
+RANGES = {
+    "year": (0.0, 9999.0),
+    "month": (1.0, 12.0),
+    "weekday": (1.0, 7.0),
+    "hour": (0.0, 23.0),
+    "yearday": (1.0, 366.0),
+    "days": (-4e6, 4e6),
+    "day": (1.0, 31.0),
+    "days_left": (0.0, 30.0),
+}
+# The others only serve to spell out a holiday in an export.
+NAMED_PARTS = ("year", "month", "weekday", "hour", "yearday", "days")
+
+
+def part_of(dates: Dates, part: str, origin: str = "") -> Floats:
+    """NaN for a missing date. `days` counts from the `origin`."""
+    values = _PARTS[part](dates) - (day_number(origin) if origin else 0)
+    return np.where(np.isnat(dates), np.nan, values)
+
+
+def day_number(day: str) -> int:
+    return int(np.datetime64(day, "D").astype(np.int64))
+
+
+def as_days(dates: Dates) -> Floats:
+    """Days since 1970, with a fraction for the time. A model keeps a date's range and fill so."""
+    return np.where(np.isnat(dates), np.nan, _count(dates, "s") / _SECONDS_A_DAY)
+
+
+def from_days(days: Floats | float) -> Dates:
+    return np.asarray(np.round(np.multiply(days, _SECONDS_A_DAY))).astype("M8[s]")
+
+
+def date_text(days: float) -> str:
+    return str(from_days(days)).replace("T", " ").removesuffix(" 00:00:00")
+
+
+class Holiday(NamedTuple):
+    """A fixed `day` of a month or, if that is 0, a `weekday` in one of its `WEEKS`, from 1."""
+
+    month: int
+    day: int = 0
+    weekday: int = 0
+    week: int = 0
+
+    @property
+    def key(self) -> str:
+        if self.day:
+            return f"{MONTHS[self.month - 1]} {self.day}"
+        return f"{WEEKS[self.week - 1]} {WEEKDAYS[self.weekday - 1]} of {MONTHS[self.month - 1]}"
+
+    @property
+    def tests(self) -> list[tuple[str, str, int]]:
+        """What a date must pass: each is one of its parts, a comparison's name, and a number."""
+        if self.day:
+            return [("month", "eq", self.month), ("day", "eq", self.day)]
+        tests = [("month", "eq", self.month), ("weekday", "eq", self.weekday)]
+        if self.week == len(WEEKS):
+            return [*tests, ("days_left", "lt", 7)]
+        return [*tests, ("day", "gt", 7 * self.week - 7), ("day", "le", 7 * self.week)]
+
+    def may_meet(self, other: "Holiday") -> bool:
+        """False if no date can be both."""
+        if self.month != other.month or (self.day and other.day):
+            return False
+        return bool(self.day or other.day) or self.weekday == other.weekday
+
+
+def holiday_of(key: str) -> Holiday | None:
+    """From the likes of "Dec 25" and "last Mon of May"."""
+    months = "|".join(MONTHS)
+    if fixed := re.fullmatch(rf"({months}) ([1-9][0-9]?)", key):
+        month, day = MONTHS.index(fixed[1]) + 1, int(fixed[2])
+        length = part_of(np.array([f"2000-{month:02}"], "M8[s]"), "days_left")[0] + 1
+        return Holiday(month, day) if day <= length else None
+    if floating := re.fullmatch(rf"({'|'.join(WEEKS)}) ({'|'.join(WEEKDAYS)}) of ({months})", key):
+        week, weekday, name = floating.groups()
+        return Holiday(
+            MONTHS.index(name) + 1, 0, WEEKDAYS.index(weekday) + 1, WEEKS.index(week) + 1
+        )
+    return None

@@ -1,0 +1,47 @@
+"""A category's levels. Spellings that differ only in case, spaces or a full stop are one level."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from symbed.formula.table import gist_of
+from symbed.model.columns import CellFormat, other_forms
+
+# In letters: a word that is always a code, and one that is if it mixes cases as `AaBb` does.
+_SHORT, _MIXED = 2, 6
+
+
+def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellFormat]:
+    """From each spelling's count. The commonest spelling names the level."""
+    alike = defaultdict(list)
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        alike[gist_of(text)].append(text)
+    level_of: dict[str, str] = {}
+    keeps_case = False
+    for texts in alike.values():
+        are_codes = any(map(_is_code, texts))
+        keeps_case |= are_codes
+        firsts: dict[str, str] = {}
+        for text in texts:
+            level_of[text] = firsts.setdefault(
+                gist_of(text, keeps_case=True) if are_codes else "", text
+            )
+    others = {text: level for text, level in level_of.items() if text != level}
+    others |= {form: level_of[text] for form, text in other_forms(level_of).items()}
+    # A spreadsheet drops the zeros from a postcode such as 02134.
+    for level in (text for text in level_of if text.isdecimal() and text[0] == "0"):
+        if (short := level.lstrip("0")) and short not in level_of:
+            others[short] = level
+    has_case = any(text.isascii() and text.lower() != text.upper() for text in level_of)
+    form = CellFormat(
+        spellings=tuple(sorted(others.items())), ignores_case=has_case and not keeps_case
+    )
+    return tuple(sorted(set(level_of.values()))), form
+
+
+def _is_code(text: str) -> bool:
+    """Whether its letter case may carry meaning, as in the genotypes `AA` and `Aa`."""
+    letters = "".join(filter(str.isalpha, text))
+    if letters.lower() == letters.upper() or letters.lower() == "no":
+        return False
+    is_word = text in (text.lower(), text.upper(), text.capitalize(), text.title())
+    return len(letters) <= (_SHORT if is_word else _MIXED)
