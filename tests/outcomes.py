@@ -36,6 +36,19 @@ def counts(n=600, seed=0):
     return X, pd.Series(rng.poisson(X.years * np.exp(score)), name="visits")
 
 
+def claims(n=600, seed=0):
+    """A Poisson number of claims, each of about 200."""
+    X, score, rng = patients(n, seed)
+    costs = rng.gamma(2 * rng.poisson(0.3 * X.years * np.exp(score)), 100)
+    return X, pd.Series(costs.round(2), name="cost")
+
+
+def proportions(n=600, seed=0):
+    """The share of 20 doses that were taken."""
+    X, score, rng = patients(n, seed)
+    return X, pd.Series(rng.binomial(20, 1 / (1 + np.exp(-2 - 2 * score))) / 20, name="taken")
+
+
 def grades(n=600, seed=0):
     X, score, rng = patients(n, seed)
     places = np.digitize(2 * score + rng.logistic(size=n), [-1, 0.5, 2])
@@ -52,6 +65,8 @@ KINDS = {
     "survival": (survival, symbed.FormulaSurvival, {"horizon": 12}),
     "card": (survival, symbed.FormulaSurvival, {"horizon": 12, "style": "points"}),
     "counts": (counts, symbed.FormulaRegressor, {"exposure": "years"}),
+    "tweedie": (claims, symbed.FormulaRegressor, {"family": "tweedie", "exposure": "years"}),
+    "proportions": (proportions, symbed.FormulaRegressor, {"family": "binomial"}),
     "ordered": (grades, symbed.FormulaClassifier, {"order": ORDER}),
     "several": (several, symbed.FormulaRegressor, {}),
 }

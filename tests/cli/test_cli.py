@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import outcomes
 import pandas as pd
 import pytest
 
@@ -100,3 +101,33 @@ def test_the_demo_names_three_clusters_and_writes_the_manuals_table(cli):
     assert {"report.html", "model.json", "features.csv", "wine.csv", "diabetes.csv"} == {
         path.name for path in Path("symbed-demo").iterdir()
     }
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "family"),
+    [
+        ("proportions", [], "proportion"),
+        ("proportions", ["--family", "gaussian"], "gaussian"),
+        ("proportions", ["--family", "binomial", "--formula", "age"], "proportion"),
+        ("tweedie", [], "tweedie"),
+        ("tweedie", ["--family", "tweedie", "--exposure", "years"], "tweedie"),
+    ],
+)
+def test_a_family_is_chosen_or_given(cli, kind, options, family):
+    _, X, y = outcomes.example(kind, 300)
+    X.join(y).to_csv("table.csv", index=False)
+    assert cli("fit", "table.csv", "--target", y.name, "--folds", 2, *options)[0] == 0
+    assert symbed.load("symbed-out/model.json")._fitted.model.head.family == family
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--family", "gamma"], "--family must be"),
+        (["--family", "tweedie", "--task", "counts"], "does not go with"),
+        (["--family", "binomial", "--task", "classification"], "does not go with"),
+    ],
+)
+def test_a_family_that_cannot_be_is_refused(cli, wine_csv, options, message):
+    status, _, errors = cli("fit", wine_csv, "--target", "hue", *options)
+    assert status != 0 and message in errors

@@ -66,6 +66,8 @@ def test_the_report_scores_it_beside_its_baseline(kind, tmp_path):
     result = symbed.report(model, X, y, path=tmp_path / "r.html", folds=2, resamples=2)
     measure, rival, words = {
         "counts": ("Poisson deviance", "Poisson regression", "times the rate of visits"),
+        "tweedie": ("Tweedie D²", "Tweedie regression", "cost per years"),
+        "proportions": ("RMSE", "Ridge", "times the odds of taken"),
         "ordered": ("Log loss", "Logistic regression", "times the odds of a higher grade"),
         "several": ("R² of blood pressure", "PLS", "more pulse"),
     }.get(kind, ("Concordance", "Ridge Cox", "Kaplan–Meier"))
@@ -73,7 +75,7 @@ def test_the_report_scores_it_beside_its_baseline(kind, tmp_path):
     assert leads[measure, "Guessing"] > 4 and leads[measure, rival] > -4
     assert words in (tmp_path / "r.html").read_text()
     assert (result.calibration["chance"] - result.calibration["observed"]).abs().mean() < 0.1 or (
-        kind in ("counts", "several") and result.calibration.empty
+        isinstance(model, FormulaRegressor) and result.calibration.empty
     )
 
 
@@ -82,6 +84,8 @@ def test_the_report_scores_it_beside_its_baseline(kind, tmp_path):
     [
         ("ordered", "cuts", [3, 2, 1]),
         ("counts", "exposure", 1),
+        ("proportions", "family", "gaussian"),
+        ("proportions", "exposure", 3),
         ("several", "targets", ["a", "b"]),
         ("survival", "baseline", None),
         ("survival", "family", "gaussian"),

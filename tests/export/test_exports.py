@@ -403,12 +403,14 @@ def test_a_card_with_its_chances(run, mixed):
     assert_same_outputs(run, model.fit(table, table["c"] > 4)._fitted, table, chances=True)
 
 
-@pytest.mark.parametrize("kind", ["survival", "counts", "ordered", "several"])
+@pytest.mark.parametrize(
+    "kind", ["survival", "counts", "tweedie", "proportions", "ordered", "several"]
+)
 def test_every_outcome_is_exported_whole(kind, run):
     model, X, _ = outcomes.fitted(kind)
     state, rows = model._fitted, X[:6].assign(age=[30, 89, 55, np.nan, 300, 0])
     options = {"chances": True} if kind == "ordered" else {}
-    state = with_interval(state, 0.9 if kind in ("counts", "several") else None)
+    state = with_interval(state, None if kind in ("survival", "ordered") else 0.9)
     expected = outputs_of(state.model, state.fills, Table(rows), **options)
     found = run(state, rows, **options)[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)

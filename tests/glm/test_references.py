@@ -13,7 +13,13 @@ from symbed.glm.equations import sum_of
 from symbed.glm.families import likelihood_of
 from symbed.glm.survival import concordance, kaplan_meier
 from symbed.tables.events import survival_target
-from symbed.tables.outcomes import count_target, ordered_target, several_targets
+from symbed.tables.outcomes import (
+    count_target,
+    ordered_target,
+    proportion_target,
+    several_targets,
+    tweedie_target,
+)
 
 N = 600
 
@@ -36,6 +42,40 @@ def test_counts_are_poisson_regression():
     reference = sm.GLM(y, design, sm.families.Poisson(), exposure=X.years).fit()
     assert solution.coefficients[0] == pytest.approx(reference.params, abs=1e-5)
     assert errors == pytest.approx(reference.bse, rel=1e-4)
+
+
+def quasi_reference(kind):
+    """The table, the target, and statsmodels' model of it."""
+    X, y = outcomes.proportions() if kind == "proportions" else outcomes.claims()
+    design = sm.add_constant(terms(X).T, prepend=False)
+    if kind == "proportions":
+        return X, proportion_target(Table(X), y, None), sm.GLM(y, design, sm.families.Binomial())
+    family = sm.families.Tweedie(var_power=1.5)
+    if kind == "amounts":
+        return X, tweedie_target(Table(X), y, None), sm.GLM(y, design, family)
+    reference = sm.GLM(y / X.years, design, family, var_weights=X.years)
+    return X, tweedie_target(Table(X), y, None, "years"), reference
+
+
+@pytest.mark.parametrize("kind", ["proportions", "amounts", "rates"])
+def test_quasi_likelihoods_are_generalised_linear_models(kind):
+    X, target, model = quasi_reference(kind)
+    reference = model.fit(scale="X2", tol=1e-12)
+    likelihood, solution, errors = exact(target, X)
+    assert solution.coefficients[0] == pytest.approx(reference.params, abs=1e-3)
+    pearson = likelihood.pearson_dispersion(solution.scores, 5) / likelihood.dispersion
+    assert errors * pearson**0.5 == pytest.approx(reference.bse, rel=2e-3)
+    left = reference.deviance / reference.null_deviance
+    assert likelihood.relative_error(solution.scores) == pytest.approx(left, rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["proportions", "amounts", "rates"])
+def test_a_settled_dispersion_gives_the_usual_standard_errors(kind):
+    X, target, model = quasi_reference(kind)
+    settled = likelihood_of(target, np.arange(N)).settled(terms(X), 0.0)
+    errors = settled.fit(terms(X)).covariance.diagonal() ** 0.5
+    assert errors == pytest.approx(model.fit(scale="X2").bse, rel=0.1)
+    assert settled.settled(terms(X), 0.0) is settled
 
 
 def test_tied_times_are_efrons_cox_model():

@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
-from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV, TweedieRegressor
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -179,6 +179,15 @@ def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:
 def of_counts(n_rows: int, n_columns: int) -> dict[str, Any]:
     return {
         "Poisson regression": PoissonRegressor(alpha=0.3 / n_rows, max_iter=300),
+        "Gradient boosting": _boosting(n_rows, n_columns, loss="poisson"),
+        GUESS: DummyRegressor(),
+    }
+
+
+def of_amounts(n_rows: int, n_columns: int, power: float) -> dict[str, Any]:
+    """scikit-learn's boosting has no Tweedie loss, and Poisson's is the nearest."""
+    return {
+        "Tweedie regression": TweedieRegressor(power=power, alpha=0.3 / n_rows, max_iter=300),
         "Gradient boosting": _boosting(n_rows, n_columns, loss="poisson"),
         GUESS: DummyRegressor(),
     }

@@ -79,7 +79,11 @@ def verdict_on(
     best = rivals.score.idxmin() if measure in LOWER_IS_BETTER else rivals.score.idxmax()
     ours, theirs, guess = texts_of(table, measure, OURS, best, GUESS)
     verb, rest = rubric.claim(table, measure, ours, guess)
-    name = best if best.isupper() or best.startswith("Poisson") else best[0].lower() + best[1:]
+    name = (
+        best
+        if best.isupper() or best.startswith(("Poisson", "Tweedie"))
+        else best[0].lower() + best[1:]
+    )
     said = f"{start} and {verb}{s} {rest}; "
     seen = "the most promising columns" if n_checked else f"all {usable:,}"
     said += f"the best baseline, {name}, has {theirs} with {seen}."

@@ -100,12 +100,18 @@ def build_estimator(
 def _implied_task(method: str, task: str | None, flags: dict[str, Any], data: Data) -> str | None:
     """Some options suit only one task, and so need no --task."""
     has_several = len(data.target_names) > 1 + data.has_event
+    family = flags.get("--family")
+    if task == "counts" and family not in (None, "poisson"):
+        raise SymbedError(f"--task counts does not go with --family {family}.")
+    # Several targets and an exposure imply a regression already.
+    is_family_alone = family and not (has_several or flags.get("--exposure"))
     asked = [
         (option, implied, also)
         for option, is_given, implied, also in (
             ("--event", data.has_event, "survival", None),
             ("a repeated --target", has_several, "regression", None),
             ("--exposure", flags.get("--exposure"), "counts", "regression"),
+            ("--family", is_family_alone, "regression", "counts"),
             ("--order", flags.get("--order"), "ordered", "classification"),
         )
         if is_given

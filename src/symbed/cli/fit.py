@@ -74,12 +74,21 @@ def fit(
             "NAME", "regression, classification, counts or ordered.", _PREDICT, "from the target"
         ),
     ] = None,
+    family: Annotated[
+        str | None,
+        option(
+            "NAME",
+            "gaussian, poisson, tweedie for amounts with zeros, or binomial for proportions.",
+            _PREDICT,
+            "auto",
+        ),
+    ] = None,
     order: Annotated[
         str | None,
         option("A,B,C", "The target's classes, or a scale's answers, from low to high.", _PREDICT),
     ] = None,
     exposure: Annotated[
-        str | None, option("COL", "For counts: what multiplies the rate, such as years.", _PREDICT)
+        str | None, option("COL", "What multiplies a rate, such as years at risk.", _PREDICT)
     ] = None,
     event: Annotated[
         str | None,
@@ -242,6 +251,7 @@ def fit(
     flags = {
         "--dims": dims,
         "--clusters": clusters,
+        "--family": family,
         "--order": order,
         "--exposure": exposure,
         "--horizon": horizon,

@@ -37,7 +37,9 @@ from symbed.tables.outcomes import (
     exposure_name,
     has_columns,
     ordered_target,
+    proportion_target,
     several_targets,
+    tweedie_target,
 )
 from symbed.tables.sampling import lazy_for_dask
 from symbed.tables.target import Target, class_target, numeric_target, per_row, scored_rows
@@ -135,8 +137,14 @@ class Regressing(RegressorMixin, Predicting):
     exposure: Any
 
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
-        if self.exposure is not None and self.family == "gaussian":
-            raise SymbedError("An exposure is for counts, and not for family='gaussian'.")
+        if self.exposure is not None and self.family in ("gaussian", "binomial"):
+            raise SymbedError(f"An exposure is for counts, and not for family={self.family!r}.")
+        if has_columns(y) and self.family in ("tweedie", "binomial"):
+            raise SymbedError(f"family={self.family!r} models one target at a time.")
+        if self.family == "tweedie":
+            return tweedie_target(table, y, sample_weight, self.exposure)
+        if self.family == "binomial":
+            return proportion_target(table, y, sample_weight)
         is_count = self.family == "poisson" or self.exposure is not None
         if has_columns(y) and is_count:
             raise SymbedError("Counts are modelled one target at a time.")

@@ -11,6 +11,7 @@ from symbed.constraints.units import Units
 from symbed.errors import SymbedError, notes
 from symbed.estimators import searches
 from symbed.estimators.base import MIN_ROWS
+from symbed.estimators.families import search_in_suitable_family
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
 from symbed.estimators.sparse import training_of
@@ -68,7 +69,11 @@ class _Predictor(Predicting, FrontEstimator):
             request = self._request(seen, target, earlier, run)
             is_draft = self._is_draft and self.style != "points"
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
-            model, front, history = search(seen, target, request, seed, run)
+            if self._is_trial:
+                model, front, history = search(seen, target, request, seed, run)
+            else:
+                found, target = search_in_suitable_family(search, seen, target, request, seed, run)
+                model, front, history = found
             whole = {each: self._completed(each, training) for each in {model, *front}}
             model, front = whole[model], list(map(whole.__getitem__, front))
             if earlier and is_same_task(earlier, self._saved_parameters(), training):
@@ -210,8 +215,9 @@ class FormulaRegressor(Regressing, _Predictor):
     warm_start : whether `fit` goes on from the fitted formulas.
     composition : True if the numeric columns are parts of a whole, of which only the ratios count;
         or a list of those that are.
-    family : "gaussian", or "poisson" for counts. "auto" takes counts if that is clearly better.
-    exposure : for counts, the column of `X` by which the rate is multiplied, such as years at risk.
+    family : "gaussian", "poisson" for counts, "tweedie" for amounts that are often 0, or "binomial"
+        for proportions. "auto" chooses, and a note says so if it is not "gaussian".
+    exposure : for counts or amounts, the column of `X` that multiplies the rate, such as years.
     """
 
     def __init__(

@@ -15,7 +15,7 @@ AUC, RECALL, PRECISION = "AUC", "Recall", "Precision"
 CLUSTER_VARIANCE, CLUSTER_LABEL = "Variance by cluster", "Label by cluster"
 CLUSTER_LABEL_R2, GIVEN_CLUSTER, GIVEN_PLACE = "Label R² by cluster", "Your cluster", "Your map R²"
 DEVIANCE, CONCORDANCE, MEAN_R2 = "Poisson deviance", "Concordance", "Mean R²"
-LOG_LOSS, CLASS_ERROR = "Log loss", "Error in classes"
+LOG_LOSS, CLASS_ERROR, TWEEDIE_D2 = "Log loss", "Error in classes", "Tweedie D²"
 # Each row's loss, and what it is measured against. A score is made from the ratio of their sums.
 Loss = tuple[Floats, Floats]
 # In standard errors.
@@ -103,6 +103,12 @@ _ALL = {
         "decimal",
         is_loss=True,
         phrase="predicts unseen counts with a deviance of {}",
+    ),
+    TWEEDIE_D2: Measure(
+        "How much of the Tweedie deviance of the mean is explained: 1 is all, and 0 is none. A few "
+        "large amounts sway it less than they do R².",
+        "decimal",
+        phrase="has a Tweedie D² of {} on unseen rows",
     ),
     CONCORDANCE: Measure(
         "Harrell's C: of two rows, how often the one with the higher risk has its event first. 1 "

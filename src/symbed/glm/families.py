@@ -8,7 +8,9 @@ from symbed.glm.likelihood import Likelihood
 from symbed.glm.multinomial import Multinomial
 from symbed.glm.ordinal import Ordinal
 from symbed.glm.poisson import Poisson
+from symbed.glm.proportion import Proportion
 from symbed.glm.several import SeveralGaussians
+from symbed.glm.tweedie import Tweedie
 from symbed.model.head import Family
 from symbed.tables.target import Target
 
@@ -17,6 +19,8 @@ FAMILIES: dict[Family, type[Likelihood]] = {
     "binomial": Binomial,
     "multinomial": Multinomial,
     "poisson": Poisson,
+    "tweedie": Tweedie,
+    "proportion": Proportion,
     "ordinal": Ordinal,
     "cox": Cox,
     "several": SeveralGaussians,

@@ -201,7 +201,7 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
     if head and named:
         raise ValueError("a prediction is made of the features alone")
     if packed.points and not (
-        head and head.link in ("logit", "hazard") and len(packed.points.each) == len(features)
+        head and head.family in ("binomial", "cox") and len(packed.points.each) == len(features)
     ):
         raise ValueError("the card's points do not match its formulas")
     if packed.kind == "clusters" or packed.profiles:

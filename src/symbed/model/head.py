@@ -12,10 +12,20 @@ from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.model.outputs import Choice, Label, Output, chosen, computed
 
 PREDICTION = "prediction"
-# What a sum is: the prediction, its logarithm, the second class's log odds, a class's score, the
-# log odds of a higher class, the log relative hazard, or one of several predictions.
+# What a sum is: the prediction, its logarithm, the log odds of the second class or a proportion, a
+# class's score, the log odds of a higher class, the log relative hazard, or one of several numbers.
 Link = Literal["identity", "log", "logit", "softmax", "cumulative", "hazard", "each"]
-Family = Literal["gaussian", "binomial", "multinomial", "poisson", "ordinal", "cox", "several"]
+Family = Literal[
+    "gaussian",
+    "binomial",
+    "multinomial",
+    "poisson",
+    "tweedie",
+    "proportion",
+    "ordinal",
+    "cox",
+    "several",
+]
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,13 @@ class Head:
 
     @property
     def trees(self) -> tuple[Tree, ...]:
-        """The sums as they are printed, inside their clip and exp."""
+        """The sums as they are printed, inside their clip and inverse link."""
         trees = []
         for place, total in enumerate(self.sums):
             limits = self.limits[2 * place : 2 * place + 2]
             tree = call("clip", total, *map(constant, limits)) if limits else total
             tree = call("exp", tree) if self.link == "log" else tree
+            tree = call("sigmoid", tree) if self.family == "proportion" else tree
             exposure = (Variable(f"z{self.exposure}"),)
             trees.append(call("mul", exposure, tree) if self.exposure else tree)
         return tuple(trees)
@@ -60,12 +71,12 @@ class Head:
     @property
     def is_relative(self) -> bool:
         """Whether only the differences between the sums matter."""
-        return self.link in ("logit", "softmax")
+        return self.family in ("binomial", "multinomial")
 
     @property
     def is_bounded(self) -> bool:
-        """Whether it gives chances, or a clipped number. Any other may rightly be infinite."""
-        return bool(self.classes or self.limits)
+        """Whether it gives chances, a proportion or a clipped number. Others may be infinite."""
+        return bool(self.classes or self.limits) or self.family == "proportion"
 
     @property
     def sorting(self) -> list[int]:

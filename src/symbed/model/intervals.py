@@ -22,7 +22,8 @@ SCORES = np.linspace(-3, 3, 25)
 
 def has_intervals(model: Model) -> bool:
     """Whether it is of a kind that can have them."""
-    return bool(model.head and model.head.family in ("gaussian", "poisson", "several"))
+    families = ("gaussian", "poisson", "tweedie", "proportion", "several")
+    return bool(model.head and model.head.family in families)
 
 
 def with_interval(fitted: Fitted, level: Any) -> Fitted:
@@ -44,6 +45,7 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
             tree = call(sign, (Variable(output.name),), _times(abs(factor), size))
             tree = call(sign, tree, constant(spread.margin)) if spread.margin else tree
             tree = call("max", tree, constant(0)) if spread.is_never_negative else tree
+            tree = call("min", tree, constant(1)) if model.head.family == "proportion" else tree
             ends.append(Value(name + output.name.removeprefix(PREDICTION), tree))
     return replace(fitted, model=replace(model, extras=(*model.extras, *ends)))
 

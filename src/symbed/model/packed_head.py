@@ -15,6 +15,8 @@ _KINDS: dict[tuple[Family, Link], type[Head]] = {
     ("gaussian", "identity"): Head,
     ("gaussian", "log"): Head,
     ("poisson", "log"): Head,
+    ("tweedie", "log"): Head,
+    ("proportion", "logit"): Head,
     ("binomial", "logit"): Head,
     ("multinomial", "softmax"): Head,
     ("ordinal", "cumulative"): Ordered,
@@ -62,7 +64,7 @@ def _is_whole(packed: PackedHead, n_classes: int, n_sums: int, n_features: int) 
     return (
         suits.get(family, not n_classes)
         and len(packed.limits) in (0, 2 * n_sums * (not n_classes))
-        and packed.exposure in (0, n_features * (family == "poisson"))
+        and packed.exposure in (0, n_features * (family in ("poisson", "tweedie")))
         and all(a < b for rising in (packed.cuts, steps) for a, b in pairwise(rising))
         and all(1 <= number <= n_features for number in unsteady)
     )

@@ -40,8 +40,27 @@ def exposures_in(table: Table, name: str) -> Floats:
 
 def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None) -> Target:
     target = replace(numeric_target(y, table.n_rows, sample_weight), family="poisson")
-    rows = np.flatnonzero(target.kept)
-    refuse_rows(table, rows[target.values < 0], "A count cannot be negative")
+    return _rate_target(table, target, exposure, "count")
+
+
+def tweedie_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None) -> Target:
+    target = replace(numeric_target(y, table.n_rows, sample_weight), family="tweedie")
+    return _rate_target(table, target, exposure, "amount")
+
+
+def proportion_target(table: Table, y: Any, sample_weight: Any) -> Target:
+    target = replace(numeric_target(y, table.n_rows, sample_weight), family="proportion")
+    outside = target.rows[(target.values < 0) | (target.values > 1)]
+    refuse_rows(table, outside, "A proportion must be from 0 to 1, so divide a percentage by 100")
+    if not target.values.any() or (target.values == 1).all():
+        raise SymbedError(f"Every proportion is {target.values[0]:g}, so there is none to predict.")
+    return target
+
+
+def _rate_target(table: Table, target: Target, exposure: Any, noun: str) -> Target:
+    """`noun` is what the target's values are, in messages."""
+    rows, article = np.flatnonzero(target.kept), "An" if noun == "amount" else "A"
+    refuse_rows(table, rows[target.values < 0], f"{article} {noun} cannot be negative")
     if exposure is not None:
         sizes = exposures_in(table, name := exposure_name(table.names, exposure))
         table.refuse_infinity(sizes, name)
@@ -55,7 +74,7 @@ def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None)
             notes.info("Left out %s whose exposure is 0 or missing.", counted(count, "row"))
         target = replace(target, kept=kept, exposures=sizes).subset(sizes > 0)
     if not target.values.any():
-        raise SymbedError("Every count is 0, so there is no rate to predict.")
+        raise SymbedError(f"Every {noun} is 0, so there is no rate to predict.")
     return target
 
 

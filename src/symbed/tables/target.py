@@ -37,7 +37,7 @@ class Target:
     classes: tuple[Label, ...] = ()
     # If whole weights have repeated the kept rows, how often each stands in the other arrays.
     repeats: Ints | None = None
-    # Of counts; and of times, whether each ended in an event.
+    # Of counts or amounts; and of times, whether each ended in an event.
     exposures: Floats | None = None
     events: Bools | None = None
     # Rows by several targets, with NaN for empty cells.
@@ -56,7 +56,7 @@ class Target:
     @property
     def is_amount(self) -> bool:
         """Whether `values` have a size and a unit, and are what is predicted."""
-        return self.family in ("gaussian", "poisson")
+        return self.family in ("gaussian", "poisson", "tweedie")
 
     @property
     def amounts(self) -> Floats:

@@ -17,6 +17,7 @@ from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood, Solution, standardised
 from symbed.glm.poisson import Poisson
+from symbed.glm.quasi import QuasiLikelihood
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Model
 from symbed.model.trust import Coefficient
@@ -94,6 +95,8 @@ def _likelihood(model: Model, target: Target) -> Likelihood:
 def _fitted(likelihood: Likelihood, features: Floats) -> tuple[Floats, Floats]:
     """Each coefficient, and half the width of its interval."""
     standard, _, spreads = standardised(features, likelihood.weights)
+    if isinstance(likelihood, QuasiLikelihood):
+        likelihood = likelihood.settled(standard, 0.0)
     solution = likelihood.fit(standard)
     if not likelihood.fits_variance:
         # Newton's method stops a step early, with the Hessian of the step before.
@@ -106,6 +109,8 @@ def _fitted(likelihood: Likelihood, features: Floats) -> tuple[Floats, Floats]:
         means = likelihood.means(solution.scores)[0]
         pearson = float((likelihood.counts - means) ** 2 / means @ likelihood.weights)
         excess = pearson / freedom if chdtrc(freedom, pearson) < 0.01 else 1.0
+    elif isinstance(likelihood, QuasiLikelihood):
+        excess = likelihood.pearson_dispersion(solution.scores, len(features) + 1)
     is_usual = np.ptp(likelihood.weights) < 1e-9 and (likelihood.fits_variance or excess == 1)
     covariance = (
         covariance * excess if is_usual else _sandwich(likelihood, solution, standard, excess)
@@ -119,7 +124,7 @@ def _fitted(likelihood: Likelihood, features: Floats) -> tuple[Floats, Floats]:
 def _sandwich(
     likelihood: Likelihood, solution: Solution, standard: Floats, excess: float
 ) -> Floats:
-    """For rows that weigh unequally, or counts that vary `excess` times as much as Poisson's do.
+    """For rows that weigh unequally, or that vary `excess` times as much as their family says.
 
     What a row's leverage takes off its own error is put back at the usual size. Otherwise a level
     of one row would seem to have no error at all.

@@ -6,6 +6,7 @@ from symbed.explain import measures
 from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import length
 from symbed.formula.operators import Floats
+from symbed.glm import tweedie
 from symbed.glm.poisson import deviances
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
@@ -33,6 +34,11 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, 
         scores[measures.R2], scores[measures.RMSE] = _fit(values, outputs[:, 0], shares)
         if head.family == "poisson":
             scores[measures.DEVIANCE] = deviances(values, outputs[:, 0]) @ shares
+        elif head.family == "tweedie":
+            exposures = np.ones(len(values)) if target.exposures is None else target.exposures
+            null = tweedie.null_deviances(values, exposures, shares) @ shares
+            left = tweedie.deviances(values, outputs[:, 0], exposures) @ shares
+            scores[measures.TWEEDIE_D2] = 1 - left / null
     return tuple(
         Promise(name, to_digits(score, 6)) for name, score in scores.items() if np.isfinite(score)
     )

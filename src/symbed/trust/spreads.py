@@ -7,11 +7,12 @@ from scipy.special import ndtri
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.digits import to_digits
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
 from symbed.glm.likelihood import standardised, with_ones
 from symbed.glm.rounding import constants_of
+from symbed.glm.tweedie import POWER
 from symbed.model.head import by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model
@@ -42,6 +43,10 @@ def spreads_of(
         margin = 0.5 * (is_count and not (actual[place] % 1).any())
         if is_count:
             size = _of_counts(values[output.name], errors, weights, output.name)
+        elif model.head.family == "tweedie":
+            size = _of_amounts(values, output.name, model.head.exposure)
+        elif model.head.family == "proportion":
+            size = _of_proportions(output.name)
         else:
             size = _of_numbers(values, np.abs(errors), weights, output.name)
         errors = np.sign(errors) * np.maximum(np.abs(errors) - margin, 0)
@@ -50,6 +55,10 @@ def spreads_of(
         used = _freedom(model, model.head.sums[place], 0 if is_typed else n_columns)
         # A fit draws its own rows' errors in by as much as its doubt pushes new rows' out.
         stretch = math.sqrt((count + used) / max(count - used, count / 8))
+        if model.head.family in ("tweedie", "proportion"):
+            weights = _kaplan_meier_weights(-standard, weights, actual[place][has] == 0)
+        if model.head.family == "proportion":
+            weights = _kaplan_meier_weights(standard, weights, actual[place][has] == 1)
         quantiles = tuple(to_digits(q, 4) for q in stretch * _quantiles(standard, weights))
         is_never_negative = bool(np.nanmin(actual[place]) >= 0 and predicted[place].min() >= 0)
         spreads.append(Spread(to_text(size), quantiles, margin, is_never_negative))
@@ -75,6 +84,36 @@ def _of_counts(means: Floats, errors: Floats, weights: Floats, name: str) -> Tre
         square = call("mul", constant(to_digits(excess, 2)), call("pow", mean, constant(2)))
         variance = call("add", mean, square)
     return call("sqrt", variance)
+
+
+def _of_amounts(values: dict[str, Floats], name: str, exposure: int) -> Tree:
+    """Proportional to Tweedie's standard deviation. `exposure` is a feature's number, or 0."""
+    size = call("pow", (Variable(name),), constant(POWER / 2))
+    if not exposure:
+        return size
+    least = constant(to_digits(values[f"z{exposure}"].min(), 2))
+    exposures = call("max", (Variable(f"z{exposure}"),), least)
+    return call("mul", size, call("pow", exposures, constant((1 - POWER) / 2)))
+
+
+def _of_proportions(name: str) -> Tree:
+    """Proportional to the binomial standard deviation."""
+    mean = (Variable(name),)
+    return call("sqrt", call("mul", mean, call("sub", constant(1), mean)))
+
+
+def _kaplan_meier_weights(values: Floats, weights: Floats, is_censored: Bools) -> Floats:
+    """Each censored value gives its weight to those above it.
+
+    A target at its bound hides how much further its error would have gone. Taken as they are,
+    such errors would keep intervals off the bound in rows that often reach it.
+    """
+    order = np.argsort(values, kind="stable")
+    at_risk = np.cumsum(weights[order][::-1])[::-1]
+    hazards = np.where(is_censored[order], 0, weights[order] / (at_risk + 1e-300))
+    hazards[-1] = 1
+    survivals = np.cumprod(np.append(1, 1 - hazards[:-1]))
+    return np.asarray(weights.sum() * survivals * hazards)[np.argsort(order)]
 
 
 def _of_numbers(values: dict[str, Floats], sizes: Floats, weights: Floats, name: str) -> Tree:

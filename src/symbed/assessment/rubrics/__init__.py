@@ -10,7 +10,7 @@ import pandas as pd
 
 from symbed.assessment.rubrics.base import Labels, Rubric, classes_of
 from symbed.assessment.rubrics.classes import Classes, OrderedClasses
-from symbed.assessment.rubrics.numbers import Counts, Numbers, SeveralNumbers
+from symbed.assessment.rubrics.numbers import Amounts, Counts, Numbers, Proportions, SeveralNumbers
 from symbed.assessment.rubrics.survival import Survival
 from symbed.formula.operators import Floats
 from symbed.model.head import Family
@@ -22,6 +22,8 @@ RUBRICS: dict[Family, type[Rubric]] = {
     "binomial": Classes,
     "multinomial": Classes,
     "poisson": Counts,
+    "tweedie": Amounts,
+    "proportion": Proportions,
     "ordinal": OrderedClasses,
     "cox": Survival,
     "several": SeveralNumbers,

@@ -1,4 +1,4 @@
-"""Numbers, counts, and several numbers at once."""
+"""Numbers, counts, amounts with zeros, proportions, and several numbers at once."""
 
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from symbed.explain.measures import (
     OURS,
     R2,
     RMSE,
+    TWEEDIE_D2,
     Loss,
     of_target,
     texts_of,
@@ -26,6 +27,7 @@ from symbed.explain.measures import (
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
+from symbed.glm import tweedie
 from symbed.glm.poisson import deviances
 from symbed.model.head import Head
 from symbed.model.heads import Several
@@ -96,8 +98,11 @@ class Counts(Numbers):
     def baselines(self, n_rows: int, n_columns: int, classes: Labels) -> dict[str, Any]:
         """Without an exposure, the counts are also numbers like any others."""
         usual = {} if self.model.exposure else baselines.regressors(n_rows, n_columns)
-        special = baselines.of_counts(n_rows, n_columns)
+        special = self._baselines_of_rates(n_rows, n_columns)
         return {name: each for name, each in usual.items() if name not in special} | special
+
+    def _baselines_of_rates(self, n_rows: int, n_columns: int) -> dict[str, Any]:
+        return baselines.of_counts(n_rows, n_columns)
 
     def baseline_guesses(
         self, baseline: Any, inputs: list[Floats], split: Split, classes: Labels
@@ -126,6 +131,43 @@ class Counts(Numbers):
         )
 
     is_guess = Rubric.is_guess
+
+
+class Amounts(Counts):
+    """Amounts that are often 0."""
+
+    null_text = "the mean"
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        return {"family": "tweedie"}
+
+    def _baselines_of_rates(self, n_rows: int, n_columns: int) -> dict[str, Any]:
+        return baselines.of_amounts(n_rows, n_columns, tweedie.POWER)
+
+    def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
+        amounts, exposures = self._values / self.unit, self._exposures
+        errors = tweedie.deviances(amounts[rows], guesses, exposures[rows])
+        null = tweedie.null_deviances(amounts, exposures, self.weights)[rows]
+        return {TWEEDIE_D2: (errors, null), **Numbers.losses(self, guesses, rows, classes)}
+
+    def leading_measure(self, measures: set[str]) -> str:
+        return TWEEDIE_D2
+
+    def claim(self, table: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
+        return "predict", f"unseen amounts with a Tweedie D² of {ours}"
+
+
+class Proportions(Numbers):
+    @property
+    def pinned(self) -> dict[str, Any]:
+        return {"family": "binomial"}
+
+    def baseline_guesses(
+        self, baseline: Any, inputs: list[Floats], split: Split, classes: Labels
+    ) -> Floats:
+        """Anyone who used a baseline would hold it within 0 and 1."""
+        return super().baseline_guesses(baseline, inputs, split, classes).clip(0, 1 / self.unit)
 
 
 class SeveralNumbers(Rubric):

@@ -2,7 +2,14 @@
 
 from symbed.explain.outcomes.base import Clusters, Outcome
 from symbed.explain.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
-from symbed.explain.outcomes.numbers import Counts, Exponential, Prediction, SeveralNumbers
+from symbed.explain.outcomes.numbers import (
+    Amounts,
+    Counts,
+    Exponential,
+    Prediction,
+    Proportions,
+    SeveralNumbers,
+)
 from symbed.explain.outcomes.survival import Survival
 from symbed.model.head import Family
 from symbed.model.model import Model
@@ -12,6 +19,8 @@ _BY_FAMILY: dict[Family, type[Prediction]] = {
     "binomial": TwoClasses,
     "multinomial": ManyClasses,
     "poisson": Counts,
+    "tweedie": Amounts,
+    "proportion": Proportions,
     "ordinal": OrderedClasses,
     "cox": Survival,
     "several": SeveralNumbers,

@@ -1,10 +1,11 @@
-"""Predicted numbers: as they are, on a log scale, as rates, or several at once."""
+"""Predicted numbers: as they are, on a log scale, as rates or proportions, or several at once."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from symbed.explain.numbers import amount_text, ratio_text, relative_text
 from symbed.explain.outcomes.base import Frame, Outcome, Shorten
@@ -149,6 +150,40 @@ class Counts(Exponential):
         opening, closing = super().frame(output)
         times = f"{name_text(exposure)}*" if (exposure := self.model.exposure) else ""
         return Frame(opening.replace("exp(", f"{times}exp("), closing)
+
+
+class Amounts(Counts):
+    """Amounts that are often 0."""
+
+    ratio_name = "ratio"
+    score_meaning = "is how much of the Tweedie deviance of the mean is gone"
+
+    def change_text(self, target: str, move: float) -> str:
+        return Exponential.change_text(self, self.subject(target), move)
+
+
+class Proportions(Prediction):
+    """The sum is the logit, so an effect multiplies the odds."""
+
+    is_factor, ratio_name = True, "odds ratio"
+    score_name = "Deviance explained"
+    score_meaning = "is how much of the binomial deviance of the mean is gone"
+
+    def contributions_are(self, target: str, short: Shorten) -> str:
+        return f", as factors on the odds of {target}"
+
+    def means(self, sums: Floats) -> Floats:
+        return expit(super().means(sums))
+
+    def ratios(self, before: Floats, after: Floats) -> Floats:
+        return self.means(after) / self.means(before)
+
+    def change_text(self, target: str, move: float) -> str:
+        return f"{ratio_text(move)} times the odds of {target}"
+
+    def frame(self, output: Label) -> Frame:
+        opening, closing = super().frame(output)
+        return Frame(f"prediction = sigmoid({opening.partition(' = ')[2]}", f"{closing})")
 
 
 class SeveralNumbers(Prediction):
