@@ -169,6 +169,13 @@ def test_a_whole_base_is_written_as_one():
     assert found(X, 2 ** X["a"] * 3 ** X["b"]) == "2^a*3^b"
 
 
+@pytest.mark.parametrize(("low", "high", "n"), [(0, 1, 100), (0, 3, 100), (0, 7, 500), (1, 5, 300)])
+def test_more_exponentials_than_a_pursuit_takes_are_exact(low, high, n):
+    X = table(n, "abcd", low, high).round()
+    y = 2 ** X["a"] * 3 ** X["b"] * 5 ** X["c"] * 7 ** X["d"]
+    assert found(X, y) == "2^a*3^b*5^c*7^d"
+
+
 def test_a_rough_constant_is_no_multiple_of_pi():
     X = table(60)
     assert found(X, noisy("1.275*a/b", X, 0.04)) in {f"1.{digits}*a/b" for digits in (3, 27, 28)}

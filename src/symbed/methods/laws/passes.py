@@ -35,10 +35,13 @@ def among_products(search: Search, request: Request, rival: Callable[[], Floats]
     if not _is_in_sight(search, request, finding, left_by_the_rival):
         return
 
-    # 2. Try a product of powers, of the columns and of their dimensionless groups.
+    # 2. Try a product of powers, of the columns and of their dimensionless groups, and one
+    # exponential of them all.
     columns = finding.relevant[: settings.MOST_COLUMNS]
     none = Entries(np.zeros((0, len(sample.target)), np.float32), np.zeros(0), lambda _: Product())
     search.judge(starts.products(sample, relative, columns, none, 0), relative)
+    # The survey works in logarithms, and so can miss a column of a few small whole numbers.
+    search.judge(starts.exponentials(sample, _all_or(columns, sample)), relative)
     if request.units.known:
         _among_groups(search, request, columns)
 

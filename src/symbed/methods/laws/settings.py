@@ -43,6 +43,8 @@ UNIT_PRICE = 4.0
 MONOMIALS = (400, 2200)
 # How many sets a pursuit carries on, and how many factors or terms it picks at most.
 BEAM, FACTORS, TERMS = 7, 3, 6
+# A log-linear fit of many columns is tried as a law if it leaves this share of the variance.
+LOG_LINEAR = 1e-4
 # How many of the best laws are grown, and how many steps are tried on each.
 GROWN, STEPS = 2, 6
 # A formula of one, two or more columns that costs more than these is only an approximation, and

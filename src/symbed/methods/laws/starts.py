@@ -18,6 +18,7 @@ from symbed.methods.laws.structure import (
     copied,
     fixed,
     free,
+    monomial,
     multiply,
     numbers_in,
 )
@@ -69,6 +70,32 @@ def products(
         for place, power in zip(pick.places, powers[len(columns) :], strict=True):
             raise_by(product, factors.build(place), power, sample)
         yield _levelled(product, sample, roots)
+
+
+def exponentials(sample: Sample, columns: list[int]) -> Iterator[Law]:
+    """The exponential of a sum of the `columns`, alone or times their powers, if it fits closely.
+
+    `products` needs a factor for each column of such a sum, and takes only a few.
+    """
+    if len(columns) <= settings.FACTORS or sample.changes_sign or not sample.target.all():
+        return
+    roots, target = np.sqrt(sample.weights), log_size(sample.target)
+    positive = [place for place in columns if sample.is_positive[place]]
+    for raised in ([], positive):
+        rows = np.vstack([np.ones(len(roots)), sample.values[columns], sample.logs[raised]])
+        if len(target) < 2 * len(rows):
+            return
+        weights = _solved(rows * roots, target * roots)
+        if np.var(target - weights @ rows) < settings.LOG_LINEAR * np.var(target):
+            rates, powers = np.split(weights[1:], [len(columns)])
+            exponent = [
+                multiply(Product(free(rate)), monomial({place: 1}))
+                for place, rate in zip(columns, rates, strict=True)
+            ]
+            product = Product(factors=[Factor("exp", [exponent])])
+            product.powers = dict(zip(raised, map(free, powers), strict=True))
+            yield _levelled(product, sample, roots)
+            return
 
 
 def sums(sample: Sample, noise: Noise, outer: Product, terms: Entries, power: int) -> Iterator[Law]:

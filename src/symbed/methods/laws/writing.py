@@ -66,17 +66,25 @@ def _raised(tree: Tree, power: float) -> Tree:
 
 
 def with_whole_bases(tree: Tree) -> Tree:
-    """`2^a` for `exp(0.693147180559945*a)`."""
+    """`2^a` for `exp(0.693147180559945*a)`, and `2^a*3^b` for a sum of such terms."""
 
     def apply(operator: Operator, parts: list[Tree]) -> Tree:
-        if operator.name == "exp" and len(terms := summands_of(parts[0])) == 1:
-            base = math.exp(min(abs(terms[0].weight), 5))
-            if abs(base - round(base)) < 1e-9 < round(base) - 1:
-                power = terms[0]._replace(weight=math.copysign(1, terms[0].weight))
-                return call("pow", constant(round(base)), power.tree)
+        if operator.name == "exp":
+            powers = list(map(_whole_base_power, summands_of(parts[0])))
+            if powers and all(powers):
+                return _product(powers)
         return call(operator.name, *parts)
 
     return fold(tree, lambda leaf: (leaf,), apply)
+
+
+def _whole_base_power(term: Summand) -> Tree:
+    """The term's exponential as a power of a whole number. It is empty if there is none."""
+    base = math.exp(min(abs(term.weight), 5))
+    if not abs(base - round(base)) < 1e-9 < round(base) - 1:
+        return ()
+    power = term._replace(weight=math.copysign(1, term.weight))
+    return call("pow", constant(round(base)), power.tree)
 
 
 def multiplied_out(law: Law, sample: Sample) -> Law:
