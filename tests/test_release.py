@@ -24,7 +24,7 @@ from symbed.cli.app import app
 
 COMMON = "random_state=None, n_jobs=-1, max_time=None, verbose=0"
 PREDICTOR = (
-    f"max_features=8, max_nodes=15, *, operators=None, init=None, max_iter=24000, {COMMON}, "
+    f"max_features=12, max_nodes=15, *, operators=None, init=None, max_iter=24000, {COMMON}, "
     "style='plain', target_scale='auto', patterns=None, units=None, target_unit=None, "
     "monotone=None, require=None, warm_start=False, composition=False"
 )

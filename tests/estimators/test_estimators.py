@@ -77,8 +77,9 @@ def test_a_seed_gives_the_same_file_for_any_threads(name, wine, tmp_path):
         assert {saved(1), *callers.map(saved, [2, 5])} == {saved(-1)}
 
 
-# For scales, a seed draws only the shuffles and the resamples.
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "FormulaScales"])
+# For scales, a seed draws only the shuffles and the resamples. The classifier's random rewrites are
+# the regressor's, and none of them improves on these classes' markers.
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"FormulaScales", "FormulaClassifier"}))
 def test_another_seed_gives_another_search(name, wine):
     # The plain searches draw nothing but their sample of a large table.
     style = {"style": "free"} if "style" in quick(name).get_params() else {}

@@ -162,7 +162,7 @@ def assess(
     times = None if time is None else ranks_of(time)
     if times is not None and not times.any():
         raise SymbedError(f"The time {time.name!r} is the same in every row.")
-    model = _fitted(estimator, X, y, passed, sample_weight)
+    model = _fitted(estimator, X, y, passed, sample_weight, groups)
     given = given_for(model, passed, n_rows)
     fitted: Fitted = model._fitted
     if not get_tags(model).target_tags.required:
@@ -203,6 +203,7 @@ def assess(
         given=given.subset(rows),
         weights=weights,
         columns=fitted.columns,
+        groups=groups if has_fit_parameter(model, "groups") else None,
     )
     if wide and y is None:
         problem = replace(problem, estimator=narrowing.with_named_groups(model, table.names))
@@ -347,7 +348,9 @@ def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, 
     return units, [*cautions, *filter(None, [unsteady_in_words(fitted)])]
 
 
-def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any], weights: Any) -> Any:
+def _fitted(
+    estimator: Any, X: Any, y: Any, passed: dict[str, Any], weights: Any, groups: Any
+) -> Any:
     if not isinstance(estimator, FormulaEstimator):
         if hasattr(estimator, "fit"):
             raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
@@ -357,6 +360,8 @@ def _fitted(estimator: Any, X: Any, y: Any, passed: dict[str, Any], weights: Any
         if not has_fit_parameter(estimator, "sample_weight"):
             raise SymbedError(f"A {type(estimator).__name__} takes no weights.")
         passed = passed | {"sample_weight": weights}
+    if groups is not None and has_fit_parameter(estimator, "groups"):
+        passed = passed | {"groups": groups}
     return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y, **passed)
 
 

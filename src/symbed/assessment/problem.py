@@ -34,6 +34,8 @@ class Problem:
     given: Given = field(default_factory=Given)
     # As the user gave them, since whole ones are counts.
     weights: Floats | None = None
+    # A series, if the estimator takes them.
+    groups: Any = None
     # As the fit on all the rows read them.
     columns: tuple[TrainingColumn, ...] = ()
 

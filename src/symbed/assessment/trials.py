@@ -67,6 +67,7 @@ def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitt
             X = frame_of(wide.sparse[train], wide.names) if wide else problem.rows_to_fit(train)
             passed = passed_to(estimator, given.clusters, given.layout)
             passed |= {} if problem.weights is None else {"sample_weight": problem.weights[train]}
+            passed |= {} if problem.groups is None else {"groups": problem.groups.iloc[train]}
             fitted = estimator.fit(X, y, **passed)._fitted
             brief = replace(fitted, front=())
             if not isinstance(rows, Split):

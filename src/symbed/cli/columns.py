@@ -14,6 +14,7 @@ from symbed.formula.date_spellings import NoDatesError, read_dates
 from symbed.formula.sparse import frame_of
 from symbed.formula.table import ROW_INDEX, Table
 from symbed.model.columns import PLAIN, CellFormat
+from symbed.tables.all_rows import most_rows_searched
 from symbed.tables.events import coding_with_event, times_and_events
 from symbed.tables.kinds import MAX_INDICATORS, MAX_LEVELS
 
@@ -103,7 +104,8 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
 
     classes = next(filter(None, [*targets[::-1], given, label]), None)
     if source.genes is None:
-        piece, n_rows = source.sample(most_rows(len(columns)), seed % 2**32, classes)
+        most = max(most_rows(len(columns)), most_rows_searched(len(columns)) if targets else 0)
+        piece, n_rows = source.sample(most, seed % 2**32, classes)
         inputs = piece.frame(names, texts=[*categories, source.row_names or ""])
     else:
         of_cells = [name for name in (exposure, time) if name and name not in {*aside, *names}]

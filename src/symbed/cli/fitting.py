@@ -66,6 +66,8 @@ def fit_and_write(
         if not has_fit_parameter(estimator, "sample_weight"):
             raise SymbedError("--weights needs a --target, and --method auto.")
         given = {"sample_weight": data.weights}
+    if data.group is not None and has_fit_parameter(estimator, "groups"):
+        given["groups"] = data.group
     if reporting and data.time is not None:
         # A bad date should not wait for the search.
         ranks_of(data.time)

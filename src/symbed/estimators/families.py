@@ -12,7 +12,7 @@ import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.errors import hushed, notes
-from symbed.estimators.searches import Found
+from symbed.estimators.searches import Found, Rows
 from symbed.formula.operators import Floats
 from symbed.glm.gaussian import Gaussian
 from symbed.model.head import Family
@@ -23,7 +23,7 @@ from symbed.tables.training import Training
 if TYPE_CHECKING:
     from symbed.runtime.run import Run
 
-Search = Callable[[Training, Target, Request, int, "Run"], Found]
+Search = Callable[[Rows, Rows, Request, int, "Run"], Found]
 
 # Proportions crowd against a bound: this share of the rows is this near to 1.
 _CROWDED_SHARE, _NEAR_ONE = 0.05, 0.1
@@ -72,10 +72,11 @@ def _are_amounts_with_zeros(values: Floats) -> bool:
 
 
 def search_in_suitable_family(
-    search: Search, training: Training, target: Target, request: Request, seed: int, run: "Run"
+    search: Search, sample: Rows, whole: Rows, request: Request, seed: int, run: "Run"
 ) -> tuple[Found, Target]:
     """What the search finds, and the target in the family that was taken."""
-    by_least_squares = search(training, target, request, seed, run)
+    training, target = sample
+    by_least_squares = search(sample, whole, request, seed, run)
     if target.family != "gaussian" or not _leaves_family_open(request):
         return by_least_squares, target
     family, model = suitable_family(target.values), by_least_squares[0]
@@ -85,7 +86,8 @@ def search_in_suitable_family(
     suited = replace(target, family=family)
     # The first search has given the notes on the table.
     with hushed():
-        in_family = search(training, suited, request, seed, run)
+        in_all_rows = Rows(whole.training, replace(whole.target, family=family))
+        in_family = search(Rows(training, suited), in_all_rows, request, seed, run)
     error = _squared_error(model, training, target)
     if error < _FAR_BETTER * _squared_error(in_family[0], training, target):
         return by_least_squares, target

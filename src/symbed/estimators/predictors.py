@@ -22,9 +22,10 @@ from symbed.formula.vocabulary import chosen_operators
 from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import Fitted, Model
+from symbed.tables.all_rows import all_rows
 from symbed.tables.repeats import repeated
 from symbed.tables.sampling import drawn_into_memory
-from symbed.tables.target import Target
+from symbed.tables.target import Target, with_groups
 from symbed.tables.training import Training, require_rows
 from symbed.tables.typed import required_categories, typed_trees
 from symbed.terms.patterns import parse_patterns
@@ -50,32 +51,39 @@ class _Predictor(Predicting, FrontEstimator):
 
     _method = "symbed.methods.prediction.fit"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for features that predict `y`. Rows whose target is missing are left out.
 
         Whole weights are counts of each row. Any others only say how much the rows matter.
+        Rows with one value of `groups`, such as a patient's visits, count as less evidence.
         """
-        X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
+        X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
         earlier = self._earlier(X)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
             target = self._read_target(table, y, sample_weight)
+            target = with_groups(target, groups)
             target = repeated(target, sample_weight, len(table.names))
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
             self._check_choices(target)
             order = target.shuffled(np.random.default_rng(seed))
             training, sample = training_of(table, order, self.get_params(), earlier, target)
+            rows = all_rows(table, training, target, order, sample)
+            whole = searches.Rows(self._searched(rows[0]), rows[1])
             target = target.subset(sample)
             seen = self._searched(training)
             request = self._request(seen, target, earlier, run)
             is_draft = self._is_draft and self.style != "points"
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
+            sampled = searches.Rows(seen, target)
             if self._is_trial:
-                model, front, history = search(seen, target, request, seed, run)
+                model, front, history = search(sampled, whole, request, seed, run)
             else:
-                found, target = search_in_suitable_family(search, seen, target, request, seed, run)
+                found, target = search_in_suitable_family(
+                    search, sampled, whole, request, seed, run
+                )
                 model, front, history = found
-            whole = {each: self._completed(each, training) for each in {model, *front}}
-            model, front = whole[model], list(map(whole.__getitem__, front))
+            completed = {each: self._completed(each, training) for each in {model, *front}}
+            model, front = completed[model], list(map(completed.__getitem__, front))
             if earlier and is_same_task(earlier, self._saved_parameters(), training):
                 # A warm start never ends worse.
                 start = earlier.model
@@ -222,7 +230,7 @@ class FormulaRegressor(Regressing, _Predictor):
 
     def __init__(
         self,
-        max_features: int = 8,
+        max_features: int = 12,
         max_nodes: int = 15,
         *,
         operators: Sequence[str] | str | None = None,
@@ -262,7 +270,7 @@ class FormulaClassifier(Classifying, _Predictor):
 
     def __init__(
         self,
-        max_features: int = 8,
+        max_features: int = 12,
         max_nodes: int = 15,
         *,
         operators: Sequence[str] | str | None = None,
@@ -297,7 +305,7 @@ class FormulaSurvival(Surviving, _Predictor):
 
     def __init__(
         self,
-        max_features: int = 8,
+        max_features: int = 12,
         max_nodes: int = 15,
         *,
         operators: Sequence[str] | str | None = None,

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from symbed.constraints.request import Request
+from symbed.errors import hushed
 from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import History, Model
@@ -20,20 +21,21 @@ Found = tuple[Model, list[Model], History]
 # Beside a law, the front needs only models that are smaller.
 _BESIDE_A_LAW = 3
 # The least room that a law's rival has.
-_FEATURES, _NODES = 8, 15
+_FEATURES, _NODES = 12, 15
 
 
-def plain(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
-    """A law or a curve if there is one, and else a sum of effects."""
+class Rows(NamedTuple):
+    training: Training
+    target: Target
+
+
+def plain(sample: Rows, whole: Rows, request: Request, seed: int, run: "Run") -> Found:
+    """A law or a curve if there is one, and else a sum of effects. Laws see the `sample`."""
     from symbed.methods.laws.fit import fit as find_law
-    from symbed.methods.prediction.fit import fit
-    from symbed.methods.prediction.task import Task
-
-    training, target = without_outliers(training, target)
 
     @cache
     def effects() -> Found:
-        return *fit(task := Task(training, target, request, seed, run)), task.history
+        return _effects(whole, request, seed, run, with_front=True)
 
     @cache
     def rival() -> Model:
@@ -42,13 +44,16 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
         if (features, nodes) == (request.max_features, request.max_nodes):
             return effects()[0]
         roomy = replace(request, max_features=features, max_nodes=nodes)
-        return fit(Task(training, target, roomy, seed, run), with_front=False)[0]
+        return _effects(whole, roomy, seed, run, with_front=False)[0]
 
+    whole = Rows(*without_outliers(*whole))
     run.show(0, 100, "Looking for a law")
-    is_open = request.may_be_law and not (request.require or training.part_names)
+    is_open = request.may_be_law and not (request.require or whole.training.part_names)
     law, moves = None, 0
-    if is_open and FAMILIES[target.family].is_least_squares:
-        law, moves = find_law(training, target, request, rival, seed, run)
+    if is_open and FAMILIES[whole.target.family].is_least_squares:
+        with hushed():
+            sample = Rows(*without_outliers(*sample))
+        law, moves = find_law(*sample, request, rival, seed, run)
     if law and not effects.cache_info().currsize:
         request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
     chosen, others, history = effects()
@@ -59,22 +64,28 @@ def plain(training: Training, target: Target, request: Request, seed: int, run: 
     return chosen, by_size(chosen, others), history
 
 
-def draft(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+def draft(sample: Rows, whole: Rows, request: Request, seed: int, run: "Run") -> Found:
     """A sum of effects, with no front."""
-    from symbed.methods.prediction.fit import fit
-    from symbed.methods.prediction.task import Task
-
-    task = Task(*without_outliers(training, target), request, seed, run)
-    chosen = fit(task, with_front=False)[0]
-    return chosen, [chosen], task.history
+    chosen, _, history = _effects(Rows(*without_outliers(*whole)), request, seed, run, False)
+    return chosen, [chosen], history
 
 
-def points(training: Training, target: Target, request: Request, seed: int, run: "Run") -> Found:
+def _effects(rows: Rows, request: Request, seed: int, run: "Run", with_front: bool) -> Found:
+    from symbed.methods.prediction.fit import fit, problems_of
+    from symbed.methods.prediction.problem import Progress
+
+    progress = Progress(run, request.moves)
+    return *fit(*problems_of(*rows, request, seed), progress, seed, with_front), progress.history
+
+
+def points(sample: Rows, whole: Rows, request: Request, seed: int, run: "Run") -> Found:
+    from symbed.methods.prediction.fit import problems_of
     from symbed.methods.prediction.points.fit import fit
-    from symbed.methods.prediction.task import Task
+    from symbed.methods.prediction.problem import Progress
 
-    chosen, others = fit(task := Task(training, target, request, seed, run))
-    return chosen, by_size(chosen, others), task.history
+    progress = Progress(run, request.moves)
+    chosen, others = fit(problems_of(*whole, request, seed)[1], progress)
+    return chosen, by_size(chosen, others), progress.history
 
 
 BY_STYLE = {"plain": plain, "points": points, "free": plain}

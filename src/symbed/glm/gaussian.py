@@ -34,7 +34,7 @@ class Gaussian(Likelihood):
         is_log: bool = False,
     ) -> None:
         super().__init__(weights)
-        self._offsets, self._floor, self._is_log = offsets, floor, is_log
+        self._offsets, self._floor, self.is_log = offsets, floor, is_log
         self._values = values / np.exp(offsets) if is_log else values - offsets
         linked = np.log(self._values) if is_log else self._values
         (self._standard,), (self.centre,), (unit,) = standardised(linked[None], weights)
@@ -70,7 +70,7 @@ class Gaussian(Likelihood):
 
     def means(self, scores: Floats) -> Floats:
         sums = scores * self.unit + self.centre + self._offsets
-        return np.exp(sums) if self._is_log else sums
+        return np.exp(sums) if self.is_log else sums
 
     def errors(self, scores: Floats) -> Floats:
         return (scores[0] - self._standard) ** 2
@@ -88,7 +88,7 @@ class Gaussian(Likelihood):
         return -self.n / 2 * np.log(np.maximum(1 - 2 * gains / self.n, 1e-6))
 
     def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Head(tuple(sums), "gaussian", "log" if self._is_log else "identity")
+        return Head(tuple(sums), "gaussian", "log" if self.is_log else "identity")
 
     def null_head(self) -> Head:
         return Head((constant(to_digits(np.average(self._values, weights=self.weights), 12)),))

@@ -47,12 +47,18 @@ def with_parts(
         raise SymbedError(f"A composition needs 2 numeric columns that vary, not {len(floors)}.")
     columns = tuple(replace(c, floor=floors.get(c.name, 0.0)) for c in training.columns)
     places = places_of_parts(columns)
-    values = log_ratios(columns, training.values)
-    if np.ptp(values[:, places], axis=0).max() < _STILL:
+    values = as_ratios(columns, training.values)
+    if np.ptp(np.log(values[:, places]), axis=0).max() < _STILL:
         raise SymbedError("The composition's parts have the same ratios in every row.")
     _note_zeros(training.values[:, places] == 0, list(floors.values()))
+    return replace(training, columns=columns, values=values)
+
+
+def as_ratios(columns: Sequence[TrainingColumn], inputs: Floats) -> Floats:
+    """With each part divided by the geometric mean of its row's."""
+    values, places = log_ratios(columns, inputs), places_of_parts(columns)
     values[:, places] = np.exp(np.clip(values[:, places], -300, 300))
-    return replace(training, columns=columns, values=np.asfortranarray(values))
+    return np.asfortranarray(values)
 
 
 def _floors(training: Training, parts: list[TrainingColumn]) -> dict[str, float]:

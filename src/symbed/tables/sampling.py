@@ -10,6 +10,7 @@ import pandas as pd
 from symbed.errors import SymbedError, hushed, notes
 from symbed.files.source import MOST_CLASSES, ROWS_OF_A_CLASS, most_rows
 from symbed.formula.operators import Ints
+from symbed.tables.all_rows import most_rows_searched
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,6 +43,8 @@ def drawn_into_memory(X: Any, *per_row: Any) -> tuple[Any, ...]:
         raise SymbedError(f"The table has {starts[-1]:,} rows, but what goes with it has not.")
     classes = given[0] if given and given[0] is not None and np.ndim(given[0]) == 1 else None
     count, rng = most_rows(len(X.columns)), np.random.default_rng(0)
+    if given and given[0] is not None:
+        count = max(count, most_rows_searched(len(X.columns)))
     rows = sample_rows(np.arange(starts[-1]), count, classes, rng)
     if len(rows) < starts[-1]:
         notes.info("Using %s rows, drawn evenly from all %s.", f"{len(rows):,}", f"{starts[-1]:,}")

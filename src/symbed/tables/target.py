@@ -23,7 +23,7 @@ from symbed.tables.training import LARGEST_VALUE
 
 MAX_CLASSES = 100
 _FEW_CLASSES = 20
-_BY_ROW = ("values", "weights", "exposures", "events", "table")
+_BY_ROW = ("values", "weights", "exposures", "events", "table", "groups")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,8 @@ class Target:
     # The time to which the chance of surviving is given, if the user chose one.
     horizon: float | None = None
     event_coding: EventCoding | None = None
+    # Rows with one code belong together, as one patient's visits do.
+    groups: Ints | None = None
 
     @property
     def rows(self) -> Ints:
@@ -189,6 +191,17 @@ def weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bo
     if not kept.any():
         raise SymbedError("Every sample weight is zero.")
     return kept, np.broadcast_to(weights, kept.shape)[kept] / weights.max()
+
+
+def with_groups(target: Target, groups: Any) -> Target:
+    """A row whose group is missing is a group by itself."""
+    if groups is None:
+        return target
+    cells = np.asarray(per_row(groups))
+    if cells.shape != target.kept.shape:
+        raise SymbedError("groups must hold one value for each row.")
+    codes = pd.factorize(cells[target.kept])[0]
+    return replace(target, groups=np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
 
 def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[NDArray[np.bool_], Any, Any]:

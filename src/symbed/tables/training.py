@@ -198,6 +198,11 @@ class _Inputs(dict[Leaf, Any]):
             return self.setdefault(leaf, part_of(dates, leaf.part, leaf.origin))
         if isinstance(leaf, Lookup | Category) and self._has_many_levels(leaf.column):
             table, levels = leaf.table, training.by_name[leaf.column].levels
+            if levels == ("true",):
+                # A boolean column without gaps has a code for "true" alone.
+                levels = ("true", "false")
+                weights = np.array([table.get(level, 0.0) for level in levels])
+                return weights[training.codes[leaf.column][self._rows]]
             default = getattr(leaf, "default", 0.0)
             weights = np.array([*(table.get(level, default) for level in levels), default])
             return weights[training.codes[leaf.column][self._rows]]
@@ -209,6 +214,11 @@ class _Inputs(dict[Leaf, Any]):
         else:
             whole = training.values[:, training.places[leaf]]
         return self.setdefault(leaf, whole[self._rows])
+
+
+def without_indicators(columns: Iterable[TrainingColumn]) -> tuple[TrainingColumn, ...]:
+    """Categories then take one code for each row, however many levels they have."""
+    return tuple(replace(c, kind="many levels") if c.kind == "category" else c for c in columns)
 
 
 def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...]:

@@ -63,6 +63,11 @@ class Members:
     def mean(self, places: Sequence[int], signs: Sequence[float]) -> Tree:
         return listed("mean", self.forms(places, signs))
 
+    def weighted_mean(self, places: Sequence[int], weights: Sequence[float]) -> Tree:
+        """Of the standardised columns. Each one's weight is in its divisor."""
+        pairs = zip(places, weights, strict=True)
+        return listed("mean", [self._standardised(place, weight) for place, weight in pairs])
+
     def values(self, places: Sequence[int], signs: Sequence[float]) -> Floats:
         """Those of `mean`, up to a level, a factor and its rounding, without writing it."""
         own = list(places)
@@ -113,8 +118,9 @@ class Members:
             ]
         return [self._standardised(place, sign) for place, sign in zip(own, signs, strict=True)]
 
-    def _standardised(self, place: int, sign: float) -> Tree:
-        unit = to_digits(float(self._units[place]), 2)
-        centred = shifted(self.base(place), shortest(float(self._centres[place]), 0.05 * unit, 0))
-        signed = centred if sign > 0 else call("neg", centred)
+    def _standardised(self, place: int, weight: float) -> Tree:
+        slack = 0.05 * to_digits(float(self._units[place]), 2)
+        unit = to_digits(float(self._units[place] / abs(weight)), 2)
+        centred = shifted(self.base(place), shortest(float(self._centres[place]), slack, 0))
+        signed = centred if weight > 0 else call("neg", centred)
         return signed if unit == 1 else call("quotient", signed, constant(unit))

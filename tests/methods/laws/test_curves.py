@@ -119,7 +119,7 @@ def test_a_users_pattern_is_fitted_as_a_curve():
 
 def test_a_curve_with_a_pattern_left_is_no_law():
     model = fitted(*measured("min(t^2, 30) + 0.5*t", np.linspace(0.5, 10, 30)))
-    assert not model.is_law_ and str(model.equation_).startswith("clip(")
+    assert not model.is_law_ and model.predict(pd.DataFrame({"t": [1e6]})) < 45
 
 
 def test_terms_that_cancel_make_no_curve():

@@ -46,13 +46,19 @@ def test_each_class_gets_a_mean_of_its_planted_markers():
     assert not found[:, 24:].any() and (found[~is_planted] <= 0).all()
 
 
-def test_ten_digits_share_eight_means_and_no_score_goes_against_its_class(caplog):
+def test_ten_digits_get_a_mean_each_and_no_score_goes_against_its_class():
     X, y = load_digits(return_X_y=True, as_frame=True)
-    with caplog.at_level(logging.INFO, "symbed"):
-        model = fitted(X[::2], y[::2])
-    assert len(model.formulas_) == 8 and model.score(X[1::2], y[1::2]) > 0.9
+    model = fitted(X[::2], y[::2])
+    assert len(model.formulas_) <= 12 and model.score(X[1::2], y[1::2]) > 0.93
     found = rises(model, X[::2])
     assert found.any(axis=1).all() and (found * gaps(X[::2], y[::2]) >= 0).all()
+
+
+def test_ten_digits_may_share_eight_means(caplog):
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    with caplog.at_level(logging.INFO, "symbed"):
+        model = fitted(X[::2], y[::2], max_features=8)
+    assert len(model.formulas_) == 8 and model.score(X[1::2], y[1::2]) > 0.9
     assert "max_features=10" in caplog.text
 
 

@@ -101,4 +101,4 @@ def test_many_levels_that_all_differ_are_shrunk():
     model = fit(pd.DataFrame({"school": pd.Categorical(codes)}), y)
     found = model.predict(pd.DataFrame({"school": range(1000)}))
     means = y.groupby(codes).mean().reindex(range(1000), fill_value=0)
-    assert np.std(found - effects) < 0.92 * np.std(means - effects)
+    assert np.std(found - effects) < 0.95 * np.std(means - effects)

@@ -63,7 +63,7 @@ def test_a_planted_term_comes_back_as_it_was_written(text):
         ('lookup(site, "p": 2, "q": -1, "r": 0.5, "s": -2)*dose', ")*dose"),
         ('lookup(group, "A": 1, "B": -1)*dose', ")*dose"),
         ('lookup(group, "A": 1, "B": -1)*(dose - 5)', ")*(dose - 5)"),
-        ("(a > 5) + (b > 5) - 2*(a > 5)*(b > 5)", " 5)*(b "),
+        ("(a > 5) + (b > 5) - 2*(a > 5)*(b > 5)", "((a > 5) - 0.5)*((b > 5) - 0.5)"),
         ("sigmoid((a - 4)/0.8)", "sigmoid((a - 4)/0.8"),
         ("dose/(1 + dose)", "dose/("),
         ("exp(-(a - 6)^2)", "exp(-"),
@@ -126,7 +126,7 @@ def test_a_product_keeps_a_direction_that_was_asked_for():
 
 def test_a_saturation_is_proved_monotone():
     X = table()
-    model = fitted(X, noisy(truth("dose/(1 + dose)", X), 0.1), monotone={"dose": 1})
+    model = fitted(X, noisy(truth("9*dose/(1 + dose)", X), 0.1), monotone={"dose": 1})
     assert any(term.startswith("dose/(") for term in terms(model))
 
 
@@ -189,18 +189,19 @@ def test_a_table_of_hours_is_saved_explained_and_reported(tmp_path):
     assert "lookup(hour" in (tmp_path / "report.html").read_text()
 
 
-def test_a_product_puts_no_notch_in_a_trend():
-    X = table()
-    model = fitted(X, noisy(truth("a + 0.5*(a > 5)*(b - 9)", X), 0.1))
-    means = [model.predict(X[:300].assign(a=a)).mean() for a in np.linspace(0, 10, 101)]
-    assert len(terms(model)) > 1 and np.diff(means).min() > -0.2
+def test_a_product_does_not_reverse_a_column_for_a_slight_gain():
+    X = table(3000)
+    y = noisy(truth("(a > 7)*(9 - b)", X), 1)
+    model = fitted(X, y)
+    assert any({"a", "b"} == set(formula.columns) for formula in model.formulas_)
+    assert (model.predict(X.assign(a=9)) >= model.predict(X.assign(a=1))).all()
 
 
-def test_two_peaks_in_the_time_of_day_are_two_peaks():
+def test_two_peaks_in_the_time_of_day_are_one_line_that_joins_up():
     X = table().assign(hour=np.random.default_rng(0).uniform(0, 24, 1000))
     y = truth("exp(-((hour - 8)/1.5)^2) + exp(-((hour - 18)/2)^2)", X)
     model = fitted(X, noisy(y))
-    assert sum(term.startswith("exp(") for term in terms(model)) == 2
+    assert any(term.startswith("interp(hour, 0: 0,") and "24: 0)" in term for term in terms(model))
     assert r2_score(y, model.predict(X)) > 0.98
 
 

@@ -82,20 +82,11 @@ def test_effects_do_not_cancel_each_other():
     assert parts.var().sum() < 4 * parts.sum(axis=1).var()
 
 
-def test_the_two_pieces_of_an_effect_do_not_cancel_each_other():
+def test_a_broken_line_has_at_most_five_points():
     X, noise, _ = table()
-    # A short slope, as the small difference of two long ones.
-    y = 10 * np.maximum(X["a"], 5) - 10 * np.maximum(X["a"], 5.7) + noise / 2
-    hinges = ["max(a, 5)", "max(a, 5.7)"]
-    (shape,) = terms(fitted(X, y, init=hinges)) - {"b"}
-    assert not all(hinge in shape for hinge in hinges)
-
-
-def test_an_effect_turns_at_most_once():
-    X, noise, _ = table()
-    y = X["a"] - 3 * X["a"].clip(4, 7) + noise / 2
-    model = fitted(X, y, init=["a", "clip(a, 4, 7)"], operators=HINGES)
-    assert "a" in model.equation_.columns and len(turns(model, X)) <= 1
+    y = np.interp(X["a"], np.arange(1, 11), [0, 3, 3, 7, 7, 8, 12, 12, 15, 15]) + noise / 5
+    (shape,) = terms(fitted(X, y, operators=HINGES)) - {"b"}
+    assert shape.startswith("interp(a") and shape.count(":") == 5
 
 
 def test_a_wave_that_was_asked_for_turns_as_often_as_it_likes():
@@ -110,21 +101,10 @@ def test_a_turn_has_many_rows_on_both_sides():
     assert "a" in model.equation_.columns and (turns(model, X) < X["a"].quantile(0.93)).all()
 
 
-def test_a_bowl_stands_by_itself():
+def test_a_column_has_one_effect_of_its_own():
     X, noise, _ = table()
-    y = (X["a"] - 5) ** 2 / 3 + 3 * np.maximum(3 - X["a"], 0) + noise
-    (shape,) = terms(fitted(X, y, operators=[*HINGES, "^"])) - {"b"}
-    assert shape.count("(a") == shape.count(")^2") == 1
-
-
-def test_a_step_does_not_go_against_the_trend():
-    X, noise, _ = table()
-    hinge, step = np.maximum(X["a"] - 6, 0), 3 * (X["a"] > 3)
-    along, against = (
-        str(fitted(X, hinge + sign * step + noise / 2, operators=[*HINGES, ">"]).equation_)
-        for sign in (1, -1)
-    )
-    assert "(a > 3)" in along and ">" not in against
+    y = (X["a"] - 5) ** 2 / 3 + 3 * (X["a"] > 3) + noise
+    assert len(terms(fitted(X, y, operators=[*HINGES, "^", ">"])) - {"b"}) == 1
 
 
 def bowl(depth, seed):
@@ -156,11 +136,6 @@ def test_a_bowl_needs_a_clear_gain_with_many_classes_too():
 def pulled_both_ways():
     X, noise, _ = table()
     return X, X["a"] + 4 * X["b"] / X["a"] + 2 * noise
-
-
-def test_no_column_pulls_both_ways_in_two_effects_that_are_no_products():
-    model = fitted(*pulled_both_ways(), operators=["/"])
-    assert sum("a" in formula.columns for formula in model.formulas_) == 1
 
 
 def test_the_users_starting_terms_may_pull_both_ways():

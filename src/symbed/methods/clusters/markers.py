@@ -14,6 +14,7 @@ from symbed.glm.multinomial import Multinomial
 from symbed.methods.clusters import settings
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.sums import SignedSums
+from symbed.terms.markers import contrasts, marker_ridge
 
 # Rows that are classed beyond doubt still hold a sum back from changing much.
 _LEAST_CURVATURE = 2e-3
@@ -26,13 +27,6 @@ class Rigour(IntEnum):
     SIGNIFICANT = 1
     # It also differs from most other groups: a cluster is not low in another's marker.
     DISTINCT = 2
-
-
-def contrasts(values: Floats, memberships: Floats) -> Floats:
-    """Groups by candidates: the mean inside, less the mean outside."""
-    inside, sizes = memberships @ values.T, memberships.sum(axis=1, keepdims=True)
-    outside = (values.sum(axis=1) - inside) / np.maximum(values.shape[1] - sizes, 1e-9)
-    return inside / sizes - outside
 
 
 def marking(candidates: Candidates, memberships: Floats, rigour: Rigour) -> Floats:
@@ -61,7 +55,7 @@ def marking(candidates: Candidates, memberships: Floats, rigour: Rigour) -> Floa
 
 
 def ridge_of(candidates: Candidates) -> float:
-    return settings.RIDGE * float(np.log(len(candidates.trees) + 2)) ** 2
+    return marker_ridge(len(candidates.trees))
 
 
 def fit_scores(

@@ -14,8 +14,9 @@ from symbed.formula.operators import Floats, Ints
 from symbed.methods.clusters import settings
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.features import Feature, centred, features_of
-from symbed.methods.clusters.markers import Rigour, contrasts, fit_scores, markers_of, marking
+from symbed.methods.clusters.markers import Rigour, fit_scores, markers_of, marking
 from symbed.methods.clusters.sums import SignedSums
+from symbed.terms.markers import contrasts
 
 # A step of the tuning moves a centre this many times as far as a score's weight.
 _PLACE_STEP = 0.3

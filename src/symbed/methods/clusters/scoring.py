@@ -10,8 +10,9 @@ from symbed.formula.digits import shortest
 from symbed.formula.operators import Floats, Ints
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.features import Feature, centred, features_of
-from symbed.methods.clusters.markers import Rigour, contrasts, fit_scores, markers_of, marking
+from symbed.methods.clusters.markers import Rigour, fit_scores, markers_of, marking
 from symbed.methods.clusters.sums import SignedSums
+from symbed.terms.markers import contrasts
 
 # How far rounding may move a constant, unless that leaves a cluster without rows.
 _SLACKS = (0.05, 0.002)

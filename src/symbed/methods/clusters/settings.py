@@ -34,9 +34,6 @@ SAME, RETURNS = 0.6, 0.5
 # In standard deviations: how far a marker's mean is from the other rows'. A cluster's must also be
 # this far from the typical other cluster's, by this share of its strongest marker's distance.
 MARKED, STRONGEST = 0.3, 0.35
-# On a score's weight, times the squared logarithm of the number of candidates: the more there are,
-# the likelier it is that a lucky few fit well.
-RIDGE = 0.15
 # The spread that a cluster's score is given inside a part's, which sets the ridge on its weight.
 SCORE_SPREAD = 2.0
 

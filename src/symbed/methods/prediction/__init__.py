@@ -1,8 +1,11 @@
-"""The search with a target. The free style adds the step `nested`, and drops most of `sense`.
+"""A sparse additive model with products, by stepwise selection. It minimises
 
-A model is a set of `piece`s, of which one or two make an effect. The `catalogue` lists those that
-are known beforehand, and `tables`, `tallies` and `indexes` propose more that suit a model's errors.
-`screening` rates them all at once, `search` tries the best, and `sense` judges what it gets.
-`sizes` fills the front, and `finishing` shrinks and rounds.
-With many classes, `classes` fits the scores, and `markers` offers a rival model.
+    deviance/2 + description length
+
+over sets of terms, each with a weight in a generalised linear or Cox model. `description` defines
+the length, and `fit` lists the steps.
+
+Each column is binned once (`variables`). A quadratic model of the loss (`screen`) then scores any
+shape of a column from a histogram, allowing for the terms that are in. The `proposers` offer their
+best terms, `stepwise` adds, swaps and drops, and `finishing` shrinks and rounds the weights.
 """

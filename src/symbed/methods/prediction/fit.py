@@ -1,86 +1,159 @@
-"""The plain search with a target, step by step."""
+"""The search with a target, step by step."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from symbed.methods.prediction.finishing import Finisher
-from symbed.methods.prediction.markers.rival import of_markers
-from symbed.methods.prediction.nested import nested
-from symbed.methods.prediction.offers import Offers
-from symbed.methods.prediction.scales import is_likelier, rival_scales
-from symbed.methods.prediction.search import Search
-from symbed.methods.prediction.singles import from_single_targets
-from symbed.methods.prediction.sizes import smaller_states
-from symbed.methods.prediction.spectra import spared
-from symbed.methods.prediction.state import Limits, State
-from symbed.methods.prediction.steering import given_pieces, obedient, require_obedience
-from symbed.methods.prediction.task import Scale, Task
+from symbed.constraints.request import Request
+from symbed.constraints.rescaling import require_size, without_faint_inputs
+from symbed.errors import notes
+from symbed.methods.prediction.finishing import finished
+from symbed.methods.prediction.front import smaller_fits
+from symbed.methods.prediction.links import is_likelier, likelihood_for, other_links
+from symbed.methods.prediction.markers import marker_means
+from symbed.methods.prediction.problem import Problem, Progress
+from symbed.methods.prediction.proposers.catalogue import Catalogue
+from symbed.methods.prediction.steering import conflict, monotone_model, starting_terms
+from symbed.methods.prediction.stepwise import Proposer, Stepwise
+from symbed.methods.prediction.survey import Survey
+from symbed.methods.prediction.term import Fit, Limits, Term
 from symbed.model.model import Model
+from symbed.tables.target import Target
+from symbed.tables.training import Training
+
+# The search starts on so many rows, where a step is cheap, and then goes on with all of them.
+_FIRST_ROWS = 5000
 
 
-def fit(task: Task, with_front: bool = True) -> tuple[Model, list[Model]]:
-    """The chosen model, and the front."""
-    request = task.request
+def problems_of(
+    training: Training, target: Target, request: Request, seed: int
+) -> tuple[Problem, Problem]:
+    """Of the first rows, and of them all. For a small table they are one."""
+    require_size(target)
+    training = without_faint_inputs(training)
+    # A fit costs the square of the classes, for each row.
+    count = max(1000, _FIRST_ROWS * 5 // max(5, len(target.classes)))
+    sample = np.sort(target.shuffled(np.random.default_rng(seed))[:count])
+    survey = Survey(training, target, request, sample)
+    whole = Problem(training, target, request, survey)
+    if len(sample) == whole.n_rows:
+        return whole, whole
+    return Problem(training.subset(sample), target.subset(sample), request, survey), whole
+
+
+def fit(
+    first: Problem, whole: Problem, progress: Progress, seed: int, with_front: bool = True
+) -> tuple[Model, list[Model]]:
+    """The chosen model, and smaller ones."""
+    request = first.request
     limits = Limits(request.max_features, request.max_nodes)
-    task.report(1.0, 0, "Finding effects")
-    given = given_pieces(task)
-    offers = Offers(task, given)
+    progress.report(1.0, 0, "Finding effects")
+    given = starting_terms(first)
+    catalogue = Catalogue(first, given, seed)
 
-    def searched(scale: Scale) -> tuple[Search, State, State]:
-        """The search, its best state, and the state in which its dispersion was measured."""
-        search = Search(task, scale)
-        start = search.shrunk(search.fit([*task.required, *offers.pools[0].pieces]), limits)
-        state = fullest = offers.improved(search, start, limits, with_indexes=False)
-        # Effects that a smaller model lacks would pass for dispersion, and so never get in.
-        if (settled := search.likelihood.settled(state.design, state.ridges)) != search.likelihood:
-            search = Search(task, scale, settled)
-            start = search.shrunk(search.fit(state.pieces), limits)
-            state = offers.improved(search, start, limits, with_indexes=False)
-        return search, state, fullest
-
-    # 1. Give columns their own shapes, on the scale that suits the target.
-    search, state, fullest = searched("log" if request.target_scale == "log" else "own")
-    for scale in rival_scales(search, state) if request.target_scale == "auto" else ():
-        if is_likelier(*(rival := searched(scale))[:2], search, state):
-            search, state, fullest = rival
+    # 1. Fit an additive model, with the link that suits the target.
+    link = "log" if request.target_scale == "log" else "usual"
+    additive = partial(search_from, first, progress, given, catalogue.additive, limits)
+    search, best = additive(link)
+    for other in other_links(search, best):
+        if is_likelier(*(rival := additive(other)), search, best):
+            link, (search, best) = other, rival
             break
-    task.report(_error(search, state), 0.4, "Finding indexes")
+    progress.report(search.likelihood.relative_error(best.solution.scores), 0.3, "Finding products")
 
-    # 2. Let indexes show whether they do clearly better and, in the free style, nested terms.
-    state = offers.improved(search, state, limits, with_indexes=True)
-    state = nested(search, offers, state, limits) if request.is_free else state
-    task.report(_error(search, state), 0.7, "Finding smaller models")
+    # 2. Offer the terms of several columns, unless many classes do better with their markers.
+    has_markers = first.family.is_relative and first.survey.is_wide
+    marked = _from_markers(search, catalogue, limits, best) if has_markers else None
+    best = marked or best
+    if not marked or request.is_free:
+        best = search.improve(best, catalogue.every, limits)
+    if first.survey.noise.sizes:
+        # A spectrum's windows can fill a model with corrections that one ratio would spare it.
+        fresh = search.improve(search.fit(first.required), catalogue.every, limits)
+        best = min(best, fresh, key=_objective)
 
-    # 3. Let rivals try: for many classes their markers, and for several targets their own models.
-    marked = of_markers(search, offers, state, limits)
-    state = marked or from_single_targets(search, offers, state, limits)
+    # 3. Go on with all the rows.
+    last = search
+    if whole is not first:
+        progress.report(search.likelihood.relative_error(best.solution.scores), 0.5, "Refining")
+        proposers = Catalogue(whole, given, seed).from_histograms
+        last, best = search_from(whole, progress, best.terms, proposers, limits, link)
+    if last.disobedient(best).any():
+        raise conflict(first)
+    progress.report(last.likelihood.relative_error(best.solution.scores), 0.8, "Finding the front")
 
-    # 4. Fill the front. The best of all is chosen, unless chance could explain them all.
-    require_obedience(search, state)
-    states, beats_chance = [state], partial(search.beats_chance, each=spared(task))
-    if with_front or not beats_chance(state):
-        states += smaller_states(search, offers, state)
-        # A full model can be stuck where a small one finds a better index, and can grow from it.
-        if not marked and (small := min(states, key=_total)) is not state:
-            grown = offers.improved(search, small, limits, with_indexes=True)
-            states += [grown, *smaller_states(search, offers, grown)] if grown is not small else []
-    if not (given or task.required) and not any(map(beats_chance, states)):
-        states = []
-    states += [search.empty] * (search.empty.total < np.inf)
-    state = marked or min(states, key=_total)
+    # 4. Eliminate terms for the Pareto front. A model must also beat having none.
+    smaller = []
+    if with_front:
+        start = best if last is search else search.fit(best.terms)
+        smaller = list(smaller_fits(search, catalogue.for_front(best), start))
+    if last is search and (least := min([best, *smaller], key=_objective)) is not best:
+        best = search.improve(least, catalogue.every, limits)
+    empty = last.fit(whole.required)
+    # With many classes, a term has several weights with which to be lucky.
+    n_spare = np.count_nonzero(best.solution.coefficients[:, :-1]) - len(best.terms)
+    entry = 0.0 if given or whole.required else whole.code.entry + catalogue.entry + n_spare
+    if best.objective + entry > empty.objective and not last.disobedient(empty).any():
+        best, smaller = empty, []
 
-    # 5. Shrink and round.
-    finisher = Finisher(task, search.scale, fullest)
-    distinct = {frozenset(other.pieces): other for other in states if other is not state}
-    chosen, others = obedient(search, finisher.model, state, distinct.values())
-    task.report(1 - (chosen.score or 0), 1, "Done")
-    return chosen, others
+    # 5. Shrink and round the weights.
+    if not (chosen := monotone_model(last, partial(finished, last), best)):
+        raise conflict(first)
+    distinct = {frozenset(fit.terms): fit for fit in (*smaller, search.fit(first.required))}
+    distinct.pop(frozenset(best.terms), None)
+    others = (monotone_model(search, partial(finished, search), f) for f in distinct.values())
+    front = [model for model in others if model] if with_front else []
+    progress.report(1 - (chosen.score or 0), 1, "Done")
+    return chosen, front
 
 
-def _total(state: State) -> float:
-    return state.total
+def search_from(
+    problem: Problem,
+    progress: Progress,
+    start: Sequence[Term],
+    proposers: Sequence[Proposer],
+    limits: Limits,
+    link: str = "usual",
+) -> tuple[Stepwise, Fit]:
+    """A search, and its best fit.
+
+    Missing effects would pass for dispersion, or for likeness within groups. So those are estimated
+    from a first fit, and the search goes on with them.
+    """
+    search = Stepwise(problem, likelihood_for(problem, link), progress)
+    best = search.fit(dict.fromkeys([*problem.required, *start]))
+    if not start or all(term.is_given for term in start):
+        best = search.improve(best, proposers, limits)
+        has_converged = not problem.groups
+    else:
+        has_converged = False
+    likelihood = search.likelihood.settled(best.design, best.ridges)
+    if likelihood is search.likelihood and has_converged:
+        return search, best
+    if problem.groups:
+        problem.groups.calibrate(search.likelihood.derivatives(best.solution.scores)[0])
+    search = Stepwise(problem, likelihood, progress)
+    return search, search.improve(search.fit(best.terms, best), proposers, limits)
 
 
-def _error(search: Search, state: State) -> float:
-    return search.likelihood.relative_error(state.solution.scores)
+def _from_markers(
+    search: Stepwise, catalogue: Catalogue, limits: Limits, effects: Fit
+) -> Fit | None:
+    """None if the `effects` are better."""
+    problem = search.problem
+    room, n_classes = limits.n_features - len(problem.required), len(problem.target.classes)
+    start = search.fit([*problem.required, *marker_means(problem, room)])
+    marked = search.improve(start, catalogue.additive, limits, n_sweeps=2)
+    if marked.objective > effects.objective:
+        return None
+    if n_classes > limits.n_features:
+        notes.info(
+            "Some classes have no feature of their own. With max_features=%s, each could.",
+            n_classes,
+        )
+    return marked
+
+
+def _objective(fit: Fit) -> float:
+    return fit.objective

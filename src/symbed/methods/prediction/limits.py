@@ -11,13 +11,16 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
 from symbed.glm.equations import widened
-from symbed.methods.prediction import settings
-from symbed.methods.prediction.task import Task
+from symbed.methods.prediction.problem import Problem
 from symbed.model.head import Link
+
+# How far a prediction may lie beyond the training targets: as a share of their range or, on the
+# log scale, as a factor.
+_MARGIN, _LOG_MARGIN = 0.15, 100.0
 
 
 def limits_of(
-    task: Task,
+    problem: Problem,
     link: Link,
     amounts: Floats,
     coefficients: Floats,
@@ -31,12 +34,12 @@ def limits_of(
     with np.errstate(over="ignore", invalid="ignore"):
         ends = np.sort(np.array([span[:2] for span in spans]) * coefficients[:-1, None])
         least, most = np.nan_to_num(ends.sum(axis=0) + coefficients[-1], nan=np.inf)
-    low, high = widened(amounts.min(), amounts.max(), settings.MARGIN * np.ptp(amounts))
+    low, high = widened(amounts.min(), amounts.max(), _MARGIN * np.ptp(amounts))
     if link != "log":
-        return (low, high), bool(task.request.operators) and not low <= least <= most <= high
+        return (low, high), bool(problem.request.operators) and not low <= least <= most <= high
     # A power law is trusted far beyond the data, but a weighty exponential is not.
-    sizes, reach = np.abs(coefficients[:-1]) * deviation(features, 1), math.log(settings.LOG_MARGIN)
-    is_exponential = sizes[~(ends[:, 1] < 1e4)].sum() > settings.MARGIN * sizes.sum()
+    sizes, reach = np.abs(coefficients[:-1]) * deviation(features, 1), math.log(_LOG_MARGIN)
+    is_exponential = sizes[~(ends[:, 1] < 1e4)].sum() > _MARGIN * sizes.sum()
     top = (
         math.ceil(10 * math.log(high)) / 10 if is_exponential else math.ceil(math.log(high) + reach)
     )

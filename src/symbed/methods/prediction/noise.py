@@ -1,8 +1,8 @@
-"""The ridge on a piece of a spectrum: how much noise in the readings would move it.
+"""The ridge on a term of a spectrum: how much noise in the readings would move it.
 
 Ridge regression fits as if each reading were noisy, and its best penalty says how noisy. The same
-noise is charged to each piece here. So a slope of two neighbours, which needs a huge weight,
-loses to a wide window that says the same, and pieces cannot cancel down to the noise.
+noise is charged to each term here. So a slope of two neighbours, which needs a huge weight,
+loses to a wide window that says the same, and terms cannot cancel down to the noise.
 """
 
 from collections.abc import Callable, Sequence
@@ -57,7 +57,7 @@ class Noise:
         return bool(self.sizes) and any(map(self._size, tree))
 
     def ridge(self, tree: Tree) -> float:
-        """On the standardised piece. It is 0 for one that reads no spectrum."""
+        """On the standardised term. It is 0 for one that reads no spectrum."""
         sizes = {node: size for node in tree if self.sizes and (size := self._size(node))}
         if not sizes:
             return 0.0

@@ -1,72 +1,103 @@
-"""The conditions on offer: levels, empty cells, and thresholds on columns and on their ratios."""
+"""What a card may ask: levels, codes, empty cells, and thresholds on columns and ratios."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from symbed.formula.tree import Column, Tree, call, columns_of, constant
-from symbed.methods.prediction import catalogue
-from symbed.methods.prediction.piece import Piece
-from symbed.methods.prediction.points import settings
-from symbed.methods.prediction.pool import Pool
-from symbed.methods.prediction.screening import Screen
-from symbed.methods.prediction.task import Task
-from symbed.terms.knots import knots
+from symbed.formula.tree import Column, Tree, call
+from symbed.methods.prediction.description import Description
+from symbed.methods.prediction.problem import Problem
+from symbed.methods.prediction.proposers import listed
+from symbed.methods.prediction.proposers.balances import Balances
+from symbed.methods.prediction.proposers.functions import Functions, family
+from symbed.methods.prediction.proposers.pools import Pool, standard_rows
+from symbed.methods.prediction.proposers.shapes import levels
+from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.stepwise import Source
+from symbed.methods.prediction.term import Term
+from symbed.methods.prediction.variables import Variable, binned
 
-# A threshold has at least this many rows on each side, and this share of them.
-_FEWEST, _LEAST_SHARE = 5, 0.03
+# A threshold, and a ratio on top of that.
+_THRESHOLD, _RATIO = Description(0.5), Description(1.5, 10)
 
 
-def conditions(task: Task, falls: np.ndarray, teacher: Screen) -> Pool:
-    """Each is a feature by itself. `falls` is what the class's share leaves in each row."""
-    pieces = list(catalogue.indicators(task))
-    names = catalogue.worth_shaping(task, falls) if task.names else []
-    for name in names:
-        pieces += _thresholds(task, (Column(name),), settings.KNOTS, settings.THRESHOLD_PRICE)
-    price = settings.INDEX_PRICE + task.naming + settings.INDEX_SHARE * task.rows.n
-    for above, below in _ratios(task, names, falls[0]):
-        ratio = call("quotient", (Column(above),), (Column(below),))
-        own = catalogue.pool_of(task, _thresholds(task, ratio, settings.INDEX_KNOTS, price))
+def conditions(
+    problem: Problem, variables: list[Variable], empty: Screen, teacher: Screen
+) -> list[Source]:
+    """`empty` screens against no model, and `teacher` against an additive one."""
+    sources: list[Source] = [Pool(problem, listed.indicators(problem), may_spike=True)]
+    described = [(variable, Description()) for variable in variables]
+    described += [*_ratios(problem, variables, empty, teacher), *_ratios_of_parts(problem, empty)]
+    for variable, description in described:
+        if len((functions := _conditions_on(problem, variable, description)).values):
+            sources.append(partial(_best, problem, variable, functions))
+    return sources
+
+
+def _conditions_on(problem: Problem, variable: Variable, extra: Description) -> Functions:
+    if len(variable.values):
+        description = _THRESHOLD.plus(extra).plus(Description(variable.knot_lengths))
+        families = [family(variable, "(v > c)", description, variable.knots)]
+    else:
+        families = list(levels(variable, 0.3))
+    allowed = (f for f in families if len(f.values) and problem.allows(f.write(0)))
+    functions = Functions(allowed, len(variable.counts))
+    functions.values, peaks = standard_rows(functions.values, variable.counts)
+    functions.keep(np.isfinite(peaks))
+    return functions
+
+
+def _best(
+    problem: Problem, variable: Variable, functions: Functions, screen: Screen
+) -> Iterator[Term]:
+    lengths = problem.lengths(functions.description, functions.n_nodes, ())
+    moments = screen.histogram(variable).of(functions.values)
+    savings, weights = screen.savings(moments, lengths, screen.likelihood.search_ridge)
+    savings[problem.sign_needed(functions.tree(0)) * weights < 0] = -np.inf
+    for place in np.argsort(-savings, kind="stable")[:2]:
+        if savings[place] > 0:
+            yield problem.term(functions.tree(place), functions.described(place))
+
+
+def _ratio(problem: Problem, above: str, below: str) -> Variable:
+    base: Tree = call("quotient", (Column(above),), (Column(below),))
+    return binned(base, values := problem.read(base), None, values)
+
+
+def _ratios(
+    problem: Problem, variables: list[Variable], empty: Screen, teacher: Screen
+) -> Iterator[tuple[Variable, Description]]:
+    """Of the amounts that are most tied to the class, with the smaller above, as in a share."""
+    survey, description = problem.survey, _RATIO.plus(Description(problem.code.naming))
+    amounts = {
+        variable.name: np.average(variable.values, weights=variable.counts)
+        for variable in variables
+        if variable.is_amount and len(variable.values) > 10
+    }
+    scores = np.abs(survey.ranks @ empty.gradients[0, survey.sample])
+    names = [name for name in amounts if survey.lows[name] >= 0]
+    for pair in combinations(sorted(names, key=lambda n: -scores[survey.places[n]])[:10], 2):
+        above, below = sorted(pair, key=lambda name: (survey.lows[name] > 0, amounts[name]))
+        if survey.lows[below] <= 0:
+            continue
+        variable = _ratio(problem, above, below)
         # Any ratio packs two columns into one line. It must also mean something: its columns are
         # alike, or it tells what their own shapes do not.
-        likeness = task.ranks[task.places[above]] @ task.ranks[task.places[below]]
-        if own.pieces and (
-            likeness > settings.ALIKE or (teacher.gains(own.values, 1.0)[0] > own.prices).any()
-        ):
-            pieces += (replace(piece, kind="index") for piece in own.pieces)
-    return catalogue.pool_of(task, (replace(p, owner=p.tree, places=2) for p in pieces))
+        functions = _conditions_on(problem, variable, description)
+        gains = teacher.gains(teacher.histogram(variable).of(functions.values), 1.0)
+        is_news = (gains > problem.lengths(functions.description, functions.n_nodes, ())).any()
+        if is_news or survey.ranks[survey.places[above]] @ survey.ranks[survey.places[below]] > 0.5:
+            yield variable, description
 
 
-def finer(task: Task, chosen: Sequence[Piece]) -> Pool:
-    """More thresholds on what these conditions compare."""
-    pieces = [
-        replace(piece, tree=own.tree, owner=own.tree, price=piece.price + settings.FINE_PRICE)
-        for piece in chosen
-        if piece.kind in ("line", "index")
-        for own in _thresholds(task, piece.tree[:-2], settings.FINE_KNOTS, 0)
-    ]
-    return catalogue.pool_of(task, dict.fromkeys(pieces))
-
-
-def _thresholds(task: Task, base: Tree, count: int, price: float) -> Iterator[Piece]:
-    names = columns_of(base)
-    values = np.sort(task.rows.read(base) if names[1:] else task.regular(names[0]))
-    for knot in knots(values, count, max(_FEWEST, int(_LEAST_SHARE * len(values)))):
-        yield task.piece(call("gt", base, constant(knot)), "line", price)
-
-
-def _ratios(task: Task, names: list[str], falls: np.ndarray) -> Iterator[tuple[str, str]]:
-    """Of amounts, with the smaller one above, as in a share."""
-    sizes = {
-        name: task.rows.read((Column(name),))
-        for name in names
-        if task.lows[name] >= 0 and name not in task.codes
-    }
-    amounts = [name for name, values in sizes.items() if len(np.unique(values)) > 10]
-    amounts.sort(key=lambda name: -abs(task.ranks[task.places[name]] @ falls))
-    for pair in combinations(amounts[: settings.PAIRED], 2):
-        above, below = sorted(pair, key=lambda name: (task.lows[name] > 0, sizes[name].mean()))
-        if task.lows[below] > 0:
-            yield above, below
+def _ratios_of_parts(problem: Problem, empty: Screen) -> Iterator[tuple[Variable, Description]]:
+    """Of the pairs of a composition that say most about the class."""
+    if problem.training.part_names:
+        balances = Balances(problem)
+        growth, places = balances.growth(empty, 0)
+        for _, pair in growth.pairs(60):
+            above, below = (balances.parts.names[place] for (place,) in pair.among(places))
+            nats = balances.length(pair) - problem.code.naming
+            yield _ratio(problem, above, below), Description(nats)

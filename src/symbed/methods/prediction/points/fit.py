@@ -1,6 +1,5 @@
 """The search for a score of points, step by step."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -8,69 +7,90 @@ import numpy as np
 
 from symbed.errors import SymbedError, notes
 from symbed.formula.printer import to_text
-from symbed.methods.prediction.points import settings
-from symbed.methods.prediction.points.conditions import conditions, finer
-from symbed.methods.prediction.points.ratios import ratios
+from symbed.formula.tree import Tree
+from symbed.glm.cox import Cox
+from symbed.methods.prediction.description import EXPECTED_COLUMNS
+from symbed.methods.prediction.fit import search_from
+from symbed.methods.prediction.points.conditions import conditions
 from symbed.methods.prediction.points.scoring import scored
-from symbed.methods.prediction.points.teacher import taught
-from symbed.methods.prediction.screening import Screen
-from symbed.methods.prediction.search import Search
-from symbed.methods.prediction.settings import PATIENCE
-from symbed.methods.prediction.state import Limits, State
-from symbed.methods.prediction.steering import given_pieces, obedient, require_obedience
-from symbed.methods.prediction.task import Task
+from symbed.methods.prediction.problem import Problem, Progress
+from symbed.methods.prediction.proposers.catalogue import Catalogue
+from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.steering import conflict, monotone_model, starting_terms
+from symbed.methods.prediction.stepwise import Stepwise
+from symbed.methods.prediction.term import Fit, Limits, Term
 from symbed.model.model import Model
 
+# The teacher's share in each label. With less noise each row tells more, so rows weigh more.
+_TEACHER_SHARE, _EMPHASIS = 0.7, 6.0
 
-def fit(task: Task) -> tuple[Model, list[Model]]:
-    """The chosen model, and the front."""
-    request = task.request
-    task.report(1.0, 0, "Finding conditions")
 
-    # 1. List the conditions, and check the user's own.
-    for tree in (tree for tree in request.require if not task.is_condition(tree)):
+def fit(problem: Problem, progress: Progress) -> tuple[Model, list[Model]]:
+    """The chosen model, and smaller ones."""
+    request = problem.request
+    limits = Limits(request.max_features, request.max_nodes)
+    progress.report(1.0, 0, "Finding conditions")
+    given, catalogue = _starting_conditions(problem), Catalogue(problem, [], 0)
+
+    # 1. Fit an additive model, the teacher. Thresholds that follow it follow less noise.
+    real, teacher = _teacher(problem, progress, catalogue)
+    empty = Screen(real.likelihood, real.fit(()), limits)
+    taught = Screen(real.likelihood, teacher, limits)
+    sources = conditions(problem, catalogue.variables(empty), empty, taught)
+    soft = real.likelihood.softened(teacher.solution.scores, _TEACHER_SHARE, _EMPHASIS)
+    search = Stepwise(problem, soft, progress)
+    progress.begin_again()
+
+    # 2. Select conditions for the softened labels, with free weights. Then fewer.
+    fits = [search.improve(search.fit([*problem.required, *given]), [lambda _: sources], limits)]
+    if search.disobedient(fits[0]).any():
+        raise conflict(problem)
+    for count in range(fits[0].n_features - 1, max(len(problem.required) - 1, 0), -1):
+        fewer = Limits(count, limits.n_nodes)
+        fits.append(search.improve(fits[-1], [lambda _: sources], fewer, n_sweeps=1))
+
+    # 3. On the real labels, some card must beat having none.
+    bar = real.fit(()).objective - problem.code.entry - np.log(EXPECTED_COLUMNS)
+    if not (given or problem.required or any(real.fit(f.terms).objective < bar for f in fits)):
+        fits = []
+    fits = [f for f in (*fits, search.fit(problem.required)) if not search.disobedient(f).any()]
+    fits.sort(key=lambda each: each.objective)
+
+    # 4. Round the weights to points.
+    chosen, *others = (monotone_model(search, partial(scored, problem), each) for each in fits)
+    if not chosen:
+        raise conflict(problem)
+    progress.report(1 - (chosen.score or 0), 1, "Done")
+    return chosen, [model for model in others if model]
+
+
+def _starting_conditions(problem: Problem) -> list[Term]:
+    def is_condition(tree: Tree) -> bool:
+        return bool(np.isin(problem.read(tree), (0, 1)).all())
+
+    for tree in (tree for tree in problem.request.require if not is_condition(tree)):
         raise SymbedError(f"A score takes conditions, such as (age > 60), not {to_text(tree)}.")
-    given = [replace(piece, owner=piece.tree, places=2) for piece in given_pieces(task)]
-    for piece in (piece for piece in list(given) if not task.is_condition(piece.tree)):
-        notes.info(
-            "%s is not a condition, so the score does not start from it.", to_text(piece.tree)
-        )
-        given.remove(piece)
-    real, teacher = taught(task)
-    falls = real.likelihood.derivatives(real.fit(()).solution.scores)[0]
-    pools = [conditions(task, falls, Screen(real.likelihood, teacher)), ratios(real)]
-    soft = real.likelihood.softened(
-        teacher.solution.scores, settings.TEACHER_SHARE, settings.EMPHASIS
-    )
-    search = Search(task, likelihood=soft)
-    task.begin_again()
+    terms = []
+    for term in starting_terms(problem):
+        if is_condition(term.tree):
+            terms.append(replace(term, subject=term.tree))
+        else:
+            text = to_text(term.tree)
+            notes.info("%s is not a condition, so the score does not start from it.", text)
+    return terms
 
-    # 2. Select them with free weights, to suit the labels as a teacher softens them. Then fewer.
-    state, states = search.fit([*task.required, *given]), list[State]()
-    count = request.max_features
-    while count >= max(1, len(task.required)):
-        limits = Limits(count, request.max_nodes)
-        state = search.descend(
-            search.shrunk(state, limits), pools, limits, 2 if states else PATIENCE
-        )
-        if not states:
-            pools.append(finer(task, state.pieces))
-            state = search.descend(state, pools, limits, PATIENCE)
-            require_obedience(search, state)
-        states += [state] * (state.total < np.inf)
-        count = min(count, state.n_features) - 1
-    spared = math.log(settings.KNOTS) - settings.THRESHOLD_PRICE
-    if not (
-        given
-        or task.required
-        or any(real.beats_chance(real.fit(own.pieces), spared) for own in states)
-    ):
-        states = []
-    states += [search.empty] * (search.empty.total < np.inf)
-    best = min(states, key=lambda own: own.total)
 
-    # 3. Round the weights to points.
-    others = [own for own in states if own is not best]
-    chosen, front = obedient(search, partial(scored, task), best, others)
-    task.report(1 - (chosen.score or 0), 1, "Done")
-    return chosen, front
+def _teacher(problem: Problem, progress: Progress, catalogue: Catalogue) -> tuple[Stepwise, Fit]:
+    """The search of the real labels, and its fit.
+
+    A card gives the probability at one horizon. So if hazard ratios change with time, what happens
+    after the horizon must not pick its conditions.
+    """
+    limits = Limits(max(12, problem.request.max_features), problem.request.max_nodes)
+    proposers = catalogue.additive if problem.is_sample else catalogue.from_histograms[:1]
+    search, teacher = search_from(problem, progress, [], proposers, limits)
+    cox = search.likelihood
+    if isinstance(cox, Cox) and cox.unsteady(teacher.solution.scores, teacher.design):
+        search = Stepwise(problem, cox.stopped(), progress)
+        teacher = search.improve(search.fit(problem.required), proposers, limits)
+    return search, teacher

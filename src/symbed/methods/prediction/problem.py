@@ -1,0 +1,157 @@
+"""The rows that a search sees, and what any term's values and description length are on them."""
+
+import math
+from collections.abc import Hashable, Iterable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from symbed.constraints.floors import floors_of, raised_floors
+from symbed.constraints.monotone import sign_needed
+from symbed.constraints.request import Request
+from symbed.formula.directions import course_of
+from symbed.formula.magnitudes import unit_of
+from symbed.formula.operators import Floats
+from symbed.formula.tree import Column, Tree, columns_of
+from symbed.glm.families import FAMILIES
+from symbed.glm.likelihood import standardised
+from symbed.methods.prediction.confounders import confounders
+from symbed.methods.prediction.description import WEIGHT, Code, Description
+from symbed.methods.prediction.groups import Groups
+from symbed.methods.prediction.survey import Survey
+from symbed.methods.prediction.term import Term
+from symbed.model.model import History
+from symbed.runtime.run import Run
+from symbed.tables.copies import independent_share
+from symbed.tables.target import Target
+from symbed.tables.training import Training
+
+# A search that is stopped still makes this many fits, which is enough for a rough model.
+_FEWEST_MOVES = 12
+# The most cells of terms' values that are remembered.
+_CACHED_CELLS = 20_000_000
+
+
+class Progress:
+    """Counts the fits that were tried, which is the effort that `max_iter` limits."""
+
+    def __init__(self, run: Run, most_moves: float) -> None:
+        self.run, self.n_moves, self._most = run, 0, most_moves
+        self.history: History = []
+        self.begin_again()
+
+    def begin_again(self) -> None:
+        """A search that starts from nothing gets a few moves, even after a stop."""
+        self._fewest = self.n_moves + _FEWEST_MOVES
+
+    @property
+    def is_over(self) -> bool:
+        return self.n_moves >= self._most or (self.run.stopped and self.n_moves >= self._fewest)
+
+    def report(self, loss: float, done: float, status: str) -> None:
+        self.history.append({"step": self.n_moves, "loss": loss})
+        self.run.show(round(100 * done), 100, status)
+
+
+class Problem:
+    """The `weights` add up to the number of independent rows."""
+
+    def __init__(
+        self, training: Training, target: Target, request: Request, survey: Survey
+    ) -> None:
+        self.training, self.target, self.request, self.survey = training, target, request, survey
+        self.n_rows, self.family = len(target.values), FAMILIES[target.family]
+        # Whether these are the survey's rows.
+        self.is_sample = self.n_rows == len(survey.sample)
+        self.rows, self.read = np.arange(self.n_rows), training.reader()
+        self.unit = float(unit_of(np.nan_to_num(target.amounts))) if len(target.amounts) else 1.0
+        first = self.rows[:2000]
+        share = independent_share(training.cells(first), target.values[first])
+        weights = target.weights
+        self.weights = weights * (weights.sum() / (weights @ weights) * share)
+        self.likelihood = self.family.of(target, self.rows, self.weights)
+        # Luck had a try with each column that was screened out, too.
+        n_others = len(training.codes) + len(training.dates) + training.n_screened
+        n_read = 0.0 if request.is_free else self.likelihood.n_telling
+        self.code = Code(max(1, survey.n_independent + n_others), n_read)
+        self.groups = None if target.groups is None else Groups(target.groups)
+        self.standard = lru_cache(max(16, _CACHED_CELLS // self.n_rows))(self._standard)
+        self.sign_needed = lru_cache(None)(self._sign_needed)
+        self.directions = lru_cache(None)(self._directions)
+
+    def term(
+        self,
+        tree: Tree,
+        description: Description = Description(),  # noqa: B008
+        subject: Hashable = None,
+        ridge: float = 0.0,
+        needs_stability: bool = False,
+    ) -> Term:
+        ridge += self.survey.noise.ridge(tree)
+        return Term(tree, subject or tree, description, ridge, needs_stability)
+
+    def subject_of(self, column: Tree) -> Hashable:
+        """A column has one effect of its own. But classes or targets may each need another."""
+        return None if self.family.has_many_scores else column
+
+    def length(self, term: Term) -> float:
+        length = self.listed_length(term)
+        return length * self.design_effect(self.standard(term)) if self.groups else length
+
+    def listed_length(self, term: Term) -> float:
+        """As if all rows were independent. No search had to find the user's own terms."""
+        if term.is_given:
+            return 0.0 if term.is_required else WEIGHT / 2
+        return float(self.lengths(term.description, term.n_nodes, term.columns))
+
+    def design_effect(self, values: Any) -> float:
+        return self.groups.design_effect(values) if self.groups else 1.0
+
+    def lengths(self, description: Description, n_nodes: Any, columns: Iterable[str]) -> Any:
+        """Of terms that read these columns. A confounder's own effect is nearly free."""
+        if self.confounders and len(names := set(columns)) == 1 and names <= self.confounders:
+            return 0.1 + self.code.extra(description)
+        is_cheap = self.request.is_free and not self.family.fits_variance
+        return self.code.length(description, n_nodes) / (2 if is_cheap else 1)
+
+    def _standard(self, term: Term) -> Floats:
+        return np.asarray(standardised(self.read(term.tree)[None], self.weights)[0][0])
+
+    def _directions(self, tree: Tree) -> dict[str, float]:
+        """Within the training ranges."""
+        return course_of(tree, self.survey.spans.__getitem__).directions
+
+    def floors(self, trees: Iterable[Tree]) -> dict[str, float]:
+        trees, lows = list(trees), self.survey.lows
+        return raised_floors(trees, floors_of(trees, lows, self.request.monotone), lows)
+
+    def _sign_needed(self, tree: Tree) -> float:
+        """For its weight to obey `monotone`: 0 if either sign will do, and NaN if neither will."""
+        monotone = self.request.monotone
+        if not monotone or monotone.keys().isdisjoint(columns_of(tree)):
+            return 0.0
+        return sign_needed(tree, monotone, self.floors([tree]))
+
+    def allows(self, tree: Tree) -> bool:
+        has_sign = not (self.request.monotone and math.isnan(self.sign_needed(tree)))
+        return has_sign and self.request.allows(tree)
+
+    @cached_property
+    def required(self) -> list[Term]:
+        """The levels of a required category have one subject."""
+        levels = self.request.levels
+        return [
+            Term(tree, subject, is_given=True, is_required=True)
+            for tree in self.request.require
+            for subject in [(Column(columns_of(tree)[0]),) if tree in levels else tree]
+        ]
+
+    @cached_property
+    def confounders(self) -> frozenset[str]:
+        if not self.required:
+            return frozenset()
+        terms = np.array([self.standard(term) for term in self.required])
+        taken = {name for term in self.required for name in columns_of(term.tree)}
+        most, naming = self.request.max_features, self.code.naming
+        return confounders(terms, self.training, self.weights, taken, naming, most)

@@ -1,0 +1,116 @@
+"""What a sample of the rows says of the numeric columns: copies, sequences, codes and cycles."""
+
+import math
+import re
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import rankdata
+
+from symbed.constraints.request import Request
+from symbed.formula.operators import Bools, Floats, Ints
+from symbed.formula.spans import Span
+from symbed.formula.tree import Column
+from symbed.glm.families import FAMILIES
+from symbed.methods.prediction.noise import Noise
+from symbed.tables.ordering import sequences
+from symbed.tables.target import Target
+from symbed.tables.training import Training
+from symbed.terms.calendars import jumps, period_of
+from symbed.terms.codes import CODES, codes_in
+from symbed.terms.members import Members
+
+# Columns, or terms, that are more correlated than this are copies.
+COPY = 0.95
+# With no more numeric columns, each can have an effect of its own.
+_NARROW = 12
+_DAY_OF_YEAR = re.compile(r"(?i)day.?of.?(?:the.?)?year|year.?day|yday|doy")
+
+
+class Survey:
+    """`sample` is the places of its rows in `training`."""
+
+    def __init__(self, training: Training, target: Target, request: Request, sample: Ints) -> None:
+        self.sample, self._request, self._target = sample, request, target.values[sample]
+        lows, highs = training.values.min(axis=0), training.values.max(axis=0)
+        self.spans = {
+            leaf.name: Span(float(low), float(high))
+            for leaf, low, high in zip(training.leaves, lows, highs, strict=True)
+            if isinstance(leaf, Column)
+        }
+        self.lows = {name: span.low for name, span in self.spans.items()}
+        inputs = training.values[sample]
+        self._inputs = np.flatnonzero((highs > lows) & (training.positions >= 0))
+        self.names = [training.names[place] for place in training.positions[self._inputs]]
+        self.places = {name: place for place, name in enumerate(self.names)}
+        # Columns by rows.
+        self.values = np.ascontiguousarray(inputs[:, self._inputs].T)
+        self.is_wide = len(self.names) > _NARROW
+        self.sequences = sequences(training, inputs)
+        spectra = self.sequences if FAMILIES[target.family].fits_variance else []
+        amounts, read = target.amounts[:, sample], training.reader(sample)
+        self.noise = Noise(training, spectra, inputs, amounts, read)
+        self._copies: dict[str, frozenset[str]] = {}
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """With a mean of 0 and a length of 1."""
+        ranks = rankdata(self.values, axis=1) - (len(self.sample) + 1) / 2
+        return np.asarray(ranks / (np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-300))
+
+    @cached_property
+    def bowls(self) -> Floats:
+        """The squares of the ranks, again with a mean of 0 and a length of 1."""
+        squares = self.ranks**2 - 1 / len(self.sample)
+        return np.asarray(squares / (np.linalg.norm(squares, axis=1, keepdims=True) + 1e-9))
+
+    @cached_property
+    def n_independent(self) -> float:
+        """The columns, but fewer if they repeat each other: luck then has fewer tries."""
+        (p, n), ranks = self.ranks.shape, self.ranks
+        gram = ranks @ ranks.T if p < n else ranks.T @ ranks
+        # The sum of squared correlations, less what noise gives.
+        repeats = max(1.0, ((gram**2).sum() - p * (p - 1) / (n - 1)) / (p or 1))
+        return float(p / math.sqrt(repeats))
+
+    @cached_property
+    def members(self) -> Members:
+        return Members(self.names, self.values, np.array([self.lows[name] for name in self.names]))
+
+    @cached_property
+    def in_sequence(self) -> Bools:
+        return np.isin(self._inputs, np.concatenate([[], *self.sequences]))
+
+    @cached_property
+    def special_codes(self) -> dict[str, list[float]]:
+        """Of the columns that have any. One that must be monotone is taken at its word."""
+        if ">" not in self._request.operators:
+            return {}
+        return {
+            name: codes
+            for name, values in zip(self.names, self.values, strict=True)
+            if name not in self._request.monotone
+            and {*self.spans[name][:2]} & CODES
+            and (codes := codes_in(values))
+        }
+
+    def period(self, name: str) -> float | None:
+        """If the column goes once round a clock or a calendar, and its ends are alike."""
+        values = self.values[self.places[name]]
+        if self.lows[name] < 0 or not (period := period_of(values)):
+            return None
+        # Only a year runs to 365, and its last days may well be a holiday.
+        return period if period == 365 or not jumps(values, rankdata(self._target)) else None
+
+    def is_amount(self, name: str) -> bool:
+        """Whether its effect may go on beyond its range. Part of a year says nothing of more."""
+        is_part_of_year = _DAY_OF_YEAR.fullmatch(name) and not self.period(name)
+        return not (is_part_of_year or name in self.special_codes)
+
+    def copies(self, names: frozenset[str]) -> frozenset[str]:
+        """The other columns that only repeat one of these."""
+        numeric = names & self.places.keys()
+        for name in numeric - self._copies.keys():
+            alike = np.flatnonzero(np.abs(self.ranks @ self.ranks[self.places[name]]) > COPY)
+            self._copies[name] = frozenset(self.names[place] for place in alike)
+        return frozenset().union(*(self._copies[name] for name in numeric)) - names

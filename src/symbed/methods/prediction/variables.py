@@ -1,0 +1,163 @@
+"""Bins each column once. A date gives several variables, and a category a bin for each level."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symbed.formula.calendar import Dates, day_number, part_of
+from symbed.formula.digits import roundest
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Column, DatePart, Tree, columns_of
+from symbed.methods.prediction.problem import Problem
+from symbed.terms.calendars import calendar_values
+from symbed.terms.knots import knots
+
+_BINS = 100
+# A few round knots, and more at the cost of a longer description.
+_COARSE_KNOTS, _FINE_KNOTS = 9, 30
+# A knot has this share of the rows on either side, and a turn the second.
+_BESIDE_A_KNOT, BESIDE_A_TURN = 0.035, 0.08
+
+
+@dataclass(eq=False)
+class Variable:
+    """Something that is read off one row, and whose effect is a function of its bin."""
+
+    base: Tree
+    # What its own effect is the effect of. A table by month is the rival of a season.
+    subject: Hashable
+    # Each row's bin; and each bin's rows.
+    codes: Ints
+    counts: Floats
+    # Each bin's mean, in rising order. It is empty for a category.
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    # What a table would call its first bins. Any last bin is that of a category's empty cells.
+    keys: Sequence[Any] = ()
+    # Round values at which it may bend or step, in rising order, and the nats that each costs.
+    knots: Floats = field(default_factory=lambda: np.empty(0))
+    knot_lengths: Floats = field(default_factory=lambda: np.empty(0))
+    # The first and the last point of a broken line, if it may have one.
+    ends: tuple[float, float] | None = None
+    period: float | None = None
+    # Whether it may have shapes that go on beyond its range, as a line or a logarithm does.
+    is_amount: bool = False
+    special_codes: Sequence[float] = ()
+
+    @cached_property
+    def name(self) -> str:
+        return columns_of(self.base)[0]
+
+    @cached_property
+    def shares_below(self) -> Floats:
+        """The share of the rows up to each knot."""
+        shares = np.append(0, np.cumsum(self.counts) / self.counts.sum())
+        return np.asarray(shares[np.searchsorted(self.values, self.knots, side="right")])
+
+
+def binned(base: Tree, values: Floats, subject: Hashable, regular: Floats) -> Variable:
+    """Of a number. `regular` are some of its values, without codes and fills, to place knots by."""
+    ordered = np.sort(regular)
+    fewest = max(5, int(_BESIDE_A_KNOT * len(ordered)))
+    lengths = dict.fromkeys(
+        knots(ordered, _FINE_KNOTS, fewest), np.log(_FINE_KNOTS / _COARSE_KNOTS) / 2
+    )
+    lengths |= dict.fromkeys(knots(ordered, _COARSE_KNOTS, fewest), 0.0)
+    places = np.array(sorted(lengths))
+    variable = _with_bins(base, values, subject, places)
+    variable.knot_lengths = np.array([lengths[knot] for knot in places])
+    # The ends leave out the furthest rows, which would otherwise steer a whole leg.
+    n_beyond = len(ordered) // 200
+    low, high = float(ordered[n_beyond]), float(ordered[-1 - n_beyond])
+    if len(inner := places[(low < places) & (places < high)]):
+        first = roundest(ordered[0] - (inner[0] - low) / 5, low + (inner[0] - low) / 5, low)
+        last = roundest(high - (high - inner[-1]) / 5, ordered[-1] + (high - inner[-1]) / 5, high)
+        variable.ends = first, last
+    return variable
+
+
+def _with_bins(base: Tree, values: Floats, subject: Hashable, places: Floats) -> Variable:
+    """Each knot is the edge of a bin, and the tails have narrower ones."""
+    ordered = np.sort(values)
+    edges = ordered[np.append(ordered[1:] != ordered[:-1], True)]
+    if len(edges) > 4 * _BINS or (len(edges) > _BINS and (edges % 1).any()):
+        tails = np.geomspace(0.0003, 0.005, 4)
+        shares = np.concatenate([np.linspace(0, 1, _BINS), tails, 1 - tails])
+        edges = np.union1d(ordered[(shares * (len(ordered) - 1)).astype(int)], places)
+    ends = np.searchsorted(ordered, edges, side="right")
+    is_filled = np.diff(ends, prepend=0) > 0
+    edges, ends = edges[is_filled], ends[is_filled]
+    starts, counts = np.append(0, ends[:-1]), np.diff(ends, prepend=0)
+    means = np.clip(np.add.reduceat(ordered, starts) / counts, ordered[starts], ordered[ends - 1])
+    codes: Any = np.searchsorted(edges, values).astype(np.int32)
+    lengths = np.zeros(len(places))
+    return Variable(
+        base, subject, codes, counts.astype(float), means, knots=places, knot_lengths=lengths
+    )
+
+
+def of_number(problem: Problem, name: str) -> Variable:
+    column: Tree = (Column(name),)
+    values, special_codes = problem.read(column), problem.survey.special_codes.get(name, [])
+    is_regular = ~problem.training.gaps.get(name, np.zeros(len(values), bool))
+    if special_codes:
+        is_regular &= ~np.isin(values, special_codes)
+    regular = values[is_regular] if is_regular.any() else values
+    variable = binned(column, values, problem.subject_of(column), regular)
+    variable.special_codes, variable.period = special_codes, problem.survey.period(name)
+    variable.is_amount = problem.survey.is_amount(name)
+    if variable.period:
+        start = float(variable.values[0] >= 1 and variable.period != 360)
+        variable.ends = start, start + variable.period
+    if len(variable.values) <= 32 and calendar_values(values):
+        variable.keys = variable.values.tolist()
+    return variable
+
+
+def of_category(problem: Problem, name: str) -> Variable:
+    column, levels = (Column(name),), problem.training.by_name[name].levels
+    codes = problem.training.codes[name]
+    places: Any = np.where(codes < 0, len(levels), codes).astype(np.int32)
+    counts = np.bincount(places, minlength=len(levels) + 1)
+    return Variable(column, problem.subject_of(column), places, counts.astype(float), keys=levels)
+
+
+def of_date(problem: Problem, name: str) -> Iterator[Variable]:
+    """The weekday, the hour and a trend; with rows all round the year, the month and a season."""
+
+    def part(kind: str, places: Any = None, rival: str = "", origin: str = "") -> Variable:
+        base = (DatePart(name, kind, origin),)
+        values = problem.read(base)
+        places = np.sort(pd.unique(values))[:-1] if places is None else places
+        return _with_bins(base, values, (DatePart(name, rival or kind),), places)
+
+    days = np.sort(pd.unique(problem.training.dates[name].astype("M8[D]").view(np.int64)))
+    dates = days.astype("M8[D]")
+    tables = [part("weekday"), part("hour")]
+    if len(np.unique(part_of(dates, "month"))) == 12:
+        tables.append(part("month", rival="yearday"))
+        season = part("yearday", np.arange(10.0, 365, 5))
+        season.period, season.ends = 365, (1, 366)
+        yield season
+    for variable in (table for table in tables if len(table.values) > 1):
+        variable.keys = variable.values.tolist()
+        yield variable
+    if len(dates) > 2:
+        origin = str(dates[0])
+        trend = part("days", _round_days(dates) - day_number(origin), origin=origin)
+        trend.ends = 0.0, float(days[-1] - days[0])
+        yield trend
+
+
+def _round_days(days: Dates) -> Floats:
+    """The starts of years or, if those are few, of months, weeks or days."""
+    for unit in "YMWD":
+        starts = np.unique(days.astype(f"M8[{unit}]")).astype("M8[D]")
+        if len(starts) > _COARSE_KNOTS:
+            break
+    margin = int(BESIDE_A_TURN * len(days))
+    inner = starts[(starts > days[margin]) & (starts < days[-1 - margin])]
+    return part_of(inner[:: len(inner) // (2 * _FINE_KNOTS) + 1], "days")
