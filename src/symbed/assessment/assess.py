@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from symbed.assessment import effects, narrowing, splits
+from symbed.assessment.baseline_inputs import baseline_width
 from symbed.assessment.copies import copies_in_words, joined, originals_of
 from symbed.assessment.given import (
     classes_in,
@@ -51,6 +52,7 @@ from symbed.model.model import Fitted
 from symbed.model.trust import Promise
 from symbed.runtime import forks
 from symbed.runtime.run import Run
+from symbed.tables.all_rows import most_rows_searched
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.outcomes import has_columns, is_structured
 from symbed.tables.sampling import drawn_into_memory, sample_rows
@@ -186,6 +188,8 @@ def assess(
     present = present if weights is None else present[weights[present] > 0]
     is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
     count = narrowing.MOST_ROWS if is_wide else _most_rows(width)
+    if has_fit_parameter(model, "groups") and table.sparse is None:
+        count = max(count, _most_rows_of_a_predictor(fitted))
     rows = sample_rows(present, count, classes_in(fitted, y, label), rng)
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
     weights = None if weights is None else weights[rows]
@@ -319,6 +323,12 @@ def _coverage(outcomes: list[Outcome]) -> pd.DataFrame:
 
 def _most_rows(n_columns: int) -> int:
     return max(1500, min(splits.MOST_ROWS, _MOST_CELLS // max(1, n_columns)))
+
+
+def _most_rows_of_a_predictor(fitted: Fitted) -> int:
+    """Those that its search sees, as far as the baselines' dense columns fit in memory."""
+    n_sums = len(fitted.model.head.trees) if fitted.model.head else 1
+    return most_rows_searched(max(len(fitted.columns), baseline_width(fitted.columns)), n_sums)
 
 
 def _frame(table: Table, rows: splits.Rows) -> pd.DataFrame:

@@ -31,6 +31,11 @@ def baseline_inputs(
     return [np.hstack(block) if block[1:] else block[0] for block in blocks]
 
 
+def baseline_width(columns: Sequence[TrainingColumn]) -> int:
+    """About how many columns `baseline_inputs` gives."""
+    return sum(48 if column.kind == "date" else max(1, column.n_inputs) for column in columns)
+
+
 def _calendar(column: TrainingColumn, table: Table) -> Floats:
     """The parts as numbers, for trees, and as indicators, for linear models."""
     dates = table.dates(column.name)

@@ -28,7 +28,7 @@ from symbed.glm.cox import Cox
 from symbed.model.heads import Hazards
 
 GUESS, FACTORS, LOGISTIC, K_MEANS = "Guessing", "Factor analysis", "Logistic regression", "k-means"
-COX = "Ridge Cox"
+COX, BOOSTING = "Ridge Cox", "Gradient boosting"
 _MOST_COMPONENTS = 20
 # More trees, rows for each, or columns to boost on, cost seconds and barely move a score.
 _TREES, _TREE_ROWS, _ROUNDS, _BOOSTED_COLUMNS = 50, 3000, 80, 300
@@ -171,7 +171,7 @@ def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:
         "PLS": TunedPLS(),
         "Ridge": RidgeCV(np.logspace(-5, 5, 31)),
         "Random forest": RandomForestRegressor(random_state=0, **_sampling(n_rows, n_columns)),
-        "Gradient boosting": _boosting(n_rows, n_columns),
+        BOOSTING: _boosting(n_rows, n_columns),
         GUESS: DummyRegressor(),
     }
 
@@ -179,7 +179,7 @@ def regressors(n_rows: int, n_columns: int) -> dict[str, Any]:
 def of_counts(n_rows: int, n_columns: int) -> dict[str, Any]:
     return {
         "Poisson regression": PoissonRegressor(alpha=0.3 / n_rows, max_iter=300),
-        "Gradient boosting": _boosting(n_rows, n_columns, loss="poisson"),
+        BOOSTING: _boosting(n_rows, n_columns, loss="poisson"),
         GUESS: DummyRegressor(),
     }
 
@@ -188,7 +188,7 @@ def of_amounts(n_rows: int, n_columns: int, power: float) -> dict[str, Any]:
     """scikit-learn's boosting has no Tweedie loss, and Poisson's is the nearest."""
     return {
         "Tweedie regression": TweedieRegressor(power=power, alpha=0.3 / n_rows, max_iter=300),
-        "Gradient boosting": _boosting(n_rows, n_columns, loss="poisson"),
+        BOOSTING: _boosting(n_rows, n_columns, loss="poisson"),
         GUESS: DummyRegressor(),
     }
 
@@ -198,6 +198,6 @@ def classifiers(n_rows: int, n_columns: int, n_classes: int) -> dict[str, Any]:
     return {
         LOGISTIC: LogisticRegression(max_iter=300),
         "Random forest": RandomForestClassifier(random_state=0, **sampling),
-        "Gradient boosting": _boosting(n_rows, n_columns, n_classes),
+        BOOSTING: _boosting(n_rows, n_columns, n_classes),
         GUESS: DummyClassifier(),
     }

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
@@ -21,7 +22,7 @@ from symbed.assessment.scoring import (
     scored,
     weighted_losses,
 )
-from symbed.assessment.splits import Rows, Split
+from symbed.assessment.splits import MOST_ROWS, Rows, Split
 from symbed.errors import SymbedError, hushed
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.front import FrontEstimator
@@ -32,6 +33,7 @@ from symbed.formula.sparse import frame_of
 from symbed.formula.table import Table
 from symbed.model.model import Fitted, Model
 from symbed.runtime.arrays import with_arrays
+from symbed.tables.sampling import sample_rows
 from symbed.tables.schema import tidied
 
 # A resample only asks which effects are used. And more starts improve a map's loss on its own
@@ -120,8 +122,14 @@ def _baseline_guesses(
     inputs = [part / unit_of(inputs[0], 0) for part in inputs]
     scaler = StandardScaler().fit(inputs[0])
     train, test = (np.clip(scaler.transform(part), -1e30, 1e30) for part in inputs)
+    # Only boosting gains enough from more rows to be worth their time.
+    strata = rubric.strata()
+    kinds = None if strata is None else pd.Series(strata[split.train])
+    some = sample_rows(np.arange(len(train)), MOST_ROWS, kinds, np.random.default_rng(0))
+    guesses = {}
     with baselines.one_thread():
-        return {
-            name: rubric.baseline_guesses(baseline, [train, test], split, classes)
-            for name, baseline in rubric.baselines(len(train), train.shape[1], classes).items()
-        }
+        for name, baseline in rubric.baselines(len(train), train.shape[1], classes).items():
+            rows: Rows | slice = slice(None) if name == baselines.BOOSTING else some
+            seen = Split(split.train[rows], split.test)
+            guesses[name] = rubric.baseline_guesses(baseline, [train[rows], test], seen, classes)
+    return guesses
