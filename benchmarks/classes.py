@@ -25,7 +25,8 @@ RDATASETS = {
 
 
 def tables(load):
-    found = {name: load(name) for name in ("wine", "dermatology", "segmentation", "pbmc", "jobs")}
+    names = "wine", "dermatology", "segmentation", "pbmc", "jobs", "pendigits", "satimage"
+    found = {name: load(name) for name in names}
     found["digits"] = load_digits(return_X_y=True, as_frame=True)
     found["iris"] = load_iris(return_X_y=True, as_frame=True)
     for name, (package, item, label, others) in RDATASETS.items():

@@ -83,7 +83,7 @@ def members_in_short(members: Members, most: int) -> str:
     # A column that is standard already needs no arithmetic, so a few may have none.
     n_standard = sum(member.is_standardised for member in read)
     if 2 * n_standard > len(read) and not any(turns):
-        note = " (each standardised)"
+        note = " (each centred and scaled)"
     elif not n_standard and len(turns) <= 1:
         note = "".join(f" (reversed as {number_text(turn)} - value)" for turn in turns if turn)
     else:

@@ -62,6 +62,11 @@ def test_ten_digits_may_share_eight_means(caplog):
     assert "max_features=10" in caplog.text
 
 
+def test_the_free_style_keeps_what_the_markers_gain():
+    X, y, _ = cells(n=600, n_columns=30)
+    assert fitted(X[:300], y[:300], style="free").score(X[300:], y[300:]) > 0.9
+
+
 def test_no_more_features_are_suggested_when_each_class_has_one(caplog):
     with caplog.at_level(logging.INFO, "symbed"):
         fitted(*cells()[:2], max_features=4)

@@ -51,10 +51,10 @@ class Code:
         """The choice of one column."""
         return max(0.0, math.log(self.n_columns / EXPECTED_COLUMNS))
 
-    @property
-    def entry(self) -> float:
-        """What a model pays once. `naming` assumes that several columns matter; this does not."""
-        return EVIDENCE + math.log(self.n_columns) - self.naming
+    def entry(self, n_terms: int) -> float:
+        """What a model pays against having none. It assumes no column to matter."""
+        assumed = math.log(self.n_columns) - self.naming
+        return EVIDENCE + max(assumed, n_terms * assumed - math.lgamma(n_terms + 1))
 
     @property
     def effort(self) -> float:

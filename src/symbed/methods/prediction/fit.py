@@ -91,10 +91,16 @@ def fit(
     if last is search and (least := min([best, *smaller], key=_objective)) is not best:
         best = search.improve(least, catalogue.every, limits)
     empty = last.fit(whole.required)
-    # With many classes, a term has several weights with which to be lucky.
-    n_spare = np.count_nonzero(best.solution.coefficients[:, :-1]) - len(best.terms)
-    entry = 0.0 if given or whole.required else whole.code.entry + catalogue.entry + n_spare
-    if best.objective + entry > empty.objective and not last.disobedient(empty).any():
+    has_evidence = (
+        given
+        or whole.required
+        or any(
+            each.objective + catalogue.entry(each) < empty.objective
+            for each in [best, *(smaller if last is search else [])]
+        )
+    )
+    is_better = has_evidence and best.objective < empty.objective
+    if not (is_better or last.disobedient(empty).any()):
         best, smaller = empty, []
 
     # 5. Shrink and round the weights.

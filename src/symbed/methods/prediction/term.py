@@ -19,10 +19,12 @@ class Term:
     # What it is the effect of, such as a column or a pair. A new term replaces one of its subject.
     subject: Hashable = field(compare=False)
     description: Description = field(default=Description(), compare=False)
-    # On its standardised weight.
+    # On its standardised weight, beside the ridge that every term has.
     ridge: float = field(default=0.0, compare=False)
     # Whether it is so easily fitted to a few rows that its gain must be stable under resampling.
     needs_stability: bool = field(default=False, compare=False)
+    # In nats: what it adds to a model's entry, for choices that assume that something matters.
+    entry: float = field(default=0.0, compare=False)
     # Whether the user wrote it, and whether every model must keep it.
     is_given: bool = field(default=False, compare=False)
     is_required: bool = field(default=False, compare=False)

@@ -70,7 +70,7 @@ class ClassWeights(Weights):
     def __init__(self, problem: Problem, likelihood: Likelihood) -> None:
         super().__init__(problem, likelihood)
         self._is_signed = problem.survey.is_wide and not problem.request.is_free
-        if self._is_signed:
+        if problem.survey.is_wide:
             self.ridge = marker_ridge(len(problem.survey.names))
         self._memberships = problem.target.matrix(problem.rows) * problem.weights
         self._signs, self._highs = cache(self._signs_of), cache(self._highs_of)

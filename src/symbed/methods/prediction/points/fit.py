@@ -50,7 +50,7 @@ def fit(problem: Problem, progress: Progress) -> tuple[Model, list[Model]]:
         fits.append(search.improve(fits[-1], [lambda _: sources], fewer, n_sweeps=1))
 
     # 3. On the real labels, some card must beat having none.
-    bar = real.fit(()).objective - problem.code.entry - np.log(EXPECTED_COLUMNS)
+    bar = real.fit(()).objective - problem.code.entry(1) - np.log(EXPECTED_COLUMNS)
     if not (given or problem.required or any(real.fit(f.terms).objective < bar for f in fits)):
         fits = []
     fits = [f for f in (*fits, search.fit(problem.required)) if not search.disobedient(f).any()]

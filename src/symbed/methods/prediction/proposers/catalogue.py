@@ -72,9 +72,18 @@ class Catalogue:
             proposers.append(Balances(self._problem))
         return proposers
 
-    @property
-    def entry(self) -> float:
-        """A window's discount assumes that some window matters, which a first term may not."""
+    def entry(self, fit: Fit) -> float:
+        """What a model must save, beyond its length, to be believed rather than none.
+
+        A window's discount assumes that some window matters, and with many classes a term has
+        several weights with which to be lucky.
+        """
+        n_spare = int(np.count_nonzero(fit.solution.coefficients[:, :-1])) - len(fit.terms)
+        of_terms = sum(term.entry for term in fit.terms) + max(0, n_spare)
+        return self._problem.code.entry(len(fit.terms)) + of_terms + self._window_entry
+
+    @cached_property
+    def _window_entry(self) -> float:
         return 1.5 * listed.window_discount(self._problem)
 
     def variables(self, screen: Screen) -> list[Variable]:

@@ -73,7 +73,7 @@ class Pool:
         self._problem, self.terms = problem, list(compress(listed, is_kept))
         self.values = standard if is_kept.all() else standard[is_kept]
         self._squares = np.square(self.values)
-        self._ridges = np.array([term.ridge for term in self.terms])
+        self._ridges = np.array([max(0.0, term.ridge) for term in self.terms])
         self._n_nodes = np.array([term.n_nodes for term in self.terms])
         self._by_subject: dict[Hashable, list[int]] = {}
         for place, term in enumerate(self.terms):

@@ -5,12 +5,13 @@ Its members belong together, or it would be a regression in disguise.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Statistic
-from symbed.methods.prediction.description import MEMBER, MIXTURE, Description
+from symbed.methods.prediction.description import MEMBER, MIXTURE, WEIGHT, Description
 from symbed.methods.prediction.markers import member_contrasts
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Screen
@@ -48,7 +49,8 @@ class SumScores:
                 tree = self._problem.survey.members.mean(members, signs)
                 if self._problem.allows(tree):
                     description = MIXTURE.plus(Description(nats))
-                    yield self._problem.term(tree, description, subject, needs_stability=True)
+                    term = self._problem.term(tree, description, subject, needs_stability=True)
+                    yield replace(term, entry=WEIGHT * len(members))
 
     def _best(
         self, screen: Screen, kept: list[Term]
