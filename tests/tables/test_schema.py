@@ -5,11 +5,13 @@ import unicodedata
 from io import StringIO
 from pathlib import Path
 
+import anndata
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -286,3 +288,29 @@ def test_new_rows_may_be_none_at_all(cli):
     cli(*FIT, "--formula=weekday(day)")
     Path("new.csv").write_text("day,x,other\n")
     assert cli("transform", "symbed-out", "new.csv")[:2] == (0, "z1,prediction\n")
+
+
+def test_a_labelled_code_for_no_answer_is_missing_in_a_target_too(cli):
+    table = pd.DataFrame({"x": X, "y": np.where(np.arange(N) < 20, 998, 50 + 9 * X + NOISE)})
+    pyreadstat.write_sav(table, "t.sav", variable_value_labels={"y": {998: "Don't know"}})
+    status, _, notes = cli("fit", "t.sav", "--target=y", "--no-report")
+    assert status == 0 and "20 rows whose target is missing" in notes
+
+
+def test_an_exposure_may_be_a_column_of_obs(cli):
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame({"depth": rng.uniform(1, 9, N)}, map(str, range(N)))
+    cells["count"] = rng.poisson(cells["depth"] * np.exp(X))
+    anndata.AnnData(np.column_stack([X, NOISE]), cells).write_h5ad("t.h5ad")
+    assert cli("fit", "t.h5ad", "--target=count", "--exposure=depth", "--no-report")[0] == 0
+    assert str(symbed.load("symbed-out/model.json").equation_).startswith("depth*exp(")
+    assert cli("transform", "symbed-out", "t.h5ad")[0] == 0
+
+
+def test_an_empty_category_in_a_fitted_curve_gets_the_average_level():
+    table = pd.DataFrame({"dose": np.geomspace(0.02, 2, 12).repeat(4), "state": ["a", "b"] * 24})
+    tops = table["state"].map({"a": 150, "b": 200})
+    y = tops * table["dose"] / (0.1 + table["dose"]) + NOISE[:48]
+    model = symbed.FormulaRegressor(random_state=0).fit(table, y)
+    low, empty, high = model.predict(pd.DataFrame({"dose": 1, "state": ["a", None, "b"]}))
+    assert model.curve_ and low < empty < high
