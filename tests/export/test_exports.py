@@ -222,7 +222,8 @@ def scored_model():
     table["site"] = [f"level {n}" for n in (0, 199, 7, 200)]
     levels = {f"level {n}": n / 8 for n in range(200)}
     parsed = symbed.parse_model(
-        "z1 = a z2 = log(b)*(a >= 0.5) z3 = missing(b) + mean([7 - a, (log(b) - 1)/2]) "
+        "z1 = a z2 = log(b)*(a >= 0.5) z3 = missing(b) + mean([7 - a, (log(b) - 1)/2, "
+        '-((site == "level 7") - 0.2)/0.4]) '
         f"z4 = {symbed.Formula(lookup('site', levels))} "
         'prediction = argmax("no": 0, "yes": z1 + z2, "it\'s": 0.1*z3 - z4)'
     )._model

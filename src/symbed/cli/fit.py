@@ -44,8 +44,13 @@ def fit(
         str | None, option("COL", "Colours and scores a map. The search never sees it.", _SEE)
     ] = None,
     dims: Annotated[
-        int | None,
-        option("N", "Without a target: how many formulas.", _SEE, "2; chosen for scales"),
+        float | None,
+        option(
+            "N",
+            "How many formulas, or a share of the variance, such as 0.9.",
+            _SEE,
+            "2; chosen for scales",
+        ),
     ] = None,
     clusters: Annotated[
         str | None, option("N", "How many clusters.", _SEE, "those that stand apart")
@@ -249,7 +254,7 @@ def fit(
     )
     data = load(source, roles, seed, takes_sparse)
     flags = {
-        "--dims": dims,
+        "--dims": int(dims) if dims is not None and dims.is_integer() else dims,
         "--clusters": clusters,
         "--family": family,
         "--order": order,

@@ -34,7 +34,7 @@ from symbed.explain.words import words_of
 from symbed.formula.algebra import tidy
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree
-from symbed.model.model import Fitted, Kind
+from symbed.model.model import Fitted, Kind, Model
 from symbed.model.text import label_text, setting_lines, step_text
 
 if TYPE_CHECKING:
@@ -117,11 +117,25 @@ def _card(fitted: Fitted, write: Write) -> list[str]:
 def _axes(fitted: Fitted, write: Write, is_plain: bool = False) -> list[str]:
     """Each formula with its sentence under it. A plain one has an effect on each line."""
     model, blocks = fitted.model, []
-    for tree, axis, words in zip(model.features, sums_of(model), words_of(fitted), strict=True):
+    axes = zip(model.features, sums_of(model), words_of(fitted), strict=True)
+    for index, (tree, axis, words) in enumerate(axes):
         is_split = is_plain and len(axis.effects) > 1
         formula = f"\n{_terms(axis, write)}" if is_split else f" {write(tree)}"
-        blocks.append(f"{axis.output} ={formula}\n" + _filled(f"  {axis.output} {words.sentence}."))
+        sentences = f"  {axis.output} {words.sentence}. {_added_variance(model, index)}"
+        blocks.append(f"{axis.output} ={formula}\n" + _filled(sentences))
     return blocks
+
+
+def _added_variance(model: Model, index: int) -> str:
+    """A picture's decoder is not linear, so its score is not the total of its shares."""
+    if not (model.variance_shares and model.decoder and len(model.decoder.layers) == 1):
+        return ""
+    share, total = model.variance_shares[index], sum(model.variance_shares[: index + 1])
+    if not index:
+        return f"It rebuilds {share:.1%} of the variance."
+    return (
+        f"It adds {share:.1%}, for {total:.1%} in all." if share >= 5e-4 else "It adds under 0.1%."
+    )
 
 
 def _equations(fitted: Fitted, write: Write) -> list[str]:

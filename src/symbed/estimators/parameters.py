@@ -40,6 +40,13 @@ def or_auto(rule: Rule) -> Rule:
     )
 
 
+def or_share(rule: Rule) -> Rule:
+    return Rule(
+        f"{rule.wanted}, or a share between 0 and 1",
+        lambda value: rule.holds(value) or (isinstance(value, Real) and 0 < float(value) < 1),
+    )
+
+
 def or_none(rule: Rule) -> Rule:
     return Rule(rule.wanted, lambda value: value is None or rule.holds(value))
 

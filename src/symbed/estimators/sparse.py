@@ -13,6 +13,7 @@ from symbed.formula.operators import Floats, Ints
 from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
 from symbed.formula.tree import columns_of
+from symbed.model.decoder import Decoder
 from symbed.model.groups import member_of
 from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_parts
@@ -31,6 +32,7 @@ def training_of(
     earlier: Fitted | None = None,
     target: Target | None = None,
     known: Mapping[str, Kind] | None = None,
+    most_rows: int | None = None,
 ) -> tuple[Training, Ints]:
     """What a default search sees of any table, and which of the shuffled rows that is."""
     has_parts = has_composition(parameters)
@@ -42,7 +44,7 @@ def training_of(
                 "comes as a sparse one. Leave out the rarest parts, or pass a dense table."
             )
         return screened(table, order, target, set(named))
-    sample = sample_of(order)
+    sample = sample_of(order) if most_rows is None else np.sort(order[:most_rows])
     rows, is_card = target.rows if target else None, parameters.get("style") == "points"
     fills_low = is_card and not has_parts
     training = prepare(table, rows, False, sample, known, fills_low, target is not None, named)
@@ -75,7 +77,7 @@ def named_columns(
 def widened(models: Sequence[Model], training: Training, table: Table, sample: Ints) -> list[Model]:
     """With decoders that also give the columns that were screened out, by least squares.
 
-    All the decoders of one search end in the same basis, or there is only one, of one layer.
+    All the decoders of one search end in the same basis, or else each has one layer.
     """
     if not training.n_screened:
         return list(models)
@@ -89,19 +91,20 @@ def widened(models: Sequence[Model], training: Training, table: Table, sample: I
         products /= np.where(scale, scale, np.inf)[:, None]
         return (products @ np.linalg.pinv(inputs.T @ inputs)).round(5)
 
-    if decoder.basis is None:
-        features = map(training.reader(), models[0].features)
-        layer = weights_on(np.column_stack([*features, np.ones(len(sample))]))
-        layer[places] = decoder.layers[0]
-        last: dict[str, Any] = {"layers": (layer,)}
-    else:
-        loadings = decoder.basis / np.where(decoder.scale, decoder.scale, np.inf)[:, None]
-        last = {"basis": weights_on(training.values @ loadings - decoder.offset @ loadings)}
-        last["basis"][places] = decoder.basis
     offset[places], scale[places] = decoder.offset, decoder.scale
-    return [
-        replace(
-            own, decoder=own.decoder and replace(own.decoder, offset=offset, scale=scale, **last)
-        )
-        for own in models
-    ]
+    ends = {"offset": offset, "scale": scale}
+    if decoder.basis is not None:
+        loadings = decoder.basis / np.where(decoder.scale, decoder.scale, np.inf)[:, None]
+        ends["basis"] = weights_on(training.values @ loadings - decoder.offset @ loadings)
+        ends["basis"][places] = decoder.basis
+
+    def with_all_columns(model: Model) -> Model:
+        assert model.decoder
+        layers = model.decoder.layers
+        if model.decoder.basis is None:
+            features = map(training.reader(), model.features)
+            layers = (weights_on(np.column_stack([*features, np.ones(len(sample))])),)
+            layers[0][places] = model.decoder.layers[0]
+        return replace(model, decoder=Decoder(layers, **ends))
+
+    return list(map(with_all_columns, models))

@@ -48,12 +48,13 @@ def names_of(fitted: Fitted) -> dict[Members, Name]:
     taken, unused = {*columns.names, *titles.values()}, set(titles.values())
     names = {}
     for parts, (node, title, word) in wanted.items():
+        common = "" if word else columns.common_word(node.members)
         word = word if claims[word] == 1 else ""
         if title in unused:
             unused.remove(title)
             names[parts] = Name(title, True)
             continue
-        stem = title or word or _after_leaders(node.members)
+        stem = title or word or common or _after_leaders(node.members)
         spare = [f"{word}_columns"] if word and not title else []
         tries = chain([stem], spare, (f"{stem}_{n}" for n in count(2)))
         # Backticks would mark a word that the language keeps for itself, such as `mean`.
@@ -126,3 +127,12 @@ class _Columns:
         # The `x` of `x0`, `x1`, … is every column's, so it names only a list of them all.
         is_anyones = len(members) < rarest == len(self._numeric)
         return "" if is_anyones or 2 * len(members) < rarest else "_".join(shared)
+
+    def common_word(self, members: Sequence[str]) -> str:
+        """Such as `E_etc`, if most members of a long list have a word that few other columns do."""
+        counts = Counter(word for member in members for word in dict.fromkeys(_words(member)))
+        for word, n_members in counts.most_common(1):
+            is_of_most = len(members) > _LONGEST_LIST and 2 * n_members > len(members)
+            if is_of_most and self._counts[word] < min(2 * n_members, len(self._numeric)):
+                return f"{word}_etc"
+        return ""

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from symbed.formula.directions import course_of
 from symbed.formula.operators import Operator
 from symbed.formula.spans import Span
-from symbed.formula.tree import Column, Constant, Lookup, Tree, call, columns_of, constant
+from symbed.formula.tree import Category, Column, Constant, Lookup, Tree, call, columns_of, constant
 
 
 class Member(NamedTuple):
     column: str
     sign: float
-    # The column or its logarithm. It is empty if the member has none of the usual forms.
+    # The column, its logarithm or a level. It is empty if the member has none of the usual forms.
     base: Tree
     is_standardised: bool = False
     # The 7 of `7 - A1`.
@@ -30,7 +30,8 @@ def member_in(form: Tree) -> Member:
     is_reversed = signed[-1:] == call("neg")
     base, centre = _without_constant(signed[:-1] if is_reversed else signed, "sub", "add")
     logs = call("log", column), call("log", call("add", column, constant(1)))
-    if base in (column, *logs) and unit >= 0:
+    is_level = len(base) == 1 and isinstance(base[0], Category)
+    if (is_level or base in (column, *logs)) and unit >= 0:
         return Member(name, -1.0 if is_reversed else 1.0, base, bool(unit or centre))
     return Member(name, course_of(form, lambda _: Span()).directions[name], ())
 

@@ -19,6 +19,7 @@ from symbed.formula.tree import (
     Statistic,
     Tree,
     Variable,
+    call,
     count_connections,
     substitute,
 )
@@ -90,7 +91,8 @@ def members_in_short(members: Members, most: int) -> str:
         note = None
     if note is None or not all(member.base for member in read):
         return ", ".join(map(to_text, members[:most])) + rest
-    return ", ".join("-" * (m.sign < 0) + to_text(m.base) for m in read[:most]) + rest + note
+    signed = (call("neg", m.base) if m.sign < 0 else m.base for m in read[:most])
+    return ", ".join(map(to_text, signed)) + rest + note
 
 
 def size_of(fitted: Fitted) -> str:

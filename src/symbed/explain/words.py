@@ -124,7 +124,11 @@ def _told(
         case Statistic(name="mean", inner=(), is_range=False) if not (name and name.is_telling):
             # The first members speak for a scale, without crowding out the other terms.
             for rank, member in enumerate(map(member_in, leaf.parts), 1):
-                yield _Subject(member.column, member.sign * direction, size / rank)
+                match member.base:
+                    case (Category(column, level),):
+                        yield _condition(column, f'"{level}"', member.sign * direction, size / rank)
+                    case _:
+                        yield _Subject(member.column, member.sign * direction, size / rank)
         case Statistic():
             yield _quantity(_statistic_text(leaf, name), influence, is_alone)
         case NumberLookup() | HolidayLookup():

@@ -338,16 +338,13 @@ class Parser:
             for place, node in enumerate(part, start)
             if not (isinstance(node, Constant | Unknown) or node in _IN_A_MEMBER)
         ]
-        if (
-            len(rest) == 1
-            and isinstance(table := part[rest[0] - start], Lookup)
-            and not table.default
-        ):
+        only = part[rest[0] - start] if len(rest) == 1 else None
+        if isinstance(only, Category) or (isinstance(only, Lookup) and not only.default):
             return part
         if len(rest) != 1 or rest[0] not in self._names:
             self._tokens.fail(
-                "A member of a list is one column, which may be looked up, shifted, scaled or "
-                "logged.",
+                "A member of a list is one column or level. It may be looked up, shifted, scaled "
+                "or logged.",
                 token,
             )
         column, at = Column(self._known(self._names.pop(rest[0]))), rest[0] - start

@@ -106,6 +106,7 @@ def _pack(model: Model, shared_outputs: DecoderEnd | None) -> PackedModel:
         moments=list(model.moments),
         scatter=model.scatter,
         curve=model.curve,
+        variance_shares=list(model.variance_shares),
         spreads=list(model.spreads),
         coefficients=list(model.coefficients),
         promises=list(model.promises),
@@ -231,7 +232,10 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         tuple(packed.spreads),
         tuple(packed.coefficients),
         tuple(packed.promises),
+        tuple(packed.variance_shares),
     )
+    if len(model.variance_shares) not in (0, len(features)):
+        raise ValueError("there is not one share of the variance for each feature")
     if model.spreads:
         if any(len(spread.quantiles) != len(SCORES) for spread in model.spreads):
             raise ValueError("the errors' quantiles are not whole")

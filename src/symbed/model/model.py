@@ -104,6 +104,8 @@ class Model:
     spreads: tuple[Spread, ...] = ()
     coefficients: tuple[Coefficient, ...] = ()
     promises: tuple[Promise, ...] = ()
+    # Of an embedding: the share of the variance that each feature adds, by linear regression.
+    variance_shares: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:

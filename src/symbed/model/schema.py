@@ -78,6 +78,7 @@ class PackedModel(Figures):
     spreads: list[Spread] = []
     coefficients: list[Coefficient] = []
     promises: list[Promise] = []
+    variance_shares: list[float] = []
     # Only where it is not the file's.
     outputs: DecoderEnd | None = None
 

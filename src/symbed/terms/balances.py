@@ -16,6 +16,8 @@ MOST_PARTS = 6
 _CLOSEST, _STEADIEST = 150, 30
 # A part joins given ones if their balance then explains this many times as much of their sum.
 _REFERENCE_GAIN = 1.02
+# The same, for a balance that follows a component.
+_PART_GAIN = 1.005
 
 
 class Balance(NamedTuple):
@@ -64,6 +66,15 @@ class Parts:
         start = Balance(tuple(places[signs > 0].tolist()), tuple(places[signs < 0].tolist()))
         # If all the parts are on one side, none is left to compare them with.
         return (self.like(aim, _REFERENCE_GAIN, start) or self.like(aim, _REFERENCE_GAIN))[-1:]
+
+    def following(self, aims: Floats) -> list[Tree]:
+        """Those of each size that follow one of these aims."""
+        if not self.names:
+            return []
+        found = (balance for aim in aims for balance in self.like(aim, _PART_GAIN))
+        # One that is upside down is the same term.
+        distinct = {frozenset(map(frozenset, balance)): balance for balance in found}
+        return list(map(self.tree, distinct.values()))
 
     def like(self, aim: Floats, gain: float, start: Balance | None = None) -> list[Balance]:
         """Ever larger ones, each explaining `gain` times as much of `aim` as the last.

@@ -119,8 +119,13 @@ class Members:
         return [self._standardised(place, sign) for place, sign in zip(own, signs, strict=True)]
 
     def _standardised(self, place: int, weight: float) -> Tree:
-        slack = 0.05 * to_digits(float(self._units[place]), 2)
-        unit = to_digits(float(self._units[place] / abs(weight)), 2)
-        centred = shifted(self.base(place), shortest(float(self._centres[place]), slack, 0))
-        signed = centred if weight > 0 else call("neg", centred)
-        return signed if unit == 1 else call("quotient", signed, constant(unit))
+        return standardised(self.base(place), self._centres[place], self._units[place], weight)
+
+
+def standardised(base: Tree, centre: float, spread: float, weight: float) -> Tree:
+    """`weight*(base - centre)/spread`, with few digits. The weight's size is in the divisor."""
+    slack = 0.05 * to_digits(float(spread), 2)
+    unit = to_digits(float(spread / abs(weight)), 2)
+    centred = shifted(base, shortest(float(centre), slack, 0))
+    signed = centred if weight > 0 else call("neg", centred)
+    return signed if unit == 1 else call("quotient", signed, constant(unit))

@@ -81,7 +81,7 @@ def test_a_scale_that_measures_two_things_is_no_scale():
     assert not coherent(standard, Scale(tuple(range(10)), signs * 2)).places
 
 
-@pytest.mark.parametrize("n_axes", [1, 2, 5])
+@pytest.mark.parametrize("n_axes", [1, 2, 3])
 def test_the_gradient_equals_differences(n_axes):
     rng = np.random.default_rng(0)
     rows = scale(rng.normal(size=(60, 3)) @ rng.normal(size=(3, 8)) + rng.normal(size=(60, 8)))

@@ -1,7 +1,6 @@
 """The pieces that can be listed: columns, levels, scales, windows, steps and balances."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -10,13 +9,11 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Category, Column, Tree, call, constant
 from symbed.methods.embedding import settings
-from symbed.methods.embedding.starts import pictures
 from symbed.methods.embedding.task import Piece, Task
 from symbed.tables.ordering import sequences
 from symbed.terms.scales import found_scales
 from symbed.terms.windows import windows
 
-Group = tuple[list[str], list[float]]
 _WINDOWS = 150
 # A gap may hold this share of the rows. Each side has at least this share, and this many.
 _STRAYS, _LEAST_SIDE, _FEWEST = 0.02, 0.1, 15
@@ -24,7 +21,9 @@ _STRAYS, _LEAST_SIDE, _FEWEST = 0.02, 0.1, 15
 _MOST_GRADES = 11
 
 
-def listed_pieces(task: Task, named: Sequence[Group], is_automatic: bool) -> list[Piece]:
+def listed_pieces(
+    task: Task, named: Sequence[Tree], is_automatic: bool, starts: Sequence[Floats]
+) -> list[Piece]:
     members, n_axes = task.members, task.n_axes
     shared = ((members.standard @ task.scores[: n_axes + 5].T) ** 2).sum(axis=1)
     ranked = np.argsort(-shared, kind="stable")[: settings.MOST_COLUMNS]
@@ -41,30 +40,18 @@ def listed_pieces(task: Task, named: Sequence[Group], is_automatic: bool) -> lis
         for leaf, is_related in zip(task.training.leaves, task.is_related, strict=True)
         if is_related and isinstance(leaf, Category)
     ]
-    scales = [own for group in named for own in _named(task, *group)]
+    scales = [task.piece(tree, "given") for tree in named]
     if is_automatic and len(members.names) > 1:
         counts = range(max(1, n_axes - 1), min(n_axes + 4, len(task.scores) + 1))
         scales += map(task.scale, found_scales(members.standard, task.scores, counts))
         pieces += map(task.piece, _windows(task))
-    return [*pieces, *scales, *_steps(task, columns), *_balances(task)]
+    return [*pieces, *scales, *_steps(task, columns), *_balances(task, starts)]
 
 
-def _balances(task: Task) -> Iterator[Piece]:
-    """Those of each size that follow a main component, or an axis of one of the first pictures."""
-    if not (parts := task.parts).names:
-        return
-    aims = np.vstack([task.scores[: task.n_axes + 3], *islice(pictures(task), settings.AIMS)])
-    found = (own for aim in aims for own in parts.like(aim, settings.PART_GAIN))
-    # One that is upside down is the same term.
-    distinct = {frozenset(map(frozenset, balance)): balance for balance in found}
-    yield from (task.piece(parts.tree(balance)) for balance in distinct.values())
-
-
-def _named(task: Task, names: list[str], signs: list[float]) -> Iterator[Piece]:
-    varying = [at for at, name in enumerate(names) if np.ptp(task.read((Column(name),)))]
-    if varying:
-        tree = task.members_of(names).mean(varying, [signs[at] for at in varying])
-        yield task.piece(tree, "given")
+def _balances(task: Task, starts: Sequence[Floats]) -> Iterator[Piece]:
+    """Those that follow a main component, or an axis of a start."""
+    aims = np.vstack([task.scores[: task.n_axes + 3], *starts])
+    return map(task.piece, task.parts.following(aims))
 
 
 def _windows(task: Task) -> Iterator[Tree]:

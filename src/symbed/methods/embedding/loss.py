@@ -1,7 +1,7 @@
 """What a good embedding is: near rows stay near, and a row can be told from its position.
 
 Rows i and j are tied by q = 1/(1 + their squared distance). One pass over all pairs gives the t-SNE
-divergence, and the error of predicting each row from the others, weighted by a power of q.
+divergence, and the error of predicting each row from the others, weighted by q^4.
 """
 
 import math
@@ -25,7 +25,7 @@ class Loss:
         self._total = float((self.components**2).sum())
         # The floor stops a table that is almost a plane from rewarding noise without end.
         self._unseen = unseen * len(rows) + 0.01 * self._total + 1e-12
-        self._mix, self._squarings = settings.MIXES[objective], 2 if n_axes < 5 else 3
+        self._mix = settings.MIXES[objective]
         self._divergence = Divergence(affinities_of(logged, settings.TAME, settings.PERPLEXITY))
         laplacian = settings.CURVATURE * self._divergence.laplacian(settings.EXAGGERATION)
         self.metric: Any = laplacian.astype(np.float32)
@@ -42,20 +42,22 @@ class Loss:
         q, places = ties_of(z), places_of(z)
         weights = q * q
         divergence, forces = self._divergence.forces(
-            self._divergence.near(q), weights, float(q.sum()), places, settings.EXAGGERATION
+            self._divergence.near(q),
+            weights,
+            float((q @ places[:, -1]).sum()),
+            places,
+            settings.EXAGGERATION,
         )
         forces *= diverging
-        for _ in range(self._squarings - 1):
-            # The floor keeps clear of subnormal numbers, which are slow.
-            np.square(np.maximum(weights, 1e-12, out=weights), out=weights)
+        np.square(weights, out=weights)
         sums = weights @ targets
+        # A row that is very far from all the others has no weight left in single precision.
+        sums[:, -1] += 1e-25
         guesses = sums / sums[:, -1:]
         misses = guesses - targets
         error = float(np.vdot(misses, misses)) + self._unseen
         misses[:, -1] = -(misses * guesses).sum(axis=1)
-        slopes = (
-            misses / sums[:, -1:] * (-(2 ** (self._squarings + 1)) * rebuilding / error)
-        ) @ targets.T
+        slopes = (misses / sums[:, -1:] * (-8 * rebuilding / error)) @ targets.T
         slopes *= weights
         slopes *= q
         forces += slopes @ places + slopes.T @ places

@@ -101,8 +101,9 @@ class Refill:
 
     def _solve(self, pieces: Pieces) -> tuple[Axis, Floats, float]:
         """The axis, the inverse of its Hessian, and its modelled loss with its prices."""
-        design = np.reshape([piece.values for piece in pieces], (len(pieces), len(self._target)))
-        hessian = design.astype(np.float32) @ self._task.loss.metric @ design.T
+        shape = len(pieces), len(self._target)
+        design = np.array([piece.values for piece in pieces]).reshape(shape)
+        hessian = np.array(list(map(self._task.bent, pieces))).reshape(shape) @ design.T
         inverse = np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
         weights = inverse @ (ties := design @ self._pull)
         prices = sum(piece.price + self._reuse[piece.columns].sum() for piece in pieces)

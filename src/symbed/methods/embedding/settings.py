@@ -1,4 +1,4 @@
-"""The tuning numbers of the search without a target."""
+"""The tuning numbers of the search for a picture."""
 
 # The loss compares every pair of rows that it sees, so its cost grows with the square of their
 # number. The decoder sees more.
@@ -21,8 +21,6 @@ CURVATURE = 0.6
 
 # Of more columns, those that the main components explain are offered.
 MOST_COLUMNS = 1500
-# Balances are made for so many pictures. Each further part must explain this many times as much.
-AIMS, PART_GAIN = 4, 1.005
 # A term with at most this many values is coarse, as is a category's table. Alone, such terms draw
 # stripes, so the others should give an axis this share of its spread. Giving none costs the last.
 FEW_VALUES, SMOOTH_SHARE, STRIPES = 5, 0.45, 0.5
@@ -44,22 +42,21 @@ VISIBLE = 0.05
 # times the logarithm of their number. Any more, and it pays to write a scale in pieces.
 HIDDEN = 0.04
 
-# A start is a linear encoder on this many more components than it has axes. With more axes than
-# the second number, it is the leading components.
-DENSE, MOST_ENCODED = 12, 12
+# A start is a linear encoder on this many more components than it has axes.
+DENSE = 12
 # There is a start for each so many of `max_iter` and of the axes.
-START_EFFORT = 100
+START_EFFORT = 160
 # How many starts go on in each round, and how many moves each may try for each axis.
-FIRST_MOVES, ROUNDS = 2, ((4, 6), (2, 30))
+FIRST_MOVES, ROUNDS = 2, ((2, 6), (1, 30))
 # With a `max_iter` under this, fewer go on, in proportion.
 FULL_EFFORT = 2000
 # The steps that the weights take after a move, and how much worse than the model a move may look.
-STEPS, SLACK = 5, 0.04
+STEPS, SLACK = 5, 0.015
 # The widths of the smaller models on the front, and their moves for each axis.
-WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 3
+WIDTHS, FRONT_MOVES = (19, 14, 9, 4, 1), 1
 # A smaller model is not clearly worse if its loss is within the first of these over the root of the
 # number of rows, and it keeps all but the second's share of the variance that the best keeps.
-LOSS_SLACK, SCORE_SLACK = 0.3, 0.02
+LOSS_SLACK, SCORE_SLACK = 0.3, 0.005
 
 # The free style: its moves for each axis, and how many rewrites are on offer at each turn.
 NESTING_MOVES, REWRITES = 30, 150

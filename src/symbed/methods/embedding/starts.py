@@ -1,6 +1,7 @@
 """Where the search begins: the user's formulas, and pictures for the first formulas to imitate."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from symbed.formula.algebra import summands_of
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, columns_of
-from symbed.methods.embedding import settings
+from symbed.methods.embedding.reduction import Reduction
 from symbed.methods.embedding.refill import Axis
 from symbed.methods.embedding.task import Task
 from symbed.methods.embedding.weights import descend
@@ -18,18 +19,29 @@ from symbed.terms.rotation import varimax
 SPREAD = 2.0
 
 
-def pictures(task: Task) -> Iterator[Floats]:
-    """Without end: linear encoders of every column, rotated to simple structure and not."""
+def reduced(task: Task) -> Floats:
+    """Axes by rows: the standardised features of the reduction, in the rows that the loss sees."""
+    request = replace(task.request, require=(), init=())
+    reduction = Reduction(task.training.subset(task.rows), request, [], True, task.run)
+    components = reduction.components(task.n_axes, request.max_nodes)
+    trees = (reduction.variables.formula(component, 1.0, 2) for component in components)
+    return np.resize([task.piece(tree).values for tree in trees], (task.n_axes, len(task.rows)))
+
+
+def pictures(task: Task, first: Floats) -> Iterator[Floats]:
+    """Without end: `first`, and then linear encoders of every column, with and without varimax.
+
+    The first encoder starts from `first`, and the others at random.
+    """
     n_axes, rng, spreads = task.n_axes, np.random.default_rng(0), task.scores.std(axis=1)
     is_real = spreads > 1e-6 * spreads[0]
     units, parts = task.scores[is_real] / spreads[is_real, None], task.parts
     columns = np.vstack([task.members.standard, parts.standard])
-    weights = np.eye(len(units))[np.arange(n_axes) % len(units)]
+    yield SPREAD * first
+    weights = first @ units.T + 1e-6 * rng.normal(size=(n_axes, len(units)))
     while True:
         weights *= SPREAD / np.linalg.norm(weights, axis=1, keepdims=True)
-        points = weights @ units
-        if n_axes <= settings.MOST_ENCODED:
-            points = descend(task.loss, [units] * n_axes, list(weights), 20).points
+        points = descend(task.loss, [units] * n_axes, list(weights), 20).points
         if n_axes > 1 and len(columns):
             yield varimax(points, columns / points.std() / len(task.values))
         yield points

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -59,7 +59,7 @@ class Task:
     def __init__(
         self, training: Training, rows: Ints, request: Request, objective: str, run: Run
     ) -> None:
-        self.training, self.request, self.run = training, request, run
+        self.training, self.rows, self.request, self.run = training, rows, request, run
         self.read, self.values = training.reader(rows), training.compared[rows]
         self.n_axes, self.nat = request.max_features, settings.NAT + settings.LUCK / len(rows)
         self.places = {name: place for place, name in enumerate(training.names)}
@@ -79,6 +79,8 @@ class Task:
         logged[:, self.numeric] = self.members.standard.T
         standard, logged = standard[:, self.is_related], logged[:, self.is_related]
         self.loss = Loss(standard, logged, objective, self.n_axes)
+        # A piece's values times the Hessian of the loss's quadratic model.
+        self.bent = cache(lambda piece: self.loss.metric @ piece.values.astype(np.float32))
         # Components by rows.
         self.scores = principal_scores(tamed(logged, settings.TAME), self.n_axes + settings.DENSE).T
         self.distinct = np.unique(standard, axis=0, return_index=True)[1]

@@ -1,10 +1,10 @@
 """Fits the weights of the axes' terms by BFGS, from the quadratic model's Hessian."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from symbed.formula.operators import Bools, Floats
 from symbed.methods.embedding.loss import Loss, stripes
@@ -32,8 +32,10 @@ def descend(
     """
     sizes, terms = list(map(len, designs)), np.concatenate(designs)
     is_own = np.repeat(np.arange(len(sizes)), sizes) == np.arange(len(sizes))[:, None]
-    hessian = terms @ loss.metric @ terms.T * block_diag(*(np.ones((k, k)) for k in sizes))
+    hessian = terms @ loss.metric @ terms.T * (is_own.T @ is_own)
     inverse = np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
+
+    ends = np.cumsum([0, *sizes]).tolist()
 
     def at(weights: Floats) -> tuple[Descent, Floats]:
         points = is_own * weights @ terms
@@ -44,7 +46,7 @@ def descend(
             penalty, by_points, by_smooth = stripes(points, is_smooth * weights @ terms)
             value += penalty
             slopes += (by_points @ terms.T * is_own + by_smooth @ terms.T * is_smooth).sum(axis=0)
-        return Descent(value, np.split(weights, np.cumsum(sizes)[:-1]), points, gradient), slopes
+        return Descent(value, [weights[a:b] for a, b in pairwise(ends)], points, gradient), slopes
 
     (best, slopes), length, is_scaled = at(np.concatenate(start)), 1.0, False
     for number in range(steps):

@@ -8,8 +8,8 @@ import numpy as np
 
 from symbed.errors import counted, listing
 from symbed.formula.operators import Bools, Floats, Ints
+from symbed.maps.components import normalised
 from symbed.methods.scales import settings
-from symbed.methods.scales.components import normalised
 from symbed.methods.scales.keying import chance_correlation
 from symbed.tables.cautions import caution
 from symbed.tables.training import Training, numeric_column

@@ -3,13 +3,12 @@
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.methods.scales import settings
-from symbed.methods.scales.components import (
-    affordable_repeats,
+from symbed.maps.components import (
     eigenvalues_of,
     loadings_of,
     normalised,
 )
+from symbed.methods.scales import settings
 from symbed.methods.scales.keying import alphas_of, find_key
 
 
@@ -57,3 +56,8 @@ def _is_sound(columns: Floats, key: Floats, takes_pairs: bool) -> bool:
             return False
     # Beyond Horn's count, a pair is more often two like questions than a trait.
     return bool(sizes.min() >= (2 if takes_pairs else 3))
+
+
+def affordable_repeats(columns: Floats) -> int:
+    count = settings.MULTIPLICATIONS / (columns.size * min(columns.shape))
+    return int(np.clip(count, settings.FEWEST_REPEATS, settings.MOST_REPEATS))

@@ -10,10 +10,10 @@ from symbed.errors import SymbedError, counted, listing, notes
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, Node, Tree, constant, listed, substitute
+from symbed.maps.components import loadings_of, normalised
+from symbed.maps.decoding import linear_decoder
 from symbed.methods.scales import settings
-from symbed.methods.scales.components import loadings_of, normalised
 from symbed.methods.scales.counting import supported_key
-from symbed.methods.scales.decoding import linear_decoder
 from symbed.methods.scales.keying import chance_correlation, find_key, upright
 from symbed.methods.scales.reliability import figures_of, staying_shares
 from symbed.model.model import Model

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from symbed.formula.operators import Bools, Floats
+from symbed.maps.components import loadings_of, normalised
 from symbed.methods.scales import settings
-from symbed.methods.scales.components import affordable_repeats, loadings_of, normalised
+from symbed.methods.scales.counting import affordable_repeats
 from symbed.methods.scales.keying import find_key
 from symbed.model.model import Scale
 from symbed.runtime.run import Run

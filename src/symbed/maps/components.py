@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg import eigh
 
 from symbed.formula.operators import Floats
-from symbed.methods.scales import settings
 
 
 def normalised(values: Floats) -> Floats:
@@ -30,8 +29,3 @@ def loadings_of(columns: Floats, count: int) -> Floats:
     sizes, vectors = eigh(_products(columns), subset_by_index=(max(0, side - count), side - 1))
     loadings = vectors * np.sqrt(sizes.clip(0)) if side == len(columns) else columns @ vectors
     return np.pad(loadings[:, ::-1], ((0, 0), (0, count - len(sizes))))
-
-
-def affordable_repeats(columns: Floats) -> int:
-    count = settings.MULTIPLICATIONS / (columns.size * min(columns.shape))
-    return int(np.clip(count, settings.FEWEST_REPEATS, settings.MOST_REPEATS))
