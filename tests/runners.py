@@ -40,7 +40,8 @@ import json, sys
 sys.modules["symbed"] = sys.modules["pandas"] = None
 import formulas
 table = json.load(open("table.json"))
-outputs = {f"z{n}": z.tolist() for n, z in enumerate(formulas.transform(table).T, 1)}
+features = formulas.transform(table).T if hasattr(formulas, "transform") else []
+outputs = {f"z{n}": z.tolist() for n, z in enumerate(features, 1)}
 for name in sys.argv[1:]:
     outputs[name] = getattr(formulas, f"predict_{name}", formulas.predict)(table).tolist()
 if hasattr(formulas, "chances"):

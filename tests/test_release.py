@@ -33,7 +33,7 @@ SIGNATURES = {
     "FormulaEmbedding": "n_components=2, max_nodes=25, objective='balanced', groups='auto', *, "
     f"operators=None, init=None, max_iter=2000, {COMMON}, style='plain', require=None, "
     "warm_start=False, composition=False",
-    "FormulaClusters": "n_clusters='auto', n_components=2, max_markers=8, max_parts=20, *, "
+    "FormulaClusters": "n_clusters='auto', n_components=2, max_markers=8, max_parts='auto', *, "
     f"{COMMON}, composition=False",
     "FormulaRegressor": f"{PREDICTOR}, family='auto', exposure=None",
     "FormulaClassifier": f"{PREDICTOR}, order=None",

@@ -52,7 +52,7 @@ def test_a_label_of_amounts_is_guessed_by_its_means_and_may_have_gaps():
 def test_one_cluster_is_not_compared_with_k_means():
     noise = np.random.default_rng(0).normal(size=(100, 4))
     result = symbed.assess(estimator(), noise, folds=2, resamples=1)
-    assert "there is one cluster" in result.verdict
+    assert "they are one cluster" in result.verdict
     assert set(result.scores["method"]) == {"Formulas", "PCA"}
 
 

@@ -64,7 +64,7 @@ def test_a_map_that_clusters_beat_gives_a_command_that_runs(cli):
 def test_one_cloud_gets_no_such_advice_and_one_cluster(cli, small):
     small.to_csv("t.csv", index=False)
     assert "--method clusters" not in cli("fit", "t.csv", "--max-iter", 50, "--no-report")[1]
-    assert "there is one cluster" in cli("fit", "t.csv", "--method", "clusters", "--no-report")[1]
+    assert "they are one cluster" in cli("fit", "t.csv", "--method", "clusters", "--no-report")[1]
 
 
 @pytest.mark.parametrize(

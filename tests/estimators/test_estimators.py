@@ -83,6 +83,8 @@ def test_a_seed_gives_the_same_file_for_any_threads(name, wine, tmp_path):
 def test_another_seed_gives_another_search(name, wine):
     # The plain searches draw nothing but their sample of a large table.
     style = {"style": "free"} if "style" in quick(name).get_params() else {}
+    if name == "FormulaClusters":
+        style = {}
     first, second = (fitted(name, wine, random_state=seed, **style) for seed in (0, 1))
     assert (first.formulas_, first.history_) != (second.formulas_, second.history_)
 

@@ -417,3 +417,22 @@ def test_every_outcome_is_exported_whole(kind, run):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)
     if kind == "survival":
         assert list(found["survival_12"]) == pytest.approx(model.predict_survival(rows, 12)[:, 0])
+
+
+def test_rules_of_clusters(run):
+    rng = np.random.default_rng(0)
+    answers = (
+        (rng.normal(size=(200, 1)) * [1, 1, -1, 1] + rng.normal(size=(200, 4))).round().clip(-2, 2)
+    )
+    table = pd.DataFrame(answers + 3, columns=[*"abcd"]).assign(age=rng.uniform(20, 80, 200))
+    table = table.assign(
+        site=rng.choice(["it's", "west"], 200), age=table["age"].mask(table.index < 9)
+    )
+    kinds = np.where(table["site"] == "west", 0, np.where(table.eval("a + b - c + d") > 6, 1, 2))
+    model = symbed.FormulaClusters(max_parts=1, style="rules").fit(
+        table, clusters=kinds + 3 * (kinds == 2) * (table["age"] > 50)
+    )
+    assert model.rules_["rule"].str.contains(" - ").any()
+    fitted = model._fitted
+    outputs = run(fitted.with_model(fitted.model.without_map()), table)
+    assert outputs["cluster"].tolist() == model.predict(table).tolist()

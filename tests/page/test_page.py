@@ -459,7 +459,7 @@ def test_one_cluster_has_a_map_and_no_markers(show, tmp_path):
     model = symbed.FormulaClusters(n_components=1, max_parts=4, random_state=0)
     symbed.report(model, noise, path=path, folds=0)
     page = show(path)
-    expect(page.locator("#answer")).to_contain_text("there is one cluster")
+    expect(page.locator("#answer")).to_contain_text("they are one cluster")
     assert page.locator("#clusters, #notable").count() == 0
     page.locator("#plot-ours").press("ArrowRight")
     expect(page.locator("#row-facts")).to_contain_text("z1")

@@ -12,6 +12,7 @@ from symbed.estimators.clusters import FormulaClusters
 
 # Two clusters lie along one axis. More must keep this many times the map's share of the variance.
 _FEWEST_CLUSTERS, _CLEARLY = 3, 1.05
+_MOST_ROWS = 1000
 # Options that shape the sums, and mean nothing to clusters.
 _OF_SUMS = (
     *("--method", "--max-nodes", "--total-nodes", "--require", "--start", "--mean-of", "--style"),
@@ -28,8 +29,14 @@ def advice_on(estimator: FormulaEstimator, data: Data) -> str:
     shared = {name: getattr(estimator, name) for name in names}
     rival = FormulaClusters(n_components=len(model.features), **shared)
     rival._is_draft = True
+    # The advice is not worth a search of every row.
+    rows = (
+        data.inputs.iloc[:: -(-len(data.inputs) // _MOST_ROWS)]
+        if hasattr(data.inputs, "iloc")
+        else data.inputs
+    )
     with suppress(SymbedError), hushed():
-        ours, theirs = model.score or 0, rival.fit(data.inputs)._fitted.model.score or 0
+        ours, theirs = model.score or 0, rival.fit(rows)._fitted.model.score or 0
         if rival.n_clusters_ >= _FEWEST_CLUSTERS and theirs > _CLEARLY * max(ours, 0):
             said = (
                 f"These rows fall into {rival.n_clusters_} clusters, and a map made of those keeps "

@@ -3,10 +3,10 @@
 import textwrap
 from itertools import zip_longest
 
-from symbed.explain.clusters import clusters_of, named_markers
+from symbed.explain.clusters import clusters_of, named_markers, typical_values
 from symbed.model.model import Fitted
 
-_NARROWEST = 16
+_NARROWEST, _MOST_PROFILED = 16, 12
 # It stands for the spaces in a marker, where no line may break.
 _GLUE = "\N{NO-BREAK SPACE}"
 
@@ -36,3 +36,22 @@ def cluster_table(fitted: Fitted, width: int) -> str:
             lines.append(f"{start}  {first:<{widths[3]}}  {second}".rstrip())
             start = " " * len(start)
     return "\n".join(lines).replace(_GLUE, " ")
+
+
+def rule_table(fitted: Fitted) -> str:
+    rows = [["Cluster", "Rows", "Returns", "Rule"]]
+    for cluster, profile in zip(
+        clusters_of(fitted.model)["cluster"], fitted.model.profiles, strict=True
+    ):
+        returns = "" if profile.returns is None else f"{profile.returns:.0%}"
+        rows.append([str(cluster), f"{profile.n_rows:,}", returns, profile.rule])
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join(
+        f"{label:<{widths[0]}}  {n_rows:>{widths[1]}}  {returns:>{widths[2]}}  {rule}"
+        for label, n_rows, returns, rule in rows
+    )
+
+
+def profile_table(fitted: Fitted, width: int) -> str:
+    table = typical_values(fitted, _MOST_PROFILED).rename_axis(index=None, columns="Cluster")
+    return f"Means and shares, where the clusters differ most:\n{table.to_string(line_width=width)}"

@@ -105,7 +105,12 @@ def fit(
     weights: Annotated[str | None, option("COL", o.WEIGHTS, _PREDICT)] = None,
     style: Annotated[
         str | None,
-        option("NAME", "points for a score card; free for terms that may nest.", _PREDICT, "plain"),
+        option(
+            "NAME",
+            "points for a score card; rules for clusters; free to nest terms.",
+            _PREDICT,
+            "plain",
+        ),
     ] = None,
     target_scale: Annotated[
         str | None, option("NAME", "Predict the target (linear) or its log.", _PREDICT, "auto")
@@ -222,7 +227,11 @@ def fit(
     from symbed.files.source import Source
     from symbed.model.reading import Reading
 
-    if method == Method.AUTO and not (target or formula) and (clusters or given or layout):
+    if (
+        method == Method.AUTO
+        and not (target or formula)
+        and (clusters or given or layout or style == "rules")
+    ):
         method = Method.CLUSTERS
     elif method != Method.CLUSTERS and (given or layout):
         raise SymbedError("--given and --layout are for --method clusters, without a --target.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from symbed.cli.clusters import cluster_table
+from symbed.cli.clusters import cluster_table, profile_table, rule_table
 from symbed.explain.card import card_of
 from symbed.explain.clusters import (
     count_in_words,
@@ -152,6 +152,13 @@ def _equations(fitted: Fitted, write: Write) -> list[str]:
 
 def _clusters(fitted: Fitted, write: Write) -> list[str]:
     model, count = fitted.model, len(fitted.model.profiles)
+    if model.has_rules and count > 1:
+        return [
+            rule_table(fitted),
+            profile_table(fitted, _WIDTH),
+            _filled(map_in_words(fitted)),
+            _filled(faithfulness_in_words(model.faithfulness)),
+        ]
     pairs = zip(named_markers(fitted), model.named, strict=False)
     scores = [
         # The user's own clusters are not numbered as their scores are.

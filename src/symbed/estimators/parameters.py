@@ -10,6 +10,7 @@ import numpy as np
 from symbed.errors import SymbedError
 from symbed.formula.formula import Formula
 from symbed.formula.vocabulary import chosen_operators
+from symbed.model.clusters import MOST_MARKERS
 
 # In nodes.
 _LOG_RATIO = 4
@@ -133,8 +134,8 @@ RULES = {
     "operators": Rule("a list of operators, or 'linear'", _is_operators),
     "n_components": whole(1, 100),
     "n_clusters": or_auto(whole(1, 100)),
-    "max_markers": whole(1, 30),
-    "max_parts": whole(1, 100),
+    "max_markers": whole(1, MOST_MARKERS),
+    "max_parts": or_auto(whole(1, 100)),
     "population_size": whole(2, 100_000),
     "n_generations": whole(0, 1_000_000),
     "max_nodes": whole(1, 1000),

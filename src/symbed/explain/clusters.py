@@ -3,10 +3,11 @@
 import pandas as pd
 
 from symbed.errors import counted
+from symbed.explain.numbers import amount_text
 from symbed.formula.parser import parse_tree
-from symbed.formula.printer import to_text
-from symbed.formula.tree import Category, Column, Tree
-from symbed.model.clusters import Faithfulness
+from symbed.formula.printer import name_text, to_text
+from symbed.formula.tree import Category, Column, Statistic, Tree
+from symbed.model.clusters import MOST_MARKERS, Faithfulness
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Label
 
@@ -49,20 +50,59 @@ def named_markers(fitted: Fitted) -> dict[Label, tuple[list[str], list[str]]]:
     }
 
 
+def rules_of(model: Model) -> pd.DataFrame:
+    rules = [profile.rule for profile in model.profiles]
+    return clusters_of(model).assign(rule=rules)[["cluster", "rule", "n_rows"]]
+
+
+def profile_of(fitted: Fitted) -> pd.DataFrame:
+    """Columns and levels by clusters. Those that tell the clusters apart best are first."""
+    model, names = fitted.model, [column.name for column in fitted.columns]
+    means = pd.DataFrame([profile.means for profile in model.profiles], list(_labels(model))).T
+    # A parser is slow to set up for a wide table, and these terms need no ranges.
+    known = {name_text(name): name for name in names}
+    means.index = [known.get(term) or _name(parse_tree(term)) for term in means.index]
+    return means.rename_axis(index="column", columns="cluster")
+
+
+def typical_values(fitted: Fitted, most: int) -> pd.DataFrame:
+    """As text, the first rows of the profile."""
+    profile = profile_of(fitted)[:most]
+    cells = {
+        name: means.map(amount_text if name in fitted.by_name else "{:.0%}".format, "ignore")
+        for name, means in profile.iterrows()
+    }
+    return pd.DataFrame(cells).T.fillna("")
+
+
+def is_depth(node: Statistic) -> bool:
+    """Whether a list is the mean of all the counts, which is longer than any list of markers."""
+    return not node.forms and len(node.members) > MOST_MARKERS
+
+
 def count_in_words(fitted: Fitted) -> str:
     """Nothing, unless no clusters were found."""
     model = fitted.model
     is_given = model.faithfulness and model.faithfulness.accuracy is not None
     if len(model.profiles) != 1 or fitted.parameters.get("n_clusters") != "auto" or is_given:
         return ""
+    advice = "To divide them all the same, ask for a number of clusters: --clusters N."
+    if not (gradients := model.profiles[0].gradients):
+        return f"No gap parts these rows, so they are one cluster. {advice}"
+    clauses = []
+    for direction, verb in ((1, "rise"), (-1, "fall"), (0, "go up and down")):
+        if names := [_name(parse_tree(g.term)) for g in gradients if g.direction == direction]:
+            clauses.append(f"these {verb}: {', '.join(names)}")
     return (
-        "No group of rows stands apart and comes back in resamples, so there is one cluster. "
-        "The map still shows which rows are alike."
+        "No gap parts these rows, so they are one cluster: a continuum, which the map shows. "
+        f"From one end to the other, {'; '.join(clauses)}. {advice}"
     )
 
 
 def map_in_words(fitted: Fitted) -> str:
     model = fitted.model
+    if model.has_rules:
+        return "Every row meets exactly one rule. The exports hold the rules, and not the map."
     rule = (
         "A score sets the logarithms of its high markers against those of its low ones, and of "
         "other columns that serve as a reference. "

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, count
 from typing import NamedTuple
 
+from symbed.explain.clusters import is_depth
 from symbed.explain.scales import member_in
 from symbed.formula.algebra import is_mean_of_logs
 from symbed.formula.printer import name_text, to_text
@@ -70,7 +71,9 @@ def _markers(fitted: Fitted) -> dict[Members, Name]:
     A balance is spelt out, as it may hold other parts than the markers.
     """
     return {
-        node.parts: Name(step.names[0].replace("score", "markers"), True)
+        node.parts: Name(
+            "all_counts" if is_depth(node) else step.names[0].replace("score", "markers"), True
+        )
         for step in fitted.model.named[: len(fitted.model.profiles)]
         for node in step.trees[0]
         if isinstance(node, Statistic) and not node.is_range and not is_mean_of_logs(node)

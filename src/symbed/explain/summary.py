@@ -96,7 +96,7 @@ def members_in_short(members: Members, most: int) -> str:
 
 
 def size_of(fitted: Fitted) -> str:
-    model = fitted.model
+    model = fitted.model.without_map() if fitted.model.has_rules else fitted.model
     usable = sum(column.is_usable for column in fitted.columns)
     used = f"{len(model.columns):,} of {counted(usable, 'column')}"
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)

@@ -31,4 +31,6 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
         raise SymbedError(f"The {name} export has no option {min(unknown)!r}.")
     if options.get("chances"):
         fitted.model.require_chances()
+    if fitted.model.has_rules:
+        fitted = fitted.with_model(fitted.model.without_map())
     return write(fitted, **options)

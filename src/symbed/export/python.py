@@ -126,7 +126,11 @@ def export(fitted: Fitted, chances: bool = False) -> str:
         '    """A matrix of features, for a data frame or a mapping of names to columns."""',
         f"    return np.column_stack(values(table)[-{len(model.features)}:])",
     ]
-    functions = ["\n".join(body), "\n".join(transform), *_results(model, names, chances)]
+    functions = [
+        "\n".join(body),
+        *(["\n".join(transform)] if model.features else []),
+        *_results(model, names, chances),
+    ]
     code = "\n\n\n".join(functions)
     helpers: list[str] = []
     for call, text in (HELPERS | _HELPERS).items():
@@ -192,6 +196,7 @@ def _definition(fitted: Fitted, step: Definition) -> Iterator[str]:
 def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
     """`predict` gives the prediction, or one column for each. `predict_<name>` gives any other."""
     start = f"(table):\n    [{names}] = values(table)\n"
+    first = "z1" if model.features else model.named[0].names[0]
     read = {node for output in model.results for tree in output.trees for node in tree}
     main = [output.name for output in model.results if output.name.startswith(PREDICTION)]
     main = main or [output.name for output in model.results[:1]]
@@ -223,10 +228,11 @@ def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
         yield f"CLASSES = np.array({list(output.labels)!r})"
         yield (
             f"{_QUIET}def scores{start}    each = [\n{scores}    ]\n"
-            "    return np.column_stack([np.broadcast_to(score, len(z1)) for score in each])"
+            f"    return np.column_stack([np.broadcast_to(score, len({first})) for score in each])"
         )
         yield _PREDICT_CLASS
-        yield "def predict_proba(table):\n    return softmax(scores(table))"
+        probabilities = "scores(table)" if model.has_rules else "softmax(scores(table))"
+        yield f"def predict_proba(table):\n    return {probabilities}"
         if chances:
             yield (
                 f"def chances(table):\n    names = {output.chance_names!r}\n"

@@ -15,7 +15,7 @@ from symbed.export.sql_dialects import CAPITALISING, translated
 from symbed.export.sql_times import DateParts, duration
 from symbed.formula.calendar import RANGES, Holiday, date_text
 from symbed.formula.definitions import Softmax
-from symbed.formula.operators import OPERATORS
+from symbed.formula.operators import OPERATORS, Operator
 from symbed.formula.spans import Span, either, span_among
 from symbed.formula.tree import (
     BrokenLine,
@@ -34,8 +34,8 @@ from symbed.formula.tree import (
     fold,
 )
 from symbed.model.columns import TrainingColumn
-from symbed.model.model import Fitted
-from symbed.model.outputs import Choice
+from symbed.model.model import Fitted, Model
+from symbed.model.outputs import CLUSTER, Choice
 from symbed.tables.training import LARGEST_VALUE
 
 TESTED = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
@@ -66,8 +66,10 @@ def export(
     copies = {name: query.read(query.columns.cell(name)) for name in kept}
     outputs: dict[str, str] = {}
     read = {node for step in model.steps for tree in step.trees for node in tree}
-    for place, step in enumerate(model.steps):
-        if isinstance(step, Choice):
+    for place, step in enumerate(model.results if model.has_rules else model.steps):
+        if model.has_rules:
+            outputs[CLUSTER] = _rules(query, model)
+        elif isinstance(step, Choice):
             outputs |= _choice(query, step, chances)
         elif isinstance(step, Softmax):
             shares = _softmax(query, [query.variables[name] for name in step.inputs])
@@ -129,6 +131,13 @@ def _require_distinct(dialect: str, used: Sequence[str], names: Sequence[str]) -
 
 def _choice(query: "_Query", choice: Choice, chances: bool) -> dict[str, str]:
     scores = [query.math.named(query.value(tree)) for tree in choice.trees]
+    # PostgreSQL would take a softmax of bare constants in decimals.
+    scores = [
+        score._replace(text=f"CAST({score.text} AS DOUBLE)")
+        if score.span.low == score.span.high
+        else score
+        for score in scores
+    ]
     top = query.math.named(query.math.extreme("max", scores))
     labels = map(query.columns.literal, choice.labels)
     arms = [f"WHEN {query.written(s.text)} THEN {k}" for s, k in zip(scores, labels, strict=True)]
@@ -136,6 +145,31 @@ def _choice(query: "_Query", choice: Choice, chances: bool) -> dict[str, str]:
     if chances:
         outputs |= zip(choice.chance_names, map(query.output, _softmax(query, scores)), strict=True)
     return outputs
+
+
+def _rules(query: "_Query", model: Model) -> str:
+    """The rules cover every row, so the last needs no test."""
+    assert model.choice
+
+    def leaf(node: Leaf) -> tuple[str, str]:
+        """Its value, and the test that it is 1."""
+        text = query.value((node,)).text
+        return text, f"{text} = 1"
+
+    def apply(operator: Operator, parts: list[tuple[str, str]]) -> tuple[str, str]:
+        """A difference is a part of a sum score, or else the opposite of a level: `1 - level`."""
+        (left, first), (right, second) = parts
+        text = f"{left} {operator.symbol} {right}"
+        return text, {"mul": f"{first} AND {second}", "sub": f"{right} = 0"}.get(
+            operator.name, text
+        )
+
+    *labels, last = map(query.columns.literal, model.choice.labels)
+    tests = (query.written(fold(step.trees[0], leaf, apply)[1]) for step in model.named)
+    arms = "".join(
+        f"\n    WHEN {test} THEN {label}" for label, test in zip(labels, tests, strict=False)
+    )
+    return f"CASE{arms}\n    ELSE {last}\n  END" if arms else last
 
 
 def _softmax(query: "_Query", scores: list[Value]) -> list[Value]:

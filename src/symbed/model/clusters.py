@@ -1,7 +1,9 @@
 """What a model of clusters keeps beside its formulas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+MOST_MARKERS = 30
 
 
 @dataclass(frozen=True)
@@ -15,13 +17,27 @@ class Marker:
 
 
 @dataclass(frozen=True)
+class Gradient:
+    """A column that rises (1), falls (-1) or does both (0) along a continuum."""
+
+    term: str
+    direction: int
+
+
+@dataclass(frozen=True)
 class Profile:
     """Of one cluster. The strongest marker is first."""
 
     markers: tuple[Marker, ...]
-    # The share of resamples in which it comes back.
+    # Its stability: its mean Jaccard index with the most similar cluster of a resample.
     returns: float | None
     n_rows: int = 0
+    # Its conditions, if it is defined by a rule.
+    rule: str = ""
+    # Of each column and level, by its formula's text.
+    means: dict[str, float] = field(default_factory=dict)
+    # Only where all the rows are one cluster.
+    gradients: tuple[Gradient, ...] = ()
 
 
 @dataclass(frozen=True)

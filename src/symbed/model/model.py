@@ -156,6 +156,19 @@ class Model:
     def require_chances(self) -> None:
         if not self.choice:
             raise SymbedError("Only a model of classes or clusters has chances.")
+        if self.has_rules:
+            raise SymbedError("A row meets exactly one rule, so rules have no chances.")
+
+    @property
+    def has_rules(self) -> bool:
+        return any(profile.rule for profile in self.profiles)
+
+    def without_map(self) -> Self:
+        """Only the clusters' scores or rules, and the choice among them."""
+        named = self.named[: len(self.profiles)]
+        used = columns_of(sum((step.trees[0] for step in named), ()))
+        floors = {name: floor for name, floor in self.floors.items() if name in used}
+        return replace(self, features=(), named=named, floors=floors, decoder=None)
 
     @property
     def feature_names(self) -> list[str]:

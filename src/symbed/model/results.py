@@ -35,6 +35,12 @@ def scores_of(fitted: Fitted, table: Table, n_threads: int = 1) -> Floats:
     return fitted.model.values_of(fitted.model.choice.trees, table, fitted.fills, n_threads)
 
 
+def probabilities_of(fitted: Fitted, table: Table, n_threads: int = 1) -> Floats:
+    """Rows by clusters. A rule's score is 1 or 0 already."""
+    scores = scores_of(fitted, table, n_threads)
+    return scores if fitted.model.has_rules else softmax(scores)
+
+
 def outputs_of(
     model: Model, fills: Mapping[str, float], table: Table, chances: bool = False
 ) -> Any:

@@ -42,7 +42,10 @@ def _may_follow(step: Definition | Choice, results: list[Output]) -> TypeGuard[O
 
 
 def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
-    """Named values come before `z1`, and the other outputs after the last feature."""
+    """Named values come before `z1`, and the other outputs after the last feature.
+
+    Only the rules of clusters need no feature.
+    """
     named, features, results, seen = list[Definition](), list[Tree](), list[Output](), set[str]()
     for step in steps:
         names = step.names if isinstance(step, Softmax) else (step.name,)
@@ -57,15 +60,15 @@ def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
         elif not results and any(map(FEATURE_NAME.fullmatch, names)):
             raise SymbedError(f"Expected z{len(features) + 1}, but found {names[0]}.")
         elif (
-            not features
+            not (features or results)
             and not isinstance(step, Choice)
             and not any(map(_RESULT_NAME.fullmatch, seen))
         ):
             named.append(step)
-        elif features and _may_follow(step, results):
+        elif (features or (named and names[0] == CLUSTER)) and _may_follow(step, results):
             results.append(step)
         else:
             raise SymbedError(f"The step {names[0]!r} is out of its place in the model.")
-    if not features:
+    if not (features or results):
         raise SymbedError("A model needs a formula for z1.")
     return Parts(tuple(named), tuple(features), tuple(results))

@@ -7,13 +7,12 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
-from symbed.explain.clusters import clusters_of, markers_of, named_markers
+from symbed.explain.clusters import clusters_of, markers_of, named_markers, typical_values
 from symbed.explain.labels import unquoted
-from symbed.formula.definitions import softmax
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
-from symbed.model.results import scores_of
+from symbed.model.results import probabilities_of
 from symbed.page.values import short
 
 # As in plots.js, once the colours run out.
@@ -39,6 +38,7 @@ def clusters_view(fitted: Fitted) -> list[dict[str, Any]]:
             | {
                 "colour": COLOURS[place % len(COLOURS)],
                 "symbol": _SYMBOLS[place // len(COLOURS) % len(_SYMBOLS)],
+                "rule": fitted.model.profiles[place].rule,
                 "high": high,
                 "low": low,
                 "markers": means.to_dict("records"),
@@ -47,9 +47,13 @@ def clusters_view(fitted: Fitted) -> list[dict[str, Any]]:
     return views
 
 
+def profile_view(fitted: Fitted) -> pd.DataFrame:
+    return typical_values(fitted, _MOST_MARKERS if are_several(fitted) else 0)
+
+
 def chances_of(fitted: Fitted, frame: pd.DataFrame) -> Floats:
     """Rows by clusters."""
-    return np.nan_to_num(softmax(scores_of(fitted, Table(frame))))
+    return np.nan_to_num(probabilities_of(fitted, Table(frame)))
 
 
 def cluster_columns(assessment: Assessment, rows: Ints) -> list[dict[str, Any]]:

@@ -33,7 +33,7 @@ from symbed.model.model import Fitted
 from symbed.page import figures
 from symbed.page.cards import card_view, cut_off_view
 from symbed.page.charts import calibration_chart
-from symbed.page.clusters import are_several, clusters_view
+from symbed.page.clusters import are_several, clusters_view, profile_view
 from symbed.page.copies import WHERE, texts_of
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
@@ -151,6 +151,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         stable=_stable(assessment),
         is_cluster_map=is_cluster_map,
         clusters=clusters_view(fitted),
+        profile=profile_view(fitted),
         scales=scales_view(fitted),
         card=card_view(assessment, fitted),
         cut_off=cut_off,

@@ -73,11 +73,11 @@ class Members:
         own = list(places)
         return (
             np.array(signs)
-            * (self._spreads[own] if self._are_items(own) else 1)
+            * (self._spreads[own] if self.are_items(own) else 1)
             @ self.standard[own]
         )
 
-    def _are_items(self, own: list[int]) -> bool:
+    def are_items(self, own: list[int]) -> bool:
         """Whether they share one response scale. An item may lack an answer at one end of it."""
         lows, highs, spreads = self._lows[own], self._highs[own], self._spreads[own]
         is_full = (
@@ -109,7 +109,7 @@ class Members:
     def forms(self, places: Sequence[int], signs: Sequence[float]) -> list[Tree]:
         own = list(places)
         low, high = self._lows[own].min(), self._highs[own].max()
-        if self._are_items(own):
+        if self.are_items(own):
             columns: list[Tree] = [(Column(self.names[place]),) for place in own]
             turn = (constant(low + high),) if low + high else ()
             return [
@@ -119,10 +119,10 @@ class Members:
         return [self._standardised(place, sign) for place, sign in zip(own, signs, strict=True)]
 
     def _standardised(self, place: int, weight: float) -> Tree:
-        return standardised(self.base(place), self._centres[place], self._units[place], weight)
+        return member_form(self.base(place), self._centres[place], self._units[place], weight)
 
 
-def standardised(base: Tree, centre: float, spread: float, weight: float) -> Tree:
+def member_form(base: Tree, centre: float, spread: float, weight: float) -> Tree:
     """`weight*(base - centre)/spread`, with few digits. The weight's size is in the divisor."""
     slack = 0.05 * to_digits(float(spread), 2)
     unit = to_digits(float(spread / abs(weight)), 2)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symbed.explain.clusters import is_depth
 from symbed.formula.algebra import is_mean_of_logs
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Node, Statistic, Tree, call, constant, substitute
@@ -86,11 +87,11 @@ def highest(sums: Floats) -> Bools:
 
 
 def _spread_out(tree: Tree) -> Tree:
-    """With each mean of a list as a sum of its members. A balance stays whole."""
+    """With each mean of a list as a sum of its members. A balance or a depth stays whole."""
     means = [n for n in tree if isinstance(n, Statistic) and n.name == "mean" and not n.is_range]
     sums: dict[Node, Tree] = {
         mean: call("mul", constant(1 / len(mean.parts)), reduce(partial(call, "add"), mean.parts))
         for mean in means
-        if not (mean.inner or is_mean_of_logs(mean))
+        if not (mean.inner or is_mean_of_logs(mean) or is_depth(mean))
     }
     return substitute(tree, sums)

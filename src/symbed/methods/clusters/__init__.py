@@ -1,6 +1,9 @@
-"""Clusters with markers, and a map that is a formula of their scores.
+"""Clusters with markers or rules, and a map that is a formula of their scores.
 
-`fit` lists the steps. `candidates` are what may mark a cluster. `layout` draws the rows by t-SNE,
-`counting` finds the clusters in that, by the test in `valleys`, and `parts` cuts the large ones.
-`markers` picks each group's columns, `placing` fits the map, and `writing` gives the formulas.
+`fit` lists the steps. In the `space` of the main components, `graph` links each row to its nearest
+and finds communities. `joining` joins those that `valleys` and `bottlenecks` do not part, and
+`partition` repeats that on resamples. `depth` deals with raw counts, and `continuum` with a single
+cluster. `scoring` gives each cluster some of the `candidates` as `markers`, with any `weighing`, or
+`rules` gives it a rule. `mapping` then cuts a t-SNE `layout` into `parts`, and `placing` fits
+formulas to it.
 """

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
+from sklearn.neighbors import NearestNeighbors
 
 from symbed.formula.operators import Floats, Ints
 from symbed.maps.divergence import Divergence
@@ -45,6 +46,16 @@ class Layout:
         """With room inside each cluster, and two axes or three."""
         start = np.vstack([self.points, self._components(2, 3) * self.points.std()])[:n_axes]
         return self._improved(start, *settings.LOOSE)
+
+
+def extended(points: Floats, scores: Floats, clusters: Ints) -> Floats:
+    """`points` place the first rows. Each other goes to the middle of its cluster's nearest."""
+    if (n_placed := points.shape[1]) == len(scores):
+        return points
+    apart = np.column_stack([scores, 10 * np.ptp(scores) * clusters])
+    finder = NearestNeighbors(n_neighbors=3, algorithm="brute").fit(apart[:n_placed])
+    nearest = finder.kneighbors(apart[n_placed:], return_distance=False)
+    return np.hstack([points, np.median(points[:, nearest], axis=2)])
 
 
 def in_a_line(points: Floats, parts: Ints) -> Floats:

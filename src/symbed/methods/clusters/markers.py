@@ -7,6 +7,7 @@ group takes the candidate that a quadratic model of the softmax's loss likes bes
 from enum import IntEnum
 
 import numpy as np
+from scipy import stats
 
 from symbed.formula.operators import Bools, Floats
 from symbed.glm.likelihood import Solution
@@ -18,6 +19,7 @@ from symbed.terms.markers import contrasts, marker_ridge
 
 # Rows that are classed beyond doubt still hold a sum back from changing much.
 _LEAST_CURVATURE = 2e-3
+_TEST_LEVEL = 0.02
 
 
 class Rigour(IntEnum):
@@ -39,11 +41,13 @@ def marking(candidates: Candidates, memberships: Floats, rigour: Rigour) -> Floa
     sizes *= candidates.is_offered & (signs == np.sign(contrasts(candidates.raw, memberships)))
     bars, is_clear = np.full((len(sizes), 1), settings.MARKED), np.ones(sizes.shape, bool)
     counts = memberships.sum(axis=1, keepdims=True)
-    if rigour >= Rigour.SIGNIFICANT:
-        # Among so many candidates, one would be this far off by chance.
-        errors = np.sqrt(1 / counts + 1 / (memberships.shape[1] - counts))
-        is_clear = sizes >= np.sqrt(2 * np.log(2 * sizes.shape[1])) * errors
+    errors = np.sqrt(1 / counts + 1 / np.maximum(memberships.shape[1] - counts, 1e-9))
+    if rigour == Rigour.SIGNIFICANT:
+        # Bonferroni's test. No candidate stands in here, so that random groups have no markers.
+        sizes *= sizes >= stats.norm.isf(_TEST_LEVEL / 2 / sizes.size) * errors
     if rigour == Rigour.DISTINCT:
+        # Among so many candidates, one would be this far off in noise.
+        is_clear = sizes >= np.sqrt(2 * np.log(2 * sizes.shape[1])) * errors
         means = memberships @ candidates.standard.T / counts
         typical = [np.median(np.delete(means, group, 0), axis=0) for group in range(len(means))]
         bars = np.maximum(bars, settings.STRONGEST * sizes.max(axis=1, keepdims=True))
@@ -68,22 +72,15 @@ def fit_scores(
     return likelihood, likelihood.fit(np.vstack(features), ridge_of(candidates), is_used, start)
 
 
-def markers_of(
-    candidates: Candidates,
-    memberships: Floats,
-    signs: Floats,
-    most: int,
-    given: Floats | None = None,
-) -> SignedSums:
-    """`signs` are from `marking`. With a `given` feature for each group, it may need no marker."""
-    sums, others = SignedSums(candidates, signs), [] if given is None else [given]
-    count, start = len(memberships), None
-    for _ in range(most if count > 1 else 0):
+def markers_of(candidates: Candidates, memberships: Floats, signs: Floats, most: int) -> SignedSums:
+    """`signs` are from `marking`."""
+    sums, start = SignedSums(candidates, signs), None
+    for _ in range(most if len(memberships) > 1 else 0):
         features = sums.scaled
-        likelihood, solution = fit_scores(candidates, memberships, [features, *others], start)
+        likelihood, solution = fit_scores(candidates, memberships, [features], start)
         start = solution.coefficients
         residuals, curvatures = likelihood.derivatives(solution.scores)
         curvatures += _LEAST_CURVATURE
         pulls = curvatures * start.diagonal()[:, None] * features + residuals
-        sums.grow(pulls, curvatures, ridge_of(candidates), needs_one=not others)
+        sums.grow(pulls, curvatures, ridge_of(candidates), needs_one=True)
     return sums

@@ -1,4 +1,4 @@
-"""Tidies a cut of the layout, whose borders are partly the layout's accidents."""
+"""Tidies a given number of clusters, whose borders are partly accidents of the graph."""
 
 import numpy as np
 from scipy.special import softmax

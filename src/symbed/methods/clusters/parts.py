@@ -23,16 +23,6 @@ def cut(tree: Floats, count: int) -> Ints:
     return np.unique(groups, return_inverse=True)[1]
 
 
-def branches_of(tree: Floats) -> Floats:
-    """Nodes by rows: 1 where the row is under the node. The root is no finding, and is left out."""
-    nodes = np.vstack(
-        [np.eye(len(tree) + 1), np.zeros((len(tree), len(tree) + 1))], dtype=np.float32
-    )
-    for node, (left, right) in enumerate(tree[:, :2].astype(int).tolist(), len(tree) + 1):
-        nodes[node] = nodes[left] + nodes[right]
-    return np.asarray(nodes[len(tree) + 1 : -1] if len(tree) > 1 else nodes[:-1])
-
-
 def parts_of(points: Floats, clusters: Ints, count: int) -> Ints:
     """At most `count` parts, but one for each cluster. The widest groups are cut first."""
     members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]

@@ -14,8 +14,9 @@ from symbed.formula.operators import Floats, Ints
 from symbed.methods.clusters import settings
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.features import Feature, centred, features_of
-from symbed.methods.clusters.markers import Rigour, fit_scores, markers_of, marking
+from symbed.methods.clusters.markers import Rigour, fit_scores, marking
 from symbed.methods.clusters.sums import SignedSums
+from symbed.methods.clusters.weighing import weighted_markers
 from symbed.terms.markers import contrasts
 
 # A step of the tuning moves a centre this many times as far as a score's weight.
@@ -57,7 +58,7 @@ def placed(
     units = np.maximum(inherited.std(axis=1), 1e-9) / settings.SCORE_SPREAD
     inherited /= units[:, None]
     signs = marking(candidates, memberships, Rigour.ANY)
-    markers = markers_of(candidates, memberships, signs, size.markers, inherited)
+    markers = weighted_markers(candidates, memberships, signs, size.markers, inherited)
     markers.sort(contrasts(candidates.standard, memberships))
     features = list(features_of(candidates, markers))
     inputs = [centred(features), inherited]

@@ -12,10 +12,14 @@ from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.features import Feature, centred, features_of
 from symbed.methods.clusters.markers import Rigour, fit_scores, markers_of, marking
 from symbed.methods.clusters.sums import SignedSums
+from symbed.methods.clusters.weighing import weighted_markers
 from symbed.terms.markers import contrasts
 
 # How far rounding may move a constant, unless that leaves a cluster without rows.
 _SLACKS = (0.05, 0.002)
+# Markers are distinct and weigh the same, unless freer ones put this share more rows in the right
+# cluster, beyond a standard error.
+_CLEAR_GAIN = 0.01
 
 
 class Scores(NamedTuple):
@@ -29,14 +33,37 @@ class Scores(NamedTuple):
         return np.array([f.values + b for f, b in zip(self.features, self.intercepts, strict=True)])
 
 
-def scores_of(candidates: Candidates, clusters: Ints, max_markers: int, is_given: bool) -> Scores:
-    """Clusters that do not stand apart, as a user's need not, may have no distinct markers."""
-    sizes = np.bincount(clusters)
-    if is_given or len(sizes) == 1:
-        rigour = Rigour.SIGNIFICANT if len(sizes) > 1 else Rigour.ANY
-        return _rounded(_fitted(candidates, clusters, max_markers, rigour), _SLACKS[0])
-    for rigour in (Rigour.DISTINCT, Rigour.ANY):
-        exact = _fitted(candidates, clusters, max_markers, rigour)
+def scores_of(
+    candidates: Candidates, clusters: Ints, all_sizes: Ints, max_markers: int, is_given: bool
+) -> Scores:
+    """`clusters` are those of a stratified sample, and `all_sizes` count the rows that it is from.
+
+    Clusters that do not stand apart, as a user's need not, may have no distinct markers.
+    """
+    sizes, memberships = np.bincount(clusters), np.eye(clusters.max() + 1)[:, clusters]
+
+    def fitted(rigour: Rigour, has_free_weights: bool) -> Scores:
+        signs = marking(candidates, memberships, rigour)
+        pick = weighted_markers if has_free_weights else markers_of
+        markers = pick(candidates, memberships, signs, max_markers)
+        return _weighed(candidates, memberships, np.log(all_sizes / sizes), markers)
+
+    def n_wrong(scores: Scores) -> int:
+        return int((scores.values.argmax(axis=0) != clusters).sum())
+
+    if len(sizes) == 1:
+        return _rounded(fitted(Rigour.ANY, False), _SLACKS[0])
+    best = fitted(Rigour.SIGNIFICANT if is_given else Rigour.DISTINCT, False)
+    bar = n_wrong(best) - _CLEAR_GAIN * len(clusters) - np.sqrt(n_wrong(best))
+    if (
+        bar > 0
+        and n_wrong(free := fitted(Rigour.SIGNIFICANT if is_given else Rigour.ANY, True)) < bar
+    ):
+        best = free
+    if is_given:
+        return _rounded(best, _SLACKS[0])
+    for is_last_resort in (False, True):
+        exact = fitted(Rigour.ANY, False) if is_last_resort else best
         for slack in _SLACKS:
             scores = _rounded(_none_empty(exact, sizes, 2 * slack), slack)
             if len(np.unique(scores.values.argmax(axis=0))) == len(sizes):
@@ -45,15 +72,14 @@ def scores_of(candidates: Candidates, clusters: Ints, max_markers: int, is_given
     return scores
 
 
-def _fitted(candidates: Candidates, clusters: Ints, max_markers: int, rigour: Rigour) -> Scores:
-    memberships = np.eye(clusters.max() + 1)[:, clusters]
-    signs = marking(candidates, memberships, rigour)
-    markers = markers_of(candidates, memberships, signs, max_markers)
+def _weighed(
+    candidates: Candidates, memberships: Floats, offsets: Floats, markers: SignedSums
+) -> Scores:
     markers.sort(contrasts(candidates.standard, memberships))
     features = list(features_of(candidates, markers))
     coefficients = fit_scores(candidates, memberships, [centred(features)])[1].coefficients
     # A marker that is high in a cluster never counts against it.
-    weights, intercepts = np.maximum(coefficients.diagonal(), 0.1), coefficients[:, -1]
+    weights, intercepts = np.maximum(coefficients.diagonal(), 0.1), coefficients[:, -1] + offsets
     features = list(_distinct(features, weights))
     means = np.array([feature.values.mean() for feature in features])
     return Scores(markers, features, list(intercepts - intercepts.mean() - means))

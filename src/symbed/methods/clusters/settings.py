@@ -1,35 +1,49 @@
 """The tuning numbers of the cluster map."""
 
-# The layout compares every pair of rows, so it sees no more than this many.
-MOST_ROWS = 1000
 # Values beyond about this many standard deviations are drawn in before neighbours are found.
 TAME = 3.0
 # Columns that share nothing with the others weigh as so many columns together. This is the chance
 # that a column of noise is taken to share something.
 UNRELATED, UNRELATED_LEVEL = 8, 0.01
-PERPLEXITY = 10
-# The exaggeration and the steps of the layout that is cut into clusters, and then of the map's.
+# Rows are compared in this many principal components.
+COMPONENTS = 30
+
+# Each row's links, and Leiden's resolution. Both are in the usual range for single cells.
+NEIGHBOURS, RESOLUTION = 15, 0.7
+# Each group is tested against this many of its closest. No more clusters are left than the second.
+RIVALS, MOST_CLUSTERS = 3, 100
+# A valley is sought in this many times as many rows as the larger of two touching communities has,
+# on either side.
+REACH = 2
+# A window in a valley holds under this share of the rows of one on either group, by so many
+# standard errors. The windows' widths are shares of the groups' distance.
+VALLEY, CLEARLY, WINDOWS = 0.95, 2.2, (1 / 3, 1 / 2)
+# Two groups meet end to end if under this share of either one's rows are linked to the other.
+TOUCHING = 0.3
+# There is a bottleneck if the cut at their border is under the first share of the usual one, or if
+# the cuts within the second share of their rows from it are under the third, in the mean.
+GAP_CUT, BORDER, BOTTLENECK = 0.05, 0.1, 0.68
+# Steps of EM that tidy a given number of clusters. Their covariance is spherical by this share.
+MIXTURE_STEPS, SPHERICAL = 20, 0.5
+# The search runs as often as holds this many rows in all, and at most the second number of times.
+RUN_ROWS, MOST_RUNS = 45_000, 7
+# A resample has this share of the rows. There are as many as hold the second number of rows in all,
+# within the limits that follow.
+RESAMPLED, RESAMPLED_ROWS, RESAMPLES = 0.8, 50_000, (2, 8)
+
+# Rules are fitted to this many rows. A segment has at least this share of an equal part of them.
+RULE_ROWS, SMALLEST_SEGMENT = 10_000, 0.1
+# Markers and the map are fitted to so many rows, of which a rare cluster has at least this share.
+MAP_ROWS, LEAST_SHARE = 3000, 0.02
+# The layout compares every pair of its rows. The others are placed among them.
+LAYOUT_ROWS, PERPLEXITY = 1000, 10
+# The exaggeration and the steps with which the layout gathers the clusters, and then opens them.
 TIGHT, LOOSE = (4.0, 25), (1.3, 35)
-# A part has about this many rows or more.
-PART_ROWS = 8
+# A part has about the first number of rows or more. There are as many parts as the second, or one
+# for each so many rows as the third.
+PART_ROWS, PARTS, ROWS_FOR_A_PART = 8, 20, 60
 # Between parts on a line, in the layout's units. A row that is torn between two can fall there.
 GAP = 3.0
-
-# Counting starts from pieces of about this many rows, and at most so many. A small table has the
-# third number of them, if each can have the fourth.
-PIECE_ROWS, MOST_PIECES, FEW_PIECES, FEWEST_ROWS = 12, 24, 6, 5
-# Steps of EM that tidy the pieces, and a cut into a given number of clusters. Their covariance is
-# taken to be spherical by this share.
-PIECE_STEPS, MIXTURE_STEPS, SPHERICAL = 2, 20, 0.5
-# Two groups stand apart if a window between them holds under this share of the rows of one on
-# either, by so many standard errors. The windows' widths are shares of the groups' distance.
-VALLEY, CLEARLY, WINDOWS = 0.8, 1.3, (1 / 3, 1 / 2)
-# Each group is tested against this many of its nearest.
-NEIGHBOURS = 3
-# A cluster comes back in a resample that has a group with this Jaccard index to it, and must do so
-# in this share of them.
-RESAMPLES, RESAMPLED, MOST_RESAMPLED = 6, 0.7, 400
-SAME, RETURNS = 0.6, 0.5
 
 # In standard deviations: how far a marker's mean is from the other rows'. A cluster's must also be
 # this far from the typical other cluster's, by this share of its strongest marker's distance.

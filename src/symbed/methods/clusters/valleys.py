@@ -3,29 +3,33 @@
 import numpy as np
 from scipy.special import xlogy
 
-from symbed.formula.operators import Floats, Ints
+from symbed.formula.operators import Floats
 from symbed.methods.clusters import settings
+from symbed.methods.clusters.space import Space
 
 _FOLDS, _POSITIONS = 5, 5
 
 
-def apartness(first: Floats, second: Floats) -> float:
-    """How clear a valley there is between two groups of rows by components, in standard errors."""
-    if min(len(first), len(second)) < _FOLDS:
-        return -np.inf
-    left, right = _projected(first, second)
-    values, start, end = np.sort(np.concatenate([left, right])), np.median(left), np.median(right)
+def have_valley(first: Space, second: Space) -> bool:
+    """Whether a window between them clearly holds fewer rows than one on either group."""
+    if min(len(first.scores), len(second.scores)) < _FOLDS:
+        return False
+    left, right = _projected(first.blurred, second.blurred)
+    order = np.argsort(values := np.concatenate([left, right]))
+    totals = np.append(0, np.concatenate([first.weights, second.weights])[order].cumsum())
+    values, start, end = values[order], np.median(left), np.median(right)
     if start >= end:
-        return -np.inf
+        return False
     # Windows of one width: a width that was fitted to a few rows would make a peak of any clump.
     widths = (end - start) * np.array(settings.WINDOWS)[:, None]
 
-    def counts(centres: Floats) -> Ints:
-        return values.searchsorted(centres + widths / 2) - values.searchsorted(centres - widths / 2)
+    def counts(centres: Floats) -> Floats:
+        lows, highs = (values.searchsorted(centres + side * widths / 2) for side in (-1, 1))
+        return totals[highs] - totals[lows]
 
     between = start + widths + (end - start - 2 * widths) * np.linspace(0, 1, _POSITIONS)
-    valleys, peaks = counts(between).min(axis=1), counts(np.array([start, end])).min(axis=1)
-    return float(_fewer(valleys, np.maximum(peaks, 1)).max())
+    floors, peaks = counts(between).min(axis=1), counts(np.array([start, end])).min(axis=1)
+    return bool(_shortfall(floors, np.maximum(peaks, 1)).max() >= settings.CLEARLY)
 
 
 def _projected(first: Floats, second: Floats) -> tuple[Floats, Floats]:
@@ -47,8 +51,9 @@ def _projected(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     return left, right
 
 
-def _fewer(count: Ints, other: Ints) -> Floats:
-    """The signed root of the binomial deviance: by how much `count` is under a valley's share."""
-    total, share = count + other, settings.VALLEY / (1 + settings.VALLEY)
-    deviance = xlogy(count, count / (total * share)) + xlogy(other, other / (total * (1 - share)))
-    return np.sign(total * share - count) * np.sqrt(2 * np.maximum(deviance, 0))
+def _shortfall(floors: Floats, peaks: Floats) -> Floats:
+    """In standard errors, under a valley's share: the signed root of the binomial deviance."""
+    totals = floors + peaks
+    expected = totals * settings.VALLEY / (1 + settings.VALLEY)
+    deviances = xlogy(floors, floors / expected) + xlogy(peaks, peaks / (totals - expected))
+    return np.sign(expected - floors) * np.sqrt(2 * np.maximum(deviances, 0))

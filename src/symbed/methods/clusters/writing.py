@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from symbed.methods.clusters.placing import Part
     from symbed.methods.clusters.scoring import Scores
 
-_TAKEN = re.compile(r"(?:score|part|share|place[123])(_+)[0-9_]+")
+_TAKEN = re.compile(r"(?:score|rule|part|share|place[123])(_+)[0-9_]+")
 
 
 class Names(NamedTuple):
@@ -42,21 +42,24 @@ def _total(summands: Sequence[Summand], constant: float) -> Tree:
     return total_of(summand for summand in (*summands, Summand(constant)) if summand.weight)
 
 
-def score_values(scores: "Scores", names: Names) -> list[Value]:
-    pairs = enumerate(zip(scores.features, scores.intercepts, strict=True))
-    return [Value(names.of("score", k), _total(f.summands, b)) for k, (f, b) in pairs]
+def score_trees(scores: "Scores") -> list[Tree]:
+    pairs = zip(scores.features, scores.intercepts, strict=True)
+    return [_total(feature.summands, intercept) for feature, intercept in pairs]
 
 
 def map_values(
-    parts: Sequence["Part"], scores: Floats, spread: float, names: Names
+    parts: Sequence["Part"], scores: Floats, trees: Sequence[Tree], spread: float, names: Names
 ) -> tuple[list[Definition], list[Tree]]:
-    """The parts' scores, shares and places, and the axes. `spread` is that of the layout."""
+    """The parts' scores, shares and places, and the axes.
+
+    `scores` and `trees` are the clusters' values and variables. `spread` is that of the layout.
+    """
     n_axes, values, shares = len(parts[0].centres), list[Value](), list[str]()
     places: list[list[Value]] = [[] for _ in range(n_axes)]
     for position, part in enumerate(parts):
         numbers = part.cluster, sum(other.cluster == part.cluster for other in parts[:position])
         weight = to_digits(part.weight, 2) * bool(np.ptp(scores[part.cluster]))
-        inherited = Summand(weight, (_variable(names.of("score", part.cluster)),))
+        inherited = Summand(weight, (trees[part.cluster],))
         rest = part.mean - (weight * scores[part.cluster] + part.markers.values).mean()
         tree = _total([inherited, *part.markers.summands], shortest(float(rest), 0.05, 0))
         values.append(Value(names.of("part", *numbers), tree))

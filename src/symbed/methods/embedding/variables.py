@@ -17,7 +17,7 @@ from symbed.methods.embedding.sparse_components import Component, Limits, Moment
 from symbed.tables.ordering import sequences
 from symbed.tables.training import Training
 from symbed.terms.balances import Parts
-from symbed.terms.members import Members, standardised
+from symbed.terms.members import Members, member_form
 from symbed.terms.rotation import varimax
 from symbed.terms.shapes import shifted
 from symbed.terms.windows import windows
@@ -139,7 +139,7 @@ class Variables:
         forms = []
         for member, sign in zip(members, signs, strict=True):
             values = self.read(tree := self.trees[member])
-            forms.append(standardised(tree, values.mean(), deviation(values), sign))
+            forms.append(member_form(tree, values.mean(), deviation(values), sign))
         return listed("mean", forms)
 
 
