@@ -29,13 +29,13 @@ class Counts(NamedTuple):
     def normalised(self) -> Floats:
         """As if every row had the median depth."""
         depths = np.maximum(self.values.sum(axis=0), 1)
-        return (self.values * (np.median(depths) / depths)).astype(np.float64)
+        return np.asarray(self.values * (np.median(depths) / depths))
 
     def rarefied(self, rng: np.random.Generator) -> Floats:
         """Thinned to one depth. Unlike division, that gives deep and shallow rows one law."""
         depths = np.maximum(self.values.sum(axis=0), 1)
         kept = np.minimum(np.quantile(depths, _SHALLOW) / depths, 1)
-        return 1.0 * rng.binomial(self.values.astype(np.int64), kept)
+        return rng.binomial(self.values.astype(np.int64), kept).astype(np.float64)
 
 
 def are_whole(values: Floats) -> bool:
