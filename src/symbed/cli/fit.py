@@ -121,6 +121,9 @@ def fit(
     unit: Annotated[
         list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", _LAW)
     ] = None,
+    curve: Annotated[
+        str | None, option("NAME", "Fit this curve, such as hill or michaelis-menten.", _LAW)
+    ] = None,
     pattern: Annotated[
         list[str] | None,
         option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", _LAW),
@@ -281,6 +284,7 @@ def fit(
         "--rises": rises or None,
         "--falls": falls or None,
         "--operators": operators,
+        "--curve": curve,
         "--pattern": pattern or None,
         "--unit": unit or None,
         "--objective": objective,

@@ -15,7 +15,7 @@ from symbed.assessment.timing import ranks_of
 from symbed.cli.advice import advice_on
 from symbed.cli.applying import write_outputs
 from symbed.cli.columns import Data
-from symbed.cli.keeping import keeping
+from symbed.cli.keeping import files_in, keeping
 from symbed.cli.options import ARGUMENTS
 from symbed.cli.reliability import reliability_tables
 from symbed.cli.screen import describe, score_table
@@ -23,7 +23,10 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.front import FrontEstimator
+from symbed.explain.curves import constants_frame
+from symbed.files.write import write_file
 from symbed.model import file
+from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 from symbed.runtime import forks
 
@@ -94,6 +97,9 @@ def fit_and_write(
     forks.chores[:] = [advise]
     with keeping(estimator._fitted, out):
         write_outputs(estimator._fitted, data.source, out / "features.csv", carried, False, chances)
+        if curve := estimator._fitted.model.curve:
+            with replacing(out / "constants.csv") as draft:
+                write_file([constants_frame(curve)], draft, ".csv")
         if is_classifier(estimator) and not chances:
             notes.info("For each class's chance, add --chances to fit, transform or export.")
         if options and options["checkpoint"].exists():
@@ -105,8 +111,7 @@ def fit_and_write(
     if advice := advise():
         with suppress(BrokenPipeError):
             print(f"\n{advice}", flush=True)
-    written = ", features.csv and report.html" if reporting else " and features.csv"
-    notes.info("Wrote model.json%s in %s", written, out)
+    notes.info("Wrote %s in %s", files_in(out), out)
 
 
 def _with_reading(fitted: Fitted, data: Data) -> Fitted:

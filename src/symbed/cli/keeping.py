@@ -11,12 +11,17 @@ from symbed.model import file
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
 
-_NAMES = ("model.json", "features.csv", "report.html")
+_NAMES = ("model.json", "features.csv", "constants.csv", "report.html")
 
 
 def outputs_in(out: Path) -> list[Path]:
     """Every file that a fit may replace."""
     return [own for name in _NAMES for own in (out / name, _earlier(out / name))]
+
+
+def files_in(out: Path) -> str:
+    """Those of a fit that are there, in words."""
+    return _joined([name for name in _NAMES if (out / name).is_file()])
 
 
 def _earlier(path: Path) -> Path:
@@ -44,9 +49,8 @@ def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        written = [name for name in _NAMES if (out / name).is_file()]
         before = f" The fit before it is in {_joined([p.name for p in earlier])}." * bool(earlier)
-        notes.warning("Kept this fit's %s in %s.%s", _joined(written), out, before)
+        notes.warning("Kept this fit's %s in %s.%s", files_in(out), out, before)
         raise
     finally:
         for path in filter(Path.is_file, moved):

@@ -87,13 +87,14 @@ def _filled(text: str) -> str:
 
 
 def _as_text(fitted: Fitted, write: Write) -> list[str]:
-    return ["\n".join(step_text(step, write) for step in fitted.model.steps)]
+    steps = "\n".join(step_text(step, write) for step in fitted.model.steps)
+    return [steps, curve_table(fitted.model.curve)]
 
 
 def _law(fitted: Fitted, write: Write) -> list[str]:
     model = fitted.model
     equations = [
-        f"{output.name} = {write(tidy(model.written_out(output.trees[0])))}"
+        _wrapped(f"{output.name} = {write(tidy(model.written_out(output.trees[0])))}")
         for output in model.results
     ]
     return [*equations, curve_table(model.curve), textwrap.fill(law_in_words(model), _WIDTH)]

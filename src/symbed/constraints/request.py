@@ -31,6 +31,8 @@ class Request:
     may_be_law: bool = True
     # Whether terms may nest, and the rules of plainness are off.
     is_free: bool = False
+    # The name of the curve to fit, in place of any search.
+    curve: str | None = None
 
     def has_operators(self, tree: Tree) -> bool:
         """A pattern brings its own."""

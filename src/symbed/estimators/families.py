@@ -96,10 +96,10 @@ def search_in_suitable_family(
 
 
 def _leaves_family_open(request: Request) -> bool:
-    """Patterns and units describe the target as it is, and a link needs `exp`."""
+    """Patterns, units and curves describe the target as it is, and a link needs `exp`."""
     is_auto = request.may_count and request.target_scale == "auto"
     has_units = request.units.known or not np.isnan(request.units.target).all()
-    is_described = request.patterns or has_units
+    is_described = request.patterns or has_units or request.curve
     return is_auto and not is_described and {"log", "exp"} <= request.operators
 
 

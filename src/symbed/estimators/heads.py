@@ -1,7 +1,7 @@
 """What an estimator with a prediction offers, once it is fitted."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.errors import SymbedError, counted, hushed, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.explain.coefficients import coefficient_table
+from symbed.explain.curves import constants_frame
 from symbed.explain.hazards import unsteady_in_words
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
@@ -23,7 +24,6 @@ from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
 from symbed.formula.tree import Tree, call, columns_of
 from symbed.glm.survival import concordance
-from symbed.model.curve import Estimate
 from symbed.model.head import Head
 from symbed.model.heads import Hazards, Ordered
 from symbed.model.intervals import with_interval
@@ -207,9 +207,8 @@ class Regressing(RegressorMixin, Predicting):
 
     @property
     def constants_(self) -> pd.DataFrame:
-        """A curve's constants, as `name`, `level`, `value` and `standard_error`."""
-        curve, names = self._fitted.model.curve, [field.name for field in fields(Estimate)]
-        return pd.DataFrame(map(astuple, curve.constants if curve else ()), columns=names)
+        """A curve's constants: `name`, `level`, `value`, `standard_error`, `is_determined`."""
+        return constants_frame(self._fitted.model.curve)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict(X)`, in the rows that have a target. Of several, the mean."""

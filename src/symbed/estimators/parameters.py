@@ -127,6 +127,7 @@ RULES = {
     ),
     "units": Rule("a mapping of columns to units", _mapping_to(lambda unit: isinstance(unit, str))),
     "target_unit": Rule("a unit", lambda value: value is None or isinstance(value, str)),
+    "curve": Rule("the name of a curve", lambda value: value is None or isinstance(value, str)),
     "max_features": whole(1, 100),
     "max_iter": whole(1, 10**9),
     "objective": one_of("balanced", "reconstruction", "neighbors"),

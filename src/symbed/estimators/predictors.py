@@ -14,6 +14,7 @@ from symbed.estimators.base import MIN_ROWS
 from symbed.estimators.families import search_in_suitable_family
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
+from symbed.estimators.parameters import has_composition
 from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import continued, is_same_task, usable_features
 from symbed.explain.card import failing_sides
@@ -72,7 +73,7 @@ class _Predictor(Predicting, FrontEstimator):
             target = target.subset(sample)
             seen = self._searched(training)
             request = self._request(seen, target, earlier, run)
-            is_draft = self._is_draft and self.style != "points"
+            is_draft = self._is_draft and self.style != "points" and not request.curve
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
             sampled = searches.Rows(seen, target)
             if self._is_trial:
@@ -112,6 +113,13 @@ class _Predictor(Predicting, FrontEstimator):
             raise SymbedError(
                 f"style='points' needs a target of two classes or of survival, not of {kind}."
             )
+        if self.get_params().get("curve"):
+            if not family.is_least_squares:
+                raise SymbedError(
+                    f"curve is for one target of numbers, not of {family.target_text}."
+                )
+            if self.require or has_composition(self.get_params()) or self.target_scale == "log":
+                raise SymbedError("curve takes no required terms, composition or log scale.")
         if self.monotone and family.is_relative:
             raise SymbedError(
                 f"monotone is for numbers or two classes, not {kind}, unless they have an order."
@@ -128,7 +136,7 @@ class _Predictor(Predicting, FrontEstimator):
     def _request(
         self, training: Training, target: Target, earlier: Fitted | None, run: "Run"
     ) -> Request:
-        from symbed.glm.unknowns import with_fitted_unknowns
+        from symbed.nonlinear.unknowns import with_fitted_unknowns
 
         categories = required_categories(training, self.require or [])
         terms = [term for term in self.require or [] if str(term) not in categories]
@@ -166,6 +174,7 @@ class _Predictor(Predicting, FrontEstimator):
             merged,
             self._tries_laws,
             is_free=self.style == "free",
+            curve=self.get_params().get("curve"),
         )
 
 
@@ -226,6 +235,7 @@ class FormulaRegressor(Regressing, _Predictor):
     family : "gaussian", "poisson" for counts, "tweedie" for amounts that are often 0, or "binomial"
         for proportions. "auto" chooses, and a note says so if it is not "gaussian".
     exposure : for counts or amounts, the column of `X` that multiplies the rate, such as years.
+    curve : the name of a curve to fit, such as "hill", in place of any search.
     """
 
     def __init__(
@@ -251,6 +261,7 @@ class FormulaRegressor(Regressing, _Predictor):
         composition: bool | Sequence[Any] = False,
         family: str = "auto",
         exposure: Any = None,
+        curve: str | None = None,
     ) -> None:
         self._hold(locals())
 

@@ -48,12 +48,18 @@ def plain(sample: Rows, whole: Rows, request: Request, seed: int, run: "Run") ->
 
     whole = Rows(*without_outliers(*whole))
     run.show(0, 100, "Looking for a law")
-    is_open = request.may_be_law and not (request.require or whole.training.part_names)
+    is_open = request.curve or (
+        request.may_be_law and not (request.require or whole.training.part_names)
+    )
     law, moves = None, 0
     if is_open and FAMILIES[whole.target.family].is_least_squares:
         with hushed():
             sample = Rows(*without_outliers(*sample))
         law, moves = find_law(*sample, request, rival, seed, run)
+    if law and (request.curve or (law.curve and law.curve.category)):
+        # No smaller model would answer the question that such a table asks.
+        run.show(100, 100, "Done")
+        return law, [law], [{"step": moves, "loss": 1 - (law.score or 0)}]
     if law and not effects.cache_info().currsize:
         request = replace(request, max_features=min(request.max_features, _BESIDE_A_LAW))
     chosen, others, history = effects()

@@ -107,7 +107,13 @@ def size_of(fitted: Fitted) -> str:
 def law_in_words(model: Model) -> str:
     """Nothing, unless the model is one equation."""
     if model.kind == "equation":
-        return "It fits these rows, but has not passed the tests for a law, so it is clipped."
+        what = "a fitted curve" if model.curve else "a fitted formula"
+        reach = (
+            "It is clipped a little beyond the training targets."
+            if model.head and model.head.limits
+            else "Trust it only a little way beyond these rows."
+        )
+        return f"This is {what}, and is not claimed to be a law. {reach}"
     if not (model.kind == "law" and model.scatter and model.head):
         return ""
     size, nodes = model.scatter.size, model.written_out(model.head.trees[0])

@@ -1,6 +1,9 @@
 """What is known of a fitted curve beside its formula."""
 
+import math
 from dataclasses import dataclass
+
+from symbed.formula.digits import to_digits
 
 
 @dataclass(frozen=True)
@@ -9,7 +12,16 @@ class Estimate:
     # The level that it is for, if it differs by a category.
     level: str | None
     value: float
-    standard_error: float
+    # None where the rows are too few to give one.
+    standard_error: float | None
+    is_determined: bool = True
+
+    @classmethod
+    def of(
+        cls, name: str, level: str | None, value: float, error: float, is_determined: bool
+    ) -> "Estimate":
+        short = to_digits(error, 2) if math.isfinite(error) else None
+        return cls(name, level, value, short, is_determined and short is not None)
 
 
 @dataclass(frozen=True)
@@ -18,3 +30,8 @@ class Curve:
     column: str
     # The formula's constants, each followed by what the field derives from it.
     constants: tuple[Estimate, ...]
+    # The column whose levels have constants of their own.
+    category: str | None = None
+    # The other curves that fit about as well, and the numbers of the rows that were left out.
+    rivals: tuple[str, ...] = ()
+    bad_rows: tuple[int, ...] = ()

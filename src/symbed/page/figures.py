@@ -1,4 +1,4 @@
-"""The page's charts: interactions, fitted curves, spectra and the search's progress."""
+"""The page's charts: interactions, spectra and the search's progress."""
 
 from typing import Any
 
@@ -9,21 +9,16 @@ from symbed.assessment.assess import Assessment
 from symbed.assessment.narrowing import narrowed
 from symbed.assessment.palette import COLOURS
 from symbed.explain.numbers import amount_text, digits_for
-from symbed.explain.outcomes import outcome_of, prediction_of
+from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import interactions_of
-from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted
-from symbed.model.results import outputs_of
-from symbed.page.charts import GREY, Series, chart, percent
+from symbed.page.charts import Series, chart, percent
 from symbed.page.values import short
 from symbed.tables.ordering import is_ordered, runs
 from symbed.tables.training import Training, inputs_of, leaves_of
 
-_MOST_INTERACTIONS, _MOST_STEPS, _MOST_DOTS, _POINTS = 3, 1000, 1000, 200
-# A column that spans this factor is drawn on a log scale, as doses are.
-_WIDE = 100
+_MOST_INTERACTIONS, _MOST_STEPS = 3, 1000
 
 
 def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, Any]]:
@@ -50,54 +45,6 @@ def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[
             drawn.append(panel)
         views.append({"along": subject, "by": by, "what": what, "panels": drawn})
     return views
-
-
-def fitted_curve(assessment: Assessment) -> tuple[dict[str, Any], dict[str, Any]] | None:
-    """With its residuals, if the model reads one number, and maybe a category."""
-    fitted, rubric = assessment.estimator._fitted, assessment._problem.rubric
-    numbers, model = list(fitted.fills), fitted.model
-    if (
-        not (
-            rubric and outcome_of(model).is_amount and len(numbers) == 1 and len(model.columns) < 3
-        )
-        or model.exposure
-        or fitted.by_name[numbers[0]].kind == "date"
-    ):
-        return None
-    (name,), every = numbers, slice(None, None, -(-len(rubric.target) // _MOST_DOTS))
-    frame, actual = assessment._problem.frame[every], rubric.target[every].to_numpy(float)
-    x, by = Table(frame).numbers(name), next((c for c in model.columns if c != name), None)
-    levels = Table(frame).texts(by).to_numpy(str) if by else np.full(len(x), "")
-    if len(kinds := np.unique(levels)) > len(COLOURS) or len(np.unique(x[x == x])) < 4:
-        return None
-    errors = actual - outputs_of(model, fitted.fills, Table(frame))["prediction"].to_numpy()
-    least = x[x > 0].min(initial=np.inf)
-    is_log = (
-        np.nanmin(x) >= 0 and np.nanmax(x) > _WIDE * least and np.nanmedian(x) < np.nanmax(x) / 8
-    )
-    # On a log scale, 0 stands a decade below the rest.
-    zero = np.floor(np.log10(least)) - 1 if is_log else 0.0
-    across = np.log10(np.maximum(x, 10**zero)) if is_log else x
-    grid = np.linspace(np.nanmin(across), np.nanmax(across), _POINTS)
-    banded = with_interval(fitted, 0.9 if model.spreads else None).model
-    curves, residuals = [], [Series(grid[[0, -1]], [0, 0], GREY, "dashes")]
-    for kind, colour in zip(kinds, COLOURS, strict=False):
-        rows = {name: 10**grid if is_log else grid} | ({by: np.full(_POINTS, kind)} if by else {})
-        outputs, is_kind = outputs_of(banded, fitted.fills, Table(rows)), levels == kind
-        if model.spreads:
-            outline: Floats = np.append(outputs["low"], outputs["high"][::-1])
-            curves.append(Series(np.append(grid, grid[::-1]), outline, colour, "band"))
-        curves.append(Series(grid, outputs["prediction"], colour, name=short(kind)))
-        curves.append(Series(across[is_kind], actual[is_kind], colour, "dots"))
-        residuals.append(Series(across[is_kind], errors[is_kind], colour, "dots"))
-
-    def text(value: float, digits: int) -> str:
-        return amount_text(10**value * (value > zero), 2) if is_log else amount_text(value, digits)
-
-    label, texts = f"{name} (log scale)" if is_log else name, (text, amount_text)
-    return chart((label, rubric.name), curves, texts), chart(
-        (label, "Actual less predicted"), residuals, texts
-    )
 
 
 def progress(history: list[dict[str, Any]], unit: str) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ from symbed.assessment.palette import COLOURS, RAMP
 from symbed.assessment.scores import LOWER_IS_BETTER
 from symbed.assessment.validate import Validation
 from symbed.errors import SymbedError
-from symbed.explain.curves import constant_rows, curve_title
+from symbed.explain.curves import constant_rows, curve_remarks
 from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
@@ -35,6 +35,7 @@ from symbed.page.cards import card_view, cut_off_view
 from symbed.page.charts import calibration_chart
 from symbed.page.clusters import are_several, clusters_view, profile_view
 from symbed.page.copies import WHERE, texts_of
+from symbed.page.curves import fitted_curve, multiples_of
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
 from symbed.page.scales import scales_view
 from symbed.page.sizes import shown_models, sizes_view
@@ -135,7 +136,8 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         fitted=fitted,
         outcome=outcome,
         law=law_in_words(fitted.model),
-        curve=(curve := fitted.model.curve) and (curve_title(curve), constant_rows(curve)),
+        curve=(curve := fitted.model.curve) and (constant_rows(curve), curve_remarks(curve)),
+        multiples=multiples_of(assessment),
         axes=axes,
         effects=effects_view(assessment),
         curves=survival_view(rubric, assessment.predictions, "Held-out rows"),
@@ -156,7 +158,7 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         card=card_view(assessment, fitted),
         cut_off=cut_off,
         dots=dots_of(fitted, Table(assessment._problem.frame), each) if has_clusters else None,
-        through=figures.fitted_curve(assessment),
+        through=fitted_curve(assessment),
         spectrum=None if is_cluster_map else figures.spectrum(assessment),
         progress=figures.progress(fitted.history, "Generation" if is_evolved else "Moves"),
         ratios=_ratios(fitted),

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from symbed.formula.tree import Statistic, Tree, statistic
-from symbed.glm.tuning import Residual
+from symbed.nonlinear.least_squares import Residual
 
 
 def with_better_ranges(

@@ -11,13 +11,13 @@ from symbed.formula.operators import Bools, Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
 from symbed.glm.likelihood import standardised, with_ones
-from symbed.glm.rounding import constants_of
 from symbed.glm.tweedie import POWER
 from symbed.model.head import by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model
 from symbed.model.outputs import computed
 from symbed.model.trust import Spread
+from symbed.nonlinear.constants import constants_of
 from symbed.tables.target import Target
 
 # The errors' size follows at most so many things, each of which passes a score test at this.

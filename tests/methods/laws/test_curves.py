@@ -9,8 +9,8 @@ import symbed
 from symbed import FormulaRegressor
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import unknowns_of
-from symbed.glm.guesses import roles_in
 from symbed.methods.laws.curves.catalogue import FORMS
+from symbed.nonlinear.guesses import roles_in
 
 # Treloar (1974), as in Bates and Watts (1988): the rate of an enzyme with and without puromycin.
 CONCENTRATIONS = np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
@@ -80,7 +80,7 @@ def test_a_curve_that_is_no_law_is_clipped_printed_and_saved(cli):
     table.assign(rate=TREATED + UNTREATED).to_csv("t.csv", index=False)
     said = " ".join(cli("fit", "t.csv", "--target", "rate", "--folds", "2")[1].split())
     model = symbed.load("symbed-out/model.json")
-    assert ", untreated" in said and "has not passed the tests for a law" in said
+    assert ", untreated" in said and "a fitted curve, and is not claimed to be a law" in said
     assert not model.is_law_ and str(model.equation_).startswith('clip(lookup(state, "treated": ')
     assert list(model.constants_["level"][:2]) == ["treated", "untreated"]
     assert "Standard error" in Path("symbed-out/report.html").read_text(encoding="utf-8")
@@ -93,7 +93,7 @@ def test_a_curves_place_may_differ_by_level():
     y = 8 + 90 / (1 + (X["dose"] / X["drug"].map({"A": 3e-8, "B": 2e-6})) ** 1.3)
     found = constants(fitted(X, y + np.random.default_rng(0).normal(size=44)))
     np.testing.assert_allclose(found.loc["EC50", "value"], [3e-8, 2e-6], rtol=0.1)
-    assert found.loc["Hill slope", "value"] == pytest.approx(1.3, abs=0.1)
+    np.testing.assert_allclose(found.loc["Hill slope", "value"], 1.3, atol=0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -125,6 +125,7 @@ def test_a_curve_with_a_pattern_left_is_no_law():
 def test_terms_that_cancel_make_no_curve():
     model = fitted(*measured("t^3 - 14*t^2 + 50*t", np.linspace(0.5, 10, 30)))
     assert "rates" not in (model.curve_ or "") and "peaks" not in (model.curve_ or "")
+    assert model.front_["score"].max() > 0.98
 
 
 def test_size_limits_do_not_make_a_law_of_a_poor_formula():

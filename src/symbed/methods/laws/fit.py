@@ -10,24 +10,27 @@ import pandas as pd
 
 from symbed.constraints.request import Request
 from symbed.constraints.rescaling import Rescaling, note_fallback, without_faint_inputs
+from symbed.errors import SymbedError
 from symbed.formula.algebra import tidy
 from symbed.formula.digits import roundest
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.methods.laws import settings
+from symbed.methods.laws.curves.expected import Expected, expected_curve, named_curve, note_bad_rows
 from symbed.methods.laws.curves.fit import curve_among
 from symbed.methods.laws.fitting import Trace
 from symbed.methods.laws.fitting import fit as fit_numbers
 from symbed.methods.laws.models import model_of
 from symbed.methods.laws.passes import among_products
 from symbed.methods.laws.ranges import over_ranges
-from symbed.methods.laws.sample import ADDITIVE, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.search import Candidate, Search
 from symbed.methods.laws.starts import loosened
 from symbed.methods.laws.structure import numbers_in, price_of
-from symbed.methods.laws.verdict import Claim, beats, holds_outside, is_simple, leaves_only_noise
+from symbed.methods.laws.verdict import Claim, Standing, beats, is_close, is_simple, standing_of
 from symbed.methods.laws.writing import multiplied_out, tree_of, with_whole_bases
 from symbed.model.model import Model
+from symbed.nonlinear.noise import ADDITIVE
 from symbed.runtime.run import Run
 from symbed.tables.copies import independent_share
 from symbed.tables.ordering import sequences
@@ -56,12 +59,47 @@ def fit(
         features = np.column_stack(list(map(training.reader(rows), model.features)))
         return model.head.predict(features) / rescaling.unit
 
+    training_seen, target_seen = rescaling.training, rescaling.target(target)
     with np.errstate(all="ignore"):
-        rows = _Rows(rescaling.training, rescaling.target(target), seed)
-        law, moves = _search(rows, request, rival, rival_on, run)
+        law, moves = _expected(training_seen, target_seen, request, rival, rival_on), 0
+        if not law:
+            law, moves = _search(
+                _Rows(training_seen, target_seen, seed), request, rival, rival_on, run
+            )
     if law and not (law := rescaling.model(law, request.max_nodes)):
         note_fallback()
     return law, moves
+
+
+def _expected(
+    training: Training,
+    target: Target,
+    request: Request,
+    rival: Callable[[], Model],
+    rival_on: Callable[[Ints], Floats],
+) -> Model | None:
+    """The curve that the user names, or that the table's design implies."""
+    if request.curve:
+        found: Expected | None = named_curve(training, target, request.curve)
+    else:
+        is_open = request.target_scale != "log" and not request.patterns
+        found = expected_curve(training, target, request) if is_open else None
+    if not found:
+        return None
+    claim, fit = found.claim, found.fit
+    if not (found.is_trusted or beats(claim, rival(), rival_on(fit.series.rows[~fit.is_bad]))):
+        return None
+    standing = Standing.CLIPPED if fit.series.category else standing_of(claim)
+    if request.curve and standing is Standing.CLIPPED:
+        # As a typed formula is, it is trusted beyond the rows.
+        standing = Standing.FITTED
+    if model := model_of(claim, standing, training, request):
+        note_bad_rows(fit, target)
+    elif request.curve:
+        raise SymbedError(
+            f"The curve {request.curve!r} does not fit within max_nodes, max_features and monotone."
+        )
+    return model
 
 
 class _Rows:
@@ -125,22 +163,36 @@ def _search(
         curve, more = curve_among(training, rows.order, sample_of, bar, request, run)
         claims, moves = [*claims, curve] if curve else claims, moves + more
 
-    # 3. Take the likeliest that is simple, as good as the plain model, and can be written.
-    has_more = bool(training.gaps) or (training.positions < 0).any()
+    # 3. Take the likeliest that passes the tests, and can be written.
     claims.sort(key=_total)
     for claim in (claim for claim in claims if _total(claim) < _total(claims[0]) + settings.NEAR):
-        if not (claim.is_exact or is_simple(claim, training, rows.order)):
-            continue
-        is_law = claim.is_exact or (leaves_only_noise(claim) and holds_outside(claim))
-        # Nothing beats pure noise, but only the plain model reads all categories and empty cells.
-        is_sure = claim.is_exact or (is_law and claim.left < settings.CLEAR / 4 and not has_more)
-        if not (
-            is_sure or ((is_law or _fits(claim)) and beats(claim, rival(), rival_on(rows.order)))
+        standing = standing_of(claim)
+        if _is_accepted(claim, standing, rows, rival, rival_on) and (
+            model := model_of(claim, standing, training, request)
         ):
-            continue
-        if model := model_of(claim, is_law, training, request):
             return model, moves
     return None, moves
+
+
+def _is_accepted(
+    claim: Claim,
+    standing: Standing,
+    rows: _Rows,
+    rival: Callable[[], Model],
+    rival_on: Callable[[Ints], Floats],
+) -> bool:
+    """It is exact; or else it is simple, fits closely, and is as good as the plain model."""
+    training = rows.training
+    if claim.is_exact:
+        return True
+    if not is_simple(claim, training, rows.order):
+        return False
+    if standing is Standing.CLIPPED:
+        return is_close(claim) and beats(claim, rival(), rival_on(rows.order))
+    # Nothing beats pure noise, but only the plain model reads all categories and empty cells.
+    reads_all = not training.gaps and (training.positions >= 0).all()
+    is_sure = reads_all and claim.left < settings.CLEAR / 4
+    return bool(is_sure or beats(claim, rival(), rival_on(rows.order)))
 
 
 def _total(claim: Claim) -> float:
@@ -149,16 +201,6 @@ def _total(claim: Claim) -> float:
         getattr(node, "name", "") in ("add", "sub", "exp") for node in claim.tree
     )
     return claim.loss + claim.price + settings.NAMELESS * (not (claim.curve or is_power_law))
-
-
-def _fits(claim: Claim) -> bool:
-    """Whether what is no law may still stand in for plain effects."""
-    if not claim.curve:
-        return claim.left < settings.CLEAR / 4
-    # A curve follows the median, which much relative noise parts from the mean.
-    is_close = not claim.scatter.is_relative or claim.scatter.size < 2 * settings.SCATTER
-    is_alone = claim.sample.n_amounts == 1
-    return is_close and claim.left < (2 * settings.FAINT if is_alone else settings.CLEAR)
 
 
 def _among_formulas(

@@ -1,4 +1,8 @@
-"""Fits a law's free numbers by Levenberg–Marquardt, with reverse-mode derivatives."""
+"""Fits a law's free numbers by Levenberg–Marquardt, with reverse-mode derivatives.
+
+The shared fitter is not used, as the search also needs the slope in each sum and product, to see
+where a term is missing. One backward pass gives those and the Jacobian.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula.operators import OPERATORS, Floats
-from symbed.methods.laws.sample import Noise, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.structure import BRACKETS, Factor, Law, Number, Product
+from symbed.nonlinear.noise import Noise
 
 # Passes the law's slope in a part down to that part's own parts.
 _Back = Callable[[Any], None]

@@ -11,7 +11,7 @@ from symbed.methods.laws import settings
 from symbed.methods.laws.catalogue import Entries
 from symbed.methods.laws.fitting import Trace
 from symbed.methods.laws.pursuit import basis_of
-from symbed.methods.laws.sample import Noise, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.starts import loosened, raise_by
 from symbed.methods.laws.structure import (
     BRACKETS,
@@ -24,6 +24,7 @@ from symbed.methods.laws.structure import (
     products_in,
     sums_in,
 )
+from symbed.nonlinear.noise import Noise
 
 
 def grown(

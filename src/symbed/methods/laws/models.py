@@ -13,23 +13,28 @@ from symbed.formula.evaluator import compute
 from symbed.formula.tree import Column, Lookup, Statistic, Tree, expanded, numeric_columns_of
 from symbed.glm.equations import widened
 from symbed.methods.laws import settings
-from symbed.methods.laws.verdict import Claim
+from symbed.methods.laws.verdict import Claim, Standing
 from symbed.methods.laws.writing import in_features
 from symbed.model.head import Head
 from symbed.model.model import Model
 from symbed.tables.training import Training
 
 
-def model_of(claim: Claim, is_law: bool, training: Training, request: Request) -> Model | None:
-    """None if it cannot be written within the limits. What is no law is clipped."""
-    tree, sample = claim.tree, claim.sample
+def model_of(
+    claim: Claim, standing: Standing, training: Training, request: Request
+) -> Model | None:
+    """None if it cannot be written within the limits."""
+    tree, sample, is_law = claim.tree, claim.sample, standing is Standing.LAW
+    is_clipped = standing is Standing.CLIPPED
     parts = in_features(tree, request.max_nodes, request.max_features)
     if parts is None or not np.isfinite(training.reader()(tree)).all():
         return None
     lows = {
         name: float(training.reader()((Column(name),)).min()) for name in numeric_columns_of(tree)
     }
-    floors = _raised(tree, floors_of([tree], lows, request.monotone, is_law), lows, training)
+    floors = _raised(
+        tree, floors_of([tree], lows, request.monotone, not is_clipped), lows, training
+    )
     target = sample.target / np.abs(sample.target).max()
     misses = target - claim.values / np.abs(sample.target).max()
     variance = np.cov(target, aweights=sample.weights, bias=True)
@@ -39,7 +44,7 @@ def model_of(claim: Claim, is_law: bool, training: Training, request: Request) -
     model = Model.of(
         parts[0],
         kind="law" if is_law else "equation",
-        head=Head((parts[1],), limits=() if is_law else limits),
+        head=Head((parts[1],), limits=limits if is_clipped else ()),
         score=float(1 - misses**2 @ sample.weights / sample.n / variance),
         floors=floors,
         scatter=claim.scatter if is_law else None,

@@ -11,10 +11,11 @@ from symbed.formula.tree import columns_of
 from symbed.methods.laws import settings, starts
 from symbed.methods.laws.catalogue import Catalogue, Entries
 from symbed.methods.laws.pursuit import pursue
-from symbed.methods.laws.sample import ADDITIVE, MIXED, RELATIVE, Sample, log_size
+from symbed.methods.laws.sample import Sample, log_size
 from symbed.methods.laws.search import Candidate, Search
 from symbed.methods.laws.structure import BRACKETS, Factor, Product, columns_in, monomial
 from symbed.methods.laws.survey import Finding, Survey
+from symbed.nonlinear.noise import ADDITIVE, MIXED, RELATIVE
 
 _PASSES, _QUIET = 4, 0.06
 # The share of the variance above which a target is noisy, and how much more than the plain model a

@@ -8,13 +8,13 @@ import numpy as np
 from symbed.constraints.request import Request
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import MEMBER, Column, Statistic, Tree, call, constant, count_nodes
-from symbed.glm.rounding import constants_of, set_constants
-from symbed.glm.tuning import tuned
 from symbed.methods.laws import settings
 from symbed.methods.laws.pursuit import basis_of, pursue
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.snapping import roundest
 from symbed.methods.laws.structure import Law, Product, free, monomial
+from symbed.nonlinear.constants import constants_of, set_constants
+from symbed.nonlinear.least_squares import tuned
 from symbed.runtime.run import Run
 from symbed.tables.ordering import runs, smoothness
 from symbed.tables.training import Training

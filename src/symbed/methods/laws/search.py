@@ -16,7 +16,7 @@ from symbed.methods.laws.catalogue import Catalogue, Entries
 from symbed.methods.laws.dimensions import MismatchError, dimension_of
 from symbed.methods.laws.fitting import Trace, fit
 from symbed.methods.laws.growth import expanded, grown, trimmed
-from symbed.methods.laws.sample import MIXED, RELATIVE, Noise, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.snapping import prune, snap
 from symbed.methods.laws.structure import (
     BRACKETS,
@@ -35,6 +35,7 @@ from symbed.methods.laws.structure import (
 )
 from symbed.methods.laws.survey import Finding, Survey
 from symbed.methods.laws.writing import brackets_in, multiplied_out, tree_of
+from symbed.nonlinear.noise import MIXED, RELATIVE, Noise
 from symbed.runtime.run import Run
 
 

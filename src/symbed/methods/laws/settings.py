@@ -8,6 +8,10 @@ MOST_COLUMNS = 9
 GAPS = 0.2
 # The rows that a curve needs, and the most that it is picked on.
 FEWEST_FOR_A_CURVE, CURVE_ROWS = 6, 300
+# A curve's column has this many values. The search shares constants among so many levels at most.
+FEWEST_VALUES, MOST_LEVELS = 4, 12
+# Another curve fits about as well if it is within so many nats. So many of those are named.
+ALIKE, MOST_RIVALS = 3.0, 3
 
 # A law leaves this share of the variance; or up to the second, if its scatter is within the third
 # of the target's size and holds no pattern.
@@ -21,6 +25,8 @@ HELD_OUT_RATIO = 2.0
 # A law's residuals may be this alike from row to row, in standard deviations, and a polynomial must
 # leave this share of them.
 RUNS, PATTERN = 3.5, 0.8
+# The level of the test for a smooth pattern in the residuals of one column, and its polynomials.
+LACK_OF_FIT, MORE_DEGREES = 0.005, 4
 # The share of the rows that are outer ones, and how many times the scatter a law may miss them by.
 OUTER, OUTER_RATIO = 0.2, 3.0
 # The largest power in a law. A whole one may be twice as large.

@@ -11,7 +11,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.pi import PI
 from symbed.formula.tree import call, constant
 from symbed.methods.laws.fitting import Trace, fit, move
-from symbed.methods.laws.sample import Noise, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.structure import (
     BRACKETS,
     Factor,
@@ -25,6 +25,7 @@ from symbed.methods.laws.structure import (
     multiply,
     sums_in,
 )
+from symbed.nonlinear.noise import Noise
 
 _RATIOS = {Fraction(a, b) for a in range(1, 11) for b in (1, 2, 3, 4)} | {
     Fraction(1, 6),

@@ -9,7 +9,7 @@ from symbed.methods.laws import settings
 from symbed.methods.laws.catalogue import Entries
 from symbed.methods.laws.fitting import Trace
 from symbed.methods.laws.pursuit import pursue, shortlist
-from symbed.methods.laws.sample import MIXED, RELATIVE, Noise, Sample, log_size
+from symbed.methods.laws.sample import Sample, log_size
 from symbed.methods.laws.structure import (
     BRACKETS,
     Factor,
@@ -22,6 +22,7 @@ from symbed.methods.laws.structure import (
     multiply,
     numbers_in,
 )
+from symbed.nonlinear.noise import MIXED, RELATIVE, Noise
 
 
 def _solved(rows: Floats, target: Floats) -> Floats:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtri
+from scipy.stats import rankdata
 
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints, Operator
@@ -22,10 +24,11 @@ from symbed.formula.tree import (
 )
 from symbed.methods.laws import settings
 from symbed.methods.laws.residuals import serial_score
-from symbed.methods.laws.sample import ADDITIVE, RELATIVE, Noise, Sample
+from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.survey import Survey
 from symbed.model.curve import Curve
 from symbed.model.model import Model, Scatter
+from symbed.nonlinear.noise import ADDITIVE, RELATIVE, Noise
 from symbed.tables.ordering import sequences
 from symbed.tables.training import Training
 
@@ -46,6 +49,8 @@ class Claim(NamedTuple):
     curve: Curve | None = None
     # Whether it is a power law, or else short and round.
     is_neat: bool = False
+    # A curve that can follow almost any target is none, however well it fits.
+    may_be_law: bool = True
 
     @property
     def misses(self) -> Floats:
@@ -71,6 +76,30 @@ class Claim(NamedTuple):
         misses = (self.sample.target - self.values) / (self.noise.sizes if is_relative else 1)
         size = 0.0 if self.left < 1e-22 else math.sqrt(np.mean(misses**2))
         return Scatter(to_digits(size, 2), is_relative)
+
+
+class Standing(Enum):
+    LAW = auto()
+    # It holds beyond the rows, but its form is no evidence of a mechanism.
+    FITTED = auto()
+    # It may be trusted only near the rows.
+    CLIPPED = auto()
+
+
+def standing_of(claim: Claim) -> Standing:
+    if not (claim.is_exact or (leaves_only_noise(claim) and holds_outside(claim))):
+        return Standing.CLIPPED
+    return Standing.LAW if claim.may_be_law or claim.is_exact else Standing.FITTED
+
+
+def is_close(claim: Claim) -> bool:
+    """Whether what is no law may still stand in for plain effects."""
+    if not claim.curve:
+        return claim.left < settings.CLEAR / 4
+    # A curve follows the median, which much relative noise parts from the mean.
+    is_near = not claim.scatter.is_relative or claim.scatter.size < 2 * settings.SCATTER
+    is_alone = claim.sample.n_amounts == 1
+    return is_near and claim.left < (2 * settings.FAINT if is_alone else settings.CLEAR)
 
 
 def is_simple(claim: Claim, training: Training, rows: Ints) -> bool:
@@ -109,7 +138,22 @@ def leaves_only_noise(claim: Claim) -> bool:
         return False
     misses = np.clip(claim.misses, *np.quantile(claim.misses, [0.02, 0.98]))
     runs = max(serial_score(misses, x) for x in (claim.values, *_inputs(claim)))
-    return runs < settings.RUNS and Survey(sample).of(misses, []).unexplained > settings.PATTERN
+    if runs >= settings.RUNS or (
+        len(inputs := _inputs(claim)) == 1 and _lacks_fit(claim, inputs[0])
+    ):
+        return False
+    return Survey(sample).of(misses, []).unexplained > settings.PATTERN
+
+
+def _lacks_fit(claim: Claim, x: Floats) -> bool:
+    """By the F test of a polynomial in the residuals, with a few more terms than were fitted."""
+    degree, residuals = claim.n_numbers + settings.MORE_DEGREES - 1, claim.misses
+    if (freedom := len(x) - degree - 1) < 3 or len(np.unique(x)) <= degree:
+        return False
+    basis = np.polynomial.legendre.legvander(2 * rankdata(x) / len(x) - 1, degree)
+    left = residuals - basis @ np.linalg.lstsq(basis, residuals)[0]
+    ratio = (residuals @ residuals / (left @ left) - 1) * freedom / settings.MORE_DEGREES
+    return bool(ratio > fdtri(settings.MORE_DEGREES, freedom, 1 - settings.LACK_OF_FIT))
 
 
 def holds_outside(claim: Claim) -> bool:

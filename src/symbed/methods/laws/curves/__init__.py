@@ -1,5 +1,8 @@
-"""The curves that laboratories measure, along one column.
+"""The curves that laboratories measure, along one column. `catalogue` lists them as patterns.
 
-`catalogue` lists them as patterns, `axis` picks the column and what stands beside it, `search`
-fits them and picks one that `soundness` allows, and `constants` settles and rounds its numbers.
+`expected` fits the curve that the user names, or that the `design` of a `series` implies, and
+`by_level` gives each level its own constants.
+
+Any other table goes to `fit`: `axis` picks the column and what stands beside it, and `search` fits
+every curve and picks one that `soundness` allows. `reporting` lists the constants of either.
 """

@@ -15,8 +15,8 @@ from symbed.methods.laws import settings
 from symbed.methods.laws.sample import Sample
 from symbed.tables.training import Training
 
-# The most columns that are tried as the axis, and that stand beside it; and a category's levels.
-_TRIED, _BESIDE, _LEVELS = 8, 3, 12
+# The most columns that are tried as the axis, and that stand beside it.
+_TRIED, _BESIDE = 8, 3
 # In nats: what a column beside the curve must gain, apart from being picked.
 _PRICE = 4.0
 
@@ -45,7 +45,7 @@ def best_axis(training: Training, rows: Ints, sample: Sample) -> Axis | None:
     groups: list[tuple[Groups | None, Any]] = [(None, np.zeros(len(y)))]
     for column in training.columns:
         names = ("true", "false") if column.levels == ("true",) else column.indicators
-        if 2 <= len(names) <= _LEVELS:
+        if 2 <= len(names) <= settings.MOST_LEVELS:
             levels = np.array([read((Category(column.name, level),)) for level in names])
             if levels.sum(axis=1).min() >= 3 and levels.any(axis=0).all():
                 groups.append((Groups(column.name, names), levels.argmax(axis=0)))

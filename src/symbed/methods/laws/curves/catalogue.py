@@ -1,13 +1,19 @@
 """The usual curves, as patterns in `x`. A new one is one line."""
 
-import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from symbed.errors import SymbedError, suggestion
+from symbed.formula.digits import roundest
+from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
-from symbed.formula.tree import Tree, Unknown, call, unknowns_of
-from symbed.glm.guesses import roles_in
+from symbed.formula.tree import Column, Tree, Unknown, call, constant, fold, substitute, unknowns_of
+from symbed.nonlinear.guesses import Role, roles_in
 from symbed.terms.patterns import ARGUMENT
+from symbed.terms.shapes import shifted
 
 
 class Form(NamedTuple):
@@ -20,6 +26,15 @@ class Form(NamedTuple):
     price: float = 0.0
     # Whether moving the origin of `x` only changes its amplitudes and phases.
     starts_anywhere: bool = False
+
+    @property
+    def roles(self) -> list[Role]:
+        return roles_in(substitute(self.tree, {ARGUMENT: (Column("x"),)}))[0]
+
+    @property
+    def is_descriptive(self) -> bool:
+        """Whether it can follow almost any smooth target, so that a close fit is no law."""
+        return self.name.startswith(("ratio of a line", "ratio of two", "broken line"))
 
 
 def _form(
@@ -134,6 +149,12 @@ FORMS = (
     _form("ratio of a line to a parabola", "?*x/(1 + ?*x + ?*x^2)", "a1, b1, b2", 2),
     _form("ratio of a line to a parabola", "(? + ?*x)/(1 + ?*x + ?*x^2)", "a0, a1, b1, b2", 2),
     _form("ratio of two parabolas", "(? + ?*x + ?*x^2)/(1 + ?*x + ?*x^2)", "a0, a1, a2, b1, b2", 2),
+    _form(
+        "ratio of two cubics",
+        "(? + ?*x + ?*x^2 + ?*x^3)/(1 + ?*x + ?*x^2 + ?*x^3)",
+        "a0, a1, a2, a3, b1, b2, b3",
+        3,
+    ),
     _form("line with a plateau", "?*min(x, ?)", "slope, break", 1, rest="baseline"),
     _form("line from a threshold", "?*max(x - ?, 0)", "slope, break", 1, rest="baseline"),
     _form("broken line", "?*max(x - ?, 0)", "change of slope, break", 1, rest=_SLOPED),
@@ -142,14 +163,97 @@ OPTIONAL = ("plateau", "baseline")
 EXPONENTS = ("exponent", "Hill slope", "shape")
 # With another sign, these would make another curve than the one named.
 POSITIVE = ("maximum (Vmax)", "half-saturation (Km)", "Hill slope", "shape")
-# What the field says beside a constant, as a factor and a power of it.
-DERIVED = {
-    "time constant": ("half-life", math.log(2), 1),
-    "growth time": ("doubling time", math.log(2), 1),
-    "width (SD)": ("full width at half height", math.sqrt(8 * math.log(2)), 1),
-    "half width": ("full width at half height", 2, 1),
-    "angular frequency": ("period", math.tau, -1),
+# These must lie among the values of the column, or the data do not determine them.
+LANDMARKS = ("EC50", "half-saturation", "midpoint", "steepest point", "centre", "break", "vertex")
+# The names by which a user asks for a curve.
+NAMES = {
+    "line": "straight line",
+    "hill": "Hill curve",
+    "logistic": "logistic curve",
+    "gompertz": "Gompertz curve",
+    "michaelis-menten": "saturation (Michaelis-Menten)",
+    "saturation-on-baseline": "saturation on a baseline",
+    "decay": "exponential decay",
+    "approach": "exponential approach",
+    "growth": "exponential growth",
+    "two-rates": "exponential decay with two rates",
+    "three-rates": "exponential decay with three rates",
+    "absorption": "absorption and elimination",
+    "weibull": "stretched exponential (Weibull)",
+    "gaussian": "Gaussian peak",
+    "gaussian-on-slope": "Gaussian peak on a slope",
+    "two-gaussians": "two Gaussian peaks",
+    "two-gaussians-on-slope": "two Gaussian peaks on a slope",
+    "three-gaussians": "three Gaussian peaks",
+    "lorentzian": "Lorentzian peak",
+    "two-lorentzians": "two Lorentzian peaks",
+    "three-lorentzians": "three Lorentzian peaks",
+    "wave": "wave",
+    "wave-on-slope": "wave on a slope",
+    "damped-wave": "damped wave",
+    "two-waves": "two waves",
+    "three-waves": "three waves",
+    "power": "power law",
+    "power-from-offset": "power law from an offset",
+    "logarithm": "logarithm",
+    "arrhenius": "Arrhenius curve",
+    "antoine": "Antoine curve",
+    "parabola": "parabola",
+    "reciprocal": "ratio of a constant to a line",
+    "line-over-parabola": "ratio of a line to a parabola",
+    "ratio-of-parabolas": "ratio of two parabolas",
+    "ratio-of-cubics": "ratio of two cubics",
+    "plateau": "line with a plateau",
+    "threshold": "line from a threshold",
+    "broken-line": "broken line",
 }
+
+
+def forms_named(name: str) -> list[Form]:
+    """By its short name, or by one that a fitted curve reports. Letter case does not matter."""
+    full = NAMES.get(re.sub("[ _]", "-", name.lower()), name).lower()
+    if not (forms := [form for form in FORMS if full in form.name.lower().split("|")]):
+        hint = suggestion(name.lower(), NAMES)
+        raise SymbedError(f"There is no curve {name!r}.{hint} Choose from {', '.join(NAMES)}.")
+    # The field's Hill curve has four constants.
+    return forms if "EC50" in forms[0].labels else list(with_variants(forms))
+
+
+def with_variants(forms: Iterable[Form]) -> Iterator[Form]:
+    for form in forms:
+        yield from filter(None, (form, without_baseline(form)))
+
+
+def along(form: Form, tree: Tree, column: Tree, x: Floats) -> Tree:
+    """Far from 0, as with years, an amplitude or a phase is given at a round origin nearby."""
+    low, width = float(x.min()), float(np.ptp(x))
+    if not form.starts_anywhere or abs(low) < 2 * width:
+        return substitute(tree, {ARGUMENT: column})
+    origin = roundest(low - width / 4, low, low)
+
+    def apply(operator: Operator, parts: list[Tree]) -> Tree:
+        is_turned = operator.name == "neg" and parts[0] == (ARGUMENT,)
+        return call("sub", constant(origin), column) if is_turned else call(operator.name, *parts)
+
+    return substitute(fold(tree, lambda leaf: (leaf,), apply), {ARGUMENT: shifted(column, origin)})
+
+
+def in_field_order(form: Form, constants: Floats) -> Floats:
+    """Of levels by constants: those that can trade places, in the order that the field uses.
+
+    Elimination is slower than absorption. Like parts go by their second constant: the fastest rate,
+    or the leftmost peak, is first.
+    """
+    if form.name == NAMES["absorption"]:
+        is_swapped = constants[:, 1:2] < constants[:, 2:]
+        return np.where(is_swapped, constants[:, [0, 2, 1]] * [-1, 1, 1], constants)
+    numbered = [label for label in form.labels if label[-2:] in (" 1", " 2", " 3")]
+    size = sum(label.endswith(" 1") for label in numbered)
+    if size < 2 or size == len(numbered) or form.price < 0:
+        return constants
+    parts = constants[:, : len(numbered)].reshape(len(constants), -1, size)
+    parts = np.take_along_axis(parts, np.argsort(parts[:, :, 1:2], axis=1), axis=1)
+    return np.hstack([parts.reshape(len(constants), -1), constants[:, len(numbered) :]])
 
 
 def with_patterns(patterns: Sequence[Tree]) -> Iterator[Form]:

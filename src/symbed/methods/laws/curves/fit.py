@@ -1,25 +1,29 @@
 """The search for a curve, step by step."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.formula.algebra import summands_of, total_of
-from symbed.formula.digits import shortest, to_digits
+from symbed.formula.digits import shortest
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Lookup, Node, columns_of, with_unknowns
-from symbed.glm.patterns import Pattern
 from symbed.methods.laws import settings
 from symbed.methods.laws.curves.axis import Axis, best_axis
-from symbed.methods.laws.curves.catalogue import DERIVED
-from symbed.methods.laws.curves.constants import in_usual_form, rounded, settled
-from symbed.methods.laws.curves.search import CurveSearch, Trial
+from symbed.methods.laws.curves.catalogue import in_field_order
+from symbed.methods.laws.curves.reporting import estimates_of
+from symbed.methods.laws.curves.search import CurveSearch
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.verdict import Claim
-from symbed.model.curve import Curve, Estimate
+from symbed.model.curve import Curve
+from symbed.nonlinear.estimates import Estimates, estimated
+from symbed.nonlinear.patterns import Pattern
+from symbed.nonlinear.rounding import rounded
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
 
@@ -50,7 +54,10 @@ def curve_among(
         Pattern(template, training.reader(rows)),
         sample.noises[trial.fit.noise.softness],
     )
-    fit = settled(pattern, _in_order(trial, in_usual_form(trial.fit, first.target)), noise)
+    start = _in_usual_form(trial.fit, first.target)
+    if not (trial.by_level or axis.beside):
+        start = in_field_order(trial.form, start[None])[0]
+    fit = estimated(pattern, start, noise)
     constants = iter(numbers := rounded(fit))
     written = tuple(map(_with_default, with_unknowns(template, lambda _: next(constants))))
     terms = summands_of(simplify(written))
@@ -62,16 +69,32 @@ def curve_among(
     def refitted(is_kept: Bools) -> Floats:
         inner = Pattern(template, training.reader(rows[is_kept]))
         like = noise.like(sample.target[is_kept], sample.weights[is_kept])
-        return pattern.values(settled(inner, fit.constants, like).constants)
+        return pattern.values(estimated(inner, fit.constants, like).constants)
 
-    names = trial.form.name.split("|")
+    name = trial.form.name.split("|")[-1 if numbers[0] < 0 else 0]
+    is_scale = [role.is_scale and i in pattern.others for i, role in enumerate(pattern.roles)]
+    is_determined = ~np.array(is_scale) | (fit.errors < np.abs(numbers))
     curve = Curve(
-        names[-1 if numbers[0] < 0 else 0],
+        name,
         columns_of(axis.column)[0],
-        tuple(_estimates(trial, numbers, fit.errors)),
+        tuple(estimates_of(trial.names, numbers, fit.errors, is_determined)),
+        axis.category.column if axis.category and trial.by_level else None,
+        tuple(
+            dict.fromkeys(r.name for r in search.rivals if r.name not in trial.form.name.split("|"))
+        )[: settings.MOST_RIVALS],
     )
     values, price = pattern.values(numbers), settings.CURVE_PRICE * len(numbers)
-    return Claim(tree, sample, noise, values, price, len(numbers), refitted, curve), search.moves
+    return Claim(
+        tree,
+        sample,
+        noise,
+        values,
+        price,
+        len(numbers),
+        refitted,
+        curve,
+        may_be_law=not trial.form.is_descriptive,
+    ), search.moves
 
 
 def _with_default(node: Node) -> Node:
@@ -82,14 +105,22 @@ def _with_default(node: Node) -> Node:
     return replace(node, default=shortest(float(np.mean(weights)), np.ptp(weights) / 20))
 
 
-def _in_order(trial: Trial, constants: Floats) -> Floats:
-    """Like parts go by their second constant: the fastest rate, or the leftmost peak, first."""
-    numbered = [label for label in trial.form.labels if label[-2:] in (" 1", " 2", " 3")]
-    size = sum(label.endswith(" 1") for label in numbered)
-    if size < 2 or size == len(numbered) or trial.by_level or trial.form.price < 0:
-        return constants
-    parts = constants[: len(numbered)].reshape(-1, size)
-    return np.append(parts[np.argsort(parts[:, 1])], constants[len(numbered) :])
+def _in_usual_form(fit: Estimates, y: Floats) -> Floats:
+    """Of the constants that give the same curve, those with positive heights and small phases."""
+    pattern, best = fit.pattern, fit.constants.copy()
+    phases = [at for at in pattern.others if pattern.roles[at].name == "phase"]
+    for at in phases:
+        turned = best + math.pi * (np.arange(len(best)) == at)
+        (trial,), _ = pattern.solved(turned[None], pattern.values(best), np.ones(len(y)))
+        best = min(best, trial, key=lambda constants: (constants[pattern.linear] < 0).sum())
+    best[phases] = (best[phases] + math.pi) % math.tau - math.pi
+    for a, b in combinations(pattern.others, 2) if best[0] < 0 else ():
+        swapped = best.copy()
+        swapped[[a, b]] = best[[b, a]]
+        (trial,), left = pattern.solved(swapped[None], fit.values, np.ones(len(y)))
+        if trial[0] > 0 and np.abs(left).max() < 1e-9 * np.ptp(y):
+            return np.asarray(trial)
+    return best
 
 
 def _is_hopeful(axis: Axis, sample: Sample, bar: Callable[[], float]) -> bool:
@@ -103,20 +134,3 @@ def _is_hopeful(axis: Axis, sample: Sample, bar: Callable[[], float]) -> bool:
         # A wave that is sampled thinly looks much like noise.
         return axis.left < (2 * settings.FAINT if axis.category else 0.8)
     return axis.left < 2 * settings.CLEAR and axis.left < 1.5 * bar() + 4 / n_rows**1.5
-
-
-def _estimates(trial: Trial, values: Floats, errors: Floats) -> Iterator[Estimate]:
-    for (label, level), value, error in zip(
-        trial.names, values.tolist(), errors.tolist(), strict=True
-    ):
-        yield Estimate(label, level, value, to_digits(error, 2))
-        for known in (known for known in DERIVED if label.startswith(known)):
-            name, factor, power = DERIVED[known]
-            derived = factor * value**power
-            digits = int(np.clip(2.5 - np.log10(abs(error / value) + 1e-15), 2, 15))
-            yield Estimate(
-                label.replace(known, name),
-                level,
-                to_digits(derived, digits),
-                to_digits(abs(derived * error / value), 2),
-            )

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.constraints.request import Request
-from symbed.formula.digits import roundest
-from symbed.formula.operators import Floats, Operator
+from symbed.formula.operators import Floats
 from symbed.formula.printer import bare_level
 from symbed.formula.tree import (
     AnyLookup,
@@ -21,21 +20,20 @@ from symbed.formula.tree import (
     Unknown,
     call,
     columns_of,
-    constant,
-    fold,
     substitute,
 )
-from symbed.glm.guesses import Guesses, roles_in
-from symbed.glm.patterns import Pattern
+from symbed.methods.laws import settings
 from symbed.methods.laws.curves.axis import Axis
-from symbed.methods.laws.curves.catalogue import LINE, Form, with_patterns, without_baseline
-from symbed.methods.laws.curves.constants import Settled, settled
+from symbed.methods.laws.curves.catalogue import LINE, Form, along, with_patterns, without_baseline
 from symbed.methods.laws.curves.soundness import is_sound
 from symbed.methods.laws.residuals import serial_score
-from symbed.methods.laws.sample import ADDITIVE, MIXED, RELATIVE, Noise, Sample
+from symbed.methods.laws.sample import Sample
+from symbed.nonlinear.estimates import Estimates, estimated
+from symbed.nonlinear.guesses import Guesses, roles_in
+from symbed.nonlinear.noise import ADDITIVE, MIXED, RELATIVE, Noise
+from symbed.nonlinear.patterns import Pattern
 from symbed.runtime.run import Run
 from symbed.terms.patterns import ARGUMENT
-from symbed.terms.shapes import shifted
 
 # In nats: for each constant, and for noise that is not the same in all rows.
 _CONSTANT_PRICE, _NOISE_PRICE = 1.0, 5.0
@@ -52,8 +50,12 @@ class Trial(NamedTuple):
     by_level: frozenset[int]
     # Each fitted constant's label, and its level if it has one.
     names: list[tuple[str, str | None]]
-    fit: Settled
+    fit: Estimates
     total: float
+
+    @property
+    def name(self) -> str:
+        return self.form.name.split("|")[-1 if self.fit.constants[0] < 0 else 0]
 
 
 class CurveSearch:
@@ -68,6 +70,8 @@ class CurveSearch:
         softnesses = (ADDITIVE,) if sample.changes_sign else (ADDITIVE, MIXED, RELATIVE)
         self._noises = [sample.noises[softness] for softness in softnesses]
         self.moves = 0
+        # The curves that fit about as well as the best.
+        self.rivals: list[Trial] = []
 
     def best(self, request: Request, run: Run) -> Trial | None:
         """None if no curve beats a straight line, or chance."""
@@ -76,16 +80,18 @@ class CurveSearch:
             for f in with_patterns(request.patterns)
             if request.has_operators(self._tree(f, frozenset()))
         ]
-        forms.sort(key=lambda form: len(form.labels) * (form.price >= 0))
+        forms.sort(key=_fewest_constants)
         trials, noise = list[Trial](), self._noises[0]
-        for count, group in groupby(forms, lambda form: len(form.labels) * (form.price >= 0)):
+        for count, group in groupby(forms, _fewest_constants):
             if trials and self._is_enough(best := min(trials, key=_total), count):
                 break
             noise = best.fit.noise if trials else noise
             for form in (form for form in group if not run.stopped):
                 trials += self._scanned(form, noise)
         finalists = sorted(trials, key=_total)[:_FINALISTS]
-        found = min(map(self._by_levels, finalists), key=_total, default=None)
+        finalists = sorted(map(self._by_levels, finalists), key=_total)
+        found = finalists[0] if finalists else None
+        self.rivals = [t for t in finalists[1:] if t.total < finalists[0].total + settings.ALIKE]
         additive = self._noises[0]
         by_the_mean = additive.loss(
             np.full(len(self._x), np.average(self._sample.target, weights=self._sample.weights))
@@ -120,6 +126,10 @@ class CurveSearch:
             self.moves += 1
             roots = np.sqrt(self._sample.weights) / noise.sizes
             constants, loss = pattern.best(self._sample.target, roots, self._guesses)
+            if variant.name.startswith("ratio of two") and not (self._levels or self._axis.beside):
+                start = _linearised(self._x, self._sample.target, len(variant.labels) // 2)
+                other = pattern.polished(start, self._sample.target, roots)
+                constants, loss = min((constants, loss), other, key=lambda pair: pair[1])
             labels = [label for label, _ in self._names(variant, by_level)]
             if (is_mirrored := np.isin(labels, "Hill slope") & (constants < 0)).any():
                 # Such a curve is its own mirror image, with another height and baseline.
@@ -159,7 +169,7 @@ class CurveSearch:
         ranked = sorted(self._noises, key=lambda noise: noise.loss(values) + price(noise))
         trials = []
         for noise in ranked[:2]:
-            fit = settled(pattern, start, noise)
+            fit = estimated(pattern, start, noise)
             if is_sound(fit, labels, self._axis.column, self._read):
                 # A constant costs more the more precisely it is fitted.
                 left, count = noise.error(noise.misses(fit.values)) / noise.variance, len(start)
@@ -208,24 +218,24 @@ class CurveSearch:
             for n in form.tree
         )
         terms = (call("mul", (Unknown(),), column) for column in self._axis.beside)
-        return reduce(partial(call, "add"), terms, self._along(nodes, form.starts_anywhere))
+        return reduce(partial(call, "add"), terms, along(form, nodes, self._axis.column, self._x))
 
-    def _along(self, tree: Tree, starts_anywhere: bool) -> Tree:
-        """Far from 0, as with years, an amplitude or a phase is given at a round origin nearby."""
-        column, low, width = self._axis.column, float(self._x.min()), float(np.ptp(self._x))
-        if not starts_anywhere or abs(low) < 2 * width:
-            return substitute(tree, {ARGUMENT: column})
-        origin = roundest(low - width / 4, low, low)
 
-        def apply(operator: Operator, parts: list[Tree]) -> Tree:
-            is_turned = operator.name == "neg" and parts[0] == (ARGUMENT,)
-            return (
-                call("sub", constant(origin), column) if is_turned else call(operator.name, *parts)
-            )
+def _fewest_constants(form: Form) -> int:
+    """The user's patterns count as having none, and so come first."""
+    return len((without_baseline(form) or form).labels) if form.price >= 0 else 0
 
-        return substitute(
-            fold(tree, lambda leaf: (leaf,), apply), {ARGUMENT: shifted(column, origin)}
-        )
+
+def _linearised(x: Floats, y: Floats, degree: int) -> Floats:
+    """A ratio of polynomials, by Sanathanan and Koerner's reweighted linear regressions."""
+    units = np.abs(x).max() ** np.arange(degree + 1.0)
+    powers, divisors = x[:, None] ** np.arange(degree + 1) / units, np.ones(len(x))
+    for _ in range(5):
+        design = np.hstack([powers, -y[:, None] * powers[:, 1:]]) / divisors[:, None]
+        lengths = np.linalg.norm(design, axis=0) + 1e-300
+        constants = np.linalg.lstsq(design / lengths, y / divisors)[0] / lengths
+        divisors = np.maximum(np.abs(1 + powers[:, 1:] @ constants[degree + 1 :]), 1e-6)
+    return np.asarray(constants / np.append(units, units[1:]))
 
 
 def _total(trial: Trial) -> float:

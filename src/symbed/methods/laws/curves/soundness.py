@@ -13,17 +13,18 @@ from symbed.formula.operators import Floats, Operator
 from symbed.formula.tree import Constant, Tree, call, fold, with_unknowns
 from symbed.methods.laws import settings
 from symbed.methods.laws.curves.catalogue import EXPONENTS, POSITIVE
-from symbed.methods.laws.curves.constants import Settled
+from symbed.nonlinear.estimates import Estimates
 
 # A wave comes round at least so often; and on a slope, so often.
 _CYCLES = 1.25, 3
-# The ranges of a curve's terms add up to at most this many times its own.
-_CANCELLING = 2.5
+# The ranges of a curve's terms add up to at most this many times its own; or the second number
+# of times, if every constant is so many standard errors from 0.
+_CANCELLING, _PINNED = (2.5, 10.0), 4
 # A factor this far above the curve's values only makes up for another that is as tiny.
 _HUGE = 1e40
 
 
-def is_sound(fit: Settled, labels: list[str], axis: Tree, read: Callable[[Tree], Floats]) -> bool:
+def is_sound(fit: Estimates, labels: list[str], axis: Tree, read: Callable[[Tree], Floats]) -> bool:
     """`labels` has one for each of its constants."""
     if not (np.isfinite(fit.values).all() and np.isfinite(fit.errors).all()):
         return False
@@ -34,6 +35,12 @@ def is_sound(fit: Settled, labels: list[str], axis: Tree, read: Callable[[Tree],
         value <= 0 for label, value in zip(labels, fit.constants, strict=True) if label in POSITIVE
     ):
         return False
+    slow, fast = (
+        fit.constants[[end in label for label in labels]] for end in ("elimination", "absorption")
+    )
+    # With a constant for each level, a swap of the two cannot be undone afterwards.
+    if len(slow) + len(fast) > 2 and (slow < fast).any():
+        return False
     pairs = zip(labels, fit.constants, strict=True)
     if any(abs(value) > settings.POWER for label, value in pairs if label in EXPONENTS):
         return False
@@ -41,10 +48,12 @@ def is_sound(fit: Settled, labels: list[str], axis: Tree, read: Callable[[Tree],
         return False
     tree = with_unknowns(fit.pattern.tree, lambda _: next(constants))
     ranges = sum(float(np.ptp(read(term.tree))) for term in summands_of(tree))
-    return ranges <= _CANCELLING * float(np.ptp(fit.values)) and not _has_pole(tree, axis, read)
+    is_pinned = bool((_PINNED * fit.errors < np.abs(fit.constants)).all())
+    cancels = ranges > _CANCELLING[is_pinned] * float(np.ptp(fit.values))
+    return not (cancels or _has_pole(tree, axis, read))
 
 
-def _shown(fit: Settled, labels: list[str], axis: Tree, x: Floats) -> Iterator[bool]:
+def _shown(fit: Estimates, labels: list[str], axis: Tree, x: Floats) -> Iterator[bool]:
     """Whether the rows show each of its scales, landmarks and waves."""
     distinct = np.unique(x)
     low, high = np.quantile(distinct, [0.04, 0.96])
@@ -62,7 +71,7 @@ def _shown(fit: Settled, labels: list[str], axis: Tree, x: Floats) -> Iterator[b
                 yield slowest < value < fastest
 
 
-def _has_clear_peaks(fit: Settled, labels: list[str], x: Floats) -> bool:
+def _has_clear_peaks(fit: Estimates, labels: list[str], x: Floats) -> bool:
     """Each holds three values, shows both flanks and stands apart. All point the same way."""
     heights, centres, widths = (
         fit.constants[[word in label for label in labels]] for word in ("height", "centre", "width")
@@ -82,7 +91,7 @@ def _has_clear_peaks(fit: Settled, labels: list[str], x: Floats) -> bool:
 
 
 def _has_pole(tree: Tree, axis: Tree, read: Callable[[Tree], Floats]) -> bool:
-    """Whether a divisor reaches 0 among the rows, or above them."""
+    """Whether a divisor reaches 0 among the rows, or within their range above them."""
     x, divisors = read(axis), list[Tree]()
 
     def apply(operator: Operator, parts: list[Tree]) -> Tree:
@@ -93,7 +102,7 @@ def _has_pole(tree: Tree, axis: Tree, read: Callable[[Tree], Floats]) -> bool:
         return call(operator.name, *parts)
 
     fold(tree, lambda leaf: (leaf,), apply)
-    grid = x.min() + np.ptp(x) * np.append(np.linspace(0, 1, 200), np.geomspace(1, 100, 50))
+    grid = x.min() + np.ptp(x) * np.append(np.linspace(0, 1, 200), np.linspace(1, 2, 50))
     for divisor in divisors:
         leaves = (node for node in divisor if not isinstance(node, Operator | Constant))
         known: Any = {leaf: read((leaf,))[:30, None] for leaf in leaves} | {axis[0]: grid}

@@ -10,13 +10,13 @@ from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Expandable, Tree, columns_of, count_nodes
 from symbed.glm.likelihood import standardised
-from symbed.glm.rounding import constants_of, set_constants
 from symbed.methods.prediction.description import Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.pools import Pool
 from symbed.methods.prediction.screen import Screen
 from symbed.methods.prediction.stepwise import Source
 from symbed.methods.prediction.term import Term
+from symbed.nonlinear.constants import constants_of, set_constants
 from symbed.terms.nesting import guarded, rewrites
 
 # The rewrites of a term in one try, and the partners from each pool.

@@ -7,7 +7,7 @@ from scipy.optimize import leastsq
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree
-from symbed.glm.rounding import constants_of, set_constants
+from symbed.nonlinear.constants import constants_of, set_constants
 
 # From trials by numbers, each of about the size 1, to trials by rows. They must be finite.
 Misses = Callable[[Floats], Floats]

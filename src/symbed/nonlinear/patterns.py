@@ -20,8 +20,8 @@ from symbed.formula.tree import (
     expanded,
     unknowns_of,
 )
-from symbed.glm.guesses import Guesses, roles_in
-from symbed.glm.tuning import descended
+from symbed.nonlinear.guesses import Guesses, roles_in
+from symbed.nonlinear.least_squares import descended
 
 _DRAWS, _SCANNED, _POLISHED, _STEPS = 80, 3, 2, 25
 
@@ -44,13 +44,18 @@ class Pattern:
             compute(self._open, self._known | dict(zip(self._keys, constants, strict=True)))
         )
 
+    def basis(self, starts: Floats, n_rows: int) -> tuple[Floats, Floats]:
+        """For each start: what each linear constant multiplies, and the rest of the formula."""
+        n_linear, constants = len(self.linear), list(starts.T[:, :, None, None])
+        for index, unit in zip(self.linear, np.eye(n_linear + 1)[1:], strict=True):
+            constants[index] = unit[:, None]
+        values = np.broadcast_to(self.values(constants), (len(starts), n_linear + 1, n_rows))
+        return values[:, 1:] - values[:, :1], values[:, 0]
+
     def solved(self, starts: Floats, y: Floats, roots: Floats) -> tuple[Floats, Floats]:
         """Starts by constants, with the best linear ones; and each start's weighted residuals."""
-        n_linear, constants = len(self.linear), list(starts.T[:, :, None, None])
-        for at, unit in zip(self.linear, np.eye(n_linear + 1)[1:], strict=True):
-            constants[at] = unit[:, None]
-        values = np.broadcast_to(self.values(constants), (len(starts), n_linear + 1, len(y)))
-        basis, rest = (values[:, 1:] - values[:, :1]) * roots, (y - values[:, 0]) * roots
+        n_linear, (basis, offsets) = len(self.linear), self.basis(starts, len(y))
+        basis, rest = basis * roots, (y - offsets) * roots
         lengths = np.abs(basis).max(axis=2, keepdims=True) + 1e-300
         basis = basis / lengths
         is_sound = np.isfinite(basis.sum(axis=(1, 2)) + rest.sum(axis=1))

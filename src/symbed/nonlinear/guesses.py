@@ -140,7 +140,7 @@ class _View:
         smooth = uniform_filter1d(self._means, 1 + 2 * (len(self._means) // 80), mode="nearest")
         found = [(0.0, float(np.median(self._x)), self._width / 6)]
         for sign in (1, -1):
-            places, about = find_peaks(sign * smooth, prominence=0, width=0)
+            places, about = find_peaks(sign * smooth, prominence=1e-9 * np.ptp(smooth), width=0)
             left, right = (
                 np.interp(about[end], np.arange(len(smooth)), self._distinct)
                 for end in ("left_ips", "right_ips")

@@ -25,10 +25,10 @@ from symbed.formula.tree import (
     with_unknowns,
 )
 from symbed.glm.families import likelihood_of
-from symbed.glm.guesses import Guesses, roles_in
 from symbed.glm.likelihood import Likelihood, Solution, standardised
-from symbed.glm.patterns import Pattern
-from symbed.glm.tuning import descended
+from symbed.nonlinear.guesses import Guesses, roles_in
+from symbed.nonlinear.least_squares import descended
+from symbed.nonlinear.patterns import Pattern
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
 from symbed.tables.training import Training
