@@ -163,14 +163,12 @@ def test_every_curve_has_a_name_and_an_unknown_one_lists_them():
 def test_every_named_curve_is_recovered_from_its_own_values(name):
     x = np.linspace(0.5, 20, 60)
     X = pd.DataFrame({"t": x})
-    rough = 3 * np.exp(-(((x - 6) / 3) ** 2)) + x / 5
-    rough += (
-        np.cos(x) / 2 + np.cos(2.3 * x) / 2 + np.cos(3.7 * x) / 2
-        if "three-waves" in name
-        else np.cos(x) / 3
-    )
-    y = FormulaRegressor(curve=name).fit(X, rough).predict(X)
-    again = FormulaRegressor(curve=name).fit(X, y)
+    rough = 3 * np.exp(-(((x - 6) / 3) ** 2)) + x / 5 + np.cos(x) / 3
+    if name == "three-waves":
+        # Fitted to a bump, two of its waves would be too close for any periodogram to part.
+        rough = np.cos(x) + np.cos(2.3 * x) / 2 + np.cos(3.7 * x) / 2
+    y = FormulaRegressor(curve=name, random_state=0).fit(X, rough).predict(X)
+    again = FormulaRegressor(curve=name, random_state=1).fit(X, y)
     assert again.curve_ is not None and again.score(X, y) > 0.995
 
 

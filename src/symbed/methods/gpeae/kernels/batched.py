@@ -88,7 +88,8 @@ class BatchedTrainer:
                     self._epoch()
             torch.cuda.current_stream().wait_stream(side)
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
+            # Its default stream stays on the device of the first capture.
+            with torch.cuda.graph(graph, stream=side):
                 self._epoch()
         self._run_epoch = graph.replay
 
