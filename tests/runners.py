@@ -23,6 +23,9 @@ from programs import free_port, program
 import symbed
 from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
+from symbed.formula.evaluator import evaluate
+from symbed.formula.table import Table
+from symbed.tables.schema import tidied
 
 DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
 # These have no infinity, and round in their own ways.
@@ -176,10 +179,11 @@ def in_libreoffice(fitted, table, **options):
 
 def in_sympy(fitted, table, **options):
     exec(export(fitted, "sympy", **options), scope := {})
+    tidy = tidied(Table(table), fitted.columns)
     inputs = {
         symbol: table[name].fillna(scope["fills"].get(symbol, np.nan))
         if name in table
-        else pd.Series(symbed.parse(name).evaluate(table))
+        else pd.Series(evaluate([symbed.parse(name)._tree], tidy, {})[:, 0])
         for name, symbol in scope["c"].items()
     }
 

@@ -34,7 +34,7 @@ def embedding(
     """
     check_is_fitted(estimator)
     table, names = estimator._new_rows(X), estimator.get_feature_names_out()
-    features = estimator._fitted.transform(table)
+    features = estimator._fitted.positions(table)
     if len(names) > 1 and not (len(axes) == 2 and set(axes) <= set(range(len(names)))):
         raise SymbedError(f"axes must be two numbers from 0 to {len(names) - 1}, not {axes}.")
     color = per_row(color)

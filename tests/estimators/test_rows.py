@@ -9,9 +9,10 @@ import symbed
 from symbed.constraints.floors import raised_floors
 from symbed.estimators.typed import TypedClassifier, TypedEmbedding, TypedRegressor
 from symbed.formula.parser import parse_tree
+from symbed.formula.table import Table
 from symbed.tables import sparse as screening
-from symbed.tables.repeats import repeated
 from symbed.tables.target import numeric_target
+from symbed.tables.weights import with_weight_kind
 
 ONE = {"random_state": 0, "n_jobs": 1}
 COUNTS = np.array([5, 139, 12, 94, 110, 106, 118, 61, 146, 25, 418, 75])
@@ -59,7 +60,8 @@ def test_counts_reach_a_screened_matrix(monkeypatch):
 @pytest.mark.parametrize("width", [2, 50_000])
 def test_huge_counts_keep_their_shares_in_few_rows(width):
     counts = np.array([1, 3e15, 1e15, 7e300])
-    target = repeated(numeric_target([0, 1, 2, 3], 4, counts), counts, width)
+    table = Table(np.zeros((4, width)))
+    target = with_weight_kind(numeric_target([0, 1, 2, 3], 4, counts), table, counts, "counts")
     assert len(target.values) <= min(200_000, 10_000_000 / width) + 4
     totals = np.bincount(target.rows, target.weights)
     np.testing.assert_allclose(totals / totals.sum(), counts / counts.sum())
@@ -67,7 +69,8 @@ def test_huge_counts_keep_their_shares_in_few_rows(width):
 
 def test_fractional_weights_repeat_nothing():
     weights = [1, 2, 30.5]
-    assert len(repeated(numeric_target([0, 1, 2], 3, weights), weights, 1).values) == 3
+    target, table = numeric_target([0, 1, 2], 3, weights), Table(np.zeros((3, 1)))
+    assert len(with_weight_kind(target, table, weights, "auto").values) == 3
 
 
 def test_a_map_leaves_out_a_dead_sensor(caplog):

@@ -188,7 +188,8 @@ def assess(
     present = present if weights is None else present[weights[present] > 0]
     is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
     count = narrowing.MOST_ROWS if is_wide else _most_rows(width)
-    if has_fit_parameter(model, "groups") and table.sparse is None:
+    is_typed = type(model) in TYPED.values()
+    if has_fit_parameter(model, "groups") and not is_typed and table.sparse is None:
         count = max(count, _most_rows_of_a_predictor(fitted))
     rows = sample_rows(present, count, classes_in(fitted, y, label), rng)
     y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
@@ -215,7 +216,6 @@ def assess(
         problem = replace(problem, wide=wide)
 
     is_slow = hasattr(model, "n_generations") and getattr(model, "decoder", None) != "solved"
-    is_typed = type(model) in TYPED.values()
     units, cautions = _units(narrowing.narrowed(fitted, frame), problem, groups)
     if fitted.is_weighted and weights is None:
         cautions.append(_UNWEIGHTED)
@@ -235,6 +235,8 @@ def assess(
         held_out = splits.held_out(units, strata, folds, rng)
     else:
         held_out = splits.in_time_order(units, times[rows], folds)
+    if rubric and held_out:
+        rubric.score_only(np.concatenate([split.test for split in held_out]))
     # Unless resamples are asked for, random folds serve as some of them.
     n_reused = len(held_out) * bool(resamples is None and usual and times is None and not is_typed)
     resamples = 0 if is_typed else max(0, usual - n_reused) if resamples is None else resamples

@@ -55,8 +55,12 @@ class RidgeCox:
     def __init__(self, horizon: float, most_components: int = 100) -> None:
         self._horizon, self._most = horizon, most_components
 
-    def fit(self, X: Floats, y: tuple[Floats, Any], sample_weight: Floats | None = None) -> Self:
-        cox = Cox(*y, np.ones(len(X)) if sample_weight is None else sample_weight, self._horizon)
+    def fit(
+        self, X: Floats, y: tuple[Floats, Any, Any], sample_weight: Floats | None = None
+    ) -> Self:
+        times, events, entries = y
+        weights = np.ones(len(X)) if sample_weight is None else sample_weight
+        cox = Cox(times, events, weights, self._horizon, entries)
         # A ridge treats all directions alike, and leaves little of the narrowest.
         axes = randomized_svd(X, self._most, random_state=0)[2] if self._most else X[:0]
         features, fits, start = axes @ X.T, [], None

@@ -71,12 +71,14 @@ def chance_of(focus: Focus, chances: Floats, classes: tuple[Label, ...]) -> Floa
     return chances[:, [label == focus.label for label in classes]].sum(axis=1)
 
 
-def misorderings(times: Floats, events: Bools, risks: Floats, weights: Floats) -> Loss:
+def misorderings(
+    times: Floats, events: Bools, risks: Floats, weights: Floats, entries: Floats | None = None
+) -> Loss:
     """1 less the concordance or AUC, spread over the rows so that its standard error is DeLong's.
 
     Rows are compared within a fold only, as each fold's model has its own intercept.
     """
-    wrong, compared = np.array(pairs_of(times, events, risks, weights)) / weights.sum()
+    wrong, compared = np.array(pairs_of(times, events, risks, weights, entries)) / weights.sum()
     compared[compared < 1e-12] = 0
     return 2 * wrong - compared * (wrong @ weights) / (compared @ weights or 1), compared
 
@@ -97,5 +99,9 @@ def calibration_of(chances: Floats, is_focus: Bools, weights: Floats, label: Lab
     )
     sums = rows.sum()
     frame = sums.div(sums["count"], axis=0).assign(count=rows.size()).reset_index(drop=True)
+    # As if the chances were right, so that a bin without a case has an error too.
+    variances = pd.Series(weights**2 * chances * (1 - chances)).groupby(bins).sum()
+    frame["error"] = (variances**0.5 / sums["count"]).to_numpy()
+    frame["weight"] = sums["count"].to_numpy()
     frame.attrs["label"] = label
     return frame

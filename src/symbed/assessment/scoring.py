@@ -20,7 +20,7 @@ from symbed.model.results import bounds_of
 
 def features_of(fitted: Fitted, model: Model, table: Table) -> Floats:
     """`model` is the chosen one, or another on the front."""
-    return np.clip(np.nan_to_num(replace(fitted, model=model).transform(table)), -LARGEST, LARGEST)
+    return np.clip(np.nan_to_num(replace(fitted, model=model).positions(table)), -LARGEST, LARGEST)
 
 
 def guesses_of(rubric: Rubric, fitted: Fitted, model: Model, table: Table) -> Floats:

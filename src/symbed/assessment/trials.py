@@ -88,7 +88,7 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     tables: list[Table] = [
         tidied(Table(problem.frame.iloc[rows]), fitted.columns) for rows in split
     ]
-    columns = [column for column in fitted.columns if column.name != fitted.model.exposure]
+    columns = [column for column in fitted.columns if column.name not in fitted.model.non_inputs]
     rubric = problem.rubric
     inputs = baseline_inputs(columns, tables, rubric.responses(split.train) if rubric else None)
     if rubric is None:

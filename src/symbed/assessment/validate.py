@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
+from symbed.assessment.calibration import calibration_in_words
 from symbed.assessment.drift import drift_of
 from symbed.assessment.given import classes_in, rows_with_targets, weights_of
 from symbed.assessment.problem import Outcome
@@ -145,7 +146,8 @@ def _needed(fitted: Fitted, table: Table) -> list[str]:
     others = {c.name for c in fitted.columns if c.is_usable}
     wanted = {
         *fitted.model.columns,
-        *(others if is_all or not fitted.usual else fitted.usual.columns),
+        *fitted.model.non_inputs,
+        *(others if is_all or not fitted.usual else fitted.usual.watched),
     }
     return [name for name in table.names if name in wanted]
 
@@ -243,15 +245,11 @@ def _verdict(
     unusual: pd.DataFrame,
 ) -> list[str]:
     said = []
-    if len(scores):
-        measure = rubric.leading_measure(set(scores["measure"])) if rubric else VARIANCE
-        said.append(_against_promise(next(scores[scores["measure"] == measure].itertuples())))
-    if calibration is not None:
-        chance, seen = (
-            np.average(calibration[n], weights=calibration["count"]) for n in ("chance", "observed")
-        )
-        what = calibration.attrs["label"]
-        said.append(f"The mean chance of {what} is {chance:.0%}, and {seen:.0%} was observed.")
+    on_chances, are_off = ("", False) if calibration is None else calibration_in_words(calibration)
+    measure = rubric.leading_measure(set(scores["measure"])) if rubric else VARIANCE
+    for row in scores[scores["measure"] == measure].itertuples():
+        said.append(_against_promise(row, are_off))
+    said.append(on_chances)
     if len(coverage):
         share = coverage.set_index("level")["covers"][0.9]
         said.append(f"The 90% intervals cover {share:.0%} of the rows.")
@@ -267,7 +265,7 @@ def _verdict(
     return [*said, f"Drifted: {len(drifted):,} of {counted(len(drift), 'column')}.", among]
 
 
-def _against_promise(row: Any) -> str:
+def _against_promise(row: Any, is_miscalibrated: bool) -> str:
     measure = MEASURES[row.measure]
     now, then = side_by_side(row.measure, [row.score, np.nan_to_num(row.promised)], most_extra=1)
     said = f"The model {measure.phrase.format(now) or f'has a {row.measure} of {now}'}".replace(
@@ -280,4 +278,6 @@ def _against_promise(row: Any) -> str:
     loss = (row.score - row.promised) * (1 if measure.is_loss else -1)
     doubt = CLEAR * np.hypot(row.error, np.nan_to_num(row.promised_error))
     judged = "clearly worse" if loss > doubt else "better" if loss < -doubt else "about as good"
+    if is_miscalibrated and loss <= doubt:
+        return f"{said}. At the fit it had {then} {where}, but it is now miscalibrated."
     return f"{said}. At the fit it had {then} {where}, so this is {judged}."

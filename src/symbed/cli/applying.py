@@ -157,11 +157,12 @@ def _flags(fitted: Fitted, table: Table, tally: Counter[str]) -> pd.DataFrame:
 
 def _count(fitted: Fitted, table: Table, tally: Counter[str]) -> None:
     outside = np.zeros(table.n_rows, bool)
-    names = set(fitted.model.columns)
+    names, skipped = set(fitted.model.columns), set(fitted.model.skipped_columns)
     for column in (column for column in fitted.columns if column.name in names):
         if column.kind == "number":
             values = table.numbers(column.name)
-            tally["filled" if column.has_fill else "unfilled"] += int(np.isnan(values).sum())
+            if column.name not in skipped:
+                tally["filled" if column.has_fill else "unfilled"] += int(np.isnan(values).sum())
             outside |= (values < column.low) | (values > column.high)
         elif column.kind == "date":
             tally["filled"] += int(table.is_missing(column.name).sum())

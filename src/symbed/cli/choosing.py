@@ -74,7 +74,7 @@ def build_estimator(
         if name not in estimator.get_params():
             where = where if method == "auto" else f"to --method {method}"
             hint = " Use --max-features." if flag == "--dims" and kind in _DEFAULTS.values() else ""
-            where = "without --event" if flag == "--horizon" else where
+            where = "without --event" if flag in ("--horizon", "--entry") else where
             raise SymbedError(f"{flag} does not apply {where}.{hint}")
         check_flag(flag, value, given, estimator)
         if flag == "--unit":
@@ -141,9 +141,9 @@ def _value(flag: str, given: Any, data: Data) -> Any:
         # An item with a comma is quoted, as in a CSV file.
         items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
         return items if flag == "--order" else list(map(data.source.column, items))
-    if flag == "--exposure":
+    if flag in ("--exposure", "--entry"):
         if (name := data.source.column(given)) not in data.inputs:
-            raise SymbedError(f"The exposure {name!r} cannot have another role too.")
+            raise SymbedError(f"The {flag[2:]} {name!r} cannot have another role too.")
         return name
     if flag == "--layers":
         return tuple(int(size) if size.strip().isdecimal() else size for size in given.split(","))

@@ -39,6 +39,7 @@ class Roles(NamedTuple):
     event: str | None = None
     weights: str | None = None
     time: str | None = None
+    # Or the entry: an input that describes the outcome.
     exposure: str | None = None
     date_order: str | None = None
 

@@ -101,8 +101,14 @@ def fit(
             "COL[=VALUE]", "The target is a time; this says if it ended in the event.", _PREDICT
         ),
     ] = None,
+    entry: Annotated[
+        str | None, option("COL", "For survival: the time from which a row is at risk.", _PREDICT)
+    ] = None,
     horizon: Annotated[float | None, option("T", o.HORIZON, _PREDICT)] = None,
     weights: Annotated[str | None, option("COL", o.WEIGHTS, _PREDICT)] = None,
+    weight_kind: Annotated[
+        str | None, option("KIND", "counts, which repeat a row, or sampling.", _PREDICT, "auto")
+    ] = None,
     style: Annotated[
         str | None,
         option(
@@ -262,8 +268,10 @@ def fit(
     axes = layout.split(",") if layout else []
     roles = Roles(
         *(target or [], label, group, ignore or [], category or [], given, axes),
-        *(event, weights, time, exposure, date_order and date_order.value),
+        *(event, weights, time, exposure or entry, date_order and date_order.value),
     )
+    if weight_kind and not weights:
+        raise SymbedError("--weight-kind needs --weights.")
     data = load(source, roles, seed, takes_sparse)
     flags = {
         "--dims": int(dims) if dims is not None and dims.is_integer() else dims,
@@ -272,6 +280,8 @@ def fit(
         "--order": order,
         "--exposure": exposure,
         "--horizon": horizon,
+        "--entry": entry,
+        "--weight-kind": weight_kind,
         "--composition": composition or None,
         "--composition-of": composition_of,
         "--max-nodes": max_nodes,

@@ -97,7 +97,7 @@ def new_rows(
 
     head, names = fitted.model.head, _target_names(fitted, source, targets, event)
     usable = [c.name for c in fitted.columns if c.is_usable]
-    watched = fitted.usual.columns if fitted.usual and head else usable
+    watched = [*fitted.usual.watched, *fitted.model.non_inputs] if fitted.usual and head else usable
     inputs, weights = (
         Inputs(fitted, source, watched, date_order),
         weights and source.column(weights),

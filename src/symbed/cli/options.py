@@ -73,7 +73,7 @@ CHANCES = "With classes: add a chance_<class> column for each."
 Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
 HORIZON = "For survival: give the chance of surviving to T."
 Horizon = Annotated[float | None, option("T", HORIZON)]
-WEIGHTS = "How much each row counts. Whole numbers repeat it."
+WEIGHTS = "How much each row counts."
 Weights = Annotated[str | None, option("COL", WEIGHTS)]
 Interval = Annotated[
     float | None, option("P", "Add low and high, a prediction interval such as 0.9.")

@@ -49,7 +49,8 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def describe(fitted: Fitted) -> str:
     aliases, fills = aliases_of(fitted), fitted.fills
-    needed = [c for c in fitted.columns if c.n_missing and c.name in fills]
+    filled = fills.keys() - fitted.model.skipped_columns
+    needed = [c for c in fitted.columns if c.n_missing and c.name in filled]
     needed = [] if fitted.model.points else needed
     write, kind = partial(for_the_screen, aliases=aliases), fitted.model.kind
     parts = _BY_KIND.get(kind, _as_text)(fitted, write)
@@ -62,10 +63,20 @@ def describe(fitted: Fitted) -> str:
         # The table of clusters lists their members, and their parts read too many columns to list.
         *details * (kind != "clusters"),
         _filled(monotone_in_words(fitted)),
+        _filled(_on_skipping(fitted)),
         size_of(fitted),
     ]
     text = "\n\n".join(filter(None, parts))
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _on_skipping(fitted: Fitted) -> str:
+    if not fitted.model.skipping:
+        return ""
+    return (
+        f"Empty answers are skipped in {', '.join(fitted.model.skipping)}. With under half of its "
+        "items answered, a scale has no value."
+    )
 
 
 def _summed_up(settings: list[str]) -> str:

@@ -168,7 +168,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         table = TidyTable(self._table(X, fitted.columns), fitted.by_name)
         used = [fitted.by_name[name] for name in fitted.model.columns]
         caution_on_new_levels((column for column in used if column.levels), table)
-        note_gaps(used, table)
+        skipped = set(fitted.model.skipped_columns)
+        note_gaps([column for column in used if column.name not in skipped], table)
         return table
 
     def _present_columns(self, X: Any) -> Table:

@@ -55,7 +55,7 @@ class Scored(DecodingEstimator):
         fitted = self._fitted
         table = tidied(self._table(X, fitted.columns), fitted.columns)
         caution_on_new_levels((column for column in fitted.columns if column.levels), table)
-        features, decoder = check_array(fitted.transform(table)), fitted.model.decoder
+        features, decoder = check_array(fitted.positions(table)), fitted.model.decoder
         if decoder is None:
             raise SymbedError("This model was saved without a decoder.")
         scale, ranges = np.where(decoder.scale, decoder.scale, np.inf), ranges_of(fitted.columns)

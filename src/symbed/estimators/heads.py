@@ -12,8 +12,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.errors import SymbedError, counted, hushed, notes
+from symbed.errors import SymbedError, counted, hushed, listing, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.sparse import named_columns
 from symbed.explain.coefficients import coefficient_table
 from symbed.explain.curves import constants_frame
 from symbed.explain.hazards import unsteady_in_words
@@ -22,7 +23,7 @@ from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
-from symbed.formula.tree import Tree, call, columns_of
+from symbed.formula.tree import Column, Tree, call, columns_of
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
 from symbed.model.heads import Hazards, Ordered
@@ -30,11 +31,12 @@ from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, History, Model
 from symbed.model.results import bounds_of, outputs_of
 from symbed.tables.cautions import caution
+from symbed.tables.entries import entries_of, likely_entries
 from symbed.tables.events import survival_target
 from symbed.tables.outcomes import (
+    column_name,
     columns_for,
     count_target,
-    exposure_name,
     has_columns,
     ordered_target,
     proportion_target,
@@ -42,21 +44,47 @@ from symbed.tables.outcomes import (
     tweedie_target,
 )
 from symbed.tables.sampling import lazy_for_dask
-from symbed.tables.target import Target, class_target, numeric_target, per_row, scored_rows
+from symbed.tables.target import (
+    Target,
+    class_target,
+    numeric_target,
+    per_row,
+    scored_rows,
+    with_groups,
+)
 from symbed.tables.training import Training
+from symbed.tables.weights import with_weight_kind
 from symbed.trust.assuring import assured
 
 
 class Predicting(FormulaEstimator):
+    weight_kind: str
+
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
         raise NotImplementedError
 
-    def _searched(self, training: Training) -> Training:
+    def _target_of(self, table: Table, y: Any, sample_weight: Any, groups: Any) -> Target:
+        target = with_groups(self._read_target(table, y, sample_weight), groups)
+        return with_weight_kind(target, table, sample_weight, self.weight_kind)
+
+    def _searched(self, training: Training, target: Target) -> Training:
         """What the search may see."""
         return training
 
-    def _completed(self, model: Model, training: Training) -> Model:
+    def _completed(self, model: Model, training: Training, target: Target) -> Model:
         return model
+
+    def _hiding(self, training: Training, name: str, parameter: str, role: str) -> Training:
+        """Without a column that describes the outcome. No typed term may read it either."""
+        terms = (getattr(self, key, None) or () for key in ("require", "init", "formulas"))
+        categories = {column.name for column in training.columns if column.levels}
+        for text in (t for t in map(str, chain.from_iterable(terms)) if t not in categories):
+            if name in columns_of(
+                parse_tree(text, training.names, takes_unknowns=True, any_case=True)
+            ):
+                raise SymbedError(f"{text} reads the {parameter}, which only {role}.")
+        training.numeric_names(parameter, [name])
+        return training.blind_to(name)
 
     def _keep_predictor(
         self,
@@ -72,6 +100,9 @@ class Predicting(FormulaEstimator):
         kept = dict(
             zip(distinct, assured(distinct, training, target, fixed, self._is_trial), strict=True)
         )
+        if target.originals is not None:
+            # A row's copies would vouch for it in the summary of usual rows.
+            training = training.subset(np.unique(target.originals, return_index=True)[1])
         self._keep(training, kept[models[0]], history, [kept[model] for model in models[1:]])
         names = target.names or tuple(filter(None, [str(getattr(y, "name", None) or "")]))
         is_weighted = target.repeats is not None or bool(np.ptp(target.weights))
@@ -154,25 +185,17 @@ class Regressing(RegressorMixin, Predicting):
             return count_target(table, y, sample_weight, self.exposure)
         return numeric_target(y, table.n_rows, sample_weight)
 
-    def _searched(self, training: Training) -> Training:
+    def _searched(self, training: Training, target: Target) -> Training:
         """Without the exposure, so that twice as much of it gives twice the count."""
         if self.exposure is None:
             return training
-        name = exposure_name(training.names, self.exposure)
-        terms = (getattr(self, key, None) or () for key in ("require", "init", "formulas"))
-        categories = {column.name for column in training.columns if column.levels}
-        for text in (t for t in map(str, chain.from_iterable(terms)) if t not in categories):
-            if name in columns_of(
-                parse_tree(text, training.names, takes_unknowns=True, any_case=True)
-            ):
-                raise SymbedError(f"{text} reads the exposure, which only multiplies the rate.")
-        training.numeric_names("exposure", [name])
-        return training.blind_to(name)
+        name = column_name(training.names, self.exposure)
+        return self._hiding(training, name, "exposure", "multiplies the rate")
 
-    def _completed(self, model: Model, training: Training) -> Model:
+    def _completed(self, model: Model, training: Training, target: Target) -> Model:
         if self.exposure is None:
             return model
-        return model.with_exposure(exposure_name(training.names, self.exposure))
+        return model.with_exposure(column_name(training.names, self.exposure))
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
@@ -283,9 +306,34 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
 
 class Surviving(Predicting):
     horizon: float | None
+    entry: Any
 
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
-        return survival_target(y, table.n_rows, sample_weight, self.horizon)
+        target = survival_target(y, table.n_rows, sample_weight, self.horizon)
+        if self.entry is not None:
+            name = column_name(table.names, self.entry, "entry")
+            return replace(target, entries=entries_of(table, name, target.values, target.rows))
+        named = set(named_columns(table.names, self.get_params(), None))
+        if likely := likely_entries(table, target.values, target.rows, named):
+            caution(
+                f"Left out, as it never passes the time and so gives it away: {listing(likely)}. "
+                "If it is the time from which a row is at risk, pass it as entry (--entry)."
+            )
+        return replace(target, likely_entries=tuple(likely))
+
+    def _searched(self, training: Training, target: Target) -> Training:
+        for name in target.likely_entries:
+            training = training.blind_to(name) if Column(name) in training.places else training
+        if self.entry is None:
+            return training
+        name = column_name(training.names, self.entry, "entry")
+        return self._hiding(training, name, "entry", "says from when a row is at risk")
+
+    def _completed(self, model: Model, training: Training, target: Target) -> Model:
+        assert isinstance(model.head, Hazards)
+        entry = "" if self.entry is None else column_name(training.names, self.entry, "entry")
+        baseline = replace(model.head.baseline, entry=entry, likely_entries=target.likely_entries)
+        return replace(model, head=replace(model.head, baseline=baseline))
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
@@ -317,7 +365,12 @@ class Surviving(Predicting):
         with hushed():
             target = survival_target(y, len(risks), sample_weight, known=self._fitted.event_coding)
         assert target.events is not None
-        return concordance(target.values, target.events, risks[target.kept], target.weights)
+        name, table, entries = self._fitted.model.entry, self._present_columns(X), None
+        if name in table.names:
+            entries = entries_of(table, name, target.values, target.rows)
+        return concordance(
+            target.values, target.events, risks[target.kept], target.weights, entries
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

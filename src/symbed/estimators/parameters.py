@@ -113,9 +113,11 @@ RULES = {
     "warm_start": Rule("True or False", lambda value: isinstance(value, bool | np.bool_)),
     "composition": Rule("True, False, or a list of 2 or more columns", _is_composition),
     "family": one_of("auto", "gaussian", "poisson", "tweedie", "binomial"),
-    "exposure": Rule(
-        "the name of a column", lambda value: value is None or isinstance(value, str | Real)
+    **dict.fromkeys(
+        ("exposure", "entry"),
+        Rule("the name of a column", lambda value: value is None or isinstance(value, str | Real)),
     ),
+    "weight_kind": one_of("auto", "counts", "sampling"),
     "order": Rule("True, or a list of 2 or more classes", _is_order),
     "horizon": Rule(
         "a positive time",

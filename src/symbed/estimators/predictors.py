@@ -24,9 +24,8 @@ from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import Fitted, Model
 from symbed.tables.all_rows import all_rows
-from symbed.tables.repeats import repeated
 from symbed.tables.sampling import drawn_into_memory
-from symbed.tables.target import Target, with_groups
+from symbed.tables.target import Target
 from symbed.tables.training import Training, require_rows
 from symbed.tables.typed import required_categories, typed_trees
 from symbed.terms.patterns import parse_patterns
@@ -55,23 +54,21 @@ class _Predictor(Predicting, FrontEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for features that predict `y`. Rows whose target is missing are left out.
 
-        Whole weights are counts of each row. Any others only say how much the rows matter.
-        Rows with one value of `groups`, such as a patient's visits, count as less evidence.
+        Rows with one value of `groups`, such as a patient's visits, count as less evidence, and
+        get clustered standard errors.
         """
         X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
         earlier = self._earlier(X)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
-            target = self._read_target(table, y, sample_weight)
-            target = with_groups(target, groups)
-            target = repeated(target, sample_weight, len(table.names))
+            target = self._target_of(table, y, sample_weight, groups)
             require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
             self._check_choices(target)
             order = target.shuffled(np.random.default_rng(seed))
             training, sample = training_of(table, order, self.get_params(), earlier, target)
             rows = all_rows(table, training, target, order, sample)
-            whole = searches.Rows(self._searched(rows[0]), rows[1])
+            whole = searches.Rows(self._searched(rows[0], target), rows[1])
             target = target.subset(sample)
-            seen = self._searched(training)
+            seen = self._searched(training, target)
             request = self._request(seen, target, earlier, run)
             is_draft = self._is_draft and self.style != "points" and not request.curve
             search = searches.draft if is_draft else searches.BY_STYLE[self.style]
@@ -83,7 +80,7 @@ class _Predictor(Predicting, FrontEstimator):
                     search, sampled, whole, request, seed, run
                 )
                 model, front, history = found
-            completed = {each: self._completed(each, training) for each in {model, *front}}
+            completed = {each: self._completed(each, training, target) for each in {model, *front}}
             model, front = completed[model], list(map(completed.__getitem__, front))
             if earlier and is_same_task(earlier, self._saved_parameters(), training):
                 # A warm start never ends worse.
@@ -236,6 +233,8 @@ class FormulaRegressor(Regressing, _Predictor):
         for proportions. "auto" chooses, and a note says so if it is not "gaussian".
     exposure : for counts or amounts, the column of `X` that multiplies the rate, such as years.
     curve : the name of a curve to fit, such as "hill", in place of any search.
+    weight_kind : whether `sample_weight` holds "counts", which repeat a row, or "sampling" weights,
+        which say whom it stands for. "auto" chooses, and says which.
     """
 
     def __init__(
@@ -262,6 +261,7 @@ class FormulaRegressor(Regressing, _Predictor):
         family: str = "auto",
         exposure: Any = None,
         curve: str | None = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())
 
@@ -301,6 +301,7 @@ class FormulaClassifier(Classifying, _Predictor):
         warm_start: bool = False,
         composition: bool | Sequence[Any] = False,
         order: bool | Sequence[Any] | None = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())
 
@@ -311,7 +312,8 @@ class FormulaSurvival(Surviving, _Predictor):
     `y` is a data frame with `time` and `event`, or a structured array as in scikit-survival.
     `predict` and `equation_` are the log relative hazard, to which `monotone` refers.
     `style="points"` gives a prognostic score. The parameters are `FormulaRegressor`'s, and
-    `horizon`: the time to which exports and the report give the chance of surviving.
+    `horizon`: the time to which exports and the report give the chance of surviving; and
+    `entry`: the column of `X` from which a row is at risk, for late entry and start–stop rows.
     """
 
     def __init__(
@@ -336,5 +338,7 @@ class FormulaSurvival(Surviving, _Predictor):
         warm_start: bool = False,
         composition: bool | Sequence[Any] = False,
         horizon: float | None = None,
+        entry: Any = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())

@@ -18,7 +18,7 @@ from symbed.model.groups import member_of
 from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_parts
 from symbed.tables.kinds import Kind
-from symbed.tables.outcomes import exposure_name
+from symbed.tables.outcomes import column_name
 from symbed.tables.sparse import MOST_CELLS, filled, is_too_large, moments, rows_of, screened
 from symbed.tables.target import Target
 from symbed.tables.totals import note_constant_total
@@ -50,7 +50,7 @@ def training_of(
     training = prepare(table, rows, False, sample, known, fills_low, target is not None, named)
     if has_parts:
         exposure = parameters.get("exposure")
-        exposure = None if exposure is None else exposure_name(table.names, exposure)
+        exposure = None if exposure is None else column_name(table.names, exposure)
         return with_parts(training, parameters["composition"], exposure), sample
     if "composition" in parameters:
         note_constant_total(training)
@@ -63,8 +63,8 @@ def named_columns(
     known = set(names)
     for text in chain(*(parameters.get(key) or () for key in ("formulas", "init", "require"))):
         yield from columns_of(parse_tree(str(text), names, takes_unknowns=True, any_case=True))
-    exposure = [parameters["exposure"]] if parameters.get("exposure") is not None else []
-    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ()), *exposure):
+    special = [parameters[key] for key in ("exposure", "entry") if parameters.get(key) is not None]
+    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ()), *special):
         # A model file holds a position as text.
         is_place = str(key).isdecimal() and str(key) not in known and int(key) < len(names)
         yield names[int(key)] if is_place else str(key)

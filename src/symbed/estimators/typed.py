@@ -13,7 +13,6 @@ from symbed.estimators.heads import Classifying, Predicting, Regressing, Survivi
 from symbed.estimators.sparse import named_columns
 from symbed.formula.formula import Formula
 from symbed.model.model import Model
-from symbed.tables.repeats import repeated
 from symbed.tables.sampling import drawn_into_memory
 from symbed.tables.training import prepare, require_rows
 from symbed.tables.typed import typed_trees
@@ -58,19 +57,18 @@ class TypedEmbedding(Scored, _Typed):
 class _TypedPredictor(Predicting, _Typed):
     _method = "symbed.methods.typed.fit"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
         with self._fitting(X, sample_weight is not None) as (table, seed, run):
             from symbed.methods.typed.fit import fit
 
-            target = self._read_target(table, y, sample_weight)
-            target = repeated(target, sample_weight, len(table.names))
+            target = self._target_of(table, y, sample_weight, groups)
             require_rows(max(table.n_rows, len(target.values)), MIN_ROWS)
             named = named_columns(table.names, self.get_params(), None)
             training = prepare(table, target.rows, predicts=True, named=named)
-            seen = self._searched(training)
+            seen = self._searched(training, target)
             trees = typed_trees(seen, self.formulas, has_target=True)
-            model = self._completed(fit(seen, target, trees, seed, run), training)
+            model = self._completed(fit(seen, target, trees, seed, run), training, target)
             return self._keep_predictor(training, target, [model], None, [], y)
 
 
@@ -85,6 +83,7 @@ class TypedRegressor(Regressing, _TypedPredictor):
         verbose: int = 0,
         family: str = "auto",
         exposure: Any = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())
 
@@ -99,6 +98,7 @@ class TypedClassifier(Classifying, _TypedPredictor):
         max_time: float | None = None,
         verbose: int = 0,
         order: bool | Sequence[Any] | None = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())
 
@@ -113,6 +113,8 @@ class TypedSurvival(Surviving, _TypedPredictor):
         max_time: float | None = None,
         verbose: int = 0,
         horizon: float | None = None,
+        entry: Any = None,
+        weight_kind: str = "auto",
     ) -> None:
         self._hold(locals())
 

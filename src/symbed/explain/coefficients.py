@@ -7,7 +7,16 @@ from symbed.explain.outcomes import outcome_of
 from symbed.model.model import Fitted
 from symbed.model.trust import UnavailableError, too_old
 
-COLUMNS = ["term", "coefficient", "low", "high", "ratio", "is_selected"]
+COLUMNS = [
+    "term",
+    "coefficient",
+    "low",
+    "high",
+    "ratio",
+    "is_selected",
+    "standard_error",
+    "is_penalised",
+]
 
 
 def coefficient_table(fitted: Fitted) -> pd.DataFrame:
@@ -19,7 +28,16 @@ def coefficient_table(fitted: Fitted) -> pd.DataFrame:
         raise too_old("table of coefficients")
     has_ratios = bool(outcome_of(model).ratio_name)
     rows = [
-        (c.term, c.value, c.value - c.reach, c.value + c.reach, np.nan, c.is_selected)
+        (
+            c.term,
+            c.value,
+            c.value - c.reach,
+            c.value + c.reach,
+            np.nan,
+            c.is_selected,
+            np.nan if c.standard_error is None else c.standard_error,
+            c.is_penalised,
+        )
         for c in model.coefficients
     ]
     table = pd.DataFrame(rows, columns=COLUMNS)

@@ -88,6 +88,7 @@ def added_columns(
 
     Long lookups are added to `tables`, for the sheet `levels`. Without that, they take columns.
     """
+    skipped, fitted = fitted.model.skipped_columns, fitted.with_model(fitted.model.explicit)
     model, sheet = fitted.model, _Sheet(inputs, fitted.by_name, tables)
     if absent := [name for name in model.columns if name not in sheet.inputs]:
         raise SymbedError(f"The sheet has no column {listing(absent)}.")
@@ -96,6 +97,9 @@ def added_columns(
         if name in model.floors:
             formula = f"MAX({formula},{number(model.floors[name])})"
         sheet.filled[name] = sheet.add(f"{name} (filled)", formula)
+    # A scale asks three times whether an item is empty, which would make its formula too long.
+    for name in skipped:
+        sheet.empty[name] = sheet.add(f"{name} (empty)", sheet.piece((Missing(name),))[0])
     for step in model.steps:
         if isinstance(step, Value):
             sheet.variables[step.name] = sheet.add(step.name, sheet.piece(step.tree)[0])
@@ -161,6 +165,7 @@ class _Sheet:
         # Each maps a name to its column, from 0.
         self.inputs = {name: place for place, name in enumerate(inputs)}
         self.filled: dict[str, int] = {}
+        self.empty: dict[str, int] = {}
         self.variables: dict[str, int] = {}
         self.added: list[tuple[str, str]] = []
 
@@ -192,6 +197,8 @@ class _Sheet:
                 return _cell(self.filled[name])
             case DatePart(column, part, origin):
                 return cells.date_part(_cell(self.filled[column]), part, origin)
+            case Missing(column) if column in self.empty:
+                return _cell(self.empty[column])
             case Missing(column):
                 return (
                     f"IF({cells.is_missing(_cell(self.inputs[column]), self._schema[column])},1,0)"

@@ -33,4 +33,6 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
         fitted.model.require_chances()
     if fitted.model.has_rules:
         fitted = fitted.with_model(fitted.model.without_map())
+    if name in ("python", "sql", "sympy"):
+        fitted = fitted.with_model(fitted.model.explicit)
     return write(fitted, **options)

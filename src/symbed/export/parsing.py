@@ -76,6 +76,7 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
             settings[kind][name] = read_dates([parser.string()], name)[0]
         else:
             settings[kind][name] = parser.number()
+    skipping = _names(tokens, is_step_name, "a feature") if tokens.accept("skipping") else ()
     steps: list[Definition | Choice] = []
     known: set[str] = set()
     while is_step_name(tokens.peek().text):
@@ -93,7 +94,12 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
     has_head = not named and results and results[0].name == PREDICTION
     head = head_of(results[0]) if has_head else None
     model = Model.of(
-        features, head=head, floors=settings["floor"], named=named, extras=results[bool(head) :]
+        features,
+        head=head,
+        floors=settings["floor"],
+        named=named,
+        extras=results[bool(head) :],
+        skipping=skipping,
     )
     return ParsedModel(model, _columns(model, settings["fill"], settings["format"]), chances)
 

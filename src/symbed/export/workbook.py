@@ -69,8 +69,8 @@ def write_workbook(
                 sheet.freeze_panes(1, 0)
                 _write_levels(book, tables)
                 sheet.set_column(0, len(names) + len(added) - 1, 14)
-                if fitted.fills:
-                    last = len(names) + len(fitted.fills) - 1
+                if n_hidden := len(fitted.fills) + len(fitted.model.skipped_columns):
+                    last = len(names) + n_hidden - 1
                     sheet.set_column(len(names), last, 14, None, {"level": 1, "hidden": True})
             if number + len(piece) > _MAX_ROWS:
                 raise SymbedError(f"Excel's limit is {_MAX_ROWS:,} rows. Write CSV or Parquet.")
@@ -171,7 +171,9 @@ def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[An
     """What each formula gives, for programs that show a workbook without computing it."""
     table = tidied(Table(piece), fitted.columns)
     values, results = values_by_name(fitted.model, fitted.fills, table)
-    columns = [*(_filled(fitted, table, name) for name in fitted.fills), *values.values()]
+    filled = [_filled(fitted, table, name) for name in fitted.fills]
+    empty = [1.0 * table.is_missing(name) for name in fitted.model.skipped_columns]
+    columns = [*filled, *empty, *values.values()]
     for output in fitted.model.results:
         columns += list((scores := results[output.name]).T)
         if isinstance(output, Choice):

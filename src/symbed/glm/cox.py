@@ -1,6 +1,6 @@
 """Times to an event, by Cox's partial likelihood, with Efron's rule for tied times.
 
-The one score is the log relative hazard.
+The one score is the log relative hazard. With `entries`, a row is at risk only after its entry.
 """
 
 from collections.abc import Iterable
@@ -38,10 +38,15 @@ class Cox(Profiled):
     target_text, null_text = "times to an event", "the same survival for all"
 
     def __init__(
-        self, times: Floats, events: Bools, weights: Floats, horizon: float | None = None
+        self,
+        times: Floats,
+        events: Bools,
+        weights: Floats,
+        horizon: float | None = None,
+        entries: Floats | None = None,
     ) -> None:
         super().__init__(weights)
-        self._times, self._events = times, events
+        self._times, self._events, self._entries = times, events, entries
         self._horizon = float(min(horizon or _usual_horizon(times, events), times.max()))
         # The latest first, and among equal times the events last: a risk set is then a head.
         self._order = np.lexsort((events, -times))
@@ -57,6 +62,8 @@ class Cox(Profiled):
         self._ties, self._steps = ties, -distinct[::-1]
         self._shares = (np.bincount(ties, weights[self._rows]) / sizes)[ties]
         self._passed = np.searchsorted(self._steps, times, side="right")
+        # For each row, the number of steps before it was at risk.
+        self._missed = None if entries is None else np.searchsorted(self._steps, entries, "right")
         self._known: tuple[Floats, _Risks] | None = None
 
     @property
@@ -66,25 +73,39 @@ class Cox(Profiled):
     @classmethod
     def of(cls, target: Target, rows: Ints, weights: Floats) -> Self:
         assert target.events is not None
-        return cls(target.values[rows], target.events[rows], weights, target.horizon)
+        entries = None if target.entries is None else target.entries[rows]
+        return cls(target.values[rows], target.events[rows], weights, target.horizon, entries)
 
     def _at_risk(self, values: Floats) -> Floats:
         """For each event, the sum over its risk set, along the last axis."""
         ordered = (values * self.weights)[..., self._order]
         sums = np.cumsum(ordered, axis=-1)
         whole, before = sums[..., self._last], sums[..., self._first] - ordered[..., self._first]
-        return np.asarray(whole - self._gone * (whole - before))
+        totals = np.asarray(whole - self._gone * (whole - before))
+        return totals if self._missed is None else totals - self._not_entered(values, self._missed)
+
+    def _not_entered(self, values: Floats, missed: Ints) -> Floats:
+        """For each event, the sum over the rows that enter at its time or later."""
+        count = len(self._steps)
+        by_step = [
+            np.bincount(missed, row, count + 1) for row in np.atleast_2d(values * self.weights)
+        ]
+        by_step_reversed = np.reshape(by_step, (*values.shape[:-1], count + 1))[..., ::-1]
+        return np.cumsum(by_step_reversed, axis=-1, dtype=np.float64)[..., self._ties]
 
     def _accrued(self, amounts: Floats) -> Floats:
         """For each row, the sum over the events in whose risk sets it is."""
-        totals = np.append(0, np.cumsum(np.bincount(self._ties, amounts)[::-1]))[self._passed]
+        running = np.append(0, np.cumsum(np.bincount(self._ties, amounts)[::-1]))
+        totals = running[self._passed] - (0 if self._missed is None else running[self._missed])
         totals[self._rows] -= np.bincount(self._ties, amounts * self._gone)[self._ties]
         return totals
 
     def _risks(self, scores: Floats) -> _Risks:
         if not self._known or self._known[0] is not scores:
             relative = np.exp(np.maximum(scores[0] - scores.max(), -600))
-            at_risk = self._at_risk(relative)
+            # Taking off those who have not entered can round a risk set down to nothing.
+            least = (relative * self.weights)[self._rows] * (1 - self._gone) * 1e-9
+            at_risk = np.maximum(self._at_risk(relative), least)
             expected = relative * self._accrued(self._shares / at_risk)
             self._known = scores, _Risks(relative, expected, at_risk)
         return self._known[1]
@@ -126,10 +147,23 @@ class Cox(Profiled):
         means = self._means_at_risk(scores, used)
         return means * self._shares @ means.T
 
+    def score_residuals(self, scores: Floats, features: Floats) -> Floats:
+        """Lin and Wei's: a row's features are set against the mean of each of its risk sets."""
+        relative, expected, at_risk = self._risks(scores)
+        means = self._means_at_risk(scores, features)
+        residuals = features * (self._events - expected)
+        for residual, mean in zip(residuals, means, strict=True):
+            residual += relative * self._accrued(self._shares / at_risk * mean)
+            of_ties = np.bincount(self._ties, mean) / np.bincount(self._ties)
+            residual[self._rows] -= of_ties[self._ties]
+        return np.asarray(residuals * self.weights)
+
     def stopped(self) -> Self:
         """With every row censored at the horizon, unless no event comes before it."""
         is_early = self._events & (self._times <= self._horizon)
-        return type(self)(self._times, is_early, self.weights) if is_early.any() else self
+        if not is_early.any():
+            return self
+        return type(self)(self._times, is_early, self.weights, None, self._entries)
 
     def softened(self, scores: Floats, share: float, emphasis: float) -> Likelihood:
         """Given its baseline, a row's event is a count whose exposure is the hazard that it ran."""
@@ -143,7 +177,7 @@ class Cox(Profiled):
         hazards = np.cumsum(rises) * np.exp(-np.clip(scores.max(), -600, 600))
         end, horizon = float(self._times.max()), self._horizon
         kept = np.union1d(
-            np.linspace(0, len(hazards) - 1, min(len(hazards), _MOST_STEPS)).round().astype(int),
+            _kept_steps(np.cumsum(rises), self._risks(scores).relative),
             max(0, int(np.searchsorted(self._steps, horizon, side="right")) - 1),
         )
         baseline = Baseline(
@@ -180,6 +214,16 @@ class Cox(Profiled):
     @staticmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:
         return Cox.of(target, np.arange(len(outputs)), target.weights).errors(outputs.T)
+
+
+def _kept_steps(hazards: Floats, relative: Floats) -> Ints:
+    """Between these, the rows' mean survival falls by only a small part of its whole fall."""
+    if len(hazards) <= _MOST_STEPS:
+        return np.arange(len(hazards))
+    typical = np.quantile(relative, np.linspace(0.025, 0.975, 20))
+    failed = -np.expm1(-np.outer(hazards, typical)).mean(axis=1)
+    crossings = np.searchsorted(failed, np.linspace(0, failed[-1], _MOST_STEPS - 1))
+    return np.append(crossings[:-1], len(hazards) - 1)
 
 
 def _usual_horizon(times: Floats, events: Bools) -> float:

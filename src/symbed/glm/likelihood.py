@@ -128,6 +128,13 @@ class Likelihood(ABC):
         """The dispersion."""
         return 1.0
 
+    def score_residuals(self, scores: Floats, features: Floats) -> Floats:
+        """Features by rows: each row's part in the slopes' score, with the intercept left free."""
+        (gradients,), (curvatures,) = self.derivatives(scores)
+        return np.asarray(
+            (features - (features @ curvatures / curvatures.sum())[:, None]) * gradients
+        )
+
     def printed(self, score: int) -> tuple[float, float]:
         """That score's `centre` and `unit`."""
         return self.centre, self.unit

@@ -54,8 +54,9 @@ class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return sorted({number for number in numbers if math.isfinite(number)})
 
     def updated(self, other: "CellFormat") -> "CellFormat":
-        """With whatever `other` says."""
+        """With whatever `other` says, and with the missing codes of both."""
         said = {name: getattr(other, name) for name in msgspec.to_builtins(other)}
+        said["missing"] = tuple(dict.fromkeys((*self.missing, *other.missing)))
         return msgspec.structs.replace(self, **said)
 
     def by_spelling(

@@ -107,6 +107,7 @@ def _pack(model: Model, shared_outputs: DecoderEnd | None) -> PackedModel:
         scatter=model.scatter,
         curve=model.curve,
         variance_shares=list(model.variance_shares),
+        skipping=list(model.skipping),
         spreads=list(model.spreads),
         coefficients=list(model.coefficients),
         promises=list(model.promises),
@@ -168,6 +169,7 @@ def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
     kinds = {
         (c.name, level) for c in columns for level in c.levels or [None] * (c.kind == "number")
     }
+    n_counts = {c.name: max(1, len(c.levels)) + 2 for c in columns}
     sizes = (usual.spreads, usual.noises, usual.limits, (usual.most_distance, usual.n_rows))
     each = (usual.columns, usual.levels, usual.shifts, usual.centres, usual.loadings, *sizes[:3])
     if (
@@ -175,6 +177,8 @@ def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
         or len(set(map(len, usual.loadings))) > 1
         or not kinds.issuperset(zip(usual.columns, usual.levels, strict=True))
         or min(chain(*sizes)) <= 0
+        or len(usual.moments) not in (0, len(usual.columns))
+        or any(len(c) != n_counts.get(name) or sum(c) <= 0 for name, c in usual.counts.items())
     ):
         raise ValueError("the summary of the training rows does not fit together")
     return usual
@@ -233,6 +237,7 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         tuple(packed.coefficients),
         tuple(packed.promises),
         tuple(packed.variance_shares),
+        tuple(packed.skipping),
     )
     if len(model.variance_shares) not in (0, len(features)):
         raise ValueError("there is not one share of the variance for each feature")

@@ -59,6 +59,9 @@ class Baseline:
     horizon: float = 0.0
     # The numbers of the features whose hazard ratios clearly change with time.
     unsteady: tuple[int, ...] = ()
+    # The column from which rows were at risk, if there was one; and those that looked like one.
+    entry: str = ""
+    likely_entries: tuple[str, ...] = ()
 
     def at(self, times: Any) -> Floats:
         return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]

@@ -6,14 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from symbed.errors import SymbedError
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.evaluator import Plan
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
+from symbed.formula.skipping import mean_of_answered
 from symbed.formula.table import Table
 from symbed.formula.tree import (
     Column,
+    Statistic,
     Tree,
     Variable,
     columns_of,
@@ -106,11 +110,39 @@ class Model:
     promises: tuple[Promise, ...] = ()
     # Of an embedding: the share of the variance that each feature adds, by linear regression.
     variance_shares: tuple[float, ...] = ()
+    # The names of the features that are means of the answered items: see `formula/skipping.py`.
+    skipping: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.skipping:
+            match dict(zip(self.feature_names, self.features, strict=True)).get(name):
+                case (Statistic(name="mean", inner=()),):
+                    continue
+            raise SymbedError(f"{name} is no mean of a list, so it cannot skip empty cells.")
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
         model = cls(tuple(features), 0, **parts)
         return replace(model, n_connections=sum(map(count_connections, model.formulas)))
+
+    @cached_property
+    def explicit(self) -> "Model":
+        """The same model, with any skipping of empty cells written into its formulas."""
+        if not self.skipping:
+            return self
+        features = tuple(
+            mean_of_answered(mean)
+            if name in self.skipping and isinstance(mean := tree[0], Statistic)
+            else tree
+            for name, tree in zip(self.feature_names, self.features, strict=True)
+        )
+        return replace(self, features=features, skipping=())
+
+    @property
+    def skipped_columns(self) -> tuple[str, ...]:
+        """Those whose empty cells are skipped, and not filled."""
+        pairs = zip(self.feature_names, self.features, strict=True)
+        return columns_of(sum((tree for name, tree in pairs if name in self.skipping), ()))
 
     @property
     def results(self) -> tuple[Output, ...]:
@@ -215,6 +247,17 @@ class Model:
         return len(self.features) - bool(self.exposure) if self.columns else 0
 
     @property
+    def entry(self) -> str:
+        """The column from which a row is at risk, if there is one."""
+        return self.head.baseline.entry if isinstance(self.head, Hazards) else ""
+
+    @property
+    def non_inputs(self) -> tuple[str, ...]:
+        """The columns that describe the outcome, and so may not predict it."""
+        likely = self.head.baseline.likely_entries if isinstance(self.head, Hazards) else ()
+        return tuple(filter(None, (self.exposure, self.entry, *likely)))
+
+    @property
     def exposure(self) -> str | None:
         """The column by which a rate is multiplied."""
         is_rate = self.head and self.head.exposure
@@ -269,7 +312,15 @@ class Fitted:
 
     @cached_property
     def _plan(self) -> Plan:
-        return self.model.plan(self.model.features, self.fills)
+        return self.model.plan(self.model.explicit.features, self.fills)
+
+    def positions(self, table: Table) -> Floats:
+        """`transform`, for pictures and scores: with too few answers, a scale takes their fills."""
+        features = self.transform(table)
+        if not (self.model.skipping and np.isnan(features).any()):
+            return features
+        filled = self.model.values_of(self.model.features, table, self.fills)
+        return np.where(np.isnan(features), filled, features)
 
     @property
     def staircase(self) -> list[Model]:

@@ -19,7 +19,7 @@ def values_by_name(
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Each named value and feature; and for each later output, rows by its trees."""
     names = [name for definition in model.named for name in definition.names]
-    trees = [*((Variable(name),) for name in names), *model.features]
+    trees = [*((Variable(name),) for name in names), *model.explicit.features]
     columns = model.values_of(trees, table, fills).T
     values, results = dict(zip(names + model.feature_names, columns, strict=True)), {}
     known = dict(values)

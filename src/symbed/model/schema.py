@@ -79,6 +79,7 @@ class PackedModel(Figures):
     coefficients: list[Coefficient] = []
     promises: list[Promise] = []
     variance_shares: list[float] = []
+    skipping: list[str] = []
     # Only where it is not the file's.
     outputs: DecoderEnd | None = None
 

@@ -55,5 +55,7 @@ def step_text(step: Definition | Choice, write: Callable[[Tree], str] = to_text)
 
 def model_text(model: Model, columns: Sequence[TrainingColumn], chances: bool) -> str:
     """`columns` are those that it reads."""
-    lines = [*format_lines(columns), *setting_lines(model, columns), *map(step_text, model.steps)]
+    lines = [*format_lines(columns), *setting_lines(model, columns)]
+    lines += [f"skipping {', '.join(model.skipping)}"] if model.skipping else []
+    lines += map(step_text, model.steps)
     return "\n".join([*lines, *["chances = softmax"] * chances]) + "\n"

@@ -1,6 +1,6 @@
 """What a fit records beside its formulas, so that their outputs can be trusted or doubted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from symbed.errors import SymbedError
 
@@ -34,6 +34,15 @@ class Usual:
     # standard errors, or if its Mahalanobis distance for each input is beyond `most_distance`.
     limits: tuple[float, ...]
     most_distance: float
+    # For drift, of all the rows, faulty or not: the mean and standard deviation of each
+    # standardised input, once it is clipped; and for each column, its `level_counts`. Numbers
+    # count as one level.
+    moments: tuple[tuple[float, float], ...] = ()
+    counts: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def watched(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *self.counts]))
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class Spread:
     formula: str
     # At the normal scores from -3 to 3, in equal steps.
     quantiles: tuple[float, ...]
-    # For whole numbers, a half: an error within it counts as none.
+    # In files of format 3, a half for whole numbers: an error within it counts as none.
     margin: float = 0.0
     is_never_negative: bool = False
 
@@ -60,6 +69,9 @@ class Coefficient:
     is_selected: bool
     # Of several targets, the one whose sum it is in.
     target: str | None = None
+    standard_error: float | None = None
+    # Whether the term separates the outcomes, so that only a prior keeps its estimate finite.
+    is_penalised: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError
-from symbed.formula.operators import Bools, Floats
+from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
@@ -14,6 +14,8 @@ from symbed.model.trust import Usual, too_old
 
 # In standard deviations. Further says no more, and its square could overflow.
 _FURTHEST = 1e9
+# For drift, values further out count as this far, so that a few cannot move a mean.
+CLIPPED = 4.0
 # At most so many columns are blamed, each at least this share as odd as the oddest.
 _MOST_BLAMED, _BLAMED_SHARE = 5, 0.6
 
@@ -49,6 +51,12 @@ def standard_inputs(fitted: Fitted, table: Table) -> Floats:
     with np.errstate(all="ignore"):
         moves = logged(inputs, usual.shifts, floors) - usual.centres
         return np.clip(without_totals(moves, floors > 0) / usual.spreads, -_FURTHEST, _FURTHEST)
+
+
+def level_counts(codes: Ints, is_empty: Bools, n_levels: int) -> Ints:
+    """The rows in each level, then in any other (the code -1), and last the empty ones."""
+    places = np.where(is_empty, n_levels + 1, np.where(codes < 0, n_levels, codes))
+    return np.bincount(places, minlength=n_levels + 2)
 
 
 def floors_in(columns: Sequence[TrainingColumn], names: Collection[str]) -> Floats:
@@ -90,22 +98,29 @@ def surprises(inputs: Floats, loadings: Floats, noises: Floats) -> tuple[Floats,
 def _judged(usual: Usual, inputs: Floats) -> pd.DataFrame:
     loadings = np.reshape(usual.loadings, (len(usual.columns), -1))
     noises, is_present = np.array(usual.noises), ~np.isnan(inputs)
-    oddness, shares = np.zeros((2, *inputs.shape))
-    patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(is_present, 1)], object))
-    for rows in pd.Series(patterns[0]).groupby(patterns[0]).indices.values():
-        cells, has = np.ix_(rows, is_present[rows[0]]), is_present[rows[0]]
+    limits, is_complete = np.array(usual.limits), is_present.all(axis=1)
+    # All the rows at once, and then again those with gaps, by their pattern.
+    pulls, diagonal = surprises(inputs, loadings, noises)
+    oddness, shares = np.abs(pulls) / (np.sqrt(diagonal) * limits), pulls * inputs
+    incomplete = np.flatnonzero(~is_complete)
+    oddness[incomplete] = shares[incomplete] = 0
+    patterns = pd.DataFrame(np.packbits(is_present[incomplete], axis=1))
+    for places in patterns.groupby(list(patterns.columns), sort=False).indices.values():
+        has = is_present[incomplete[places[0]]]
+        cells = np.ix_(incomplete[places], has)
         pulls, diagonal = surprises(inputs[cells], loadings[has], noises[has])
-        oddness[cells] = np.abs(pulls) / np.sqrt(diagonal) / np.array(usual.limits)[has]
+        oddness[cells] = np.abs(pulls) / np.sqrt(diagonal) / limits[has]
         shares[cells] = pulls * inputs[cells]
     # With few columns, a mean of squares strays further.
     counts = np.sqrt(is_present.sum(axis=1) * len(noises)) + 1e-9
     distances = np.sqrt(np.maximum(shares.sum(axis=1), 0) / counts) / usual.most_distance
-    scores = np.maximum(oddness.max(axis=1), distances)
+    scores = np.maximum(peaks := oddness.max(axis=1), distances)
+    flagged = np.flatnonzero(scores > 1)
     # A row that is far out as a whole blames what adds most to its distance.
-    blame = np.where((oddness.max(axis=1) > 1)[:, None], oddness, shares)
-    columns: list[list[str]] = [[] for _ in scores]
-    for row in np.flatnonzero(scores > 1):
-        ranked = np.argsort(-blame[row], kind="stable")
-        ranked = ranked[blame[row, ranked] >= _BLAMED_SHARE * blame[row, ranked[0]]]
-        columns[row] = list(dict.fromkeys(usual.columns[at] for at in ranked))[:_MOST_BLAMED]
+    blame = np.where((peaks[flagged] > 1)[:, None], oddness[flagged], shares[flagged])
+    counts = (blame >= _BLAMED_SHARE * blame.max(axis=1, keepdims=True)).sum(axis=1)
+    columns: list[list[str]] = [[] for _ in range(len(scores))]
+    for row, ranked, count in zip(flagged, np.argsort(-blame, kind="stable"), counts, strict=True):
+        names = dict.fromkeys(usual.columns[place] for place in ranked[:count])
+        columns[row] = list(names)[:_MOST_BLAMED]
     return pd.DataFrame({"score": scores, "is_unusual": scores > 1, "columns": columns})

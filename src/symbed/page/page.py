@@ -196,12 +196,12 @@ def _weights(assessment: Assessment) -> Any:
     return table.assign(term=[labels.get(text) or unquoted(text) for text in table.get("term", [])])
 
 
-def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str]]:
+def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str, bool]]:
     """Each term, whether it was picked, and its ratio or coefficient with the interval's ends."""
     aliases, names, rows = aliases_of(fitted), [column.name for column in fitted.columns], []
     is_ratio = bool(outcome_of(fitted.model).ratio_name)
     # A law's terms are only the parts into which it was cut.
-    for term, value, reach, is_selected, target in map(
+    for term, value, reach, is_selected, target, _, is_penalised in map(
         astuple, () if fitted.model.is_one_equation else fitted.model.coefficients
     ):
         ends = np.array([value, value - reach, value + reach])
@@ -212,7 +212,7 @@ def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str]]:
         ]
         a, b, c = texts if is_ratio else map(amount_text, ends)
         label = f"{short(target)}: " * bool(target) + label_of(parse_tree(term, names), aliases)
-        rows.append((label, is_selected, a, b, c))
+        rows.append((label, is_selected, a, b, c, is_penalised))
     return rows
 
 

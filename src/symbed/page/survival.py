@@ -8,7 +8,6 @@ from symbed.assessment.palette import COLOURS
 from symbed.assessment.rubrics import Rubric
 from symbed.assessment.rubrics.survival import Survival, risk_groups
 from symbed.formula.digits import to_digits
-from symbed.glm.survival import kaplan_meier
 
 _NAMES = {2: ("Low", "High"), 3: ("Low", "Middle", "High")}
 _COLOURS = {"Low": COLOURS[0], "Middle": COLOURS[2], "High": COLOURS[5]}
@@ -22,7 +21,8 @@ def survival_view(rubric: Rubric | None, predictions: Any, whose: str) -> dict[s
         return None
     chances = predictions["survival"].reindex(rubric.target.index).to_numpy()
     rows = np.flatnonzero(~np.isnan(chances))
-    (times, events), weights = rubric.actual(rows), rubric.weights[rows]
+    (times, _, entries), weights = rubric.actual(rows), rubric.weights[rows]
+    entries = np.zeros(len(times)) if entries is None else entries
     if len(groups := risk_groups(-chances[rows], weights, 3)) < 2:
         return None
     end = max(np.sort(times)[-min(_FEWEST, len(times))], rubric.horizon)
@@ -30,16 +30,17 @@ def survival_view(rubric: Rubric | None, predictions: Any, whose: str) -> dict[s
     curves = []
     for name, group in zip(_NAMES[len(groups)], groups, strict=True):
         grid = np.linspace(0, np.sort(times[group])[-min(_FEWEST, len(group))], _POINTS)
-        grid, cohort = grid[grid <= end], (times[group], events[group], weights[group])
-        shares = kaplan_meier(*cohort, grid)
+        shares = rubric.observed(rows[group], grid := grid[grid <= end])
         curves.append(
             {
                 "name": name,
                 "colour": _COLOURS[name],
                 "points": list(zip(grid.repeat(2)[1:] / end, shares.repeat(2)[:-1], strict=True)),
                 "predicted": np.average(chances[rows][group], weights=weights[group]),
-                "observed": float(kaplan_meier(*cohort, rubric.horizon)),
-                "at_risk": [int((times[group] >= tick).sum()) for tick in ticks],
+                "observed": float(rubric.observed(rows[group], rubric.horizon)),
+                "at_risk": [
+                    int(((entries <= tick) & (times >= tick))[group].sum()) for tick in ticks
+                ],
             }
         )
     return {

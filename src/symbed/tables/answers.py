@@ -35,8 +35,10 @@ class Worded(NamedTuple):
 
     @property
     def kind(self) -> Kind:
-        levels = tuple(sorted({*self.points, *self.counts}))
-        return Kind("category", levels, CellFormat(spellings=tuple(other_forms(levels).items())))
+        levels = tuple(sorted(self.points))
+        others = {text.lower() for text in self.counts} - {text.lower() for text in levels}
+        spellings = tuple(other_forms(levels).items())
+        return Kind("category", levels, CellFormat(tuple(sorted(others)), spellings=spellings))
 
     def tree(self, name: str) -> Tree:
         """A lookup gives 0 for an empty cell or any other text, so it counts from the median."""
@@ -188,6 +190,6 @@ def _tell(worded: Mapping[str, Worded]) -> None:
         notes.info("Scored %s, in %s.", scoring, listing(names))
     if strays:
         caution(
-            f"An answer outside its scale counts as missing, and gets the item's median: "
+            f"An answer outside its scale counts as missing: "
             f"{listing(strays)} in {counted(strays.total(), 'cell')}."
         )

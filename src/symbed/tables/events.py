@@ -23,6 +23,12 @@ _ASKS_IF_CENSORED = re.compile(
 )
 
 
+_COMPETING_RISKS = (
+    " The values may be competing risks. Choosing one gives its cause-specific hazard, with the "
+    "others as censored. In Python, make the column True for that cause."
+)
+
+
 def times_and_events(
     y: Any, names: Sequence[str] = (), coding: EventCoding | None = None
 ) -> pd.DataFrame:
@@ -99,6 +105,7 @@ def _events(column: Any, known: EventCoding | None) -> tuple[Floats, EventCoding
                 if known
                 else f"To say which is the event, pass --event {column.name}=VALUE."
             )
+            + (_COMPETING_RISKS if len(levels) > 2 and not known else "")
         )
     return np.array([*(float(word in coding.events) for word in words), np.nan])[codes], coding
 

@@ -20,14 +20,14 @@ MAX_TARGETS = 50
 _FEWEST_CELLS = 3
 
 
-def exposure_name(names: Sequence[str], exposure: Any) -> str:
+def column_name(names: Sequence[str], column: Any, parameter: str = "exposure") -> str:
     """A number that is not a name is a column's position."""
-    if str(exposure) in names:
-        return str(exposure)
-    if str(exposure).isdecimal() and int(exposure) < len(names):
-        return names[int(exposure)]
-    hint = suggestion(str(exposure), names)
-    raise SymbedError(f"exposure: there is no column {exposure!r}.{hint}")
+    if str(column) in names:
+        return str(column)
+    if str(column).isdecimal() and int(column) < len(names):
+        return names[int(column)]
+    hint = suggestion(str(column), names)
+    raise SymbedError(f"{parameter}: there is no column {column!r}.{hint}")
 
 
 def exposures_in(table: Table, name: str) -> Floats:
@@ -62,7 +62,7 @@ def _rate_target(table: Table, target: Target, exposure: Any, noun: str) -> Targ
     rows, article = np.flatnonzero(target.kept), "An" if noun == "amount" else "A"
     refuse_rows(table, rows[target.values < 0], f"{article} {noun} cannot be negative")
     if exposure is not None:
-        sizes = exposures_in(table, name := exposure_name(table.names, exposure))
+        sizes = exposures_in(table, name := column_name(table.names, exposure))
         table.refuse_infinity(sizes, name)
         sizes = sizes[rows]
         refuse_rows(table, rows[sizes < 0], f"The exposure {name!r} cannot be negative")

@@ -23,7 +23,7 @@ from symbed.tables.training import LARGEST_VALUE
 
 MAX_CLASSES = 100
 _FEW_CLASSES = 20
-_BY_ROW = ("values", "weights", "exposures", "events", "table", "groups")
+_BY_ROW = ("values", "weights", "exposures", "events", "entries", "table", "groups", "originals")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,15 @@ class Target:
     classes: tuple[Label, ...] = ()
     # If whole weights have repeated the kept rows, how often each stands in the other arrays.
     repeats: Ints | None = None
+    # Then the copies of one row share a number here.
+    originals: Ints | None = None
     # Of counts or amounts; and of times, whether each ended in an event.
     exposures: Floats | None = None
     events: Bools | None = None
+    # With late entry: a row is at risk only after this time.
+    entries: Floats | None = None
+    # Without it: the columns that look like such times.
+    likely_entries: tuple[str, ...] = ()
     # Rows by several targets, with NaN for empty cells.
     table: Floats | None = None
     # Of several targets, or of a time and its event.

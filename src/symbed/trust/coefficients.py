@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc, ndtri, stdtrit
 
 from symbed.explain.effects import Sum, sums_of
 from symbed.formula.algebra import summands_of
@@ -15,13 +14,12 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import Category, Lookup, Tree
 from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
-from symbed.glm.likelihood import Likelihood, Solution, standardised
-from symbed.glm.poisson import Poisson
-from symbed.glm.quasi import QuasiLikelihood
+from symbed.glm.likelihood import Likelihood
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Model
 from symbed.model.trust import Coefficient
 from symbed.tables.target import Target
+from symbed.trust.standard_errors import estimates_of
 
 Read = Callable[[Tree], Floats]
 # With more levels than this in all, a table would be neither quick nor read.
@@ -47,16 +45,21 @@ def coefficients_of(
         single, has = target, np.ones(len(target.values), bool)
         if target.table is not None:
             has = ~np.isnan(values := target.table[:, place])
-            single = Target(target.kept, values[has], target.weights[has])
+            groups = target.subset(has).groups
+            single = Target(target.kept, values[has], target.weights[has], groups=groups)
         features = np.nan_to_num(np.array([read(tree)[has] for tree in picked]))
         name = str(total.output) if target.table is not None else None
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            estimates = _fitted(_likelihood(model, single), features)
-            found += [
-                Coefficient(to_text(tree), to_digits(value, 7), to_digits(reach, 7), chosen, name)
-                for (tree, chosen), value, reach in zip(picked.items(), *estimates, strict=True)
-                if np.isfinite(value + reach)
-            ]
+            *estimates, quantile = estimates_of(_likelihood(model, single), features, single.groups)
+            for (tree, is_selected), value, error, is_penalised in zip(
+                picked.items(), *estimates, strict=True
+            ):
+                if np.isfinite(value + error):
+                    value, reach, error = (
+                        to_digits(n, 7) for n in (value, quantile * error, error)
+                    )
+                    about = is_selected, name, error, bool(is_penalised)
+                    found.append(Coefficient(to_text(tree), value, reach, *about))
     return tuple(found)
 
 
@@ -90,51 +93,3 @@ def _likelihood(model: Model, target: Target) -> Likelihood:
         return Gaussian(target.values, weights, is_log=model.head.link == "log")
     target = replace(target, family=model.head.family)
     return FAMILIES[target.family].of(target, np.arange(len(weights)), weights)
-
-
-def _fitted(likelihood: Likelihood, features: Floats) -> tuple[Floats, Floats]:
-    """Each coefficient, and half the width of its interval."""
-    standard, _, spreads = standardised(features, likelihood.weights)
-    if isinstance(likelihood, QuasiLikelihood):
-        likelihood = likelihood.settled(standard, 0.0)
-    solution = likelihood.fit(standard)
-    if not likelihood.fits_variance:
-        # Newton's method stops a step early, with the Hessian of the step before.
-        solution = likelihood.fit(standard, start=solution.coefficients)
-    freedom = max(likelihood.n - len(features) - 1, 1)
-    covariance, quantile, excess = solution.covariance, ndtri(0.975), 1.0
-    if likelihood.fits_variance:
-        excess, quantile = likelihood.n / freedom, stdtrit(freedom, 0.975)
-    elif isinstance(likelihood, Poisson):
-        means = likelihood.means(solution.scores)[0]
-        pearson = float((likelihood.counts - means) ** 2 / means @ likelihood.weights)
-        excess = pearson / freedom if chdtrc(freedom, pearson) < 0.01 else 1.0
-    elif isinstance(likelihood, QuasiLikelihood):
-        excess = likelihood.pearson_dispersion(solution.scores, len(features) + 1)
-    is_usual = np.ptp(likelihood.weights) < 1e-9 and (likelihood.fits_variance or excess == 1)
-    covariance = (
-        covariance * excess if is_usual else _sandwich(likelihood, solution, standard, excess)
-    )
-    units = np.where(spreads < np.inf, likelihood.unit / spreads, np.nan)
-    return solution.coefficients[0, :-1] * units, quantile * covariance.diagonal()[
-        :-1
-    ] ** 0.5 * units
-
-
-def _sandwich(
-    likelihood: Likelihood, solution: Solution, standard: Floats, excess: float
-) -> Floats:
-    """For rows that weigh unequally, or that vary `excess` times as much as their family says.
-
-    What a row's leverage takes off its own error is put back at the usual size. Otherwise a level
-    of one row would seem to have no error at all.
-    """
-    (falls,), (curvatures,) = np.array(
-        likelihood.derivatives(solution.scores)
-    ) / likelihood.variance(solution)
-    # With the features centred, the slopes' block of the covariance stands by itself.
-    centred = standard - (standard @ curvatures / curvatures.sum())[:, None]
-    bread = solution.covariance[:-1, :-1]
-    leverages = curvatures * ((centred * (bread @ centred)).sum(axis=0) + 1 / curvatures.sum())
-    squares = falls**2 + leverages * excess * curvatures * likelihood.weights
-    return np.pad(bread @ (centred * squares @ centred.T) @ bread, (0, 1))

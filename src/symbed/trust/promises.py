@@ -18,7 +18,8 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, 
     outputs, values = head.scores(features), target.values
     shares, scores = target.weights / target.weights.sum(), dict[str, float]()
     if target.events is not None:
-        scores[measures.CONCORDANCE] = concordance(values, target.events, outputs[:, 0], shares)
+        ranked = values, target.events, outputs[:, 0], shares, target.entries
+        scores[measures.CONCORDANCE] = concordance(*ranked)
     elif head.classes:
         scores[measures.ACCURACY] = (outputs.argmax(axis=1) == values) @ shares
         chances = head.chances(features)[np.arange(len(values)), values.astype(int)]

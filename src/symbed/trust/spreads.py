@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from symbed.formula.algebra import Summand, total_of
@@ -24,6 +25,9 @@ from symbed.tables.target import Target
 _MOST_CAUSES, _CLEAR = 2, 9.0
 # The degrees of freedom that the choice of a term uses up, for each logarithm of the columns.
 _CHOICE = 1.0
+# That of a uniform variable on a unit, which is 1/12.
+_JITTER_VARIANCE = 0.083
+_REWEIGHTINGS = 5
 
 
 def spreads_of(
@@ -40,28 +44,36 @@ def spreads_of(
         values = by_name(features[has]) | {output.name: predicted[place][has]}
         errors, weights = errors[has], target.weights[has] / target.weights[has].mean()
         is_count = model.head.family == "poisson"
-        margin = 0.5 * (is_count and not (actual[place] % 1).any())
         if is_count:
-            size = _of_counts(values[output.name], errors, weights, output.name)
+            jitter = float(not (actual[place] % 1).any())
+            size = _of_counts(values[output.name], errors, weights, output.name, jitter)
         elif model.head.family == "tweedie":
             size = _of_amounts(values, output.name, model.head.exposure)
         elif model.head.family == "proportion":
             size = _of_proportions(output.name)
         else:
             size = _of_numbers(values, np.abs(errors), weights, output.name)
-        errors = np.sign(errors) * np.maximum(np.abs(errors) - margin, 0)
-        standard = errors / np.maximum(computed([size], values, True)[:, 0], 1e-300)
+        sizes = np.maximum(computed([size], values, True)[:, 0], 1e-300)
         count = n_rows * has.mean() / (weights @ weights / len(weights))
         used = _freedom(model, model.head.sums[place], 0 if is_typed else n_columns)
         # A fit draws its own rows' errors in by as much as its doubt pushes new rows' out.
         stretch = math.sqrt((count + used) / max(count - used, count / 8))
-        if model.head.family in ("tweedie", "proportion"):
-            weights = _kaplan_meier_weights(-standard, weights, actual[place][has] == 0)
+        standard, is_zero = errors / sizes, actual[place][has] == 0
+        bounded = weights
+        if model.head.family in ("poisson", "tweedie", "proportion"):
+            bounded = _kaplan_meier_weights(-standard, bounded, is_zero)
         if model.head.family == "proportion":
-            weights = _kaplan_meier_weights(standard, weights, actual[place][has] == 1)
-        quantiles = tuple(to_digits(q, 4) for q in stretch * _quantiles(standard, weights))
+            bounded = _kaplan_meier_weights(standard, bounded, actual[place][has] == 1)
+        by_score = _quantiles(standard, bounded)
+        if is_count:
+            # Upper ends come from counts spread over their units (Machado and Santos Silva's
+            # jitter). Else the many errors of nearly 0 would narrow the intervals of large counts.
+            noise = jitter * np.random.default_rng(0).uniform(-0.5, 0.5, len(sizes))
+            upper = _quantiles(standard + noise / sizes, weights)
+            by_score = np.sort(np.where(SCORES > 0, upper, by_score))
+        quantiles = tuple(to_digits(q, 4) for q in stretch * by_score)
         is_never_negative = bool(np.nanmin(actual[place]) >= 0 and predicted[place].min() >= 0)
-        spreads.append(Spread(to_text(size), quantiles, margin, is_never_negative))
+        spreads.append(Spread(to_text(size), quantiles, 0.0, is_never_negative))
     return tuple(spreads)
 
 
@@ -76,14 +88,18 @@ def _freedom(model: Model, total: Tree, n_columns: int) -> float:
     return 2 + len(constants_of(nodes)) + levels + _CHOICE * picks * math.log1p(n_columns) / 2
 
 
-def _of_counts(means: Floats, errors: Floats, weights: Floats, name: str) -> Tree:
-    """The negative binomial's standard deviation."""
-    excess = float((errors**2 - means) @ weights / (means**2 @ weights + 1e-300))
-    variance = mean = call("max", (Variable(name),), constant(0))
-    if excess > 0:
-        square = call("mul", constant(to_digits(excess, 2)), call("pow", mean, constant(2)))
-        variance = call("add", mean, square)
-    return call("sqrt", variance)
+def _of_counts(means: Floats, errors: Floats, weights: Floats, name: str, jitter: float) -> Tree:
+    """The root of a variance `a*mean + b*mean^2`, by reweighted least squares, and jitter."""
+    means = np.maximum(means, 0)
+    powers, factors = np.column_stack([means, means**2]), np.array([1.0, 0.0])
+    for _ in range(_REWEIGHTINGS):
+        scales = np.sqrt(weights) / (powers @ factors + _JITTER_VARIANCE)
+        factors = nnls(powers * scales[:, None], errors**2 * scales)[0]
+    mean = call("max", (Variable(name),), constant(0))
+    trees = mean, call("pow", mean, constant(2))
+    terms = [Summand(to_digits(f, 2), (tree,)) for f, tree in zip(factors, trees, strict=True) if f]
+    floor = [Summand(_JITTER_VARIANCE)] if jitter or not terms else []
+    return call("sqrt", total_of(terms + floor))
 
 
 def _of_amounts(values: dict[str, Floats], name: str, exposure: int) -> Tree:

@@ -1,7 +1,11 @@
-"""Sums up the training rows in a factor model, and sets its limits on rows that it has not seen."""
+"""Sums up the training rows in a factor model, and sets its limits on rows that it has not seen.
+
+Faulty rows are left out of both, as they would teach it that faults are usual.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +14,9 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Category, Column, columns_of
 from symbed.model.trust import Usual
-from symbed.model.unusual import floors_in, logged, surprises, without_totals
+from symbed.model.unusual import CLIPPED, floors_in, level_counts, logged, surprises, without_totals
 from symbed.tables.training import Training
+from symbed.trust.faults import faulty_rows
 
 Factoring = Callable[[Floats], tuple[Floats, Floats]]
 # These keep the summary small, and far smaller than the rows that it sums up.
@@ -24,6 +29,21 @@ _LEAST_NOISE, _LEVEL_NOISE = 1e-6, 0.03
 _SKEWED = 2.0
 # Rare levels would take the flags and the factors. Beside them, a new level is no surprise either.
 _RARE = 0.03
+# Gross faults hide lesser ones, so they are taken out in rounds, while this share of rows is left.
+_ROUNDS, _LEAST_KEPT = 3, 0.92
+# A measurement has no value in more than this share of the rows.
+_MOST_TIED = 0.25
+
+
+class _FactorModel(NamedTuple):
+    shifts: tuple[float | None, ...]
+    centres: Floats
+    spreads: Floats
+    # The standardised rows, and what fits the last two to such rows.
+    standard: Floats
+    factors: Factoring
+    loadings: Floats
+    noises: Floats
 
 
 def usual_rows(training: Training, used: Collection[str]) -> Usual:
@@ -31,9 +51,10 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
 
     Dates and categories of many levels are not watched, as new rows are expected to bring new ones.
     """
-    if not training.leaves:
-        return Usual(min(len(training.values), _MOST_ROWS), (), (), (), (), (), (), (), (), 1.0)
     rows = np.random.default_rng(0).permutation(len(training.values))[:_MOST_ROWS]
+    if not training.leaves:
+        counts = _counts(training, rows, ())
+        return Usual(len(rows), (), (), (), (), (), (), (), (), 1.0, (), counts)
     places = _watched(training, used)
     leaves = [training.leaves[at] for at in places]
     names = [columns_of((leaf,))[0] for leaf in leaves]
@@ -41,7 +62,38 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
     for cells, name in zip(inputs.T, names, strict=True):
         if name in training.gaps and not (is_empty := training.gaps[name][rows]).all():
             cells[is_empty] = np.nan
-    floors, shifts = floors_in(training.columns, names), _shifts(inputs)
+    floors = floors_in(training.columns, names)
+    is_level = np.array([isinstance(leaf, Category) for leaf in leaves])
+    kept, fit = inputs, _factor_model(inputs, floors, is_level)
+    for _ in range(_ROUNDS):
+        is_faulty = _faulty(kept, fit)
+        if not is_faulty.any() or len(kept) - is_faulty.sum() < _LEAST_KEPT * len(inputs):
+            break
+        fit = _factor_model(kept := kept[~is_faulty], floors, is_level)
+    # The rows that were left out would be flagged too.
+    share = max(_FLAGGED - (1 - len(kept) / len(inputs)), _FLAGGED / 3)
+    limits, most_distance = _limits(fit.standard, ~np.isnan(kept), fit.factors, share)
+    moves = without_totals(logged(inputs, fit.shifts, floors) - fit.centres, floors > 0)
+    clipped = np.clip(moves / fit.spreads, -CLIPPED, CLIPPED)
+    moments = zip(np.nanmean(clipped, axis=0), np.nanstd(clipped, axis=0), strict=True)
+    return Usual(
+        len(rows),
+        tuple(names),
+        tuple(leaf.level if isinstance(leaf, Category) else None for leaf in leaves),
+        fit.shifts,
+        _short(fit.centres, 13),
+        _short(fit.spreads, 7),
+        tuple(map(tuple, fit.loadings.round(5).tolist())),
+        _short(fit.noises, 4),
+        _short(limits, 3),
+        to_digits(most_distance, 3),
+        tuple((round(float(mean), 3), round(float(spread), 3)) for mean, spread in moments),
+        _counts(training, rows, names),
+    )
+
+
+def _factor_model(inputs: Floats, floors: Floats, is_level: Bools) -> _FactorModel:
+    shifts = _shifts(inputs)
     inputs = logged(inputs, shifts, floors)
     centres = np.nanmean(inputs, axis=0)
     moves, is_present = without_totals(inputs - centres, floors > 0), ~np.isnan(inputs)
@@ -49,24 +101,37 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
     spreads = deviation(moves, 0) / np.sqrt(is_present.mean(axis=0))
     # In a constant column, any other value is odd.
     spreads = np.maximum(spreads, 1e-9 * np.abs(centres) + 1e-290)
-    width, is_level = len(leaves), np.array([isinstance(leaf, Category) for leaf in leaves])
-    count = min(width - 1, _MOST_FACTORS, _MOST_LOADINGS // width, len(rows) // _ROWS_A_FACTOR)
+    n_rows, width = inputs.shape
+    count = min(width - 1, _MOST_FACTORS, _MOST_LOADINGS // width, n_rows // _ROWS_A_FACTOR)
     factors = partial(_factors, count=count, least=np.where(is_level, _LEVEL_NOISE, _LEAST_NOISE))
     standard = _filled(moves / spreads, is_present, factors)
-    loadings, noises = factors(standard)
-    limits, most_distance = _limits(standard, is_present, factors)
-    return Usual(
-        len(rows),
-        tuple(names),
-        tuple(leaf.level if isinstance(leaf, Category) else None for leaf in leaves),
-        shifts,
-        _short(centres, 13),
-        _short(spreads, 7),
-        tuple(map(tuple, loadings.round(5).tolist())),
-        _short(noises, 4),
-        _short(limits, 3),
-        *_short([most_distance], 3),
-    )
+    return _FactorModel(shifts, centres, spreads, standard, factors, *factors(standard))
+
+
+def _faulty(inputs: Floats, fit: _FactorModel) -> Bools:
+    """Only measurements are judged. In a column of ties, any rare value would stand apart."""
+    ordered, lag = np.sort(inputs, axis=0), max(1, int(_MOST_TIED * len(inputs)))
+    is_present = ~np.isnan(inputs)
+    is_measured = ~(ordered[lag:] == ordered[:-lag]).any(axis=0) & (is_present.mean(axis=0) > 0.5)
+    if not is_measured.any():
+        return np.zeros(len(inputs), bool)
+    pulls = surprises(fit.standard, fit.loadings, fit.noises)[0]
+    # The values themselves too: faults can skew a column, and its logarithm then draws them in.
+    residuals = np.where(is_present, pulls, np.nan)[:, is_measured], inputs[:, is_measured]
+    is_faulty = faulty_rows(np.hstack(residuals))
+    # Every column must keep a value.
+    return is_faulty if is_present[~is_faulty].any(axis=0).all() else is_faulty & False
+
+
+def _counts(training: Training, rows: Ints, names: Collection[str]) -> dict[str, tuple[int, ...]]:
+    """Of every category, and of the watched numbers."""
+    counts, watched = {}, set(names)
+    for column in (c for c in training.columns if c.levels or c.name in watched):
+        name, size = column.name, max(1, len(column.levels))
+        codes = training.codes[name][rows] if name in training.codes else np.zeros(len(rows), int)
+        is_empty = training.gaps[name][rows] if name in training.gaps else np.zeros(len(rows), bool)
+        counts[name] = tuple(level_counts(codes, is_empty, size).tolist())
+    return counts
 
 
 def _short(values: Iterable[float], digits: int) -> tuple[float, ...]:
@@ -128,7 +193,9 @@ def _filled(standard: Floats, is_present: Bools, factors: Factoring) -> Floats:
     return standard
 
 
-def _limits(standard: Floats, is_present: Bools, factors: Factoring) -> tuple[Floats, float]:
+def _limits(
+    standard: Floats, is_present: Bools, factors: Factoring, share: float
+) -> tuple[Floats, float]:
     oddness, distances = np.zeros(standard.shape), np.zeros(len(standard))
     folds = np.arange(len(standard)) % _FOLDS
     for is_out in (folds == fold for fold in range(min(_FOLDS, len(standard)))):
@@ -139,13 +206,13 @@ def _limits(standard: Floats, is_present: Bools, factors: Factoring) -> tuple[Fl
     top = max(1, round(len(standard) * _FLAGGED / standard.shape[1]))
     tails = np.maximum(np.partition(oddness, -top - 1, axis=0)[-top - 1], 3.0) ** 0.75
     peaks = (oddness / tails).max(axis=1)
-    units = [_rarely_exceeded(peaks), _rarely_exceeded(distances)]
-    both = _rarely_exceeded(np.maximum(peaks / units[0], distances / units[1]))
+    units = [_rarely_exceeded(peaks, share), _rarely_exceeded(distances, share)]
+    both = _rarely_exceeded(np.maximum(peaks / units[0], distances / units[1]), share)
     return tails * units[0] * both, units[1] * both
 
 
-def _rarely_exceeded(values: Floats) -> float:
+def _rarely_exceeded(values: Floats, share: float) -> float:
     """On few rows, even the largest is exceeded too often."""
-    rank = (len(values) + 1) * _FLAGGED
+    rank = (len(values) + 1) * share
     largest = np.sort(values)[::-1]
     return float(max(largest[max(0, int(rank) - 1)] * min(rank, 1) ** -0.25, 0.1))

@@ -43,11 +43,11 @@ def test_codes_for_no_answer_leave_the_key_and_alpha_alone(low, high, codes, cap
     codes = [code if code or low else 5 for code in codes]
     coded = X.mask(cells, np.random.default_rng(2).choice(codes, X.shape))
     model, blank = fitted(coded), fitted(X.mask(cells))
-    assert " ".join(f"--missing {code}" for code in codes) in caplog.text
-    assert model.export("text") == blank.export("text")
+    assert f"{' or '.join(map(str, codes))} in 123 cells" in caplog.text
+    assert model.formulas_ == blank.formulas_
     assert f"{low + high} - A2" in model.export("text")
     pd.testing.assert_frame_equal(model.scales_, blank.scales_)
-    np.testing.assert_array_equal(model.transform(coded)[:, 0], model.formulas_[0].evaluate(coded))
+    np.testing.assert_array_equal(model.transform(coded), blank.transform(X.mask(cells)))
 
 
 def test_answers_and_counts_are_not_taken_for_codes(caplog):
@@ -56,7 +56,7 @@ def test_answers_and_counts_are_not_taken_for_codes(caplog):
         rates = np.exp(0.6 * rng.normal(size=(100, 2))).repeat(10, axis=1)
         for X in (survey(1, 9, seed), survey(0, 4, seed), rng.poisson(rates)):
             fitted(X, max_time=1e-9)
-    assert "--missing" not in caplog.text
+    assert "code for no answer" not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,12 @@ class Rubric(ABC):
         self.target, self.model, self.classes, self._frame = target, model, classes_of(model), frame
         self.is_weighted = weights is not None
         self.weights = np.ones(len(target)) if weights is None else weights / weights.mean()
+        # The weights of the rows that are scored, and 0 for any that are only trained on.
+        self.scored_weights = self.weights
+
+    def score_only(self, rows: Rows) -> None:
+        """R² is then measured from the mean of these rows."""
+        self.scored_weights = self.weights * np.isin(np.arange(len(self.weights)), rows)
 
     @staticmethod
     def read(y: Any, fitted: Fitted, n_rows: int) -> Any:

@@ -58,7 +58,7 @@ class Numbers(Rubric):
     def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
         actual = self.actual(rows, classes)
         errors = np.minimum(np.abs(guesses - actual), LARGEST_ERROR) ** 2
-        null = (actual - np.average(self._values / self.unit, weights=self.weights)) ** 2
+        null = (actual - np.average(self._values / self.unit, weights=self.scored_weights)) ** 2
         return {R2: (errors, null), RMSE: (errors, np.ones(len(rows)))}
 
     def predictions(self, guesses: Floats, classes: Labels) -> tuple[Floats, None]:
@@ -148,7 +148,7 @@ class Amounts(Counts):
     def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
         amounts, exposures = self._values / self.unit, self._exposures
         errors = tweedie.deviances(amounts[rows], guesses, exposures[rows])
-        null = tweedie.null_deviances(amounts, exposures, self.weights)[rows]
+        null = tweedie.null_deviances(amounts, exposures, self.scored_weights)[rows]
         return {TWEEDIE_D2: (errors, null), **Numbers.losses(self, guesses, rows, classes)}
 
     def leading_measure(self, measures: set[str]) -> str:
@@ -217,9 +217,9 @@ class SeveralNumbers(Rubric):
 
     def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
         every = np.ma.masked_invalid(self.actual(slice(None), classes))
-        nulls: Any = (every - np.ma.average(every, 0, self.weights)) ** 2
-        sizes = np.ma.average(nulls, 0, self.weights) + 1e-300
-        sizes = sizes * (self.weights @ ~np.ma.getmaskarray(every))
+        nulls: Any = (every - np.ma.average(every, 0, self.scored_weights)) ** 2
+        sizes = np.ma.average(nulls, 0, self.scored_weights) + 1e-300
+        sizes = sizes * (self.scored_weights @ ~np.ma.getmaskarray(every))
         errors = np.minimum(np.abs(guesses - every[rows]), LARGEST_ERROR) ** 2
         with np.errstate(over="ignore"):
             errors, nulls = (

@@ -20,10 +20,12 @@ from symbed.explain.measures import (
 )
 from symbed.formula.operators import Floats
 from symbed.formula.printer import number_text
-from symbed.glm.survival import kaplan_meier
+from symbed.formula.table import Table
+from symbed.glm.survival import greenwood_error, kaplan_meier
 from symbed.model.head import Head
 from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
+from symbed.tables.entries import entries_of
 from symbed.tables.events import times_and_events
 
 # Groups of equal size, for calibration: at most so many, and with so many rows each.
@@ -45,12 +47,30 @@ class Survival(Rubric):
     def strata(self) -> Rows:
         return np.asarray(self.series[1], np.int64)
 
-    def actual(self, rows: Rows | slice, classes: Labels = ()) -> tuple[Floats, Any]:
+    @cached_property
+    def _entries(self) -> Floats | None:
+        """In a new table without the entry's column, every row is at risk from the start."""
+        table, times = Table(self._frame), self.series[0].to_numpy(float)
+        if not self.model.entry or self.model.entry not in table.names:
+            return None
+        return entries_of(table, self.model.entry, times, np.arange(len(times)))
+
+    def actual(self, rows: Rows | slice, classes: Labels = ()) -> tuple[Floats, Any, Any]:
+        """The times, the events, and any entries."""
         times, events = self.target.to_numpy(float)[rows].T
-        return times, events == 1
+        return times, events == 1, None if self._entries is None else self._entries[rows]
+
+    def observed(self, rows: Rows, when: Floats | float) -> Floats:
+        """Kaplan and Meier's survival of these rows."""
+        times, events, entries = self.actual(rows)
+        return kaplan_meier(times, events, self.weights[rows], when, entries)
+
+    def _observed_error(self, rows: Rows) -> float:
+        times, events, entries = self.actual(rows)
+        return greenwood_error(times, events, self.weights[rows], self.horizon, entries)
 
     def responses(self, rows: Rows) -> Floats:
-        times, events = self.actual(rows)
+        times, events, _ = self.actual(rows)
         return np.asarray(events + np.log1p(-rankdata(times) / (len(rows) + 1)))[:, None]
 
     def baselines(self, n_rows: int, n_columns: int, classes: Labels) -> dict[str, Any]:
@@ -67,17 +87,21 @@ class Survival(Rubric):
     @cached_property
     def _known_shares(self) -> Floats:
         """Each row whose state at the horizon is known stands for those censored before it."""
-        times, events = self.actual(slice(None))
+        times, events, _ = self.actual(slice(None))
         until = np.where(times > self.horizon, self.horizon, np.nextafter(times, -1))
         followed = kaplan_meier(times, ~events, self.weights, until)
         return np.asarray((events | (times > self.horizon)) / np.maximum(followed, 0.05))
 
     def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
-        (times, events), shares = self.actual(rows), self._known_shares[rows]
-        return {
-            CONCORDANCE: misorderings(times, events, guesses[:, 0], self.weights[rows]),
-            BRIER: (shares * (guesses[:, 1] - (times > self.horizon)) ** 2, shares),
+        times, events, entries = self.actual(rows)
+        losses = {
+            CONCORDANCE: misorderings(times, events, guesses[:, 0], self.weights[rows], entries)
         }
+        # A row that entered late had to survive until then, which would flatter high chances.
+        if entries is None:
+            shares = self._known_shares[rows]
+            losses[BRIER] = shares * (guesses[:, 1] - (times > self.horizon)) ** 2, shares
+        return losses
 
     def predictions(self, guesses: Floats, classes: Labels) -> tuple[Floats, Floats]:
         return guesses, guesses[:, 1]
@@ -87,28 +111,26 @@ class Survival(Rubric):
         return frame.assign(predicted=predicted[:, 0], survival=predicted[:, 1])
 
     def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame:
-        said, (times, events), weights = (
-            np.concatenate(chances),
-            self.actual(rows),
-            self.weights[rows],
-        )
+        said, weights = np.concatenate(chances), self.weights[rows]
         groups = risk_groups(said, weights, int(np.clip(len(rows) // _GROUP_ROWS, 1, _MOST_GROUPS)))
         frame = pd.DataFrame(
             [
                 (
                     np.average(said[group], weights=weights[group]),
-                    float(kaplan_meier(times[group], events[group], weights[group], self.horizon)),
+                    float(self.observed(rows[group], self.horizon)),
                     len(group),
+                    self._observed_error(rows[group]),
+                    weights[group].sum(),
                 )
                 for group in groups
             ],
-            columns=["chance", "observed", "count"],
+            columns=["chance", "observed", "count", "error", "weight"],
         )
         frame.attrs["label"] = f"surviving to {number_text(self.horizon)}"
         return frame
 
     def leading_measure(self, measures: set[str]) -> str:
-        return CONCORDANCE if CONCORDANCE in measures else BRIER
+        return BRIER if CONCORDANCE not in measures and BRIER in measures else CONCORDANCE
 
     def claim(self, table: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         said = f"unseen rows by risk with a {measure.replace('Con', 'con')} of {ours}"

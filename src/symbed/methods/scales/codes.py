@@ -1,6 +1,6 @@
 """Finds codes for "no answer" among the answers to items, such as 9 or -99 beside 1 to 5."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.maps.components import normalised
 from symbed.methods.scales import settings
 from symbed.methods.scales.keying import chance_correlation
+from symbed.model.columns import CellFormat
 from symbed.tables.cautions import caution
 from symbed.tables.training import Training, numeric_column
 from symbed.terms.codes import CODES
@@ -21,7 +22,7 @@ _CODES = {*_NEAR, *CODES}
 
 
 def without_codes(training: Training) -> Training:
-    """With each code filled as an empty cell is. It warns of them, as formulas read numbers."""
+    """With each code as an empty cell, here and, by its column's format, in new rows."""
     places, items = [], []
     for place in np.flatnonzero(training.positions >= 0):
         name, values = training.names[training.positions[place]], training.values[:, place]
@@ -34,26 +35,55 @@ def without_codes(training: Training) -> Training:
         return training
     given = np.array(items)
     answers = np.where(_detached(given), np.nan, given)
+    answers[_outside_shared_range(answers)] = np.nan
     while len(items) <= settings.MOST_ITEMS and (is_code := _false_ends(answers)).any():
         answers[is_code] = np.nan
     if not (is_code := np.isnan(answers) & ~np.isnan(given)).any():
         return training
 
-    values, columns, names = training.values.copy(), list(training.columns), []
-    for item in np.flatnonzero(is_code.any(axis=1)):
-        position = training.positions[places[item]]
-        names.append(training.names[position])
-        column = numeric_column(names[-1], answers[item])
-        columns[position] = replace(column, n_missing=columns[position].n_missing)
+    values, columns, gaps = training.values.copy(), list(training.columns), dict(training.gaps)
+    codes, names = np.unique(given[is_code]), []
+    ranges = np.column_stack([np.nanmin(answers, axis=1), np.nanmax(answers, axis=1)])
+    coded_ranges = set(map(tuple, ranges[is_code.any(axis=1)]))
+    # New rows may have a code in an item of the same range that has none here.
+    for item in (item for item, ends in enumerate(ranges) if tuple(ends) in coded_ranges):
+        position, (low, high) = training.positions[places[item]], ranges[item]
+        name, form = training.names[position], columns[position].format
+        missing = tuple(f"{code:g}" for code in codes if not low <= code <= high)
+        column = numeric_column(name, answers[item], form.updated(CellFormat(missing)))
+        n_missing = columns[position].n_missing + int(is_code[item].sum())
+        columns[position] = replace(column, n_missing=n_missing)
         values[:, places[item]] = np.nan_to_num(answers[item], nan=column.fill)
-    codes = [f"{code:g}" for code in np.unique(given[is_code])]
+        if is_code[item].any():
+            names.append(name)
+            gaps[name] = np.isnan(answers[item])
     caution(
-        f"{' or '.join(codes)} in {counted(int(is_code.sum()), 'cell')} of {listing(names)} "
-        f"looks like a code for no answer, so the key and α take such cells as empty. But "
-        f"the formulas read them as numbers, so those rows' scores are wrong until you empty them "
-        f"({' '.join(f'--missing {code}' for code in codes)}, or NaN in Python)."
+        f"{' or '.join(f'{code:g}' for code in codes)} in {counted(int(is_code.sum()), 'cell')} of "
+        f"{listing(names)} looks like a code for no answer, so it counts as missing."
     )
-    return replace(training, columns=tuple(columns), values=values)
+    return replace(training, columns=tuple(columns), values=values, gaps=gaps)
+
+
+def _outside_shared_range(items: Floats) -> Bools:
+    """A rare code in a few items, which without it have the range that most of the items have."""
+    ranges = Counter(zip(np.nanmin(items, axis=1), np.nanmax(items, axis=1), strict=True))
+    (low, high), count = ranges.most_common(1)[0]
+    is_code = np.zeros(items.shape, bool)
+    if count < max(3, len(items) * settings.SHARING):
+        return is_code
+    for cells, found in zip(items, is_code, strict=True):
+        is_outside = (cells < low) | (cells > high)
+        codes = set(cells[is_outside].tolist())
+        is_rare = is_outside.mean() <= settings.RARE_CODE
+        if (
+            is_rare
+            and low in cells
+            and high in cells
+            and high + 1 not in cells
+            and codes <= _CODES | {0}
+        ):
+            found[:] = is_outside
+    return is_code
 
 
 def _detached(items: Floats) -> Bools:

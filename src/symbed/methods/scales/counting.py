@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats
 from symbed.maps.components import (
     eigenvalues_of,
     loadings_of,
@@ -49,6 +49,8 @@ def _is_sound(columns: Floats, key: Floats, takes_pairs: bool) -> bool:
     correlations = sums @ sums.T - np.eye(len(sums))
     if (abs(correlations) > settings.DISTINCT * np.sqrt(np.outer(alphas, alphas))).any():
         return False
+    if _differ_only_in_difficulty(columns, key):
+        return False
     # Two columns are no scale of their own if they would make another more reliable.
     for pair in np.flatnonzero(sizes == 2):
         joined = key + key[:, [pair]] * np.sign(correlations[pair])
@@ -56,6 +58,37 @@ def _is_sound(columns: Floats, key: Floats, takes_pairs: bool) -> bool:
             return False
     # Beyond Horn's count, a pair is more often two like questions than a trait.
     return bool(sizes.min() >= (2 if takes_pairs else 3))
+
+
+def _differ_only_in_difficulty(columns: Floats, key: Floats) -> bool:
+    """Whether two scales of right-or-wrong items measure one thing.
+
+    An easy item and a hard one cannot have a high Pearson correlation, but their tetrachoric one is
+    free of that. This is Henseler's heterotrait-monotrait ratio, of those.
+    """
+    key, columns = key[is_member := key.any(axis=1)], columns[is_member]
+    is_high = columns == columns.max(axis=1, keepdims=True)
+    is_binary = (is_high | (columns == columns.min(axis=1, keepdims=True))).all(axis=1)
+    key = key[is_binary][:, ~key[~is_binary].any(axis=0) & (abs(key).sum(axis=0) > 1)]
+    if key.shape[1] < 2 or len(key) > settings.MOST_ITEMS:
+        return False
+    is_pair = 1 - np.eye(len(key))
+    means = key.T @ (_tetrachoric(is_high[is_binary]) * is_pair) @ key
+    means /= abs(key).T @ is_pair @ abs(key)
+    within = means.diagonal().clip(0)
+    return bool(
+        (abs(np.triu(means, 1)) > settings.DISTINCT * np.sqrt(np.outer(within, within))).any()
+    )
+
+
+def _tetrachoric(items: Bools) -> Floats:
+    """By Bonett and Price's approximation (2005)."""
+    yes, no = 1.0 * items, 1.0 - items
+    odds = (yes @ yes.T + 0.5) * (no @ no.T + 0.5) / ((yes @ no.T + 0.5) * (no @ yes.T + 0.5))
+    shares = (yes.sum(axis=1) + 1) / (items.shape[1] + 2)
+    skews = np.maximum.outer(abs(shares - 0.5), abs(shares - 0.5))
+    powers = (1 - abs(shares[:, None] - shares) / 5 - skews**2) / 2
+    return np.asarray(np.cos(np.pi / (1 + odds**powers)))
 
 
 def affordable_repeats(columns: Floats) -> int:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from symbed.constraints.floors import floors_of
 from symbed.errors import SymbedError, counted, listing, notes
 from symbed.formula.magnitudes import deviation
-from symbed.formula.operators import Floats, Ints
+from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Column, Node, Tree, constant, listed, substitute
 from symbed.maps.components import loadings_of, normalised
 from symbed.maps.decoding import linear_decoder
@@ -55,13 +56,24 @@ def fit(
     read = training.reader(rows)
     parts = [np.array(list(map(read, own))) for own in forms]
     decoder, score = linear_decoder(np.column_stack([own.mean(axis=0) for own in parts]), inputs)
+    items = [np.flatnonzero(signs).tolist() for signs in key.T]
+    is_empty = np.array([training.gaps[n][rows] if n in training.gaps else rows < 0 for n in names])
+    answers = [
+        np.where(is_empty[places], np.nan, part) for places, part in zip(items, parts, strict=True)
+    ]
+    skipping = tuple(
+        f"z{number}"
+        for number, places in enumerate(items, 1)
+        if 1 < len(places) <= settings.MOST_SKIPPING and members.are_items(places)
+    )
     return Model.of(
         trees,
+        skipping=skipping,
         kind="scales",
         decoder=decoder,
         score=score,
         floors=floors_of(trees, dict(zip(names, lows.tolist(), strict=True))),
-        scales=figures_of(parts, key, staying_shares(columns, key, chance, rng, run)),
+        scales=figures_of(answers, key, staying_shares(columns, key, chance, rng, run)),
     )
 
 
@@ -91,7 +103,21 @@ def _numeric(
         )
     if categories := [c.name for c in training.columns if c.levels and c.name not in worded]:
         caution(f"Left out as categories: {listing(categories)}. {advice}")
-    return list(compress(names, is_usable)), values[is_usable]
+    names, values = list(compress(names, is_usable)), values[is_usable]
+    is_copy = _are_copies(values)
+    if is_copy.any() and (~is_copy).sum() >= (least or 1):
+        copies = listing(list(compress(names, is_copy)))
+        notes.info("Left out as copies of other columns, perhaps reversed: %s.", copies)
+        return list(compress(names, ~is_copy)), values[~is_copy]
+    return names, values
+
+
+def _are_copies(values: Floats) -> Bools:
+    """Whether each column is a linear function of an earlier one, and so would count twice."""
+    columns = normalised(values / deviation(values, 1)[:, None])
+    # Copies have the same projection on any direction, but for its sign.
+    projections = np.abs(columns @ np.random.default_rng(0).normal(size=(columns.shape[1], 2)))
+    return np.asarray(pd.DataFrame(projections.round(8)).duplicated())
 
 
 def _tell(supported: int, asked: int | None) -> None:

@@ -35,15 +35,21 @@ def staying_shares(
 
 
 def figures_of(members: Sequence[Floats], key: Floats, stays: Floats) -> tuple[Scale, ...]:
-    """`members` holds each scale's members by rows, reversed or standardised as in its formula."""
-    totals = normalised(np.array([own.sum(axis=0) for own in members]))
+    """`members` holds each scale's members by rows, as in its formula, with NaN where empty.
+
+    Each covariance comes from the rows that have both of its items.
+    """
+    totals = normalised(np.array([np.nansum(_centred(items), axis=0) for items in members]))
     scales = []
-    for own, signs, correlations in zip(members, key.T, totals @ totals.T, strict=True):
-        count, total = len(own), own.sum(axis=0)
-        alpha, rests = np.nan, np.full(count, np.nan)
-        if count > 1 and total.var():
-            alpha = count / (count - 1) * (1 - own.var(axis=1).sum() / total.var())
-            rests = (normalised(own) * normalised(total - own)).sum(axis=1)
+    for items, signs, correlations in zip(members, key.T, totals @ totals.T, strict=True):
+        count, (variances, with_total) = len(items), _covariances(items)
+        alpha, rests, total = np.nan, np.full(count, np.nan), with_total.sum()
+        if count > 1 and total > 0:
+            alpha = count / (count - 1) * (1 - variances.sum() / total)
+            of_rests = np.maximum(total - 2 * with_total + variances, 0)
+            rests = np.clip(
+                (with_total - variances) / (np.sqrt(variances * of_rests) + 1e-300), -1, 1
+            )
         rows = zip(signs[signs != 0], rests, stays[signs != 0], strict=True)
         scales.append(
             Scale(
@@ -53,6 +59,20 @@ def figures_of(members: Sequence[Floats], key: Floats, stays: Floats) -> tuple[S
             )
         )
     return tuple(scales)
+
+
+def _centred(items: Floats) -> Floats:
+    return np.asarray(items - np.nanmean(items, axis=1, keepdims=True))
+
+
+def _covariances(items: Floats) -> tuple[Floats, Floats]:
+    """Each item's variance, and the sum of its covariances with all the items."""
+    centred, is_answered = np.nan_to_num(_centred(items)), 1.0 * ~np.isnan(items)
+    variances = (centred**2).sum(axis=1) / is_answered.sum(axis=1).clip(1)
+    if len(items) > settings.MOST_ITEMS:
+        # A matrix of all the pairs would be too large.
+        return variances, centred @ centred.sum(axis=0) / centred.shape[1]
+    return variances, (centred @ centred.T / (is_answered @ is_answered.T).clip(1)).sum(axis=1)
 
 
 def _short(value: float) -> float | None:

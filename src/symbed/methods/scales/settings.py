@@ -33,3 +33,8 @@ FEWEST_CODES, FEWEST_AT_TOP, THIN = 3, 15, 0.05
 # this many standard errors less extreme than those of an answer inside it, and at most this
 # share as extreme.
 MOST_CODED, CODE_CLEAR, CODE_SHARE = 0.25, 4.0, 0.4
+# A value outside the range that this share of the items have is a code, if it is this rare.
+SHARING, RARE_CODE = 0.6, 0.15
+
+# A questionnaire's scale skips empty answers. A longer mean is none, and its exports would be huge.
+MOST_SKIPPING = 100

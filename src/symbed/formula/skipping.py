@@ -1,0 +1,16 @@
+"""A questionnaire's mean, which skips empty answers, in the arithmetic that every engine has."""
+
+from symbed.formula.tree import Missing, Statistic, Tree, call, constant, listed
+
+# With a smaller share of its items answered, a scale has no value.
+LEAST_ANSWERED = 0.5
+
+
+def mean_of_answered(mean: Statistic) -> Tree:
+    """Where no answer is empty, it equals `mean` to the last bit."""
+    answered = [call("sub", constant(1), (Missing(name),)) for name in mean.members]
+    total = listed("mean", [call("mul", *pair) for pair in zip(mean.parts, answered, strict=True)])
+    share = listed("mean", answered)
+    # This is 0 if enough are answered, and else has no value.
+    guard = call("sqrt", call("min", call("sub", share, constant(LEAST_ANSWERED)), constant(0)))
+    return call("quotient", total, call("add", share, guard))
