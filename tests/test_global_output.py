@@ -48,7 +48,7 @@ def test_the_page_and_the_plot(tmp_path):
     from symbed import plot
 
     assessment = symbed.assess(["a + b", "c"], X, folds=1)
-    assert_unchanged(lambda: Views(assessment).data(room=10**6))
+    assert_unchanged(lambda: Views(assessment, list(assessment._problem.frame)).data(room=10**6))
     with config_context(transform_output="pandas"):
         symbed.report(assessment, path=tmp_path / "report.html")
 

@@ -49,13 +49,13 @@ def test_typed_formulas_are_scored_as_they_are(small):
     y = small["a"] * small["b"]
     right, wrong = (symbed.assess([text], small, y, folds=2) for text in ("a*b", "c"))
     assert score(right, "Formulas", "RMSE") < 1e-9
-    assert right.verdict.startswith("This formula uses 2 of 5 columns")
+    assert right.verdict.startswith("The model uses 2 of 5 columns")
     assert wrong.verdict.startswith("Nothing was found")
 
 
 def test_the_verdict_counts_one_column_in_the_singular(small):
     assessment = symbed.assess(["a"], small[["a"]], 2 * small["a"], folds=2)
-    assert assessment.verdict.startswith("This formula uses 1 of 1 column and")
+    assert assessment.verdict.startswith("The model uses 1 of 1 column and")
 
 
 def test_the_verdict_admits_that_a_baseline_wins(small):

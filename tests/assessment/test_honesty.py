@@ -159,4 +159,4 @@ def test_a_few_huge_targets_neither_hide_a_good_model_nor_flatter_a_bad_one(rng)
     y = X["body"] ** 0.75 * rng.lognormal(0, 0.2, 60)
     good, bad = (symbed.assess([f"{name}^0.75"], X, y) for name in X)
     assert good.scores.set_index(["measure", "method"])["lead"]["RMSE", "Guessing"] < 2
-    assert good.verdict.startswith("This formula") and bad.verdict.startswith("Nothing was found")
+    assert good.verdict.startswith("The model") and bad.verdict.startswith("Nothing was found")

@@ -152,7 +152,7 @@ def test_the_screen_has_a_sentence_for_each_axis_and_the_signed_members():
         "  z2 falls with A1; rises with A2, A3, A4 and A5.",
         "",
         "c_b_etc: c, -log(b), a (each centred and scaled)",
-        "A: -A1, A2, A3, A4, A5 (reversed as 7 - value)",
+        "A: -A1, A2, A3, A4, A5 (where -x stands for 7 - x)",
     ]
 
 

@@ -57,7 +57,7 @@ def written(tmp_path_factory):
     X = X[["flavanoids", "proline", "color_intensity"]].rename(columns={"proline": HOSTILE})
     X["id"] = [f"<i>wine {number}" for number in range(len(X))]
     model, path = quick("FormulaEmbedding").fit(X), tmp_path_factory.mktemp("page") / "report.html"
-    symbed.report(model, X, label=y, path=path, folds=2, resamples=2)
+    symbed.report(model, X, label=y, path=path, folds=2, resamples=2, keep=["id"])
     return model, path, X
 
 
@@ -188,7 +188,8 @@ def priced(tmp_path_factory):
     y[17] += 500
     path = tmp_path_factory.mktemp("page") / "report.html"
     model = quick("FormulaRegressor", target_scale="log")
-    return symbed.report(model, X, y.rename("price"), path=path, folds=2, resamples=2), path, X
+    options = {"path": path, "folds": 2, "resamples": 2, "keep": ["id"]}
+    return symbed.report(model, X, y.rename("price"), **options), path, X
 
 
 def test_effects_are_told_in_the_targets_units(show, priced):
@@ -199,7 +200,7 @@ def test_effects_are_told_in_the_targets_units(show, priced):
     expect(page.locator("#meaning .bar:has(.up)")).to_contain_text("carat")
     expect(page.locator("#ratios")).to_contain_text("log(carat) †")
     expect(page.locator("#through svg")).to_have_count(2)
-    expect(page.locator("#answer")).to_contain_text(re.compile(r"intervals held [89]\d%"))
+    expect(page.locator("#scores")).to_contain_text(re.compile(r"intervals held [89]\d%"))
 
 
 def test_a_row_is_picked_by_list_name_key_click_and_tap(show, priced):
@@ -322,15 +323,23 @@ def test_the_card_adds_up_its_points_also_after_going_back(show, carded):
     assert page.locator("#plot-ours").count() == 0
 
 
-def test_a_cut_off_counts_the_held_out_rows_on_each_side(show, carded):
-    page, rows = show(carded[1]), carded[0].predictions
-    cells = page.locator("#cutoff table").first.locator("td")
-    n_well, n_ill = (str((rows["actual"] == label).sum()) for label in ("well", "ill"))
-    page.press("#cut", "Home")
-    hits, misses, alarms, passes = map(int, cells.all_inner_texts())
-    assert (str(hits + misses), str(alarms + passes)) == (n_well, n_ill) and misses < 5
-    page.press("#cut", "End")
-    assert int(cells.first.inner_text()) < hits / 2
+def test_a_cut_off_has_the_counts_of_the_printed_card(show, carded):
+    page, (assessment, _, X) = show(carded[1]), carded
+    points = page.locator(".card input").evaluate_all("(all) => all.map((box) => +box.value)")
+    totals = assessment.estimator.transform(X) @ points
+    is_well = (assessment.predictions["actual"] == "well").sort_index().to_numpy()
+    for key in ("Home", "ArrowRight", "ArrowRight", "ArrowRight", "End"):
+        page.press("#cut", key)
+        is_called = totals >= int(page.locator("[data-cut=name]").inner_text().split()[3])
+        cells = page.locator("#cutoff table").first.locator("td").all_inner_texts()
+        assert list(map(int, cells)) == [
+            (really & called).sum()
+            for really in (is_well, ~is_well)
+            for called in (is_called, ~is_called)
+        ]
+    unfold(page).select_option("#model", index=0)
+    for part in ("#cutoff", ".headline", "#answer .verdict"):
+        expect(page.locator(part)).to_be_hidden()
 
 
 def test_a_cut_off_of_a_half_is_the_confusion_table(show, small, tmp_path):
@@ -468,3 +477,75 @@ def test_one_cluster_has_a_map_and_no_markers(show, tmp_path):
 def test_a_notebook_shows_the_scores_of_clusters_and_not_their_parts(clustered):
     html = clustered[0]._repr_html_()
     assert html.count('class="equation"') == 3 and "9 parts" in html and HOSTILE not in html
+
+
+def test_no_identifier_or_unused_column_is_in_the_page_or_the_model(tmp_path):
+    rng, page, saved = np.random.default_rng(0), tmp_path / "report.html", tmp_path / "model.json"
+    X = pd.DataFrame({"age": rng.normal(50, 9, 300), "hiv": rng.choice(["NEG-x", "POS-x"], 300)})
+    X["email"], X["salary"] = [f"p{n}@example.org" for n in range(300)], rng.uniform(7e7, 8e7, 300)
+    X.loc[5, "hiv"] = "one of a kind"
+    y = X["age"] + rng.normal(size=300)
+    result = symbed.report(quick("FormulaRegressor"), X, y, path=page, folds=2, resamples=0)
+    assert len(result.scores)
+    result.estimator.save(saved)
+    secrets = "example.org", "POS-x", "one of a kind", f"{X['salary'][0]:.0f}"
+    assert not any(secret in page.read_text() for secret in secrets)
+    assert "one of a kind" not in saved.read_text()
+    assert "No column has clearly drifted" in symbed.validate(symbed.load(saved), X, y).verdict
+    symbed.report(result, path=page, keep=["email", "hiv", "salary"])
+    assert all(secret in page.read_text() for secret in secrets)
+    with pytest.raises(symbed.SymbedError, match="Did you mean"):
+        symbed.report(result, path=page, keep=["emial"])
+
+
+@pytest.mark.parametrize("turn", range(4))
+def test_a_loop_by_touch_selects_whichever_way_it_starts(show, written, turn):
+    page = show(written[1], 390)
+    (canvas := page.locator("#plot-ours canvas")).scroll_into_view_if_needed()
+    box, screen = canvas.bounding_box(), page.context.new_cdp_session(page)
+    for step, angle in enumerate(np.linspace(0, 2 * np.pi, 17) + turn * np.pi / 2):
+        finger = {
+            "x": box["x"] + 200 + 90 * np.cos(angle),
+            "y": box["y"] + 150 + 90 * np.sin(angle),
+        }
+        kind = "touchMove" if step else "touchStart"
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.locator("#contrast h3")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page.locator("#contrast")).to_be_hidden()
+
+
+def test_focus_stays_clear_of_the_row_panel(show, priced):
+    page = unfold(show(priced[1]))
+    page.locator("#notable button").first.press("Enter")
+    for _ in range(15):
+        page.keyboard.press("Tab")
+        if (focused := page.locator("main :focus")).count():
+            box, panel = focused.bounding_box(), page.locator("#row").bounding_box()
+            assert box["y"] + box["height"] <= panel["y"] + 1
+
+
+def test_print_holds_every_bar_and_table_and_the_picked_row(show, priced, clustered):
+    for path in (priced[1], clustered[1]):
+        page = show(path)
+        page.locator("#plot-ours").press("ArrowRight")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.emulate_media(media="print")
+        parts = page.locator("main :is(.bar, table, #row, #making pre):not(#size *, #contrast *)")
+        assert parts.count() > 5 and all(part.is_visible() for part in parts.all())
+
+
+def test_a_page_leads_with_figures_and_then_effects_with_their_terms(show, tmp_path):
+    rng, days = np.random.default_rng(0), pd.date_range("2021-01-01", periods=1100)
+    y = 50 + 20 * np.exp(-(((days.dayofyear - 200) / 40) ** 2)) + 9 * (days.weekday == 5)
+    X, y = pd.DataFrame({"day": days}), pd.Series(y + rng.normal(size=1100), name="sales")
+    model, path = symbed.FormulaRegressor(random_state=0), tmp_path / "report.html"
+    symbed.report(model, X, y, path=path, folds=2, resamples=0)
+    page = show(path)
+    expect(page.locator(".headline b").first).to_have_text(re.compile(r"0\.9\d\d"))
+    expect(page.locator("section").nth(1)).to_have_id("meaning")
+    expect(page.locator(".effect").first).to_contain_text(
+        re.compile(r"peak of .* \(Jul.*interp", re.S)
+    )
+    expect(page.locator("#main-formulas")).not_to_contain_text("z1")

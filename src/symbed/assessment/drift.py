@@ -31,12 +31,15 @@ def drift_of(fitted: Fitted, table: Table) -> pd.DataFrame:
             outside = np.nan
         else:
             outside = sum(table.strangers(column.name, column.levels).values()) / table.n_rows
-        surprising = max(empty * (not column.n_missing), outside)
+        # Levels that a saved model left out as rare are not new.
+        counts = usual.counts.get(column.name) if usual else None
+        has_unlisted = bool(counts and counts[-2])
+        surprising = max(empty * (not column.n_missing), 0 if has_unlisted else outside)
         has_drifted = surprising > _SHARE + _CLEAR / min(
             table.n_rows, usual.n_rows if usual else 99
         )
-        if usual and column.name in usual.counts:
-            has_drifted |= _has_other_shares(usual.counts[column.name], column, table)
+        if counts:
+            has_drifted |= _has_other_shares(counts, column, table)
         rows[column.name] = np.nan, np.nan, outside, empty, column.name in used, has_drifted
     frame = pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("column")
     if usual and usual.columns and len(frame):

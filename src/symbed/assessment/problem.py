@@ -50,7 +50,8 @@ class Problem:
             if (column := kinds.get(str(label))) is None:
                 continue
             if column.kind == "identifier":
-                frame[label] = 0
+                # A constant of the column's own type, so that held-out rows can still be read.
+                frame[label] = 0 if frame[label].dtype.kind in "fiu" else "identifier"
             elif column.levels and frame[label].dtype.kind != "b":
                 frame[label] = frame[label].astype("category")
         return frame

@@ -60,6 +60,8 @@ def verdict_on(
         return " ".join(filter(None, _clusters(fitted, scores, why_not, usable, n_checked)))
     count = 1 if model.is_one_equation else len(model.features) - bool(model.exposure)
     subject = "This formula uses" if count == 1 else f"These {count} formulas use"
+    if model.head and not model.is_one_equation:
+        count, subject = 1, "The model uses"
     subject = f"This is a law: {_leaves(model.scatter)}. It uses" if model.scatter else subject
     start = f"{subject} {len(model.columns):,} of {counted(usable, 'column')}"
     s = "s" * (count == 1)

@@ -191,6 +191,9 @@ def fit(
     time: Annotated[
         str | None, option("COL", "Dates or numbers: predict each fold from earlier rows.", _REPORT)
     ] = None,
+    keep: Annotated[
+        list[str] | None, option("COL", "Also put this column in the page. Repeatable.", _REPORT)
+    ] = None,
     folds: Annotated[
         int | None,
         option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' own methods"),
@@ -249,7 +252,7 @@ def fit(
     check_writable(out)
     for path in outputs_in(out):
         spare_inputs(path, table)
-    reporting = Reporting(folds, resamples, scheduler) if report else None
+    reporting = Reporting(folds, resamples, scheduler, tuple(keep or ())) if report else None
     idle = {"--time": time, "--folds": folds, "--resamples": resamples}
     idle_scheduler = {} if method == Method.GPEAE else {"--scheduler": scheduler}
     for flag, value in (idle | idle_scheduler).items():

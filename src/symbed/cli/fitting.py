@@ -28,6 +28,7 @@ from symbed.files.write import write_file
 from symbed.model import file
 from symbed.model.atomic import replacing
 from symbed.model.model import Fitted
+from symbed.page.privacy import check_kept
 from symbed.runtime import forks
 
 _MOST_SEARCHES = 1000
@@ -38,6 +39,7 @@ class Reporting:
     folds: int | None = None
     resamples: int | None = None
     scheduler: str | None = None
+    keep: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for flag, count in (("--folds", self.folds), ("--resamples", self.resamples)):
@@ -64,6 +66,8 @@ def fit_and_write(
         raise SymbedError(
             f"--group {data.group.name!r} is the same in every row, so none could be held out."
         )
+    if reporting:
+        check_kept(map(data.source.column, reporting.keep), list(data.inputs))
     given: dict[str, Any] = {}
     if data.weights is not None:
         if not has_fit_parameter(estimator, "sample_weight"):
@@ -183,4 +187,6 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
     from symbed.page.page import write_page
 
     command = shlex.join(["symbed", *ARGUMENTS])
-    write_page(assessment, out / "report.html", data.source.title, command, data.n_rows)
+    keep = list(map(data.source.column, reporting.keep))
+    about = data.source.title, command, data.n_rows, keep
+    notes.info("%s --keep COL adds a column.", write_page(assessment, out / "report.html", *about))

@@ -29,6 +29,7 @@ from symbed.explain.summary import (
     members_in_short,
     monotone_in_words,
     size_of,
+    skipping_in_words,
 )
 from symbed.explain.words import words_of
 from symbed.formula.algebra import tidy
@@ -63,20 +64,11 @@ def describe(fitted: Fitted) -> str:
         # The table of clusters lists their members, and their parts read too many columns to list.
         *details * (kind != "clusters"),
         _filled(monotone_in_words(fitted)),
-        _filled(_on_skipping(fitted)),
+        _filled(skipping_in_words(fitted.model)),
         size_of(fitted),
     ]
     text = "\n\n".join(filter(None, parts))
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
-
-
-def _on_skipping(fitted: Fitted) -> str:
-    if not fitted.model.skipping:
-        return ""
-    return (
-        f"Empty answers are skipped in {', '.join(fitted.model.skipping)}. With under half of its "
-        "items answered, a scale has no value."
-    )
 
 
 def _summed_up(settings: list[str]) -> str:
@@ -248,5 +240,6 @@ def score_table(assessment: "Assessment | Validation") -> str:
     parts = [textwrap.fill(assessment.verdict, _WIDTH)]
     if len(assessment.scores):
         table = assessment.table().rename_axis(index=None, columns=None)
-        parts += [*_blocks(table), textwrap.fill(assessment.method, _WIDTH)]
+        parts += _blocks(table)
+        parts[-1] += "\n± is one standard error."
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], "\n\n".join(parts))

@@ -154,7 +154,7 @@ def shown(measure: str, score: float, error: float) -> str:
     unit, places, sign = (1, 3, "") if MEASURES[measure].form == "decimal" else (100, 1, "%")
     while 1 - score > _NO_GAP and round(unit * score, places) == unit:
         places += 1
-    return f"{unit * score:.{places}f}{sign} ± {unit * error:.{places}f}"
+    return f"{unit * score:z.{places}f}{sign} ± {unit * error:.{places}f}"
 
 
 def side_by_side(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.explain.date_parts import with_parts_as_columns
-from symbed.explain.effects import sums_of
+from symbed.explain.effects import Effect, sums_of
 from symbed.explain.labels import label_of
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.summary import aliases_of
@@ -59,6 +59,8 @@ class Response(NamedTuple):
     # over its prediction as it is.
     tenth: Floats | None = None
     slopes: Slopes | None = None
+    # The weighted terms of the first sum that make this response.
+    terms: tuple[Tree, ...] = ()
 
     @property
     def has_levels(self) -> bool:
@@ -70,7 +72,8 @@ def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Respons
     if not (fitted.model.head and fitted.model.n_features):
         return []
     with np.errstate(all="ignore"):
-        found = list(_Probe(*with_parts_as_columns(fitted, frame)).responses(2 * most))
+        probe = _Probe(*with_parts_as_columns(fitted, frame))
+        found = list(probe.responses(2 * most, sums_of(fitted.model)[0].effects))
     usable = [
         response
         for response in found
@@ -131,13 +134,20 @@ class _Probe:
         intercepts = np.array([total.intercept for total in self._sums])
         self._scores = self._values[self.rows] @ self._weights + intercepts
 
-    def responses(self, most: int) -> Iterator[Response]:
+    def responses(self, most: int, written: list[Effect]) -> Iterator[Response]:
+        """`written` are the first sum's effects, as the model prints them."""
         if not len(self.rows):
             return
         sizes = deviation(self._values[self.rows], 0) * np.abs(self._weights).max(axis=1)
         subjects = [s for n in np.argsort(-sizes, kind="stable") for s in self._subjects(n)]
         for subject in list(dict.fromkeys(subjects))[:most]:
-            yield self.of_column(subject) if isinstance(subject, str) else self._of_term(subject)
+            if isinstance(subject, str):
+                response, places = self.of_column(subject), self._readers(subject)
+            else:
+                response, places = self._of_term(subject), [subject]
+            trees = {self._terms[place] for place in places}
+            effects = zip(self._sums[0].effects, written, strict=True)
+            yield response._replace(terms=tuple(w.weighted for e, w in effects if e.tree in trees))
 
     def _subjects(self, place: int) -> tuple[int | str, ...]:
         term = self._terms[place]

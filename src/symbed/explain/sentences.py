@@ -5,6 +5,7 @@ import numpy as np
 from symbed.explain.numbers import amount_text, chance_text, digits_for, percent_text, relative_text
 from symbed.explain.outcomes import Prediction, prediction_of
 from symbed.explain.responses import Response
+from symbed.explain.subjects import part_of_date, round_step, value_text
 from symbed.model.model import Model
 
 
@@ -42,7 +43,7 @@ def sentence_of(model: Model, response: Response, target: str) -> str:
                 f"10% more {subject}: about {relative_text(middle)} {target} ({ends} in most rows)"
             )
     if is_straight:
-        step = max(_round_step(grid[-1] - grid[0]), _round_step(5 * np.diff(grid).min()))
+        step = max(round_step(grid[-1] - grid[0]), round_step(5 * np.diff(grid).min()))
         change = outcome.change_text(target, slopes[0] * step)
         return f"{amount_text(step)} more {subject}: {change}"
     return _along(outcome, response, target)
@@ -59,10 +60,18 @@ def _along(outcome: Prediction, response: Response, target: str) -> str:
     def said(place: int) -> str:
         return outcome.mean_text(means[place], digits_for(means))
 
+    # Where a season starts and ends says nothing, so its title is its largest change.
+    if part_of_date(response) in ("month", "weekday", "yearday"):
+        low, high = int(means.argmin()), int(means.argmax())
+        lowest, highest = (value_text(response, grid[place]) for place in (low, high))
+        return (
+            f"{response.subject}: {outcome.subject(target)} goes from a low of {said(low)} "
+            f"({lowest}) to a peak of {said(high)} ({highest})"
+        )
     text = f"{_span(response)}: {outcome.subject(target)} goes from {said(0)} to {said(-1)}"
     for word, place in (("peak", int(means.argmax())), ("low", int(means.argmin()))):
         if np.abs(means[[0, -1]] - means[place]).min() > 0.05 * np.ptp(means):
-            near = amount_text(grid[place], digits_for(np.array(grid)))
+            near = value_text(response, grid[place])
             text += f", with a {word} of {said(place)} near {near}"
     return text
 
@@ -89,12 +98,5 @@ def _among_classes(classes: tuple[object, ...], response: Response) -> str:
 
 
 def _span(response: Response) -> str:
-    ends = np.array(response.grid)[[0, -1]]
-    low, high = (amount_text(end, digits_for(ends)) for end in ends)
+    low, high = (value_text(response, response.grid[place]) for place in (0, -1))
     return f"{response.subject} from {low} to {high}"
-
-
-def _round_step(span: float) -> float:
-    """The largest 1, 2 or 5 times a power of ten that is within a fifth of the span."""
-    power = 10 ** np.floor(np.log10(span / 5) + 1e-9)
-    return float(max(n * power for n in (1, 2, 5) if n * power <= span / 5 * (1 + 1e-8)))

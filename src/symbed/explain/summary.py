@@ -86,7 +86,7 @@ def members_in_short(members: Members, most: int) -> str:
     if 2 * n_standard > len(read) and not any(turns):
         note = " (each centred and scaled)"
     elif not n_standard and len(turns) <= 1:
-        note = "".join(f" (reversed as {number_text(turn)} - value)" for turn in turns if turn)
+        note = "".join(f" (where -x stands for {number_text(turn)} - x)" for turn in turns if turn)
     else:
         note = None
     if note is None or not all(member.base for member in read):
@@ -102,6 +102,15 @@ def size_of(fitted: Fitted) -> str:
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)
     aside = f" ({model.n_nodes:,} with each list as one)" * (in_full > model.n_nodes)
     return f"{counted(in_full, 'node')}{aside}, using {used}"
+
+
+def skipping_in_words(model: Model) -> str:
+    if not model.skipping:
+        return ""
+    return (
+        f"Empty answers are skipped in {', '.join(model.skipping)}. With under half of its items "
+        "answered, a scale has no value."
+    )
 
 
 def law_in_words(model: Model) -> str:

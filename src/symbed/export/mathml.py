@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from symbed.explain.clusters import map_in_words
+from symbed.explain.effects import sums_of
 from symbed.explain.labels import unquoted
-from symbed.explain.summary import aliases_of, members_in_short, strongest_levels
+from symbed.explain.outcomes import prediction_of
+from symbed.explain.summary import aliases_of, members_in_short, skipping_in_words, strongest_levels
 from symbed.export.typeset import Notation, Typesetter
+from symbed.formula.algebra import summands_of, total_of
 from symbed.formula.calendar import date_text
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.printer import bare_level, number_text
-from symbed.formula.tree import Statistic, Tree, columns_of
-from symbed.model.model import Fitted
+from symbed.formula.tree import Statistic, Tree, columns_of, constant
+from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice, Output
 
 MATHML = Notation(
@@ -74,12 +77,15 @@ def model_html(fitted: Fitted) -> str:
                 yield f'<p class="aside">… and {rest:,} more, which are in the model file.</p>'
 
     definitions, results, remark = _steps_shown(fitted)
-    parts = [html for step in definitions[:_MOST_FORMULAS] for html in shown(step)]
-    if rest := len(definitions[_MOST_FORMULAS:]):
-        parts.append(
-            f'<p class="aside">… and {rest:,} more formulas, which are in the model file.</p>'
-        )
-    parts += [html for step in results for html in shown(step)]
+    if model.head and model.n_features and model.kind == "effects":
+        parts = list(_by_effect(model, setter))
+    else:
+        parts = [html for step in definitions[:_MOST_FORMULAS] for html in shown(step)]
+        if rest := len(definitions[_MOST_FORMULAS:]):
+            parts.append(
+                f'<p class="aside">… and {rest:,} more formulas, which are in the model file.</p>'
+            )
+        parts += [html for step in results for html in shown(step)]
     nodes = sum((tree for step in (*definitions, *results) for tree in step.trees), ())
     lists, columns = {n.parts for n in nodes if isinstance(n, Statistic)}, set(columns_of(nodes))
     for table in setter.tables[:_MOST_LISTS]:
@@ -93,7 +99,9 @@ def model_html(fitted: Fitted) -> str:
     for members, name in [pair for pair in aliases.items() if pair[0] in lists][:_MOST_LISTS]:
         listed = escape(unquoted(members_in_short(members, _MOST_MEMBERS)))
         parts.append(f'<p class="aside"><b>{escape(name)}</b>: {listed}</p>')
-    fills = columns.intersection(fitted.fills)
+    fills = columns.intersection(fitted.fills).difference(model.skipped_columns)
+    if model.skipping:
+        parts.append(f'<p class="aside">{skipping_in_words(model)}</p>')
     if gaps := [
         f"{c.name} = {date_text(c.fill) if c.kind == 'date' else format(c.fill, '.6g')}"
         for c in fitted.columns
@@ -107,6 +115,22 @@ def model_html(fitted: Fitted) -> str:
         listed = escape(", ".join(floors[:_MOST_MEMBERS]))
         parts.append(f'<p class="aside">A smaller value is raised to: {listed}</p>')
     return "".join(parts) + f'<p class="aside">{remark}</p>' * bool(remark)
+
+
+def _by_effect(model: Model, setter: Typesetter) -> Iterator[str]:
+    """As on the screen: each sum with one weighted term on each line."""
+    outcome, sums = prediction_of(model), sums_of(model)
+    yield from (f'<p class="rule">{escape(line)}</p>' for line in outcome.rule().splitlines())
+    for total in sums[:_MOST_FORMULAS]:
+        trees = [effect.weighted for effect in total.effects]
+        trees += [constant(total.intercept)] if total.intercept or not trees else []
+        terms = setter.terms(total_of([part for tree in trees for part in summands_of(tree)]))
+        text = "<br>".join(map(_term, terms))
+        opening, closing = map(escape, outcome.frame(total.output))
+        text = text if len(text) < _LONGEST else "too long to show here"
+        yield f'<div class="equation">{opening}<br>{text}{closing}</div>'
+    if rest := len(sums[_MOST_FORMULAS:]):
+        yield f'<p class="aside">… and {rest:,} more, which are in the model file.</p>'
 
 
 def _steps_shown(fitted: Fitted) -> tuple[Sequence[Definition], Sequence[Output], str]:

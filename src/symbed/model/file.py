@@ -23,6 +23,7 @@ from symbed.model.migration import EarlierModel, upgraded, with_format
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice, Output
 from symbed.model.packed_head import packed_head, unpacked_head
+from symbed.model.rare_levels import without_rare_levels
 from symbed.model.schema import (
     VERSION,
     DecoderEnd,
@@ -45,6 +46,7 @@ def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
 
 
 def encode(fitted: Fitted) -> bytes:
+    fitted = without_rare_levels(fitted)
     first = (*fitted.front, fitted.model)[0].decoder
     outputs = _pack_outputs(first) if first else None
     file = File(

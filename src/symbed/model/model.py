@@ -378,7 +378,7 @@ class Fitted:
         if not within:
             smallest = min(self.front, key=lambda model: model.n_nodes)
             raise SymbedError(
-                f"No model on the front is that small. The smallest has {smallest.n_features} "
+                f"The search kept no model that small. Its smallest has {smallest.n_features} "
                 f"formulas of up to {smallest.widest} nodes, and {smallest.n_nodes} in all."
             )
         # An embedding's score leaves out the neighbours, which its search also weighed.

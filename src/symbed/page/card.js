@@ -7,4 +7,8 @@ function addPoints() {
     if (isTotal) byId("card-total").textContent = `Total ${cell.firstChild.textContent}: a chance of ${cell.lastChild.textContent}`;
   }
 }
-byId("card")?.addEventListener("change", addPoints);
+byId("card")?.addEventListener("change", ({ target }) => {
+  const boxes = document.querySelectorAll(".card input");
+  if (target.checked) for (const place of JSON.parse(target.dataset.excludes)) boxes[place].checked = false;
+  addPoints();
+});

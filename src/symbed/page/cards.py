@@ -1,4 +1,4 @@
-"""A card in words, and what each cut-off does to the held-out rows."""
+"""A card in words, and what each cut-off does to the rows."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from symbed.assessment.assess import Assessment
 from symbed.assessment.rubrics.classes import Classes
 from symbed.explain.card import card_of, question_of
 from symbed.explain.outcomes import prediction_of
+from symbed.formula.table import Table
+from symbed.formula.tree import Category, Missing, Tree, columns_of
 from symbed.model.model import Fitted
 from symbed.page.values import short
 
@@ -20,9 +22,13 @@ def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
     if not ((card := card_of(fitted)) and (rubric := assessment._problem.rubric)):
         return None
     target, outcome = short(rubric.name), prediction_of(fitted.model)
-    questions = map(question_of, fitted.model.features)
+    trees = fitted.model.features
+    questions = map(question_of, trees)
     return {
-        "lines": list(zip(questions, (points for _, points in card.lines), strict=True)),
+        "lines": [
+            (question, points, _excluded_by(tree, trees))
+            for question, (_, points), tree in zip(questions, card.lines, trees, strict=True)
+        ],
         "what": f"that {target} is {short(card.label)}"
         if rubric.classes
         else outcome.plotted(target, short).removeprefix("chance "),
@@ -31,25 +37,39 @@ def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
     }
 
 
+def _excluded_by(tree: Tree, trees: tuple[Tree, ...]) -> list[int]:
+    """An empty cell meets no other condition on its column, and a cell has only one level."""
+    return [
+        place
+        for place, other in enumerate(trees)
+        if other != tree
+        and columns_of(other) == columns_of(tree)
+        and any(len(t) == 1 and isinstance(t[0], Missing | Category) for t in (tree, other))
+        and not any(Missing(columns_of(tree)[0]) in t and t[1:] for t in (tree, other))
+    ]
+
+
 def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
-    """For two classes. A card's cut-offs are its totals, by the chances that they stand for."""
-    model, rubric, chances = (
-        assessment.estimator._fitted.model,
-        assessment._problem.rubric,
-        assessment._chances,
-    )
+    """For two classes, on held-out rows. But a card's counts are its own, on its training rows.
+
+    The folds' cards have other points, so their counts would not be those of the printed card.
+    """
+    fitted: Fitted = assessment.estimator._fitted
+    model, rubric, chances = fitted.model, assessment._problem.rubric, assessment._chances
     if not (isinstance(rubric, Classes) and len(rubric.classes) == 2 and len(chances)):
         return None
     label, rows = rubric.focus.label, rubric.target.index.get_indexer(chances.index)
-    if (points := model.points) and (card := card_of(assessment.estimator._fitted)):
-        chances, label = chances if label == rubric.classes[1] else 1 - chances, rubric.classes[1]
-        cuts = expit(points.slope * (np.array(list(card.chances)) - 0.5) + points.intercept)
+    scores, cuts = chances.to_numpy(), _CUT_OFFS
+    names, cut_chances = [f"a chance of {100 * cut:.3g}% or more" for cut in cuts], cuts
+    if (points := model.points) and (card := card_of(fitted)):
+        label, rows = rubric.classes[1], np.arange(len(rubric.target))
+        scores = fitted.transform(Table(assessment._problem.frame)) @ np.array(points.each)
+        cuts = np.array(list(card.chances))
+        cut_chances = expit(points.slope * (cuts - 0.5) + points.intercept)
         names = [f"a total of {total} or more" for total in card.chances]
-    else:
-        cuts, names = _CUT_OFFS, [f"a chance of {100 * cut:.3g}% or more" for cut in _CUT_OFFS]
     is_positive, weights = rubric.target.to_numpy()[rows] == label, rubric.weights[rows]
     sizes = np.array([weights * is_positive, weights * ~is_positive])
-    above, (positives, negatives) = sizes @ (chances.to_numpy()[:, None] >= cuts), sizes.sum(axis=1)
+    above, (positives, negatives) = sizes @ (scores[:, None] >= cuts), sizes.sum(axis=1)
     if not (positives and negatives):
         return None
     steps = [
@@ -70,5 +90,5 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
         "label": short(label),
         "other": short(next(other for other in rubric.classes if other != label)),
         "steps": steps,
-        "start": int(np.abs(cuts - usual).argmin()),
+        "start": int(np.abs(cut_chances - usual).argmin()),
     }

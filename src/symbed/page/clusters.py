@@ -9,6 +9,7 @@ from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
 from symbed.explain.clusters import clusters_of, markers_of, named_markers, typical_values
 from symbed.explain.labels import unquoted
+from symbed.explain.measures import is_amount
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
@@ -18,7 +19,7 @@ from symbed.page.values import short
 # As in plots.js, once the colours run out.
 _SYMBOLS = "●▲■"
 # These keep the page short for any table.
-_MOST_CLUSTERS, _MOST_MARKERS = 100, 20
+_MOST_CLUSTERS, _MOST_MARKERS, _MOST_LABELS = 100, 20, 20
 
 
 def are_several(fitted: Fitted) -> bool:
@@ -69,3 +70,15 @@ def cluster_columns(assessment: Assessment, rows: Ints) -> list[dict[str, Any]]:
         {"name": name, "levels": list(map(short, labels)), "values": codes.tolist()}
         for name, labels, codes in found
     ]
+
+
+def labels_view(assessment: Assessment) -> pd.DataFrame | None:
+    """Clusters by labels: the number of rows. A label of amounts has no such table."""
+    fitted, problem = assessment.estimator._fitted, assessment._problem
+    if not are_several(fitted) or problem.label is None or is_amount(problem.label):
+        return None
+    winners = chances_of(fitted, problem.frame).argmax(axis=1)
+    table = pd.crosstab(winners, problem.label.to_numpy())
+    table = table.iloc[:_MOST_CLUSTERS][table.sum().nlargest(_MOST_LABELS).index]
+    names = [fitted.model.choice.labels[place] for place in table.index]
+    return table.set_axis(names).rename_axis(columns=problem.label.name)

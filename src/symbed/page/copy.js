@@ -35,3 +35,11 @@ for (const panel of document.querySelectorAll(".copy")) {
     status.textContent = `The workbook holds ${which()} as live formulas, beside a few rows of the table. Put each column of your data under its name, and fill the formulas down.`;
   });
 }
+
+// With tabs between its cells. A spreadsheet must not take a term for a formula.
+byId("copy-ratios")?.addEventListener("click", async ({ target }) => {
+  const text = (cell, place) => (place ? cell.textContent : cell.textContent.replace(/\s+/g, " ").replace(/^ ?[=+\-@"]/, "'$&"));
+  const lines = [...byId("ratios").querySelector("table").rows].map((row) => [...row.cells].map(text).join("\t"));
+  const copied = navigator.clipboard?.writeText(lines.join("\n")) ?? Promise.reject();
+  target.nextElementSibling.textContent = await copied.then(() => "Copied.", () => "This browser does not let the page copy. Select the table, and copy it.");
+});

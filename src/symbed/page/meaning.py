@@ -9,10 +9,12 @@ import pandas as pd
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
 from symbed.explain.effects import terms_of
-from symbed.explain.numbers import amount_text, digits_for
+from symbed.explain.numbers import digits_for
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import Response, responses_of
 from symbed.explain.sentences import sentence_of
+from symbed.explain.subjects import ticks_of
+from symbed.explain.summary import aliases_of, for_the_screen
 from symbed.explain.words import Words, words_of
 from symbed.formula.operators import Floats
 from symbed.formula.tree import columns_of
@@ -21,6 +23,7 @@ from symbed.page.figures import interactions
 from symbed.page.values import short
 
 _MOST_AXES, _MOST_EFFECTS, _MOST_TARGETS, _MOST_SHARES, _BINS = 24, 24, 12, 200, 24
+_MOST_TERMS = 4
 # An effect is dependable if it returns in this share of the searches.
 _OFTEN = 0.5
 # The frame of an effect's plot, in the units of its SVG.
@@ -109,6 +112,7 @@ def _plots(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, A
         view: dict[str, Any] = {
             "sentence": sentence_of(fitted.model, response, target),
             "subject": response.subject,
+            "terms": _terms(fitted, response),
             "keys": [
                 (name, COLOURS[n % len(COLOURS)]) for name, n in zip(names, drawn, strict=True)
             ],
@@ -129,6 +133,13 @@ def _plots(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, A
             view["ticks"] = [said(value) for value in (ends[0], ends.mean(), ends[1])]
         views.append(view)
     return views
+
+
+def _terms(fitted: Fitted, response: Response) -> list[str]:
+    """With their weights. One equation, or a sum for each class, is told whole elsewhere."""
+    if fitted.model.is_one_equation or response.scores.shape[1] > 1:
+        return []
+    return [for_the_screen(tree, aliases_of(fitted)) for tree in response.terms[:_MOST_TERMS]]
 
 
 def _drawn(response: Response) -> list[int]:
@@ -157,5 +168,8 @@ def _curves(response: Response, heights: Floats) -> dict[str, Any]:
             for place, count in enumerate(counts)
             if count
         ],
-        "ends": [amount_text(x, digits_for(grid)) for x in edges[:: _BINS // 2]],
+        "across": [
+            (round(_LEFT + _WIDTH * (x - grid[0]) / np.ptp(grid), 1), text)
+            for x, text in ticks_of(response)
+        ],
     }

@@ -13,9 +13,14 @@ function followControls() {
 addEventListener("pageshow", () => setTimeout(followControls));
 followControls();
 
+// On paper, a table's head is repeated on each page.
+for (const table of document.querySelectorAll(".scroll > table:not(:has(thead))")) {
+  if (table.rows.length && !table.rows[0].querySelector("td")) table.createTHead().append(table.rows[0]);
+}
+
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll("details.fold:not([open], #size, #making)")];
+  const folded = [...document.querySelectorAll("details:not([open], #size)")];
   for (const part of folded) part.open = true;
   addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
 });

@@ -1,6 +1,7 @@
 """Fills the report's template from an assessment."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,18 @@ from symbed.export.sql import TESTED
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.table import Table
+from symbed.model.columns import PLAIN
+from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.page import figures
 from symbed.page.cards import card_view, cut_off_view
 from symbed.page.charts import calibration_chart
-from symbed.page.clusters import are_several, clusters_view, profile_view
+from symbed.page.clusters import are_several, clusters_view, labels_view, profile_view
 from symbed.page.copies import WHERE, texts_of
 from symbed.page.curves import fitted_curve, multiples_of
+from symbed.page.headline import headline_view
 from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
+from symbed.page.privacy import shown_columns
 from symbed.page.scales import scales_view
 from symbed.page.sizes import shown_models, sizes_view
 from symbed.page.survival import survival_view
@@ -70,42 +75,57 @@ def report(
     *,
     path: str | os.PathLike[str] = "report.html",
     title: str = "a table",
+    keep: Sequence[Any] = (),
     **options: Any,
 ) -> Any:
     """Write the page at `path`, and return its figures.
 
     It takes the arguments of `assess`, or its result, or `validate`'s. `title` names the table.
+    The page holds the model's columns, or a map's inputs; `keep` adds others, such as a name.
     """
     is_result = isinstance(estimator, Assessment | Validation)
     if not is_result and X is None:
         raise SymbedError("A report needs the table X, or the result of assess.")
     if is_result and (X is not None or y is not None or options):
-        raise SymbedError("With the result of assess, a report takes only path= and title=.")
+        raise SymbedError("With the result of assess, a report takes only path=, title= and keep=.")
     if isinstance(estimator, Validation):
         write_validation(estimator, Path(path), title)
         return estimator
     assessment = (
         estimator if isinstance(estimator, Assessment) else assess(estimator, X, y, **options)
     )
-    write_page(assessment, Path(path), title, repr(assessment.estimator), assessment._n_rows)
+    write_page(assessment, Path(path), title, repr(assessment.estimator), assessment._n_rows, keep)
     return assessment
 
 
 def prepare_page(fitted: Fitted) -> None:
     """Does ahead of `write_page` what needs no assessment."""
     compile_all()
-    for model in shown_models(fitted):
+    for model in shown_models(fitted, shown_columns(fitted)):
         texts_of(replace(fitted, model=model))
 
 
-def write_page(assessment: Assessment, path: Path, title: str, command: str, n_rows: int) -> None:
+def write_page(
+    assessment: Assessment,
+    path: Path,
+    title: str,
+    command: str,
+    n_rows: int,
+    keep: Sequence[Any] = (),
+) -> str:
+    """Returns a sentence on which of the table's cells the page holds."""
     fitted: Fitted = assessment.estimator._fitted
+    shown = shown_columns(fitted, keep)
     is_cluster_map = fitted.model.kind == "clusters"
-    views, outcome, rubric = Views(assessment), outcome_of(fitted.model), assessment._problem.rubric
+    views, outcome, rubric = (
+        Views(assessment, shown),
+        outcome_of(fitted.model),
+        assessment._problem.rubric,
+    )
     axes, cut_off, front = (
         axes_view(fitted),
         cut_off_view(assessment),
-        sizes_view(assessment, views.frame),
+        sizes_view(assessment, views.frame, shown),
     )
     has_clusters, is_evolved = are_several(fitted), "n_generations" in fitted.parameters
     data = views.data(_ROOM - len(htmlsafe_json_dumps(front, separators=(",", ":")))) | {
@@ -117,6 +137,11 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         "palette": COLOURS,
         "ramp": RAMP,
     }
+    # A note on levels that are spelt alike would quote them.
+    hidden = {column.name for column in fitted.columns if column.levels} - set(shown)
+    without_spellings = [
+        replace(c, levels=("",), format=PLAIN) if c.name in hidden else c for c in fitted.columns
+    ]
     each = max(1, min(4, _MOST_DOTS // max(1, len(fitted.model.profiles))))
     ranked = assessment.reconstruction["r2"].sort_values(ascending=False, kind="stable")
     write_filled(
@@ -166,8 +191,13 @@ def write_page(assessment: Assessment, path: Path, title: str, command: str, n_r
         n_unusual=len(views.unusual),
         monotone=monotone_in_words(fitted),
         trees={} if is_cluster_map else _trees(fitted),
-        done=notes_on(fitted.columns, is_evolved),
+        done=notes_on(without_spellings, is_evolved),
+        headline=headline_view(assessment),
+        labels=labels_view(assessment),
+        n_events=_n_events(assessment),
+        contents=views.contents,
     )
+    return views.contents
 
 
 def _best(scores: pd.DataFrame) -> dict[str, str]:
@@ -177,16 +207,9 @@ def _best(scores: pd.DataFrame) -> dict[str, str]:
     return ranked.groupby("measure")["method"].first().to_dict()
 
 
-def _measures(assessment: Assessment) -> dict[str, list[str]]:
-    """What each measure means, by the place where it is first used."""
-    places: dict[str, list[str]] = {"verdict": [], "table": []}
-    for measure in dict.fromkeys(
-        name.partition(" of ")[0] for name in assessment.scores["measure"]
-    ):
-        # The verdict says "of the variance", where the table says "Variance kept".
-        is_early = measure.lower().removesuffix(" kept") in assessment.verdict.lower()
-        places["verdict" if is_early else "table"].append(f"{measure}: {MEASURES[measure].meaning}")
-    return places
+def _measures(assessment: Assessment) -> list[str]:
+    names = dict.fromkeys(name.partition(" of ")[0] for name in assessment.scores["measure"])
+    return [f"{name}: {MEASURES[name].meaning}" for name in names]
 
 
 def _weights(assessment: Assessment) -> Any:
@@ -214,6 +237,19 @@ def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str, bool]]:
         label = f"{short(target)}: " * bool(target) + label_of(parse_tree(term, names), aliases)
         rows.append((label, is_selected, a, b, c, is_penalised))
     return rows
+
+
+def _n_events(assessment: Assessment) -> str:
+    """What the table for a paper rests on."""
+    rubric, head = assessment._problem.rubric, assessment.estimator._fitted.model.head
+    if not (rubric and head):
+        return ""
+    rows = f"The report's {len(rubric.target):,} rows have"
+    if isinstance(head, Hazards):
+        return f"{rows} {int(rubric.series[1].sum()):,} events."
+    if len(head.classes) == 2:
+        return f"{rows} {(rubric.target == head.classes[1]).sum():,} of {short(head.classes[1])}."
+    return ""
 
 
 def _confusion(assessment: Assessment) -> Any:

@@ -9,16 +9,19 @@ const rowsOf = (column, code) => [...column.values.keys()].filter((row) => colum
 function colouring() {
   const column = data.columns[byId("colour").value - 1];
   const { palette, ramp } = data;
-  const shape = (code) => Math.floor(Math.max(code, 0) / palette.length) % SYMBOLS.length;
+  // An input of a few numbers, such as answers from 1 to 6, has an order. A label need not.
+  const isScale = column?.numbers?.length > 2 && byId("colour").value > data.nAsides;
+  const colour = (code) => (isScale ? ramp[Math.round((code / (column.levels.length - 1)) * (ramp.length - 1))] : palette[code % palette.length]);
+  const shape = (code) => (isScale ? 0 : Math.floor(Math.max(code, 0) / palette.length) % SYMBOLS.length);
   let colours = data.titles.map(() => palette[0]);
   let shapes = [];
   let keys = [];
   if (column?.levels) {
-    colours = column.values.map((code) => (code < 0 ? MISSING : palette[code % palette.length]));
+    colours = column.values.map((code) => (code < 0 ? MISSING : colour(code)));
     shapes = column.values.map(shape);
     keys = column.levels.map((level, code) => {
       const onclick = () => selectRows(rowsOf(column, code), `${column.name} is ${level}`, column);
-      return element("button", [span(SYMBOLS[shape(code)], { color: palette[code % palette.length] }), ` ${level}`], { type: "button", onclick });
+      return element("button", [span(SYMBOLS[shape(code)], { color: colour(code) }), ` ${level}`], { type: "button", onclick });
     });
   } else if (column) {
     // The ends are cut, so that one outlier does not take the whole scale.
@@ -64,17 +67,32 @@ function drawPictures() {
   draw("point", data.actual && predicted ? against(predicted[1]) : ours);
 }
 
+function offerAxes() {
+  const axes = pickedModel().rows.axes.map(({ label, high }) => [label, high].filter(Boolean).join(": "));
+  ["across", "up"].forEach((id, usual) => {
+    byId(id)?.replaceChildren(...axes.map((label, place) => new Option(label, place, false, place === usual)));
+  });
+}
+
 function offerPictures() {
   if (!byId("colour")) return;
   for (const name of ROW_PLOTS) {
-    const select = name === "point" ? undefined : (rows) => selectRows(rows, "you drew around");
+    const select = name === "point" ? undefined : (rows) => {
+      selectRows(rows, "you drew around");
+      byId("contrast").scrollIntoView({ block: "nearest" });
+    };
     offerPlot(name, { tip: rowTip, pick: pickRow, select, ringed: () => pickedRow, isLit: (row) => !selected.size || selected.has(row) });
     byId(`plot-${name}`)?.addEventListener("keydown", (event) => stepRow(name, event));
   }
-  const axes = pickedModel().rows.axes.map(({ label, high }) => [label, high].filter(Boolean).join(": "));
   offer("colour", ["nothing", ...data.columns.map((column) => column.name)], data.nAsides ? 1 : 0, drawPictures);
-  offer("across", axes, 0, drawPictures);
-  offer("up", axes, 1, drawPictures);
+  // In a sorted list, typing the start of a name finds it.
+  const [menu, collator] = [byId("colour"), new Intl.Collator(undefined, { numeric: true })];
+  const chosen = menu.value;
+  menu.append(...[...menu.options].slice(1 + data.nAsides).sort((a, b) => collator.compare(a.text, b.text)));
+  menu.value = chosen;
+  for (const id of ["across", "up"]) byId(id)?.addEventListener("change", drawPictures);
+  offerAxes();
+  addEventListener("keydown", (event) => event.key === "Escape" && selectRows([]));
   byId("contrast").querySelector("button").addEventListener("click", () => selectRows([]));
   drawPictures();
 }

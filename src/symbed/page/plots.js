@@ -154,7 +154,6 @@ function offerPlot(name, handlers) {
     paint(name);
     Object.assign(canvas.getContext("2d"), { lineWidth: 1 }).stroke(outline(trail));
   });
-  // A scroll that starts on the figure ends in pointercancel, and so picks nothing.
   for (const type of ["pointercancel", "pointerleave"]) canvas.addEventListener(type, () => ([trail, tip.hidden] = [[], true]));
   canvas.addEventListener("pointerup", (event) => {
     const [pen, place] = [element("canvas").getContext("2d"), nearest(plot, event)];

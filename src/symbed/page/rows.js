@@ -18,8 +18,9 @@ function surprises({ values, levels }) {
 }
 const usedColumns = data.columns.slice(data.nAsides, data.nAsides + data.nUsed).map((column) => ({ column, surprise: surprises(column) }));
 
-const typical = ({ values, levels }) => {
+const typical = ({ values, levels, numbers }) => {
   const known = values.filter((value) => value !== null && (!levels || value >= 0));
+  if (numbers) return numbers[median(known)];
   const counts = levels?.map((_, code) => known.filter((value) => value === code).length);
   return levels ? levels[counts.indexOf(Math.max(...counts))] : median(known);
 };
@@ -97,15 +98,21 @@ function findRow(event) {
     : `${absent} symbed transform --reasons 5 explains any row.`;
 }
 
-// Left and right go through the rows in their order across; up and down, in their order of height.
+// Goes to the nearest row in the key's direction. A step sideways counts double.
 function stepRow(name, event) {
-  const [axis, step] = { ArrowRight: ["across", 1], ArrowLeft: ["across", -1], ArrowUp: ["up", -1], ArrowDown: ["up", 1] }[event.key] ?? [];
-  if (!axis) return;
+  const [right, down] = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
+  if (right === undefined) return;
   event.preventDefault();
-  const points = plots[name];
-  const order = [...data.titles.keys()].filter((row) => !Number.isNaN(points.across[row] + points.up[row]));
-  order.sort((a, b) => step * (points[axis][a] - points[axis][b]));
-  if (order.length) pickRow(order[(order.indexOf(pickedRow) + 1) % order.length], event.currentTarget);
+  const { across, up } = plots[name];
+  const rows = [...data.titles.keys()].filter((row) => !Number.isNaN(across[row] + up[row]));
+  const along = (row) => right * across[row] + down * up[row];
+  const aside = (row) => down * across[row] + right * up[row];
+  const from = rows.includes(pickedRow) ? pickedRow : undefined;
+  // Rows in one place come in their order, so that each can be reached.
+  const isAhead = (row) => (along(row) - along(from) || (right + down) * (row - from)) > 0;
+  const distance = from === undefined ? along : (row) => along(row) - along(from) + 2 * Math.abs(aside(row) - aside(from));
+  const [next] = (from === undefined ? rows : rows.filter(isAhead)).sort((a, b) => distance(a) - distance(b) || (right + down) * (a - b));
+  if (next !== undefined) pickRow(next, event.currentTarget);
 }
 
 function offerRows() {

@@ -12,9 +12,9 @@ function showModel() {
   if (point.card && point !== shownModel) byId("card").innerHTML = point.card;
   shownModel = point;
   byId("model-size").textContent = point.size;
-  for (const part of document.querySelectorAll("#law, #curve")) part.hidden = !point.isSaved;
+  for (const part of document.querySelectorAll("#law, #curve, .of-saved")) part.hidden = !point.isSaved;
   byId("other-model").hidden = point.isSaved;
-  byId("other-model").firstChild.textContent = `You picked the model of ${point.size}. ${score} The ${point.card ? "card" : "formulas"}, the copies and a picked row are now of that model, and the rest is of the saved one.`;
+  byId("other-model").firstChild.textContent = `You picked the model of ${point.size}. ${score} The ${point.card ? "card" : "formulas"}, the copies and a picked row are now of that model, and the scores below are of the saved one.`;
   for (const status of document.querySelectorAll(".copy [role=status]")) status.textContent = "";
   if (!byId("model")) return;
   byId("point-formulas").innerHTML = byId("main-formulas").innerHTML;
@@ -24,11 +24,15 @@ function showModel() {
 }
 
 function pickModel(place) {
+  // Parts above come and go, and the page must not jump.
+  const top = byId("size").getBoundingClientRect().top;
   byId("model").value = place;
   showModel();
   addPoints();
+  offerAxes();
   drawPictures();
   if (pickedRow >= 0) pickRow(pickedRow);
+  if (top >= -byId("size").offsetHeight && top < innerHeight) scrollBy(0, byId("size").getBoundingClientRect().top - top);
 }
 
 function offerModels() {

@@ -1,5 +1,6 @@
 """The models that can be picked, each with its formulas, score and exports."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -21,17 +22,20 @@ _MOST_POINTS = 8
 _ROOM = 900_000
 
 
-def shown_models(saved: Fitted) -> list[Model]:
-    """The saved model is always among them."""
+def shown_models(saved: Fitted, shown: Collection[str]) -> list[Model]:
+    """The saved model is always among them. Any other reads only the `shown` columns."""
     front = [model for model in saved.staircase if model.columns and _is_offered(saved, model)]
+    front = [model for model in front if set(model.columns).issubset(shown)]
     step = -(-len(front) // _MOST_POINTS) or 1
     models = [m for place, m in enumerate(front) if place % step == 0 or m is saved.model]
     return models if saved.model in models else [saved.model, *models]
 
 
-def sizes_view(assessment: Assessment, frame: pd.DataFrame) -> list[dict[str, Any]]:
+def sizes_view(
+    assessment: Assessment, frame: pd.DataFrame, shown: Collection[str]
+) -> list[dict[str, Any]]:
     saved: Fitted = assessment.estimator._fitted
-    models = shown_models(saved)
+    models = shown_models(saved, shown)
     scores = dict(assessment.sizes.get("text", {}))
     # A cluster map's exports are long, but its formulas take no room in the page.
     stretch = 2 if saved.model.n_parts else 1

@@ -1,6 +1,7 @@
 """The rows that the page's script draws, as plain data."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from symbed.model.model import Fitted
 from symbed.model.unusual import unusual_rows
 from symbed.page.clusters import cluster_columns
 from symbed.page.meaning import ranked_columns
+from symbed.page.privacy import contents_in_words
 from symbed.page.rows import MOST_AXES, notable_rows
 from symbed.page.values import column_of, numbers_of, short
 
@@ -26,10 +28,13 @@ _MOST_CELLS, _MOST_COLUMNS, _MOST_UNUSUAL = 120_000, 1000, 10
 
 
 class Views:
-    def __init__(self, assessment: Assessment) -> None:
+    def __init__(self, assessment: Assessment, shown: Collection[str]) -> None:
+        """No cell of another column than the `shown` ones gets into the data, nor shapes it."""
         self._assessment, problem = assessment, assessment._problem
         self._fitted: Fitted = narrowed(assessment.estimator._fitted, problem.frame)
-        others = [c.name for c in self._fitted.columns if c.is_usable]
+        shown = set(shown)
+        self._shown = tuple(column for column in self._fitted.columns if column.name in shown)
+        others = [column.name for column in self._shown if column.kind != "identifier"]
         self._n_used = min(len(self._fitted.model.columns), _MOST_COLUMNS)
         if profiles := self._fitted.model.profiles:
             # Rows are worth more than the many columns that only the map's parts read.
@@ -37,7 +42,7 @@ class Views:
             self._n_used = min(self._n_used, max(n_markers, _MOST_CELLS // SHOWN_ROWS))
         leading = ranked_columns(assessment)
         self.names = list(dict.fromkeys([*leading, *self._fitted.model.columns, *others]))
-        self.unusual = _unusual(assessment)
+        self.unusual = _unusual(assessment, [column.name for column in self._shown])
         # The listed rows come first. Then held-out rows, so that their picture is full.
         self._listed = notable_rows(assessment), self.unusual.index[:_MOST_UNUSUAL].to_numpy(int)
         is_spare = ~problem.frame.index.isin(assessment.predictions.index)
@@ -47,7 +52,7 @@ class Views:
         self.frame = problem.frame.iloc[self._rows]
 
     def data(self, room: int) -> dict[str, Any]:
-        """Columns that the model does not use are added while they fit in `room` bytes."""
+        """Shown columns that the model does not use are added while they fit in `room` bytes."""
         fitted, assessment, problem = self._fitted, self._assessment, self._assessment._problem
         targets = problem.rubric.series[:MOST_AXES] if problem.rubric else ()
         asides = cluster_columns(assessment, self._rows) + [
@@ -55,7 +60,7 @@ class Views:
             for part in (problem.label, *targets)
             if part is not None
         ]
-        identifiers = [c.name for c in fitted.columns if c.kind == "identifier"]
+        identifiers = [column.name for column in self._shown if column.kind == "identifier"]
         numbers = [f"row {n}" for n in self.frame.index + 1]
         notable, unusual = (
             pd.Index(self._rows).get_indexer(rows).tolist() for rows in self._listed
@@ -80,6 +85,13 @@ class Views:
             )
         return data
 
+    @property
+    def contents(self) -> str:
+        problem = self._assessment._problem
+        targets = problem.rubric.series if problem.rubric else ()
+        asides = [part.name for part in (problem.label, *targets) if part is not None]
+        return contents_in_words(len(self.frame), [*asides, *(c.name for c in self._shown)])
+
     def _columns(self, room: int) -> list[dict[str, Any]]:
         columns: list[dict[str, Any]] = []
         for name in self.names[: 2 * _MOST_COLUMNS]:
@@ -92,7 +104,7 @@ class Views:
 
     def _components(self) -> Any:
         fitted = self._fitted
-        (inputs,) = baseline_inputs(fitted.columns, [Table(self.frame)], None)
+        (inputs,) = baseline_inputs(self._shown, [Table(self.frame)], None)
         if not inputs.shape[1]:
             return np.zeros((len(inputs), 1))
         spreads = np.where(np.ptp(inputs, axis=0), deviation(inputs, 0), np.inf)
@@ -101,9 +113,9 @@ class Views:
         return pca.set_output(transform="default").fit_transform(standard)
 
 
-def _unusual(assessment: Assessment) -> pd.DataFrame:
+def _unusual(assessment: Assessment, names: list[str]) -> pd.DataFrame:
     """By place in the rows that were checked, the most unusual first."""
-    fitted, frame = assessment.estimator._fitted, assessment._problem.frame
+    fitted, frame = assessment.estimator._fitted, assessment._problem.frame[names]
     if not fitted.usual or frame.columns.intersection(fitted.usual.columns).empty:
         return pd.DataFrame(columns=["columns"])
     rows = unusual_rows(fitted, Table(frame))

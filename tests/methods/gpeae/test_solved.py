@@ -1,3 +1,4 @@
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -157,8 +158,8 @@ def test_three_rows_a_category_and_more_axes_than_columns():
 
 def test_the_report_has_folds_of_the_chosen_size(cli, wine_csv):
     options = "--method", "gpeae", "--decoder", "solved", "--generations", 5, "--total-nodes", 40
-    status, output, _ = cli("fit", wine_csv, "--label", "class", "--prior-weight", 0.1, *options)
-    assert status == 0 and "repeated 5 times" in " ".join(output.split())
+    status, _, _ = cli("fit", wine_csv, "--label", "class", "--prior-weight", 0.1, *options)
+    assert status == 0 and "repeated 5 times" in Path("symbed-out/report.html").read_text()
     model = symbed.load("symbed-out/model.json")
     assert sum(formula.n_nodes for formula in model.formulas_) <= 40
     assert model.max_nodes == max(formula.n_nodes for formula in model.formulas_)

@@ -1,0 +1,51 @@
+"""The values of an effect's subject in words: a part of a date as a month, a weekday or a day."""
+
+import datetime
+import re
+
+import numpy as np
+
+from symbed.explain.numbers import amount_text, digits_for
+from symbed.explain.responses import Response
+from symbed.formula.calendar import MONTHS, WEEKDAYS
+
+# As `with_parts_as_columns` names them.
+_PART = re.compile(r'(month|weekday|yearday|days)\(.*?(?:, "([\d-]{10})")?\)')
+# A year without a leap day.
+_NEW_YEAR = datetime.date(2001, 1, 1)
+_TICKS = {"month": (1, 4, 7, 10), "weekday": range(1, 8), "yearday": (1, 91, 182, 274)}
+
+
+def part_of_date(response: Response) -> str:
+    return match[1] if (match := _PART.fullmatch(response.subject)) else ""
+
+
+def value_text(response: Response, value: float) -> str:
+    match, whole = _PART.fullmatch(response.subject), round(value)
+    if match and match[1] == "month" and 1 <= whole <= 12:
+        return MONTHS[whole - 1]
+    if match and match[1] == "weekday" and 1 <= whole <= 7:
+        return WEEKDAYS[whole - 1]
+    if match and match[1] == "yearday" and 1 <= whole <= 366:
+        day = _NEW_YEAR + datetime.timedelta(min(whole, 365) - 1)
+        return f"{MONTHS[day.month - 1]} {day.day}"
+    if match and match[2]:
+        return str(np.datetime64(match[2]) + whole)
+    return amount_text(value, digits_for(np.array(response.grid)))
+
+
+def round_step(span: float) -> float:
+    """The largest 1, 2 or 5 times a power of ten that is within a fifth of the span."""
+    power = 10 ** np.floor(np.log10(span / 5) + 1e-9)
+    return float(max(n * power for n in (1, 2, 5) if n * power <= span / 5 * (1 + 1e-8)))
+
+
+def ticks_of(response: Response) -> list[tuple[float, str]]:
+    """Round values within the response's range, and their texts."""
+    low, high, part = response.grid[0], response.grid[-1], part_of_date(response)
+    step = round_step((high - low) * (2.5 if part == "days" else 2))
+    usual = step * np.arange(np.ceil(low / step), high / step + 1e-9)
+    values = [value for value in _TICKS.get(part, usual) if low <= value <= high]
+    return [
+        (value, value_text(response, value)) for value in (values if values[1:] else (low, high))
+    ]
