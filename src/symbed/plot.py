@@ -155,7 +155,7 @@ def front(estimator: Any, *, ax: Any = None) -> Any:
     ax.plot(models["n_nodes"], models["score"], "o", color=COLOURS[0])
     chosen = models[models["chosen"]]
     ax.plot(chosen["n_nodes"], chosen["score"], "o", ms=13, mfc="none", mec=COLOURS[5], mew=2)
-    ax.set(xlabel="Nodes, with each list as one", ylabel="Score on the training rows")
+    ax.set(xlabel="Size, in nodes", ylabel="Score on the training rows")
     return ax
 
 

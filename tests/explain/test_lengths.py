@@ -46,7 +46,9 @@ def test_long_lists_are_not_repeated_on_each_row():
 def test_the_size_shown_counts_members():
     fitted = model_of(f"z1 = {EVEN} - {ODD}")
     assert fitted.model.n_nodes == 5
-    assert size_of(fitted) == "31 nodes (5 with each list as one), using 28 of 57 columns"
+    assert (
+        size_of(fitted) == "31 nodes (5 if a list or table counts as one), using 28 of 57 columns"
+    )
     assert size_of(model_of("z1 = 2*item0")) == "3 nodes, using 1 of 57 columns"
 
 

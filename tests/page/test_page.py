@@ -433,7 +433,9 @@ def test_clusters_lead_and_colour_the_map(show, clustered):
     expect(page.locator("#main-formulas")).to_contain_text("score of <i>red")
     assert page.locator("#meaning, #making svg").count() == 0
     assert page.locator("#dots circle").count() % 3 == 0 < page.locator("#dots circle").count()
-    assert data_of(page)["notes"][0].startswith(model.markers_["column"][0])
+    assert data_of(page)["notes"][0].startswith(
+        "{cluster}: {column}".format(**model.markers_.iloc[0])
+    )
     assert page.locator("b", has_text="x").count() == page.locator("i", has_text="red").count() == 0
 
 

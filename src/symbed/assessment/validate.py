@@ -261,8 +261,9 @@ def _verdict(
     used = drifted.index[drifted["is_used"].astype(bool)]
     if not len(drifted):
         return [*said, "No column has clearly drifted."]
-    among = f"The formulas use {listing(used)}." if len(used) else "The formulas use none of them."
-    return [*said, f"Drifted: {len(drifted):,} of {counted(len(drift), 'column')}.", among]
+    have = "has" if len(drifted) == 1 else "have"
+    among = f"the model uses {listing(used)}" if len(used) else "the model uses none"
+    return [*said, f"{listing(drifted.index)} {have} drifted since the fit. Of these, {among}."]
 
 
 def _against_promise(row: Any, is_miscalibrated: bool) -> str:

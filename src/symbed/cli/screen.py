@@ -44,6 +44,10 @@ if TYPE_CHECKING:
 
 Write = Callable[[Tree], str]
 _WIDTH, _MOST_SETTINGS, _MOST_DRIFTED = 100, 6, 10
+_SETTINGS = {
+    "fill": "an empty cell counts as that value",
+    "floor": "a smaller value is raised to that value",
+}
 # A name from a file must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -79,7 +83,7 @@ def _summed_up(settings: list[str]) -> str:
             first = ", ".join(entry.removeprefix(f"{kind} ") for entry in entries[:2])
             rest = f"and {len(entries) - 2:,} more. symbed export prints them all."
             entries = [_filled(f"{len(entries):,} columns have a {kind}: {first} {rest}")]
-        lines += entries
+        lines += [*entries, f"  ({_SETTINGS[kind]})"]
     return "\n".join(lines)
 
 

@@ -100,7 +100,7 @@ def size_of(fitted: Fitted) -> str:
     usable = sum(column.is_usable for column in fitted.columns)
     used = f"{len(model.columns):,} of {counted(usable, 'column')}"
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)
-    aside = f" ({model.n_nodes:,} with each list as one)" * (in_full > model.n_nodes)
+    aside = f" ({model.n_nodes:,} if a list or table counts as one)" * (in_full > model.n_nodes)
     return f"{counted(in_full, 'node')}{aside}, using {used}"
 
 

@@ -79,6 +79,9 @@ def labels_view(assessment: Assessment) -> pd.DataFrame | None:
         return None
     winners = chances_of(fitted, problem.frame).argmax(axis=1)
     table = pd.crosstab(winners, problem.label.to_numpy())
-    table = table.iloc[:_MOST_CLUSTERS][table.sum().nlargest(_MOST_LABELS).index]
+    table = table.iloc[:_MOST_CLUSTERS][table.sum().nlargest(_MOST_LABELS).index.sort_values()]
+    table = table.rename(
+        columns=lambda label: f"{label:.10g}" if isinstance(label, float) else label
+    )
     names = [fitted.model.choice.labels[place] for place in table.index]
     return table.set_axis(names).rename_axis(columns=problem.label.name)

@@ -15,6 +15,7 @@ from symbed.assessment.palette import COLOURS, RAMP
 from symbed.assessment.scores import LOWER_IS_BETTER
 from symbed.assessment.validate import Validation
 from symbed.errors import SymbedError
+from symbed.explain.clusters import named_markers
 from symbed.explain.curves import constant_rows, curve_remarks
 from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
@@ -131,7 +132,7 @@ def write_page(
     data = views.data(_ROOM - len(htmlsafe_json_dumps(front, separators=(",", ":")))) | {
         "front": front,
         "nRows": n_rows,
-        "notes": [short(text, 60) for text in top_markers(fitted)] if has_clusters else [],
+        "notes": _cluster_notes(fitted) if has_clusters else [],
         "cutOffs": cut_off and cut_off["steps"],
         "scoreName": outcome.score_name,
         "palette": COLOURS,
@@ -198,6 +199,11 @@ def write_page(
         contents=views.contents,
     )
     return views.contents
+
+
+def _cluster_notes(fitted: Fitted) -> list[str]:
+    pairs = zip(named_markers(fitted), top_markers(fitted), strict=True)
+    return [short(f"{label}: {markers}", 60) for label, markers in pairs]
 
 
 def _best(scores: pd.DataFrame) -> dict[str, str]:

@@ -40,7 +40,7 @@ function offerModels() {
   offer("model", front.map((point) => point.size + (point.isSaved ? " (saved)" : "")), savedPlace, (event) => pickModel(event.target.value));
   offerPlot("front", { tip: (place) => `${front[place].size}\n${front[place].heldOut}`, pick: pickModel, ringed: () => Number(byId("model").value) });
   draw("front", {
-    x: { values: front.map((point) => point.nodes), label: "Nodes, with each list as one" },
+    x: { values: front.map((point) => point.nodes), label: "Size, in nodes" },
     y: { values: front.map((point) => point.score), label: scoreName },
     colours: front.map((point) => palette[point.isSaved ? 5 : 0]),
     shapes: front.map((point) => (point.isSaved ? 2 : 0)),
