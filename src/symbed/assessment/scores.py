@@ -25,6 +25,10 @@ def score_of(measure: str, loss: Floats, against: Floats) -> float:
     return ratio if MEASURES[measure].is_loss else 1 - ratio
 
 
+def best_method(by_method: pd.Series, measure: str) -> str:
+    return str(by_method.idxmin() if measure in LOWER_IS_BETTER else by_method.idxmax())
+
+
 def pooled(outcomes: Sequence[Outcome], units: Rows) -> pd.DataFrame:
     """`lead` is by how many standard errors the formulas beat that method, on the same rows."""
     if not outcomes:

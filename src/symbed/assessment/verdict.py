@@ -6,7 +6,7 @@ import pandas as pd
 
 from symbed.assessment.baselines import FACTORS, GUESS
 from symbed.assessment.rubrics import Rubric
-from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.assessment.scores import LOWER_IS_BETTER, best_method
 from symbed.errors import counted
 from symbed.explain.clusters import count_in_words
 from symbed.explain.measures import (
@@ -78,7 +78,7 @@ def verdict_on(
 
     measure = leading_measure(scores, rubric)
     rivals = table.loc[measure].drop([OURS, GUESS])
-    best = rivals.score.idxmin() if measure in LOWER_IS_BETTER else rivals.score.idxmax()
+    best = best_method(rivals.score, measure)
     ours, theirs, guess = texts_of(table, measure, OURS, best, GUESS)
     verb, rest = rubric.claim(table, measure, ours, guess)
     name = (

@@ -1,6 +1,6 @@
 """The measures: what each means, and how their values are written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
@@ -140,6 +140,12 @@ MEASURES = _Measures(_ALL)
 
 # Rounding may change a gap by this share of it. A smaller gap than the other is round-off.
 _DISTORTION, _NO_GAP = 1 / 3, 1e-7
+
+
+def meanings_of(measures: Iterable[str]) -> list[str]:
+    """A sentence for each. A measure of several targets is explained once."""
+    names = dict.fromkeys(name.partition(" of ")[0] for name in measures)
+    return [f"{name}: {MEASURES[name].meaning}" for name in names]
 
 
 def is_amount(column: Any) -> bool:

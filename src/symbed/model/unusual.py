@@ -118,9 +118,11 @@ def _judged(usual: Usual, inputs: Floats) -> pd.DataFrame:
     flagged = np.flatnonzero(scores > 1)
     # A row that is far out as a whole blames what adds most to its distance.
     blame = np.where((peaks[flagged] > 1)[:, None], oddness[flagged], shares[flagged])
-    counts = (blame >= _BLAMED_SHARE * blame.max(axis=1, keepdims=True)).sum(axis=1)
+    n_blamed = (blame >= _BLAMED_SHARE * blame.max(axis=1, keepdims=True)).sum(axis=1)
     columns: list[list[str]] = [[] for _ in range(len(scores))]
-    for row, ranked, count in zip(flagged, np.argsort(-blame, kind="stable"), counts, strict=True):
+    for row, ranked, count in zip(
+        flagged, np.argsort(-blame, kind="stable"), n_blamed, strict=True
+    ):
         names = dict.fromkeys(usual.columns[place] for place in ranked[:count])
         columns[row] = list(names)[:_MOST_BLAMED]
     return pd.DataFrame({"score": scores, "is_unusual": scores > 1, "columns": columns})

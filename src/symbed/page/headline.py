@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.baselines import GUESS
-from symbed.assessment.scores import LOWER_IS_BETTER
+from symbed.assessment.scores import best_method
 from symbed.assessment.verdict import leading_measure
 from symbed.errors import counted
 from symbed.explain.effects import sums_of
-from symbed.explain.measures import MEASURES, OURS, R2, RMSE, shown
+from symbed.explain.measures import OURS, R2, RMSE, meanings_of, shown
 from symbed.model.model import Fitted
 
 
@@ -34,9 +34,9 @@ def headline_view(assessment: Assessment) -> tuple[list[Figure], str]:
 
     figures = [figure(OURS, f"{measure} on held-out rows")]
     if len(rivals := rows.score.drop([OURS, GUESS], errors="ignore")):
-        best = rivals.idxmin() if measure in LOWER_IS_BETTER else rivals.idxmax()
+        best = best_method(rivals, measure)
         figures.append(figure(best, f"{best}, the best baseline"))
-    return [*figures, _size(fitted)], f"{measure}: {MEASURES[measure].meaning}"
+    return [*figures, _size(fitted)], meanings_of([measure])[0]
 
 
 def _size(fitted: Fitted) -> Figure:

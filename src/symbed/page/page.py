@@ -20,7 +20,7 @@ from symbed.explain.curves import constant_rows, curve_remarks
 from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
-from symbed.explain.measures import MEASURES
+from symbed.explain.measures import meanings_of
 from symbed.explain.numbers import amount_text
 from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.summary import aliases_of, law_in_words, monotone_in_words
@@ -168,7 +168,7 @@ def write_page(
         effects=effects_view(assessment),
         curves=survival_view(rubric, assessment.predictions, "Held-out rows"),
         weights=_weights(assessment),
-        measures=_measures(assessment),
+        measures=meanings_of(assessment.scores["measure"]),
         formulas=(formulas := model_html(fitted)),
         glossary=[text for name, text in _GLOSSARY.items() if f">{name}<" in formulas],
         best=_best(assessment.scores),
@@ -211,11 +211,6 @@ def _best(scores: pd.DataFrame) -> dict[str, str]:
     signed = scores["score"].where(~scores["measure"].isin(LOWER_IS_BETTER), -scores["score"])
     ranked = scores.assign(score=signed).sort_values("score", ascending=False, kind="stable")
     return ranked.groupby("measure")["method"].first().to_dict()
-
-
-def _measures(assessment: Assessment) -> list[str]:
-    names = dict.fromkeys(name.partition(" of ")[0] for name in assessment.scores["measure"])
-    return [f"{name}: {MEASURES[name].meaning}" for name in names]
 
 
 def _weights(assessment: Assessment) -> Any:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from symbed.assessment.validate import Validation
-from symbed.explain.measures import MEASURES
+from symbed.explain.measures import meanings_of
 from symbed.export.mathml import model_html
 from symbed.page.charts import GREY, Series, calibration_chart, chart
 from symbed.page.survival import survival_view
@@ -15,14 +15,13 @@ _MOST_COLUMNS, _MOST_UNUSUAL, _MOST_DOTS = 30, 10, 1500
 
 def write_validation(validation: Validation, path: Path, title: str) -> None:
     fitted, rubric, unusual = validation.estimator._fitted, validation._rubric, validation.unusual
-    measures = dict.fromkeys(name.partition(" of ")[0] for name in validation.scores["measure"])
     write_filled(
         "validation.html",
         path,
         v=validation,
         title=Path(title).name,
         target=rubric.name if rubric else None,
-        meanings=[f"{name}: {MEASURES[name].meaning}" for name in measures],
+        meanings=meanings_of(validation.scores["measure"]),
         calibration=calibration_chart(validation.calibration),
         errors=_errors(validation),
         curves=survival_view(rubric, validation.predictions, "The rows"),

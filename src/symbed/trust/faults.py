@@ -10,7 +10,7 @@ from symbed.formula.operators import Bools, Floats
 _BAND, _GROSS, _CLEAR = 1.4, 20.0, 2.5
 _CUTS = 3.3 * _BAND ** np.arange(0, 12, 0.5)
 # More rows than this share are a kind of their own, and no faults.
-_MOST_FAULTY = 0.08
+MOST_FAULTY = 0.08
 
 
 def faulty_rows(residuals: Floats) -> Bools:
@@ -27,7 +27,7 @@ def faulty_rows(residuals: Floats) -> Bools:
         before = (sizes > cut / _BAND).sum(axis=0) - beyond
         # McNemar's statistic. Only the clearest tail goes, as real tables have many small lumps.
         evidence = (beyond - before) / np.sqrt(beyond + before + 1e-9)
-        evidence[beyond > _MOST_FAULTY * len(sizes)] = 0
+        evidence[beyond > MOST_FAULTY * len(sizes)] = 0
         if evidence.max() > strongest:
             is_faulty, strongest = is_beyond[:, evidence.argmax()], evidence.max()
         if cut >= _GROSS:

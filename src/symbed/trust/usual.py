@@ -16,7 +16,7 @@ from symbed.formula.tree import Category, Column, columns_of
 from symbed.model.trust import Usual
 from symbed.model.unusual import CLIPPED, floors_in, level_counts, logged, surprises, without_totals
 from symbed.tables.training import Training
-from symbed.trust.faults import faulty_rows
+from symbed.trust.faults import MOST_FAULTY, faulty_rows
 
 Factoring = Callable[[Floats], tuple[Floats, Floats]]
 # These keep the summary small, and far smaller than the rows that it sums up.
@@ -29,8 +29,8 @@ _LEAST_NOISE, _LEVEL_NOISE = 1e-6, 0.03
 _SKEWED = 2.0
 # Rare levels would take the flags and the factors. Beside them, a new level is no surprise either.
 _RARE = 0.03
-# Gross faults hide lesser ones, so they are taken out in rounds, while this share of rows is left.
-_ROUNDS, _LEAST_KEPT = 3, 0.92
+# Gross faults hide lesser ones, so they are taken out in rounds.
+_ROUNDS = 3
 # A measurement has no value in more than this share of the rows.
 _MOST_TIED = 0.25
 
@@ -67,7 +67,7 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
     kept, fit = inputs, _factor_model(inputs, floors, is_level)
     for _ in range(_ROUNDS):
         is_faulty = _faulty(kept, fit)
-        if not is_faulty.any() or len(kept) - is_faulty.sum() < _LEAST_KEPT * len(inputs):
+        if not is_faulty.any() or len(kept) - is_faulty.sum() < (1 - MOST_FAULTY) * len(inputs):
             break
         fit = _factor_model(kept := kept[~is_faulty], floors, is_level)
     # The rows that were left out would be flagged too.

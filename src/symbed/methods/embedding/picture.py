@@ -75,7 +75,7 @@ def fit_picture(
     for number, (count, moves) in enumerate(rounds):
         task.report(min(map(_total, states)), 0.4 + 0.2 * number, "Improving the axes")
         states = [
-            search.improved(own, width, moves) for own in nsmallest(count, states, key=_total)
+            search.improved(start, width, moves) for start in nsmallest(count, states, key=_total)
         ]
 
     # 4. In the free style, improve the best again with rewrites of its terms on offer.
@@ -114,7 +114,7 @@ def fit_picture(
             variance_shares=shares,
         )
 
-    models = [finished(*own) for own in front]
+    models = [finished(*point) for point in front]
 
     # 7. The narrowest that is not clearly worse than the best is the model.
     first = min(range(len(front)), key=lambda at: front[at][0].total)
