@@ -1,7 +1,6 @@
 """How long whole commands take, beside the last release, each in a fresh process.
 
-Set RELEASE to the `src` folder of a checkout of commit 0b55b14, which also needs bokeh and
-charset-normalizer.
+Set RELEASE to the `src` folder of a checkout of commit 5aeae48.
 """
 
 import os

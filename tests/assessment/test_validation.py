@@ -1,5 +1,7 @@
 """`validate`, and `assess` with weights or in time order."""
 
+import re
+
 import numpy as np
 import outcomes
 import pandas as pd
@@ -52,9 +54,9 @@ def test_the_commands_watch_new_rows(cli):
         _, X, y = outcomes.example("counts", 300, seed)
         X.assign(noise1=X.noise1 + 8 * (X.index == 4) * seed).join(y).to_csv(name, index=False)
     fit = cli("fit", "old", "--target", "visits", "--exposure", "years", "--resamples", 0)
-    promised = next(line for line in fit[1].splitlines() if line.startswith("Formulas"))
+    promised = re.search(r"deviance\sof\s([\d.]+\d)", fit[1])[1]
     status, text, notes = cli("validate", "symbed-out", "new")
-    assert status == 0 and promised.split()[1] in text and "held out" in text, notes
+    assert status == 0 and promised in text and "held out" in text, notes
     assert (
         cli("transform", "symbed-out", "new", "--interval", 0.8, "--unusual", "-o", "o.csv")[0] == 0
     )

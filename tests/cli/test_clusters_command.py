@@ -1,9 +1,6 @@
-import shlex
-
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits
 
 import symbed
 
@@ -50,20 +47,9 @@ def test_given_clusters_and_a_layout_are_explained(cli, kinds):
     assert np.corrcoef(features["z2"], kinds["gene 6"])[0, 1] > 0.95
 
 
-def test_a_map_that_clusters_beat_gives_a_command_that_runs(cli):
-    digits = load_digits(as_frame=True).frame.rename(columns={"target": "kind"})
-    digits[:300].to_csv("t.csv", index=False)
-    output = cli(
-        "fit", "t.csv", "--label", "kind", "--max-nodes", 9, "--max-iter=50", "--no-report"
-    )[1]
-    command = output.splitlines()[-1].strip()
-    assert command == "symbed fit t.csv --label kind --no-report --method clusters"
-    assert "Cluster  Rows" in cli(*shlex.split(command)[1:])[1]
-
-
-def test_one_cloud_gets_no_such_advice_and_one_cluster(cli, small):
+def test_a_map_points_to_clusters_and_one_cloud_is_one_cluster(cli, small):
     small.to_csv("t.csv", index=False)
-    assert "--method clusters" not in cli("fit", "t.csv", "--max-iter", 50, "--no-report")[1]
+    assert "--method clusters" in cli("fit", "t.csv", "--max-iter", 50, "--no-report")[2]
     assert "they are one cluster" in cli("fit", "t.csv", "--method", "clusters", "--no-report")[1]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import symbed
-from symbed.cli.screen import describe, score_table
+from symbed.cli.screen import describe, verdict_text
 from symbed.explain.effects import explained
 from symbed.explain.reasons import reasons_for
 from symbed.explain.summary import size_of
@@ -66,6 +66,6 @@ def test_a_wide_table_of_scores_is_cut_into_blocks():
     measures = [f"A long measure's name {number}" for number in range(6)]
     table = pd.DataFrame("50.0% ± 1.0", ["Formulas", "Nearest neighbours"], measures)
     table.iloc[1, :5] = "-"
-    text = score_table(SimpleNamespace(verdict="", method="", scores=table, table=lambda: table))
+    text = verdict_text(SimpleNamespace(verdict="", method="", scores=table, table=lambda: table))
     assert max(map(len, text.splitlines())) <= 100 and all(name in text for name in measures)
     assert text.count("50.0%") == 7 and text.count("Nearest") == 1

@@ -323,6 +323,48 @@ def test_the_card_adds_up_its_points_also_after_going_back(show, carded):
     assert page.locator("#plot-ours").count() == 0
 
 
+def test_a_card_cannot_have_a_cell_both_empty_and_above_a_threshold(show, tmp_path):
+    X, _, rng = outcomes.patients(1500)
+    X["age"] = X.age.mask(rng.random(1500) < 0.2)
+    y = 2 * (X.age > 55) + 3 * X.age.isna() - 1.5 * X.treated + rng.logistic(size=1500) > 1
+    model = symbed.FormulaClassifier(style="points", random_state=0)
+    symbed.report(model, X, y.rename("ill"), path=tmp_path / "r.html", folds=0, resamples=0)
+    page = show(tmp_path / "r.html")
+    empty, above, other = (
+        page.get_by_label(question).first for question in ("age empty", "age above", "treated")
+    )
+    for box in (other, empty, above):
+        box.check()
+    assert [box.is_checked() for box in (other, empty, above)] == [True, False, True]
+
+
+def test_a_picked_row_is_set_against_its_cluster_and_the_next_likeliest(show, tmp_path):
+    rng, kinds = np.random.default_rng(0), np.repeat([0, 1, 2], [90, 60, 30])
+    centres = np.array([[10, 10, 10], [10, 0, 10], [0, 10, 20]])
+    X = pd.DataFrame(centres[kinds] + rng.normal(size=(180, 3)) / 9, columns=list("abc"))
+    model = symbed.FormulaClusters(n_clusters=3, random_state=0).fit(X)
+    symbed.report(model, X, path=tmp_path / "r.html", folds=0)
+    page = show(tmp_path / "r.html")
+    page.fill("#find input", "100")
+    page.press("#find input", "Enter")
+    rival = np.argsort(model.predict_proba(X)[99])[-2]
+    expect(page.locator("#row-groups")).to_contain_text(f"Next likeliest, {rival}")
+    expect(page.locator("#row-reasons")).to_contain_text("low b")
+    cells = page.locator("#row-values tr", has_text="b").locator("td").all_inner_texts()
+    assert np.allclose(list(map(float, cells[1:])), [0, 10], atol=0.1)
+
+
+def test_the_table_for_a_paper_names_each_reference_level(show, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"ward": rng.choice(["east", "north", "west"], 900, p=[0.2, 0.5, 0.3])})
+    y = X.ward.map({"east": 2, "north": 0, "west": -2}) + rng.logistic(size=900) > 0
+    model = symbed.FormulaClassifier(random_state=0)
+    symbed.report(model, X, y.rename("ill"), path=tmp_path / "r.html", folds=0, resamples=0)
+    rows = unfold(show(tmp_path / "r.html")).locator("#ratios tr")
+    expect(rows.nth(1)).to_have_text(re.compile(r'north"?1reference'))
+    expect(rows).to_have_count(4)
+
+
 def test_a_cut_off_has_the_counts_of_the_printed_card(show, carded):
     page, (assessment, _, X) = show(carded[1]), carded
     points = page.locator(".card input").evaluate_all("(all) => all.map((box) => +box.value)")
@@ -446,8 +488,10 @@ def test_a_row_shows_its_cluster_its_chance_and_its_markers(show, clustered):
     expect(page.locator("#row h3")).to_have_text(f"row {chances.argmin() + 1}")
     cluster = model.predict(X)[chances.argmin()]
     assert page.locator("#row-facts td").all_inner_texts()[:2] == [cluster, f"{chances.min():.0%}"]
+    row, markers = X.iloc[chances.argmin()], model.markers_.query("cluster == @cluster")["column"]
+    sided = {f"{'low' if row[name] < X[name].mean() else 'high'} {name}" for name in markers}
     reasons = page.locator("#row-reasons span[title]").all_inner_texts()
-    assert reasons and set(reasons) <= set(model.markers_.query("cluster == @cluster")["column"])
+    assert reasons and set(reasons) <= sided
 
 
 def test_each_smaller_cluster_map_is_selected_by_its_option(show, clustered):

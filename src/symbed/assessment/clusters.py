@@ -59,6 +59,11 @@ def cluster_losses(
     return losses
 
 
+def base_rate_loss(label: Any, split: Split) -> Loss:
+    """Of always guessing the commonest label, which is what one cluster of all the rows does."""
+    return _by_label(label, split, *(np.zeros(len(rows), int) for rows in split))[1]
+
+
 def layout_losses(layout: Floats, split: Split, standard: list[Floats], places: Floats) -> Losses:
     """`places` are where the formulas put the held-out rows."""
     unit = unit_of(layout)

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from symbed.assessment import baselines
-from symbed.assessment.clusters import cluster_losses, layout_losses
+from symbed.assessment.clusters import base_rate_loss, cluster_losses, layout_losses
 from symbed.assessment.problem import Outcome, Problem
 from symbed.assessment.scoring import by_size, features_of
 from symbed.assessment.splits import Split
@@ -79,6 +79,8 @@ def score_map(
             sums = {"error": errors.sum(axis=0), "total": (standard[1] ** 2).sum(axis=0)}
             owners = [c.name for c in fitted.columns for _ in range(c.n_inputs)]
             by_input = pd.DataFrame(sums, index=owners)
+    if (OURS, LABEL) in losses:
+        losses[baselines.GUESS, LABEL] = base_rate_loss(problem.label, split)
     with baselines.one_thread():
         if problem.has_clusters:
             losses |= cluster_losses(problem, fitted, split, standard, tables)

@@ -74,7 +74,7 @@ def verdict_on(
             if n_checked
             else f" and keep{s}"
         )
-        return f"{start}{joint} {_picture(table, n_checked or usable)}"
+        return f"{start}{joint} {_variance_kept(table, n_checked or usable)}{_label_kept(table)}"
 
     measure = leading_measure(scores, rubric)
     rivals = table.loc[measure].drop([OURS, GUESS])
@@ -113,17 +113,18 @@ def _clusters(
     if GIVEN_PLACE in table.index:
         said = "Unseen rows are placed on your map with an R² of {}"
         yield _beside_best(table, GIVEN_PLACE, said)
-    among = f"Of the {n_checked:,} columns checked, it" if n_checked else "It"
-    yield f"The map uses {counted(len(model.columns), 'column')}."
-    yield f"{among} keeps {_picture(table, n_checked or usable)}"
+    among = f"Of the {n_checked:,} columns checked, the map" if n_checked else "The map"
+    yield f"{among} keeps {_variance_kept(table, n_checked or usable)}"
 
 
 def _beside_best(table: pd.DataFrame, measure: str, claim: str) -> str:
     rivals = table.loc[measure].drop(OURS)
     best = rivals.score.idxmax()
     ours, theirs = texts_of(table, measure, OURS, best)
-    said = f"{claim.format(ours)}, against {theirs} with {best.lower()}."
-    return said + _comparison(rivals.lead[best])
+    said = f"{claim.format(ours)}, against {theirs} with {best.lower()}"
+    if measure == CLUSTER_LABEL:
+        said += f" and {texts_of(table, LABEL, GUESS)[0]} by guessing the commonest"
+    return f"{said}.{_comparison(rivals.lead[best])}"
 
 
 def _leaves(scatter: Scatter) -> str:
@@ -140,7 +141,7 @@ def _comparison(lead: float) -> str:
     return "" if lead > CLEAR else " The difference could be chance."
 
 
-def _picture(table: pd.DataFrame, usable: int) -> str:
+def _variance_kept(table: pd.DataFrame, usable: int) -> str:
     ours, pca = table.loc[VARIANCE, OURS], table.loc[VARIANCE, "PCA"]
     factors = [FACTORS] * ((VARIANCE, FACTORS) in table.index)
     text, other, *rest = texts_of(table, VARIANCE, OURS, "PCA", *factors)
@@ -150,10 +151,17 @@ def _picture(table: pd.DataFrame, usable: int) -> str:
         said += " That is no better than guessing each column's mean."
     elif pca.lead < 0:
         said += f" PCA does {'clearly better' if pca.lead < -CLEAR else 'slightly better'}."
-    if LABEL in table.index:
-        text, other = texts_of(table, LABEL, OURS, "PCA")
-        said += f" A row's neighbours give its label {text} of the time, against {other} with PCA."
     return said
+
+
+def _label_kept(table: pd.DataFrame) -> str:
+    if LABEL not in table.index:
+        return ""
+    ours, pca, guess = texts_of(table, LABEL, OURS, "PCA", GUESS)
+    return (
+        f" A row's neighbours give its label {ours} of the time, against {pca} with PCA and "
+        f"{guess} by guessing the commonest."
+    )
 
 
 def _nothing(scores: pd.DataFrame, guess: str) -> str:

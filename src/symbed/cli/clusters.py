@@ -9,12 +9,13 @@ from symbed.model.model import Fitted
 _NARROWEST, _MOST_PROFILED = 16, 12
 # It stands for the spaces in a marker, where no line may break.
 _GLUE = "\N{NO-BREAK SPACE}"
+_STABILITY = "Stability is a cluster's overlap with one found in resampled rows. Under 60% is weak."
 
 
 def cluster_table(fitted: Fitted, width: int) -> str:
     """A long list of markers goes on in the next line."""
     markers, clusters = named_markers(fitted), clusters_of(fitted.model)
-    rows = [["Cluster", "Rows", "Returns", "High in", "Low in"]]
+    rows = [["Cluster", "Rows", "Stability", "High in", "Low in"]]
     for (label, names), n_rows, returns in zip(
         markers.items(), clusters["n_rows"], clusters["returns"], strict=True
     ):
@@ -35,21 +36,22 @@ def cluster_table(fitted: Fitted, width: int) -> str:
         for first, second in zip_longest(high, low, fillvalue=""):
             lines.append(f"{start}  {first:<{widths[3]}}  {second}".rstrip())
             start = " " * len(start)
-    return "\n".join(lines).replace(_GLUE, " ")
+    return "\n".join([*lines, _STABILITY]).replace(_GLUE, " ")
 
 
 def rule_table(fitted: Fitted) -> str:
-    rows = [["Cluster", "Rows", "Returns", "Rule"]]
+    rows = [["Cluster", "Rows", "Stability", "Rule"]]
     for cluster, profile in zip(
         clusters_of(fitted.model)["cluster"], fitted.model.profiles, strict=True
     ):
         returns = "" if profile.returns is None else f"{profile.returns:.0%}"
         rows.append([str(cluster), f"{profile.n_rows:,}", returns, profile.rule])
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return "\n".join(
+    lines = [
         f"{label:<{widths[0]}}  {n_rows:>{widths[1]}}  {returns:>{widths[2]}}  {rule}"
         for label, n_rows, returns, rule in rows
-    )
+    ]
+    return "\n".join([*lines, _STABILITY])
 
 
 def profile_table(fitted: Fitted, width: int) -> str:

@@ -3,7 +3,6 @@
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,12 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from symbed.assessment.timing import ranks_of
-from symbed.cli.advice import advice_on
 from symbed.cli.applying import write_outputs
 from symbed.cli.columns import Data
 from symbed.cli.keeping import files_in, keeping
 from symbed.cli.options import ARGUMENTS
 from symbed.cli.reliability import reliability_tables
-from symbed.cli.screen import describe, score_table
+from symbed.cli.screen import describe, verdict_text
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
@@ -97,8 +95,6 @@ def fit_and_write(
     # A reader that has gone, as after `| head`, must not cost the model.
     with suppress(BrokenPipeError):
         print(text, flush=True)
-    advise = cache(partial(advice_on, estimator, data))
-    forks.chores[:] = [advise]
     with keeping(estimator._fitted, out):
         write_outputs(estimator._fitted, data.source, out / "features.csv", carried, False, chances)
         if curve := estimator._fitted.model.curve:
@@ -112,9 +108,8 @@ def fit_and_write(
             raise typer.Exit(130)
         if reporting:
             _report(estimator, data, out, reporting)
-    if advice := advise():
-        with suppress(BrokenPipeError):
-            print(f"\n{advice}", flush=True)
+    if estimator._fitted.model.kind == "map" and len(estimator._fitted.model.features) <= 3:
+        notes.info("To find and name groups of rows, use --method clusters.")
     notes.info("Wrote %s in %s", files_in(out), out)
 
 
@@ -166,7 +161,7 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
 
         prepare_page(estimator._fitted)
 
-    forks.chores.append(prepare)
+    forks.chores[:] = [prepare]
     assessment = assess(
         estimator,
         data.inputs,
@@ -183,7 +178,7 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
     )
     file.save(with_promises(estimator._fitted, assessment.scores), (out / "model.json").resolve())
     with suppress(BrokenPipeError):
-        print(f"\n{score_table(assessment)}", flush=True)
+        print(f"\n{verdict_text(assessment)}", flush=True)
     from symbed.page.page import write_page
 
     command = shlex.join(["symbed", *ARGUMENTS])

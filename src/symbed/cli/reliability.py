@@ -42,11 +42,12 @@ def _items(fitted: Fitted) -> str:
             "Scale": shown["scale"],
             "Sign": shown["sign"].map({1: "+", -1: "-"}),
             "r with the rest": shown["item_rest"],
-            "Stays put": shown["stays"].map("{:.0%}".format, na_action="ignore"),
+            "Stability": shown["stays"].map("{:.0%}".format, na_action="ignore"),
         }
     )
     rest = f"\nThese are the strongest of {len(items):,} items." * (len(shown) < len(items))
-    return _text(table.set_axis(names)) + rest
+    meaning = "Stability is how often half of the rows give an item the same scale and sign."
+    return f"{_text(table.set_axis(names))}{rest}\n{meaning}"
 
 
 def _text(table: pd.DataFrame) -> str:

@@ -44,10 +44,7 @@ if TYPE_CHECKING:
 
 Write = Callable[[Tree], str]
 _WIDTH, _MOST_SETTINGS, _MOST_DRIFTED = 100, 6, 10
-_SETTINGS = {
-    "fill": "an empty cell counts as that value",
-    "floor": "a smaller value is raised to that value",
-}
+_SETTINGS = {"fill": "An empty cell counts as", "floor": "A smaller value is raised to"}
 # A name from a file must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -71,19 +68,17 @@ def describe(fitted: Fitted) -> str:
         _filled(skipping_in_words(fitted.model)),
         size_of(fitted),
     ]
-    text = "\n\n".join(filter(None, parts))
-    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+    return _printable("\n\n".join(filter(None, parts)))
 
 
 def _summed_up(settings: list[str]) -> str:
     """A fill or a floor for every column would push the formulas off the screen."""
     lines = []
     for kind, group in groupby(settings, lambda line: line.split()[0]):
-        if len(entries := list(group)) > _MOST_SETTINGS:
-            first = ", ".join(entry.removeprefix(f"{kind} ") for entry in entries[:2])
-            rest = f"and {len(entries) - 2:,} more. symbed export prints them all."
-            entries = [_filled(f"{len(entries):,} columns have a {kind}: {first} {rest}")]
-        lines += [*entries, f"  ({_SETTINGS[kind]})"]
+        entries = [entry.removeprefix(f"{kind} ") for entry in group]
+        if len(entries) > _MOST_SETTINGS:
+            entries[2:] = [f"and {len(entries) - 2:,} more. symbed export prints them all"]
+        lines.append(_filled(f"{_SETTINGS[kind]}: {', '.join(entries)}."))
     return "\n".join(lines)
 
 
@@ -225,7 +220,10 @@ def _blocks(table: Any) -> list[str]:
 
 
 def validation_text(validation: "Validation") -> str:
-    parts = [score_table(validation)]
+    parts = [verdict_text(validation)]
+    if len(validation.scores):
+        parts += _blocks(validation.table().rename_axis(index=None, columns=None))
+        parts[-1] += "\n± is one standard error."
     if len(validation.clusters) > 1:
         parts.append(validation.clusters.T.map("{:.0%}".format).to_string())
     if len(drifted := validation.drift.query("has_drifted")[:_MOST_DRIFTED]):
@@ -237,13 +235,12 @@ def validation_text(validation: "Validation") -> str:
         }
         cells = {name: drifted[name].map(form.format, "ignore") for name, form in forms.items()}
         parts.append(pd.DataFrame(cells).rename_axis("Drifted").to_string(na_rep="-"))
-    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], "\n\n".join(parts))
+    return _printable("\n\n".join(parts))
 
 
-def score_table(assessment: "Assessment | Validation") -> str:
-    parts = [textwrap.fill(assessment.verdict, _WIDTH)]
-    if len(assessment.scores):
-        table = assessment.table().rename_axis(index=None, columns=None)
-        parts += _blocks(table)
-        parts[-1] += "\n± is one standard error."
-    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], "\n\n".join(parts))
+def verdict_text(result: "Assessment | Validation") -> str:
+    return _printable(textwrap.fill(result.verdict, _WIDTH))
+
+
+def _printable(text: str) -> str:
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)

@@ -60,6 +60,6 @@ def doubts_on(model: Model, names: Mapping[str, str] | None = None) -> list[str]
         f"Correlated under {LOW_REST} with the rest of their scale": items.index[
             items["item_rest"] < LOW_REST
         ],
-        f"Staying put under {LOW_STAYS:.0%} of the time": items.index[items["stays"] < LOW_STAYS],
+        f"With a stability under {LOW_STAYS:.0%}": items.index[items["stays"] < LOW_STAYS],
     }
     return [f"{what}: {listing(names)}." for what, names in found.items() if len(names)]

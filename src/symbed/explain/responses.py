@@ -59,8 +59,8 @@ class Response(NamedTuple):
     # over its prediction as it is.
     tenth: Floats | None = None
     slopes: Slopes | None = None
-    # The weighted terms of the first sum that make this response.
-    terms: tuple[Tree, ...] = ()
+    # The effects of the first sum that make this response.
+    effects: tuple[Effect, ...] = ()
 
     @property
     def has_levels(self) -> bool:
@@ -147,7 +147,7 @@ class _Probe:
                 response, places = self._of_term(subject), [subject]
             trees = {self._terms[place] for place in places}
             effects = zip(self._sums[0].effects, written, strict=True)
-            yield response._replace(terms=tuple(w.weighted for e, w in effects if e.tree in trees))
+            yield response._replace(effects=tuple(w for e, w in effects if e.tree in trees))
 
     def _subjects(self, place: int) -> tuple[int | str, ...]:
         term = self._terms[place]

@@ -21,7 +21,13 @@ def part_of_date(response: Response) -> str:
 
 
 def value_text(response: Response, value: float) -> str:
-    match, whole = _PART.fullmatch(response.subject), round(value)
+    digits = digits_for(np.array(response.grid))
+    return date_part_text(response.subject, value) or amount_text(value, digits)
+
+
+def date_part_text(subject: str, value: float) -> str:
+    """Nothing, unless the subject is a part of a date."""
+    match, whole = _PART.fullmatch(subject), round(value)
     if match and match[1] == "month" and 1 <= whole <= 12:
         return MONTHS[whole - 1]
     if match and match[1] == "weekday" and 1 <= whole <= 7:
@@ -31,7 +37,7 @@ def value_text(response: Response, value: float) -> str:
         return f"{MONTHS[day.month - 1]} {day.day}"
     if match and match[2]:
         return str(np.datetime64(match[2]) + whole)
-    return amount_text(value, digits_for(np.array(response.grid)))
+    return ""
 
 
 def round_step(span: float) -> float:

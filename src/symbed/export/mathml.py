@@ -29,7 +29,8 @@ MATHML = Notation(
         "..": '<mo lspace="0.2em" rspace="0.2em">…</mo>',
         "for": "<mtext>&nbsp;for&nbsp;</mtext><mi>x</mi><mtext>&nbsp;in&nbsp;</mtext>",
     },
-    brackets='<mrow><mo lspace="0" rspace="0">(</mo>{0}<mo lspace="0" rspace="0">)</mo></mrow>',
+    # A bracket that stretches jumps to double height around a subscript.
+    brackets='<mrow><mo stretchy="false">(</mo>{0}<mo stretchy="false">)</mo></mrow>',
     bars="<mrow><mo>|</mo><mrow>{0}</mrow><mo>|</mo></mrow>",
     fraction="<mfrac><mrow>{0}</mrow><mrow>{1}</mrow></mfrac>",
     power="<msup><mrow>{0}</mrow><mrow>{1}</mrow></msup>",

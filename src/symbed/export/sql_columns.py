@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -17,6 +18,17 @@ LENIENT = ("sqlite", "mysql")
 # Beyond this, levels that share a weight are listed together, which engines look up by a hash.
 _MOST_ARMS = 50
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_$]*")
+
+
+# A report writes the same names and levels for every model of its Pareto front.
+@lru_cache(4096)
+def _identifier(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@lru_cache(4096, typed=True)
+def _literal(value: Label, dialect: str) -> str:
+    return exp.convert(value).sql(dialect)
 
 
 class Columns:
@@ -35,7 +47,7 @@ class Columns:
     def quoted(self, name: str) -> str:
         if self._dialect == "oracle" and '"' in name:
             raise SymbedError(f"oracle allows no double quote in a name, as in {name!r}.")
-        return exp.to_identifier(name, quoted=True).sql(self._dialect)
+        return _identifier(name, self._dialect)
 
     def _is_capitalised(self, name: str) -> bool:
         return self._in_capitals and bool(_PLAIN_NAME.fullmatch(name))
@@ -59,9 +71,8 @@ class Columns:
         if isinstance(value, bool) and self._dialect in dialects.WITHOUT_BOOLEANS:
             return f"CAST({value:d} AS BIT)" if is_transact else f"{value:d}"
         # Without N, a character outside the database's code page becomes a question mark.
-        return "N" * (is_transact and isinstance(value, str)) + exp.convert(value).sql(
-            self._dialect
-        )
+        prefix = "N" if is_transact and isinstance(value, str) else ""
+        return prefix + _literal(value, self._dialect)
 
     def _trimmed(self, name: str) -> str:
         return f"TRIM({self._text.format(self.cell(name))})"

@@ -9,8 +9,9 @@ from symbed.assessment.assess import Assessment
 from symbed.assessment.rubrics.classes import Classes
 from symbed.explain.card import card_of, question_of
 from symbed.explain.outcomes import prediction_of
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.formula.tree import Category, Missing, Tree, columns_of
+from symbed.formula.tree import Tree, columns_of
 from symbed.model.model import Fitted
 from symbed.page.values import short
 
@@ -24,10 +25,13 @@ def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
     target, outcome = short(rubric.name), prediction_of(fitted.model)
     trees = fitted.model.features
     questions = map(question_of, trees)
+    exclusions = _exclusions(trees, fitted.transform(Table(assessment._problem.frame)))
     return {
         "lines": [
-            (question, points, _excluded_by(tree, trees))
-            for question, (_, points), tree in zip(questions, card.lines, trees, strict=True)
+            (question, points, excluded)
+            for question, (_, points), excluded in zip(
+                questions, card.lines, exclusions, strict=True
+            )
         ],
         "what": f"that {target} is {short(card.label)}"
         if rubric.classes
@@ -37,15 +41,12 @@ def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
     }
 
 
-def _excluded_by(tree: Tree, trees: tuple[Tree, ...]) -> list[int]:
-    """An empty cell meets no other condition on its column, and a cell has only one level."""
+def _exclusions(conditions: tuple[Tree, ...], is_met: Floats) -> list[list[int]]:
+    """For each condition, the others on a column of its own that no row meets together with it."""
+    n_both, columns = is_met.T @ is_met, [set(columns_of(tree)) for tree in conditions]
     return [
-        place
-        for place, other in enumerate(trees)
-        if other != tree
-        and columns_of(other) == columns_of(tree)
-        and any(len(t) == 1 and isinstance(t[0], Missing | Category) for t in (tree, other))
-        and not any(Missing(columns_of(tree)[0]) in t and t[1:] for t in (tree, other))
+        [int(other) for other in np.flatnonzero(counts == 0) if columns[other] & names]
+        for counts, names in zip(n_both, columns, strict=True)
     ]
 
 

@@ -33,12 +33,15 @@ def chart(
     texts: tuple[Callable[[float, int], str], ...] = (amount_text, amount_text),
     height: int = 190,
     y_range: Sequence[float] = (),
+    named_ticks: Sequence[tuple[float, str]] = (),
 ) -> dict[str, Any]:
     """`titles` and `texts` are for the x and y axes. The y axis takes in `y_range` too."""
     arrays = [np.array([each.x, each.y], float) for each in series]
     arrays = [points[:, np.isfinite(points).all(axis=0)] for points in arrays]
     xs, ys = np.hstack(arrays)
     across, x_ticks = _scale(xs, _LEFT, _RIGHT, texts[0])
+    if named_ticks:
+        x_ticks = [(round(float(across(np.array(x))), 1), text) for x, text in named_ticks]
     up, y_ticks = _scale(np.append(ys, y_range), _TOP + height, _TOP, texts[1])
     drawn = []
     for each, (x, y) in zip(series, arrays, strict=True):

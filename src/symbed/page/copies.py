@@ -66,15 +66,17 @@ def _tried(fitted: Fitted, key: str, frame: pd.DataFrame) -> str | SymbedError:
 
 
 def _export(fitted: Fitted, key: str, frame: pd.DataFrame) -> str:
+    chances = bool(fitted.model.choice)
     if key in TESTED:
         keys = [column.name for column in fitted.columns if column.kind == "identifier"]
-        chances = bool(fitted.model.choice)
         return formats.export(fitted, "sql", dialect=key, keep=keys[:_MOST_KEYS], chances=chances)
+    if key == "excel":
+        return formats.export(fitted, key, chances=chances)
     if key != "workbook":
         return formats.export(fitted, key)
     if not fitted.model.columns:
         raise SymbedError("The model reads no column, so a workbook would be empty.")
     book = io.BytesIO()
     rows = frame[used_columns(fitted)].dropna(how="all").sort_index().iloc[:_WORKBOOK_ROWS]
-    write_workbook(fitted, [rows], book, bool(fitted.model.choice), is_form=True)
+    write_workbook(fitted, [rows], book, chances, is_form=True)
     return base64.b64encode(book.getvalue()).decode()

@@ -11,6 +11,7 @@ from symbed.assessment.palette import COLOURS
 from symbed.explain.numbers import amount_text, digits_for
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import interactions_of
+from symbed.explain.subjects import date_part_text, ticks_of
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.page.charts import Series, chart, percent
@@ -30,8 +31,12 @@ def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[
         names, ends = outcome.curve_names(), (every[:, place].min(), every[:, place].max())
         what = f"chance of {short(names[place])}" if names else outcome.plotted(target, short)
         texts, drawn = (amount_text, amount_text if outcome.is_amount else percent), []
-        for value, (subject, grid, _, means, *_) in panels:
-            state = short(value) if isinstance(value, str) else amount_text(value)
+        for value, response in panels:
+            subject, grid, means = response.subject, response.grid, response.means
+            if isinstance(value, str):
+                state = short(value)
+            else:
+                state = date_part_text(by, value) or amount_text(value)
             panel: dict[str, Any] = {"title": f"{short(by)} is {state}"}
             if isinstance(grid[0], str):
                 said = (
@@ -39,9 +44,8 @@ def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[
                 )
                 panel["levels"] = list(zip(grid, said, strict=True))
             else:
-                panel["chart"] = chart(
-                    (subject, ""), [Series(grid, means[:, place])], texts, 150, ends
-                )
+                line, ticks = Series(grid, means[:, place]), ticks_of(response)
+                panel["chart"] = chart((subject, ""), [line], texts, 150, ends, ticks)
             drawn.append(panel)
         views.append({"along": subject, "by": by, "what": what, "panels": drawn})
     return views

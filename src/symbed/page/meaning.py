@@ -8,7 +8,7 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
-from symbed.explain.effects import terms_of
+from symbed.errors import counted
 from symbed.explain.numbers import digits_for
 from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import Response, responses_of
@@ -17,6 +17,7 @@ from symbed.explain.subjects import ticks_of
 from symbed.explain.summary import aliases_of, for_the_screen
 from symbed.explain.words import Words, words_of
 from symbed.formula.operators import Floats
+from symbed.formula.printer import to_text
 from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted
 from symbed.page.figures import interactions
@@ -24,7 +25,7 @@ from symbed.page.values import short
 
 _MOST_AXES, _MOST_EFFECTS, _MOST_TARGETS, _MOST_SHARES, _BINS = 24, 24, 12, 200, 24
 _MOST_TERMS = 4
-# An effect is dependable if it returns in this share of the searches.
+# An effect is stable if it is selected in this share of the searches.
 _OFTEN = 0.5
 # The frame of an effect's plot, in the units of its SVG.
 _LEFT, _WIDTH, _BOTTOM, _HEIGHT = 56, 236, 108, 100
@@ -47,30 +48,37 @@ def ranked_columns(assessment: Assessment) -> list[str]:
 def shares_view(assessment: Assessment) -> dict[str, dict[str, Any]]:
     """For each output: its largest columns with their shares and signs, and how many there are."""
     view: dict[str, dict[str, Any]] = {}
-    shaky = _shaky_columns(assessment)
     for name, shares in assessment.shares.items():
         if len(view) >= _MOST_AXES and name != "prediction":
             continue
         largest = shares[shares > 0].nlargest(_MOST_SHARES, keep="first")
-        bars = [
-            (c, share, assessment.signs.loc[c, name], c in shaky) for c, share in largest.items()
-        ]
-        bars.sort(key=lambda bar: bar[3])
+        bars = [(c, share, assessment.signs.loc[c, name]) for c, share in largest.items()]
         view[name] = {"bars": bars, "count": int((shares > 0).sum())}
     return view
 
 
-def _shaky_columns(assessment: Assessment) -> set[str]:
-    """Those whose effects, by their sizes, mostly do not return in another search."""
-    effects = assessment.effects
-    if effects["returns"].isna().all():
-        return set()
-    terms = terms_of(assessment.estimator._fitted.model).assign(
-        returns=effects["returns"].astype(float)
-    )
-    terms = terms.assign(share=terms["share"].fillna(1)).explode("columns")
-    leads = ((terms["returns"] - _OFTEN) * terms["share"]).groupby(terms["columns"]).sum()
-    return set(leads.index[leads < 0])
+def axis_cautions(assessment: Assessment) -> dict[str, str]:
+    """For each axis that repeated searches do not bear out, a sentence that says so."""
+    cautions = {}
+    for axis, effects in assessment.effects.groupby("output"):
+        n_unstable = int((effects["returns"] < _OFTEN).sum())
+        if ((effects["low"] < 0) & (effects["high"] > 0)).all():
+            cautions[axis] = "Unstable: in repeated searches, each of its weights may change sign."
+        elif n_unstable:
+            cautions[axis] = (
+                f"Fewer than half of the repeated searches found {n_unstable} of its "
+                f"{counted(len(effects), 'term')}."
+            )
+    return cautions
+
+
+def _caution(response: Response, effects: pd.DataFrame) -> str:
+    """If most of the repeated searches found none of the effect's terms."""
+    terms = {to_text(effect.tree) for effect in response.effects}
+    frequency = effects["returns"][effects["term"].isin(terms)].astype(float).max()
+    if response.scores.shape[1] > 1 or not frequency < _OFTEN:
+        return ""
+    return f"Unstable: only {frequency:.0%} of the repeated searches found this effect."
 
 
 def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
@@ -82,7 +90,7 @@ def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
         {
             "name": (target := short(name or problem.rubric.name)),
             "plotted": prediction_of(model).plotted(target, short),
-            "plots": _plots(replace(fitted, model=model), problem.frame, target),
+            "plots": _plots(replace(fitted, model=model), assessment, target),
             "interactions": interactions(replace(fitted, model=model), problem.frame, target),
         }
         for name, model in prediction_of(fitted.model).singles()[:_MOST_TARGETS]
@@ -90,9 +98,9 @@ def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
     return [view for view in views if view["plots"]]
 
 
-def _plots(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, Any]]:
+def _plots(fitted: Fitted, assessment: Assessment, target: str) -> list[dict[str, Any]]:
     """They share one scale, so that a small effect looks small."""
-    if not (responses := responses_of(fitted, frame, _MOST_EFFECTS)):
+    if not (responses := responses_of(fitted, assessment._problem.frame, _MOST_EFFECTS)):
         return []
     outcome = prediction_of(fitted.model)
     ends, labels = (
@@ -112,6 +120,7 @@ def _plots(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, A
         view: dict[str, Any] = {
             "sentence": sentence_of(fitted.model, response, target),
             "subject": response.subject,
+            "caution": _caution(response, assessment.effects),
             "terms": _terms(fitted, response),
             "keys": [
                 (name, COLOURS[n % len(COLOURS)]) for name, n in zip(names, drawn, strict=True)
@@ -139,7 +148,8 @@ def _terms(fitted: Fitted, response: Response) -> list[str]:
     """With their weights. One equation, or a sum for each class, is told whole elsewhere."""
     if fitted.model.is_one_equation or response.scores.shape[1] > 1:
         return []
-    return [for_the_screen(tree, aliases_of(fitted)) for tree in response.terms[:_MOST_TERMS]]
+    aliases = aliases_of(fitted)
+    return [for_the_screen(effect.weighted, aliases) for effect in response.effects[:_MOST_TERMS]]
 
 
 def _drawn(response: Response) -> list[int]:

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
@@ -21,18 +20,15 @@ from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
 from symbed.explain.measures import meanings_of
-from symbed.explain.numbers import amount_text
 from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.summary import aliases_of, law_in_words, monotone_in_words
 from symbed.export.drawing import places_of, points_of
 from symbed.export.formats import FORMATS
 from symbed.export.mathml import model_html
 from symbed.export.sql import TESTED
-from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.table import Table
 from symbed.model.columns import PLAIN
-from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.page import figures
 from symbed.page.cards import card_view, cut_off_view
@@ -41,8 +37,9 @@ from symbed.page.clusters import are_several, clusters_view, labels_view, profil
 from symbed.page.copies import WHERE, texts_of
 from symbed.page.curves import fitted_curve, multiples_of
 from symbed.page.headline import headline_view
-from symbed.page.meaning import axes_view, effects_view, ranked_columns, shares_view
+from symbed.page.meaning import axes_view, axis_cautions, effects_view, ranked_columns, shares_view
 from symbed.page.privacy import shown_columns
+from symbed.page.ratios import events_in_words, ratios_view
 from symbed.page.scales import scales_view
 from symbed.page.sizes import shown_models, sizes_view
 from symbed.page.survival import survival_view
@@ -133,6 +130,7 @@ def write_page(
         "front": front,
         "nRows": n_rows,
         "notes": _cluster_notes(fitted) if has_clusters else [],
+        "hasRules": fitted.model.has_rules,
         "cutOffs": cut_off and cut_off["steps"],
         "scoreName": outcome.score_name,
         "palette": COLOURS,
@@ -187,7 +185,7 @@ def write_page(
         through=fitted_curve(assessment),
         spectrum=None if is_cluster_map else figures.spectrum(assessment),
         progress=figures.progress(fitted.history, "Generation" if is_evolved else "Moves"),
-        ratios=_ratios(fitted),
+        ratios=ratios_view(fitted),
         n_columns=len(views.names),
         n_unusual=len(views.unusual),
         monotone=monotone_in_words(fitted),
@@ -195,7 +193,8 @@ def write_page(
         done=notes_on(without_spellings, is_evolved),
         headline=headline_view(assessment),
         labels=labels_view(assessment),
-        n_events=_n_events(assessment),
+        n_events=events_in_words(assessment),
+        cautions=axis_cautions(assessment),
         contents=views.contents,
     )
     return views.contents
@@ -203,7 +202,7 @@ def write_page(
 
 def _cluster_notes(fitted: Fitted) -> list[str]:
     pairs = zip(named_markers(fitted), top_markers(fitted), strict=True)
-    return [short(f"{label}: {markers}", 60) for label, markers in pairs]
+    return [short(f"{label}: {markers}", 120) for label, markers in pairs]
 
 
 def _best(scores: pd.DataFrame) -> dict[str, str]:
@@ -218,39 +217,6 @@ def _weights(assessment: Assessment) -> Any:
     aliases, trees = aliases_of(fitted), (e.tree for s in sums_of(fitted.model) for e in s.effects)
     labels = {to_text(tree): label_of(tree, aliases) for tree in trees}
     return table.assign(term=[labels.get(text) or unquoted(text) for text in table.get("term", [])])
-
-
-def _ratios(fitted: Fitted) -> list[tuple[str, bool, str, str, str, bool]]:
-    """Each term, whether it was picked, and its ratio or coefficient with the interval's ends."""
-    aliases, names, rows = aliases_of(fitted), [column.name for column in fitted.columns], []
-    is_ratio = bool(outcome_of(fitted.model).ratio_name)
-    # A law's terms are only the parts into which it was cut.
-    for term, value, reach, is_selected, target, _, is_penalised in map(
-        astuple, () if fitted.model.is_one_equation else fitted.model.coefficients
-    ):
-        ends = np.array([value, value - reach, value + reach])
-        decimals = int(np.clip(1 - np.floor(np.log10(reach + 1e-12)), 2, 9))
-        texts = [
-            f"{np.exp(n):.{decimals}f}" if abs(n) < 3 else amount_text(np.exp(min(n, 700)))
-            for n in ends
-        ]
-        a, b, c = texts if is_ratio else map(amount_text, ends)
-        label = f"{short(target)}: " * bool(target) + label_of(parse_tree(term, names), aliases)
-        rows.append((label, is_selected, a, b, c, is_penalised))
-    return rows
-
-
-def _n_events(assessment: Assessment) -> str:
-    """What the table for a paper rests on."""
-    rubric, head = assessment._problem.rubric, assessment.estimator._fitted.model.head
-    if not (rubric and head):
-        return ""
-    rows = f"The report's {len(rubric.target):,} rows have"
-    if isinstance(head, Hazards):
-        return f"{rows} {int(rubric.series[1].sum()):,} events."
-    if len(head.classes) == 2:
-        return f"{rows} {(rubric.target == head.classes[1]).sum():,} of {short(head.classes[1])}."
-    return ""
 
 
 def _confusion(assessment: Assessment) -> Any:

@@ -70,7 +70,10 @@ function paintNotes(pen, plot, width) {
   const taken = [];
   Object.assign(pen, { font: "600 11px system-ui, sans-serif", textAlign: "center", strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
   for (const { text, rows } of plot.notes ?? []) {
-    const note = clipped(pen, text, 150);
+    // Whole markers are dropped before any is cut.
+    const markers = text.split(", ");
+    while (markers.length > 1 && pen.measureText(markers.join(", ")).width > 170) markers.pop();
+    const note = clipped(pen, markers.join(", "), 220);
     const half = pen.measureText(note).width / 2;
     const x = Math.min(width - FRAME.right - half, Math.max(FRAME.left + half, median(rows.map((row) => plot.across[row]))));
     const heights = rows.map((row) => plot.up[row]).sort((a, b) => a - b);

@@ -18,8 +18,11 @@ function surprises({ values, levels }) {
 }
 const usedColumns = data.columns.slice(data.nAsides, data.nAsides + data.nUsed).map((column) => ({ column, surprise: surprises(column) }));
 
-const typical = ({ values, levels, numbers }) => {
-  const known = values.filter((value) => value !== null && (!levels || value >= 0));
+// The median or the commonest level, of one cluster or else of all the rows.
+const typical = ({ values, levels, numbers }, cluster) => {
+  const isInside = (row) => cluster === undefined || data.columns[0].values[row] === cluster;
+  const known = values.filter((value, row) => isInside(row) && value !== null && (!levels || value >= 0));
+  if (!known.length) return "missing";
   if (numbers) return numbers[median(known)];
   const counts = levels?.map((_, code) => known.filter((value) => value === code).length);
   return levels ? levels[counts.indexOf(Math.max(...counts))] : median(known);
@@ -47,11 +50,28 @@ function rowTip(row) {
   return [data.titles[row], ...[...outcome(row).slice(0, 4), ...values].map((pair) => pair.join(": "))].join("\n");
 }
 
+// A marker can speak for a cluster by being low.
+function withSide(term, row) {
+  const column = data.notes.length && data.columns.find(({ name }) => name === term);
+  const values = column?.numbers ? column.values.map((code) => column.numbers[code] ?? null) : column?.values;
+  if (!values || (column.levels && !column.numbers) || values[row] === null) return term;
+  return `${values[row] < mean(values.filter((value) => value !== null)) ? "low" : "high"} ${term}`;
+}
+
+// What a row is set against: its own cluster and the next likeliest, or else all the rows.
+function comparisons(row) {
+  const { rivals } = pickedModel().rows;
+  if (!rivals.length) return [["Typical", undefined]];
+  const { values, levels } = data.columns[0];
+  const others = data.hasRules ? [] : [[`Next likeliest, ${levels[rivals[row]]}`, rivals[row]]];
+  return [["Typical of its cluster", values[row]], ...others];
+}
+
 function reasonBars(row) {
   const { terms, reasons, amounts, isFactor } = pickedModel().rows;
   return amounts[row].flatMap((amount, rank) => {
     if (!amount) return [];
-    const term = terms[reasons[row][rank]];
+    const term = withSide(terms[reasons[row][rank]], row);
     const text = isFactor ? `×${Number(Math.exp(amount).toPrecision(3))}` : `${amount > 0 ? "+" : "−"}${Math.abs(amount)}`;
     const share = amount / Math.max(...amounts[row].map(Math.abs));
     return element("div", [element("span", [term], { title: term }), signedBar(share), span(text)], { className: "bar" });
@@ -67,7 +87,10 @@ function pickRow(row, plot) {
   panel.hidden = false;
   panel.querySelector("h3").textContent = data.titles[row];
   byId("row-facts").replaceChildren(...[...outcome(row), ...blamed].map(line));
-  byId("row-values").replaceChildren(...telling(row, 2 * TELLING_COLUMNS).map((column) => line([column.name, cell(column, row), typical(column)])));
+  const groups = comparisons(row);
+  byId("row-groups").replaceChildren(...["", "This row", ...groups.map(([title]) => title)].map((title) => element("th", [title])));
+  byId("row-values").replaceChildren(...telling(row, 2 * TELLING_COLUMNS).map((column) =>
+    line([column.name, cell(column, row), ...groups.map(([, cluster]) => typical(column, cluster))])));
   byId("row-reasons").replaceChildren(...reasonBars(row));
   byId("found").textContent = "";
   ROW_PLOTS.forEach(paint);

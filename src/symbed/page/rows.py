@@ -18,7 +18,7 @@ from symbed.formula.table import Table
 from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted
-from symbed.model.results import bounds_of
+from symbed.model.results import bounds_of, scores_of
 from symbed.page.clusters import are_several, chances_of
 from symbed.page.values import numbers_of, short
 
@@ -56,7 +56,10 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
     largest = np.take_along_axis(amounts, order, axis=1)
     order += len(terms) * np.take_along_axis(_fails(fitted, terms, table), order, axis=1)
     terms += [(_denied(text), tree) for text, tree in terms]
-    chances = chances_of(fitted, frame).max(axis=1) if are_several(fitted) else []
+    chances, rivals = [], []
+    if are_several(fitted):
+        chances = chances_of(fitted, frame).max(axis=1)
+        rivals = np.argsort(-scores_of(fitted, table), axis=1, kind="stable")[:, 1].tolist()
     count = MOST_AXES if is_saved or not model.head else 2
     return {
         "features": list(map(numbers_of, features.T[:count])),
@@ -66,6 +69,7 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
             for name, words in zip(model.feature_names[:count], words_of(fitted), strict=False)
         ],
         "chances": list(map(chance_text, chances)),
+        "rivals": rivals,
         "facts": _facts(assessment, fitted, frame, features, is_saved),
         "terms": [text for text, _ in terms],
         "reads": [list(map(short, columns_of(tree)[:_MOST_REASONS])) for _, tree in terms],

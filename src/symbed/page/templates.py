@@ -4,12 +4,19 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from symbed.explain.labels import unquoted
 from symbed.explain.numbers import amount_text, chance_text
 from symbed.model.atomic import replacing
 from symbed.page.values import short
 from symbed.version import __version__
+
+
+def _breakable(name: str) -> Markup:
+    """A long name may then be wrapped after an underscore, and not inside a word."""
+    return Markup("_<wbr>").join(name.split("_"))
+
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("symbed.page", "."),
@@ -20,6 +27,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters.update(
     short=short,
+    breakable=_breakable,
     percent="{:.0%}".format,
     thousands="{:,}".format,
     chance=chance_text,

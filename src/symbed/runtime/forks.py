@@ -3,6 +3,7 @@
 Only the command line allows it: a fork is not safe in a program whose other threads are unknown.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -56,6 +57,8 @@ def _drain(
 ) -> Iterator[tuple[int, Any]]:
     """Each item leaves `waiting` once it is done."""
     _work[:] = [work]
+    # A collection in a child would otherwise copy every page of the parent's objects.
+    gc.freeze()
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _settle) as pool:
         try:
             futures = {pool.submit(_do, item): place for place, item in waiting.items()}

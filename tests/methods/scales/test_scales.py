@@ -173,7 +173,7 @@ def test_the_command_line_shows_the_figures_and_names_stay_text(cli, survey, mod
         model.scales_.alpha["z1"],
     )
     assert status == 0 and "supports 2 scales" in notes and "<u>" not in page
-    for text in (f"{alpha:.2f}", "Stays put", "Factor analysis", "In no scale"):
+    for text in (f"{alpha:.2f}", "Stability", "factor analysis", "In no scale"):
         assert text in output and text in page
     _, output, notes = cli("fit", "survey.csv", "--method", "scales", "--dims", 3, "--no-report")
     assert "z3 = " in output and "supports 2 scales, not 3" in notes
