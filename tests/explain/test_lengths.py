@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import symbed
-from symbed.cli.screen import describe, verdict_text
+from symbed.cli.screen import describe, validation_text
 from symbed.explain.effects import explained
 from symbed.explain.reasons import reasons_for
 from symbed.explain.summary import size_of
@@ -57,15 +57,17 @@ def test_many_floors_are_summed_up():
         floors = "".join(f"floor {name} = 0.5\n" for name in NAMES[:count])
         return describe(model_of(f"{floors}z1 = {EVEN} - {ODD}"))
 
-    assert "\nfloor item0 = 0.5\nfloor item1 = 0.5\n" in screen(2)
-    assert "28 columns have a floor: item0 = 0.5, item1 = 0.5 and 26 more." in screen(28)
-    assert screen(28).count("floor") == 1
+    assert "raised to: item0 = 0.5, item1 = 0.5.\n" in screen(2)
+    assert "raised to: item0 = 0.5, item1 = 0.5, and 26 more." in screen(28)
 
 
 def test_a_wide_table_of_scores_is_cut_into_blocks():
     measures = [f"A long measure's name {number}" for number in range(6)]
     table = pd.DataFrame("50.0% ± 1.0", ["Formulas", "Nearest neighbours"], measures)
     table.iloc[1, :5] = "-"
-    text = verdict_text(SimpleNamespace(verdict="", method="", scores=table, table=lambda: table))
+    drift = pd.DataFrame({"has_drifted": [False]})
+    text = validation_text(
+        SimpleNamespace(verdict="", scores=table, table=lambda: table, clusters=(), drift=drift)
+    )
     assert max(map(len, text.splitlines())) <= 100 and all(name in text for name in measures)
     assert text.count("50.0%") == 7 and text.count("Nearest") == 1

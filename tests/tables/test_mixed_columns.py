@@ -56,7 +56,7 @@ def test_an_array_of_objects(clinic):
 def test_the_command_line_says_what_it_did_and_carries_identifiers(cli, clinic):
     clinic.assign(dose=clinic["dose"].mask(clinic.index > 56)).to_csv("clinic.csv", index=False)
     status, output, notes = cli(*FIT)
-    assert status == 0 and "fill age" in output
+    assert status == 0 and "counts as: age" in output
     for said in ("identifiers: 'patient'", "text: 'remark'", "constant: 'ward'"):
         assert said in notes
     assert "Filled 2 missing cells" in notes and "3 rows whose target" in notes
@@ -108,7 +108,7 @@ def test_levels_that_differ_in_letter_case_alone_are_one(cli):
 
 def test_a_fill_value_has_no_stray_digits(cli):
     Path("t.csv").write_text("a,b\n2.26,1\n2.27,2\n,3\n")
-    assert "fill a = 2.265\n" in cli("fit", "t.csv", "--formula", "a", "--no-report")[1]
+    assert "counts as: a = 2.265.\n" in cli("fit", "t.csv", "--formula", "a", "--no-report")[1]
 
 
 def test_a_dash_can_be_a_level_and_a_code_can_be_missing(cli):
