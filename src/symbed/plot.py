@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from symbed.assessment.palette import COLOURS, NON_LINEAR
 from symbed.errors import SymbedError
 from symbed.explain.dots import dots_of, top_markers
-from symbed.explain.measures import is_amount
 from symbed.explain.words import words_of
 from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula
 from symbed.model.results import scores_of
+from symbed.outcomes.measures import is_amount
 from symbed.tables.target import per_row
 
 __all__ = ["embedding", "front", "markers", "tree"]

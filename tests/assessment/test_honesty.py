@@ -5,12 +5,12 @@ from quick import quick
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import symbed
-from symbed.assessment.chances import misorderings
 from symbed.assessment.copies import joined, originals_of
 from symbed.assessment.effects import effects_of
+from symbed.assessment.probabilities import misorderings
 from symbed.assessment.scores import score_of
-from symbed.explain.measures import MEASURES, shown, side_by_side
 from symbed.formula.table import Table
+from symbed.outcomes.measures import MEASURES, shown, side_by_side
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import symbed
 from symbed.assessment.rubrics import RUBRICS, rubric_of
 from symbed.assessment.scores import pooled
 from symbed.assessment.scoring import guesses_of, scored
-from symbed.explain.measures import OURS
 from symbed.formula.table import Table
 from symbed.glm.families import FAMILIES
+from symbed.outcomes.measures import OURS
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])

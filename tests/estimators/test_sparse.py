@@ -9,10 +9,10 @@ from scipy import sparse
 import symbed
 from symbed.assessment import narrowing
 from symbed.errors import SymbedError
-from symbed.explain.measures import R2
 from symbed.formula import table
 from symbed.formula.sparse import frame_of
 from symbed.formula.table import Table
+from symbed.outcomes.measures import R2
 from symbed.tables import sparse as screening
 from symbed.tables.training import prepare
 

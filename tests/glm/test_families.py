@@ -176,7 +176,7 @@ def test_multinomial_covariance_is_the_inverse_of_the_information():
 def test_the_null_model_gives_the_weighted_mean(family):
     target, likelihood = TARGETS[family], likelihood_for(family)
     means, head = target.matrix(ROWS) @ WEIGHTS / WEIGHTS.sum(), likelihood.null_head()
-    outputs = (head.chances if head.classes else head.scores)(np.zeros((1, 1)))
+    outputs = (head.probabilities if head.classes else head.scores)(np.zeros((1, 1)))
     assert outputs[0] == pytest.approx(means)
     assert likelihood.relative_error(likelihood.null_solution.scores) == pytest.approx(1)
 
@@ -187,7 +187,7 @@ def test_a_head_predicts_what_was_fitted(family):
     solution = fitted(likelihood)
     head = likelihood.head(map(sum_of, printed(likelihood, solution)), FEATURES)
     assert (head.family, head.classes) == (family, target.classes)
-    outputs = (head.chances if head.classes else head.scores)(FEATURES.T)
+    outputs = (head.probabilities if head.classes else head.scores)(FEATURES.T)
     assert outputs.T[-likelihood.n_scores :] == pytest.approx(likelihood.means(solution.scores))
     ratios = likelihood.head_errors(head.scores(FEATURES.T), target) / likelihood.errors(
         solution.scores

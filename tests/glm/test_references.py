@@ -98,7 +98,7 @@ def test_ordered_classes_are_proportional_odds():
     head = likelihood.head(map(sum_of, solution.coefficients), terms(X))
     cuts = model.transform_threshold_params(reference.params)[1:-1]
     assert head.cuts == pytest.approx(cuts, abs=0.006)
-    assert head.chances(terms(X).T) == pytest.approx(reference.predict(), abs=0.003)
+    assert head.probabilities(terms(X).T) == pytest.approx(reference.predict(), abs=0.003)
 
 
 def test_each_of_several_targets_is_least_squares_on_its_own_rows():

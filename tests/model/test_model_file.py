@@ -77,7 +77,7 @@ def test_an_earlier_file_gets_its_kind_and_link_and_keeps_its_bits(
 def test_an_earlier_card_has_its_points():
     card = card_of(symbed.load(SAVED / "v2-FormulaClassifier.json")._fitted)
     assert [points for _, points in card.lines] == [-4, 3, -2, -1]
-    assert card.chances[-3] == pytest.approx(1 / (1 + np.exp(9 - 7.96)))
+    assert card.probabilities[-3] == pytest.approx(1 / (1 + np.exp(9 - 7.96)))
 
 
 @pytest.mark.parametrize(

@@ -309,7 +309,7 @@ def test_an_empty_cell_meets_no_threshold_of_a_card(carded):
 def test_the_card_adds_up_its_points_also_after_going_back(show, carded):
     page = show(carded[1], 390)
     expect(page.locator("#card")).to_contain_text(
-        re.compile(r'chance that state is "well".*Is age above 4\d\?', re.S)
+        re.compile(r'probability that state is "well".*Is age above 4\d\?', re.S)
     )
     (box := page.locator(".card input").first).tap()
     total = box.get_attribute("value")

@@ -44,12 +44,12 @@ from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.explain.hazards import unsteady_in_words
-from symbed.explain.measures import OURS
 from symbed.formula.digits import to_digits
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
 from symbed.model.model import Fitted
 from symbed.model.trust import Promise
+from symbed.outcomes.measures import OURS
 from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.all_rows import most_rows_searched
@@ -93,7 +93,7 @@ class Assessment:
     # What to know before believing the scores, as sentences.
     warnings: list[str] = field(repr=False)
     # Like `shares`: 1 if the output rises with the column, -1 if it falls, and 0 for neither.
-    # With two classes, the prediction is the chance of the second.
+    # With two classes, the prediction is the probability of the second.
     signs: pd.DataFrame = field(repr=False)
     # `output`, `term` and `weight` as in `terms_`; the share of resamples in which the effect
     # `returns`; and a range for its weight from `low` to `high`. What is not measured is NaN.
@@ -105,8 +105,8 @@ class Assessment:
     sizes: pd.DataFrame = field(repr=False)
     # For numbers and counts: the share of held-out rows that the interval of a `level` `covers`.
     coverage: pd.DataFrame = field(repr=False)
-    # For each held-out row, the chance that `calibration` is of.
-    _chances: pd.Series = field(repr=False)
+    # For each held-out row, the probability that `calibration` is of.
+    _probabilities: pd.Series = field(repr=False)
 
     def table(self) -> pd.DataFrame:
         """The scores as text: methods by measures."""
@@ -299,7 +299,7 @@ def assess(
         _calibration(outcomes, problem),
         sizes_of(fitted, outcomes, leading_measure(scores, rubric)),
         _coverage(outcomes),
-        _chances(outcomes, frame),
+        _probabilities(outcomes, frame),
     )
 
 
@@ -313,8 +313,12 @@ def with_promises(fitted: Fitted, scores: pd.DataFrame) -> Fitted:
     return fitted.with_model(replace(fitted.model, promises=promises)) if promises else fitted
 
 
-def _chances(outcomes: list[Outcome], frame: pd.DataFrame) -> pd.Series:
-    parts = [pd.Series(o.chances, frame.index[o.rows]) for o in outcomes if o.chances is not None]
+def _probabilities(outcomes: list[Outcome], frame: pd.DataFrame) -> pd.Series:
+    parts = [
+        pd.Series(o.probabilities, frame.index[o.rows])
+        for o in outcomes
+        if o.probabilities is not None
+    ]
     return pd.concat(parts) if parts else pd.Series(dtype=float)
 
 
@@ -444,7 +448,7 @@ def _predictions(outcomes: list[Outcome], rubric: Rubric | None) -> pd.DataFrame
 def _calibration(outcomes: list[Outcome], problem: Problem) -> pd.DataFrame:
     if outcomes and problem.rubric:
         rows = np.concatenate([outcome.rows for outcome in outcomes])
-        found = problem.rubric.calibration(rows, [outcome.chances for outcome in outcomes])
+        found = problem.rubric.calibration(rows, [outcome.probabilities for outcome in outcomes])
         if found is not None:
             return found
     return pd.DataFrame(columns=["chance", "observed", "count"])

@@ -50,7 +50,7 @@ def fitted_with(baseline: Any, X: Floats, y: Any, weights: Floats | None) -> Any
 
 
 class RidgeCox:
-    """Its penalty has the best AIC. It predicts a risk, and the chance of surviving."""
+    """Its penalty has the best AIC. It predicts a risk, and the probability of surviving."""
 
     def __init__(self, horizon: float, most_components: int = 100) -> None:
         self._horizon, self._most = horizon, most_components

@@ -11,7 +11,12 @@ import pandas as pd
 from symbed.assessment import baselines
 from symbed.assessment.problem import Problem
 from symbed.assessment.splits import Split
-from symbed.explain.measures import (
+from symbed.formula.magnitudes import unit_of
+from symbed.formula.operators import Floats, Ints
+from symbed.formula.table import Table
+from symbed.model.model import Fitted
+from symbed.model.results import scores_of
+from symbed.outcomes.measures import (
     CLUSTER_LABEL,
     CLUSTER_LABEL_R2,
     CLUSTER_VARIANCE,
@@ -22,11 +27,6 @@ from symbed.explain.measures import (
     Loss,
     is_amount,
 )
-from symbed.formula.magnitudes import unit_of
-from symbed.formula.operators import Floats, Ints
-from symbed.formula.table import Table
-from symbed.model.model import Fitted
-from symbed.model.results import scores_of
 
 Losses = dict[tuple[str, str], Loss]
 

@@ -104,7 +104,7 @@ def _gaps(ours: list[_Output], theirs: list[_Output]) -> Floats | None:
         elif other.is_log and not own.is_log:
             total = np.exp(total)
         gaps.append(total - own.total)
-    # What is added to every class's score changes no chance.
+    # What is added to every class's score changes no probability.
     centred = np.array(gaps) - np.mean(gaps, axis=1, keepdims=True)
     return centred - np.median(centred, axis=0) * (len(gaps) > 1 and ours[0].is_relative)
 

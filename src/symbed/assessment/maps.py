@@ -12,7 +12,12 @@ from symbed.assessment.problem import Outcome, Problem
 from symbed.assessment.scoring import by_size, features_of
 from symbed.assessment.splits import Split
 from symbed.estimators.scales import FormulaScales
-from symbed.explain.measures import (
+from symbed.formula.magnitudes import unit_of
+from symbed.formula.operators import Floats
+from symbed.formula.table import Table
+from symbed.maps.decoding import DecoderFitter
+from symbed.model.model import Fitted, Model
+from symbed.outcomes.measures import (
     LABEL,
     LABEL_R2,
     LARGEST_ERROR,
@@ -22,11 +27,6 @@ from symbed.explain.measures import (
     Loss,
     is_amount,
 )
-from symbed.formula.magnitudes import unit_of
-from symbed.formula.operators import Floats
-from symbed.formula.table import Table
-from symbed.maps.decoding import DecoderFitter
-from symbed.model.model import Fitted, Model
 from symbed.tables.training import ranges_of
 
 _NEIGHBOURS = 10

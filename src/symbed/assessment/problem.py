@@ -8,10 +8,10 @@ import pandas as pd
 from symbed.assessment.rubrics import Rubric
 from symbed.assessment.splits import Rows
 from symbed.estimators.given import Given
-from symbed.explain.measures import Loss
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
+from symbed.outcomes.measures import Loss
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Outcome(NamedTuple):
     by_size: dict[int, dict[str, Loss]]
     predictions: Any = None
     # Of the class in focus.
-    chances: Any = None
+    probabilities: Any = None
     # By input: the squared error of the formulas' decoder, and of the mean.
     by_input: Any = None
     # Of the target, in the losses. It is 1 unless their squares could overflow or vanish.

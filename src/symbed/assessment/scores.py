@@ -7,13 +7,13 @@ import pandas as pd
 
 from symbed.assessment.problem import Outcome
 from symbed.assessment.splits import Rows
-from symbed.explain.measures import (
+from symbed.formula.magnitudes import length
+from symbed.formula.operators import Floats
+from symbed.outcomes.measures import (
     MEASURES,
     OURS,
     shown,
 )
-from symbed.formula.magnitudes import length
-from symbed.formula.operators import Floats
 
 LOWER_IS_BETTER = tuple(name for name, measure in MEASURES.items() if measure.is_loss)
 COLUMNS = ["method", "measure", "score", "error", "lead"]

@@ -9,13 +9,13 @@ import numpy as np
 from symbed.assessment.problem import Outcome
 from symbed.assessment.rubrics import Labels, Rubric, classes_of
 from symbed.assessment.splits import Rows
-from symbed.explain.measures import OURS, Loss
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
 from symbed.model.results import bounds_of
+from symbed.outcomes.measures import OURS, Loss
 
 
 def features_of(fitted: Fitted, model: Model, table: Table) -> Floats:
@@ -42,8 +42,8 @@ def scored(rubric: Rubric, model: Model, rows: Rows, guesses: Mapping[str, Float
         for method, guessed in guesses.items()
         for measure, loss in weighted_losses(rubric, guessed, rows, classes_of(model)).items()
     }
-    predictions, chances = rubric.predictions(guesses[OURS], classes_of(model))
-    return Outcome(rows, losses, {}, predictions, chances, unit=rubric.unit)
+    predictions, probabilities = rubric.predictions(guesses[OURS], classes_of(model))
+    return Outcome(rows, losses, {}, predictions, probabilities, unit=rubric.unit)
 
 
 def coverages(

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.explain.outcomes import outcome_of
 from symbed.formula.evaluator import compute, define, evaluate
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.table import Table
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Variable, columns_of
 from symbed.model.model import Fitted
+from symbed.outcomes import outcome_of
 
 PREDICTION = "prediction"
 # A column has a sign if its moves one way outweigh those the other way by this share of all.
@@ -117,7 +117,7 @@ class _Shuffler:
         return np.nan_to_num(np.sign(values[self._order] - values))
 
     def outputs(self, changed: dict[Leaf, Any]) -> Floats:
-        """Rows by features, and then the prediction or the chances."""
+        """Rows by features, and then the prediction or the probabilities."""
         known = self._known | changed
         define(self._model.named, known, len(self._order))
         features = np.column_stack(

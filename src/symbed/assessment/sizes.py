@@ -7,8 +7,8 @@ import pandas as pd
 
 from symbed.assessment.problem import Outcome
 from symbed.assessment.scores import score_of
-from symbed.explain.measures import MEASURES, OURS, side_by_side
 from symbed.model.model import Fitted
+from symbed.outcomes.measures import MEASURES, OURS, side_by_side
 
 # Sizes often score nearly alike, and more digits would only show noise.
 _EXTRA_DIGITS = 1

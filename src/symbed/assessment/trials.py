@@ -26,12 +26,12 @@ from symbed.assessment.splits import MOST_ROWS, Rows, Split
 from symbed.errors import SymbedError, hushed
 from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.front import FrontEstimator
-from symbed.explain.measures import OURS, Loss
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.sparse import frame_of
 from symbed.formula.table import Table
 from symbed.model.model import Fitted, Model
+from symbed.outcomes.measures import OURS, Loss
 from symbed.runtime.arrays import with_arrays
 from symbed.tables.sampling import sample_rows
 from symbed.tables.schema import tidied

@@ -16,12 +16,12 @@ from symbed.assessment.scores import COLUMNS, as_text, pooled
 from symbed.assessment.scoring import coverages, features_of, guesses_of, scored
 from symbed.errors import SymbedError, counted, hushed, listing, notes
 from symbed.estimators.base import FormulaEstimator
-from symbed.explain.measures import CLEAR, MEASURES, OURS, VARIANCE, side_by_side
 from symbed.formula.table import Table
 from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
+from symbed.outcomes.measures import CLEAR, MEASURES, OURS, VARIANCE, side_by_side
 from symbed.tables.composition import log_ratios
 from symbed.tables.sampling import drawn_into_memory, sample_rows
 from symbed.tables.training import inputs_of, leaves_of, ranges_of
@@ -112,7 +112,7 @@ def validate(
     calibration, coverage = None, pd.DataFrame(columns=["level", "covers"])
     if rubric and outcome:
         predictions = rubric.beside(outcome.rows, outcome.predictions)
-        calibration = rubric.calibration(outcome.rows, [outcome.chances])
+        calibration = rubric.calibration(outcome.rows, [outcome.probabilities])
         if fitted.model.spreads:
             shares = [np.divide(*coverages(rubric, fitted, table, outcome.rows, n)) for n in LEVELS]
             coverage = pd.DataFrame({"level": LEVELS, "covers": shares})
@@ -174,7 +174,8 @@ def _within_follow_up(fitted: Fitted, y: Any, cautions: list[str]) -> Fitted:
         return fitted
     horizon = float(times.quantile(0.9, "lower") or times.max())
     cautions.append(
-        f"No row was followed to the model's horizon of {head.baseline.horizon:g}, so chances are "
+        f"No row was followed to the model's horizon of {head.baseline.horizon:g}, so "
+        "probabilities are "
         f"checked at {horizon:g}. See that the times are in the unit of the fit."
     )
     return fitted.at_horizon(horizon)

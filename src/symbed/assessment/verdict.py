@@ -9,7 +9,9 @@ from symbed.assessment.rubrics import Rubric
 from symbed.assessment.scores import LOWER_IS_BETTER, best_method
 from symbed.errors import counted
 from symbed.explain.clusters import count_in_words
-from symbed.explain.measures import (
+from symbed.formula.tree import columns_of
+from symbed.model.model import Fitted, Scatter
+from symbed.outcomes.measures import (
     CLEAR,
     CLUSTER_LABEL,
     CLUSTER_LABEL_R2,
@@ -21,8 +23,6 @@ from symbed.explain.measures import (
     VARIANCE,
     texts_of,
 )
-from symbed.formula.tree import columns_of
-from symbed.model.model import Fitted, Scatter
 
 # The first of these that was scored speaks for the clusters.
 _OF_CLUSTERS = {

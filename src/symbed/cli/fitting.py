@@ -101,7 +101,7 @@ def fit_and_write(
             with replacing(out / "constants.csv") as draft:
                 write_file([constants_frame(curve)], draft, ".csv")
         if is_classifier(estimator) and not chances:
-            notes.info("For each class's chance, add --chances to fit, transform or export.")
+            notes.info("For each class's probability, add --chances to fit, transform or export.")
         if options and options["checkpoint"].exists():
             notes.info("To go on with this search, repeat the command with --resume.")
         if interrupted:

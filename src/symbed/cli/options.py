@@ -69,9 +69,9 @@ SIZE = "The model's size"
 MaxNodes = Annotated[int | None, option("N", "The largest size of each formula.", SIZE)]
 MaxFeatures = Annotated[int | None, option("N", "With a target: the most formulas.", SIZE)]
 TotalNodes = Annotated[int | None, option("N", "The largest size of all formulas together.", SIZE)]
-CHANCES = "With classes: add a chance_<class> column for each."
+CHANCES = "Add each class's probability, as chance_<class>."
 Chances = Annotated[bool, typer.Option("--chances", help=CHANCES)]
-HORIZON = "For survival: give the chance of surviving to T."
+HORIZON = "For survival: give the probability of surviving to T."
 Horizon = Annotated[float | None, option("T", HORIZON)]
 WEIGHTS = "How much each row counts."
 Weights = Annotated[str | None, option("COL", WEIGHTS)]

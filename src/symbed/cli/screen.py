@@ -20,8 +20,6 @@ from symbed.explain.clusters import (
 )
 from symbed.explain.curves import curve_table
 from symbed.explain.effects import Sum, sums_of
-from symbed.explain.numbers import chance_text
-from symbed.explain.outcomes import prediction_of
 from symbed.explain.summary import (
     aliases_of,
     for_the_screen,
@@ -33,10 +31,12 @@ from symbed.explain.summary import (
 )
 from symbed.explain.words import words_of
 from symbed.formula.algebra import tidy
+from symbed.formula.number_words import probability_text
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree
 from symbed.model.model import Fitted, Kind, Model
 from symbed.model.text import label_text, setting_lines, step_text
+from symbed.outcomes import prediction_of
 
 if TYPE_CHECKING:
     from symbed.assessment.assess import Assessment
@@ -108,12 +108,14 @@ def _card(fitted: Fitted, write: Write) -> list[str]:
     width = max(len("Condition"), *(len(text) for text, _ in card.lines))
     lines = [f"{'Condition':<{width}}  Points"]
     lines += [f"{text:<{width}}  {points:+6d}" for text, points in card.lines]
-    title, pairs = f"Chance of {card.label}", list(card.chances.items())
+    title, pairs = f"Probability of {card.label}", list(card.probabilities.items())
     size = math.ceil(len(pairs) / math.ceil(len(pairs) / 12))
     for start in range(0, len(pairs), size):
         row = pairs[start : start + size]
         lines += ["", "Total".ljust(len(title)) + "".join(f"{total:7d}" for total, _ in row)]
-        lines.append(title + "".join(chance_text(chance).rjust(7) for _, chance in row))
+        lines.append(
+            title + "".join(probability_text(probability).rjust(7) for _, probability in row)
+        )
     return ["\n".join(lines), _filled(card.gaps)]
 
 

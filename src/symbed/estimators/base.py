@@ -223,7 +223,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
         "sql" takes `table`, `dialect` and `keep`; "excel" takes the sheet's `columns`, and its
         first `row` of data. With classes, `chances=True` adds a `chance_<class>` for each.
-        For survival, `horizon` is the time to which the chance of surviving is given. For numbers
+        For survival, `horizon` is the time at which survival is given. For numbers
         and counts, `interval=0.9` adds `low` and `high`.
         """
         check_is_fitted(self)

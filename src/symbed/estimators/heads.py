@@ -295,9 +295,9 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
 
     @lazy_for_dask(lambda self: self.classes_)
     def predict_proba(self, X: Any) -> Floats:
-        """The chance of each of `classes_`, for each row."""
+        """The probability of each of `classes_`, for each row."""
         features = self._features(X)
-        return self._head.chances(features)[:, self._head.sorting]
+        return self._head.probabilities(features)[:, self._head.sorting]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict(X)`, in the rows that have a target."""
@@ -349,14 +349,14 @@ class Surviving(Predicting):
         return self
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
-        """Rows by `times`: the chance of being free of the event until after each."""
+        """Rows by `times`: the probability of being free of the event until after each."""
         predictions, head = self.predict(X), self._head
         assert isinstance(head, Hazards)
         cells = np.atleast_1d(per_row(times))
         if cells.ndim != 1 or cells.dtype.kind not in "fiu" or not (cells >= 0).all():
             raise SymbedError("times must be a list of numbers, and none negative or missing.")
         if (cells > (end := head.baseline.end)).any():
-            caution(f"No row was followed beyond {end:g}, so later times get its chances.")
+            caution(f"No row was followed beyond {end:g}, so later times get its probabilities.")
         return head.survival(predictions[:, None], cells)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

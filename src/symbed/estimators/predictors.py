@@ -271,7 +271,7 @@ class FormulaClassifier(Classifying, _Predictor):
 
     For two classes, `equation_` is a `Formula` for the log odds of the second. For more, it maps
     each class to its log odds against the first. The parameters are `FormulaRegressor`'s.
-    For two classes, `monotone` refers to the chance of the second, and `style="points"` gives a
+    For two classes, `monotone` refers to the odds of the second, and `style="points"` gives a
     score of whole points.
 
     `order` lists the classes from low to high, or is True for their declared, numeric or usual
@@ -312,7 +312,7 @@ class FormulaSurvival(Surviving, _Predictor):
     `y` is a data frame with `time` and `event`, or a structured array as in scikit-survival.
     `predict` and `equation_` are the log relative hazard, to which `monotone` refers.
     `style="points"` gives a prognostic score. The parameters are `FormulaRegressor`'s, and
-    `horizon`: the time to which exports and the report give the chance of surviving; and
+    `horizon`: the time to which exports and the report give the probability of surviving; and
     `entry`: the column of `X` from which a row is at risk, for late entry and start–stop rows.
     """
 

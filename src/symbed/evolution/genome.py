@@ -26,8 +26,8 @@ class Genome:
     allows: Callable[[Genes], bool]
     n_trees: int = 1
     crossover: str = "all"
-    # With no chance of marking nodes as outputs, each tree's root is its one output.
-    output_chance: float = 0.0
+    # With no probability of marking nodes as outputs, each tree's root is its one output.
+    output_probability: float = 0.0
 
     def create(self, rng: Random, slot: int) -> Individual:
         """Ramped half-and-half: even slots get full trees, and odd ones grown trees."""
@@ -53,7 +53,7 @@ class Genome:
         genes, end = np.concatenate(individual), 0
         for tree in individual:
             end += len(tree)
-            if not self.output_chance or not tree[:, OUTPUT].any():
+            if not self.output_probability or not tree[:, OUTPUT].any():
                 genes[end - 1, OUTPUT] = 1
         return genes
 
@@ -74,7 +74,7 @@ class Genome:
                 code, value = CODES[rng.choice(self.operators)], 0.0
                 for _ in range(BY_CODE[code].arity):
                     add(depth + 1)
-            nodes.extend((code, value, rng.random() < self.output_chance))
+            nodes.extend((code, value, rng.random() < self.output_probability))
 
         add(0)
         return np.array(nodes, dtype=np.float64).reshape(-1, 3)

@@ -23,7 +23,7 @@ FUNCTIONS = (
     *("max", "min", "if", "relu", "sigmoid"),
 )
 MIN_DEPTH, MAX_DEPTH = 2, 8
-_CONSTANT_CHANCE = 0.1
+_CONSTANT_PROBABILITY = 0.1
 
 
 class Scaling:
@@ -59,7 +59,7 @@ def thesis_genome(
     n_inputs: int, n_trees: int, crossover: str = "all", functions: Sequence[str] = FUNCTIONS
 ) -> Genome:
     def leaf(rng: Random) -> tuple[int, float]:
-        if rng.random() < _CONSTANT_CHANCE:
+        if rng.random() < _CONSTANT_PROBABILITY:
             return CONSTANT, round(rng.uniform(-1, 1), 3)
         return INPUT, rng.randrange(n_inputs)
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.explain.labels import unquoted
-from symbed.explain.outcomes import prediction_of
 from symbed.formula.operators import Operator
 from symbed.formula.printer import number_text, to_text
 from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
 from symbed.model.model import Fitted
+from symbed.outcomes import prediction_of
 
 _WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "exactly"}
 
@@ -18,9 +18,9 @@ _WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "
 class Card(NamedTuple):
     # Each condition, and its points.
     lines: list[tuple[str, int]]
-    # What it gives the chance of, and that chance for each total.
+    # What it gives the probability of, and that probability for each total.
     label: str
-    chances: dict[int, float]
+    probabilities: dict[int, float]
     # What to do with an empty cell, in words.
     gaps: str
 
@@ -33,11 +33,11 @@ def card_of(fitted: Fitted) -> Card | None:
     low, high = (sum(end(size, 0) for size in points.each) for end in (min, max))
     totals = range(low, min(high, low + 1000) + 1)
     outcome = prediction_of(model)
-    chances = outcome.means(points.slope * np.array(totals) + points.intercept)
+    probabilities = outcome.means(points.slope * np.array(totals) + points.intercept)
     return Card(
         lines,
-        outcome.chance_name(),
-        dict(zip(totals, chances.tolist(), strict=True)),
+        outcome.event_name(),
+        dict(zip(totals, probabilities.tolist(), strict=True)),
         _gaps(fitted),
     )
 

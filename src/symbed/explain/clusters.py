@@ -3,11 +3,11 @@
 import pandas as pd
 
 from symbed.errors import counted
-from symbed.explain.numbers import amount_text
+from symbed.formula.number_words import amount_text
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import name_text, to_text
-from symbed.formula.tree import Category, Column, Statistic, Tree
-from symbed.model.clusters import MOST_MARKERS, Faithfulness
+from symbed.formula.tree import Category, Column, Tree
+from symbed.model.clusters import Faithfulness
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Label
 
@@ -73,11 +73,6 @@ def typical_values(fitted: Fitted, most: int) -> pd.DataFrame:
         for name, means in profile.iterrows()
     }
     return pd.DataFrame(cells).T.fillna("")
-
-
-def is_depth(node: Statistic) -> bool:
-    """Whether a list is the mean of all the counts, which is longer than any list of markers."""
-    return not node.forms and len(node.members) > MOST_MARKERS
 
 
 def count_in_words(fitted: Fitted) -> str:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from symbed.explain.outcomes import outcome_of
 from symbed.model.model import Fitted
 from symbed.model.trust import UnavailableError, too_old
+from symbed.outcomes import outcome_of
 
 COLUMNS = [
     "term",

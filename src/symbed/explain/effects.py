@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from symbed.explain.outcomes import outcome_of
 from symbed.explain.summary import aliases_of, for_each_row
 from symbed.formula.algebra import Summand, summands_of, tidy
 from symbed.formula.evaluator import evaluate
@@ -19,6 +18,7 @@ from symbed.formula.table import Table
 from symbed.formula.tree import Tree, columns_of
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Label
+from symbed.outcomes import outcome_of
 
 BASELINE = "baseline"
 

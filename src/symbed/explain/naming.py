@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import chain, count
 from typing import NamedTuple
 
-from symbed.explain.clusters import is_depth
 from symbed.explain.scales import member_in
 from symbed.formula.algebra import is_mean_of_logs
 from symbed.formula.printer import name_text, to_text
 from symbed.formula.tree import Statistic, Tree
+from symbed.model.clusters import is_depth
 from symbed.model.groups import member_of
 from symbed.model.model import Fitted
 

@@ -9,7 +9,6 @@ import pandas as pd
 from symbed.explain.date_parts import holidays_in
 from symbed.explain.effects import contributions_of
 from symbed.explain.naming import Members
-from symbed.explain.outcomes import outcome_of
 from symbed.explain.summary import aliases_of, for_each_row
 from symbed.formula.algebra import summands_of
 from symbed.formula.evaluator import evaluate
@@ -28,6 +27,7 @@ from symbed.formula.tree import (
     substitute,
 )
 from symbed.model.model import Fitted
+from symbed.outcomes import outcome_of
 
 
 def all_reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:

@@ -13,7 +13,6 @@ import pandas as pd
 from symbed.explain.date_parts import with_parts_as_columns
 from symbed.explain.effects import Effect, sums_of
 from symbed.explain.labels import label_of
-from symbed.explain.outcomes import prediction_of
 from symbed.explain.summary import aliases_of
 from symbed.formula.algebra import summands_of
 from symbed.formula.evaluator import evaluate
@@ -31,6 +30,7 @@ from symbed.formula.tree import (
     count_nodes,
 )
 from symbed.model.model import Fitted
+from symbed.outcomes import prediction_of
 
 _AVERAGED_ROWS, _STEPS, _MOST_LEVELS, _MOST_PANELS = 200, 41, 12, 6
 # A larger term is no index that a person could picture, so it is told by its columns.
@@ -51,7 +51,7 @@ class Response(NamedTuple):
     grid: list[Any]
     # The subject's value in each row.
     observed: Any
-    # Values by outputs: the mean prediction, or each class's mean chance. Of two, the second's.
+    # Values by outputs: the mean prediction, or each class's probability. Of two, the second's.
     means: Floats
     # The mean of the sums, before any clip, exp or softmax.
     scores: Floats

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from symbed.explain.numbers import amount_text, chance_text, digits_for, percent_text, relative_text
-from symbed.explain.outcomes import Prediction, prediction_of
 from symbed.explain.responses import Response
 from symbed.explain.subjects import part_of_date, round_step, value_text
+from symbed.formula.number_words import (
+    amount_text,
+    digits_for,
+    percent_text,
+    probability_text,
+    relative_text,
+)
 from symbed.model.model import Model
+from symbed.outcomes import Prediction, prediction_of
 
 
 def sentence_of(model: Model, response: Response, target: str) -> str:
@@ -90,11 +96,11 @@ def _among_classes(classes: tuple[object, ...], response: Response) -> str:
         opening = _span(response)
     gains = means[last] - means[first]
     up, down = (
-        f"from {chance_text(means[first, n])} to {chance_text(means[last, n])}"
+        f"from {probability_text(means[first, n])} to {probability_text(means[last, n])}"
         for n in (gains.argmax(), gains.argmin())
     )
     winner, loser = classes[gains.argmax()], classes[gains.argmin()]
-    return f"{opening}: the chance of {winner} rises {up}, and that of {loser} falls {down}"
+    return f"{opening}: the probability of {winner} rises {up}, and that of {loser} falls {down}"
 
 
 def _span(response: Response) -> str:

@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from symbed.explain.numbers import amount_text, digits_for
 from symbed.explain.responses import Response
 from symbed.formula.calendar import MONTHS, WEEKDAYS
+from symbed.formula.number_words import amount_text, digits_for
 
 # As `with_parts_as_columns` names them.
 _PART = re.compile(r'(month|weekday|yearday|days)\(.*?(?:, "([\d-]{10})")?\)')

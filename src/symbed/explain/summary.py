@@ -7,7 +7,6 @@ import numpy as np
 
 from symbed.errors import counted
 from symbed.explain.naming import Members, names_of
-from symbed.explain.outcomes import outcome_of
 from symbed.explain.scales import member_in
 from symbed.formula.pi import PI
 from symbed.formula.printer import key_text, members_text, number_text, to_text
@@ -25,6 +24,7 @@ from symbed.formula.tree import (
 )
 from symbed.model.model import Fitted, Model
 from symbed.model.text import label_text
+from symbed.outcomes import outcome_of
 
 # In characters, for a list in a term that is written on every row.
 _WIDEST_LIST = 80

@@ -6,7 +6,6 @@ from html import escape
 from symbed.explain.clusters import map_in_words
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import unquoted
-from symbed.explain.outcomes import prediction_of
 from symbed.explain.summary import aliases_of, members_in_short, skipping_in_words, strongest_levels
 from symbed.export.typeset import Notation, Typesetter
 from symbed.formula.algebra import summands_of, total_of
@@ -16,6 +15,7 @@ from symbed.formula.printer import bare_level, number_text
 from symbed.formula.tree import Statistic, Tree, columns_of, constant
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice, Output
+from symbed.outcomes import prediction_of
 
 MATHML = Notation(
     name=lambda name: f'<mtext class="column">{escape(name)}</mtext>',

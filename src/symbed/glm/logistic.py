@@ -44,9 +44,9 @@ class Logistic(NewtonLikelihood):
         return float(-self._shares @ np.log(self._shares))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        chances = self.means(scores)
-        residuals = self.indicators[-self.n_scores :] - chances
-        return residuals * self.weights, chances * (1 - chances) * self.weights
+        probabilities = self.means(scores)
+        residuals = self.indicators[-self.n_scores :] - probabilities
+        return residuals * self.weights, probabilities * (1 - probabilities) * self.weights
 
     @staticmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:

@@ -36,11 +36,11 @@ class Multinomial(Logistic):
     def _falls_and_hessian(
         self, scores: Floats, used: Floats, owners: Ints
     ) -> tuple[Floats, Floats]:
-        chances = self.means(scores)
-        likely = used * chances[owners]
+        probabilities = self.means(scores)
+        likely = used * probabilities[owners]
         weighted = likely * self.weights
         hessian = weighted @ used.T * (owners[:, None] == owners) - weighted @ likely.T
-        return (self.indicators - chances) * self.weights, hessian
+        return (self.indicators - probabilities) * self.weights, hessian
 
     def fit_signed(
         self, features: Floats, ridges: Floats, signs: Floats, start: Floats | None = None

@@ -22,7 +22,7 @@ _CONVERGED, _MOST_STEPS = 1e-7, 60
 
 class _Cuts(NamedTuple):
     values: Floats
-    # For each row: its loss, and the chances of a class below its own and of one above.
+    # For each row: its loss, and the probabilities of a class below its own and of one above.
     errors: Floats
     below: Floats
     above: Floats
@@ -53,7 +53,7 @@ class Ordinal(Profiled):
         ends, gaps = np.concatenate([[-np.inf], cuts, [np.inf]]), np.diff(cuts)
         if (gaps <= 0).any():
             return _Cuts(cuts, scores, scores, scores, np.inf)
-        # A class's chance is (1 - below)*(1 - above)*(1 - exp(-its gap)).
+        # A class's probability is (1 - below)*(1 - above)*(1 - exp(-its gap)).
         lower = np.exp(np.minimum(ends[self._codes] - scores, 300))
         upper = np.exp(np.minimum(scores - ends[self._codes + 1], 300))
         narrowness = np.concatenate([[0], -np.log(-np.expm1(-gaps)), [0]])
@@ -92,7 +92,7 @@ class Ordinal(Profiled):
         return cuts
 
     def means(self, scores: Floats) -> Floats:
-        """The chance of each class."""
+        """The probability of each class."""
         above = expit(scores - self._cuts(scores).values[:, None])
         return -np.diff(above, axis=0, prepend=1.0, append=0.0)
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from symbed.formula.tree import Statistic
+
 MOST_MARKERS = 30
 
 
@@ -48,3 +50,8 @@ class Faithfulness:
     accuracy: float | None
     r2: float | None
     n_rows: int
+
+
+def is_depth(node: Statistic) -> bool:
+    """Whether a list is the mean of all the counts, which is longer than any list of markers."""
+    return not node.forms and len(node.members) > MOST_MARKERS

@@ -75,7 +75,7 @@ class Head:
 
     @property
     def is_bounded(self) -> bool:
-        """Whether it gives chances, a proportion or a clipped number. Others may be infinite."""
+        """Whether it gives probabilities, a proportion or a clipped number. Others are unbounded."""
         return bool(self.classes or self.limits) or self.family == "proportion"
 
     @property
@@ -91,7 +91,7 @@ class Head:
         """Rows by classes, or by predicted numbers."""
         return self.values(features)
 
-    def chances(self, features: Floats) -> Floats:
+    def probabilities(self, features: Floats) -> Floats:
         return softmax(self.scores(features))
 
     def predict(self, features: Floats) -> NDArray[Any]:

@@ -16,8 +16,8 @@ from symbed.model.head import PREDICTION, Head
 from symbed.model.outputs import Choice, Output, computed
 
 SCORE = "score"
-# A difference of two chances near 1 is exact only down to this, and its logarithm must exist.
-_LEAST_CHANCE = 1e-15
+# A difference of two probabilities near 1 is exact only down to this, and its logarithm must exist.
+_LEAST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -27,25 +27,32 @@ class Ordered(Head):
     cuts: tuple[float, ...] = ()
 
     @property
-    def _log_chances(self) -> tuple[Tree, ...]:
+    def _log_probabilities(self) -> tuple[Tree, ...]:
         score = (Variable(SCORE),)
         above = [
             call("sigmoid", call("add" if cut < 0 else "sub", score, constant(abs(cut))))
             for cut in self.cuts
         ]
-        chances = [*(call("sub", *pair) for pair in pairwise([constant(1), *above])), above[-1]]
-        return tuple(call("log", call("max", tree, constant(_LEAST_CHANCE))) for tree in chances)
+        probabilities = [
+            *(call("sub", *pair) for pair in pairwise([constant(1), *above])),
+            above[-1],
+        ]
+        return tuple(
+            call("log", call("max", tree, constant(_LEAST_PROBABILITY))) for tree in probabilities
+        )
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        return Value(SCORE, self.trees[0]), Choice(PREDICTION, self.classes, self._log_chances)
+        return Value(SCORE, self.trees[0]), Choice(
+            PREDICTION, self.classes, self._log_probabilities
+        )
 
     @property
     def sorting(self) -> list[int]:
         return list(np.argsort(np.array(self.classes)).tolist())
 
     def scores(self, features: Floats) -> Floats:
-        return computed(self._log_chances, {SCORE: self.values(features)[:, 0]}, True)
+        return computed(self._log_probabilities, {SCORE: self.values(features)[:, 0]}, True)
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Hazards(Head):
-    """Proportional hazards: the chance of surviving to t is exp(-baseline(t)*exp(prediction))."""
+    """Proportional hazards: survival to time t is exp(-baseline(t)*exp(prediction))."""
 
     baseline: Baseline = Baseline()
 

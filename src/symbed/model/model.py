@@ -166,7 +166,7 @@ class Model:
 
     @property
     def choice(self) -> Choice | None:
-        """The output that has chances. There is one at most."""
+        """The output that has probabilities. There is one at most."""
         return next((step for step in self.results if isinstance(step, Choice)), None)
 
     @property
@@ -187,9 +187,9 @@ class Model:
 
     def require_chances(self) -> None:
         if not self.choice:
-            raise SymbedError("Only a model of classes or clusters has chances.")
+            raise SymbedError("Only a model of classes or clusters has probabilities.")
         if self.has_rules:
-            raise SymbedError("A row meets exactly one rule, so rules have no chances.")
+            raise SymbedError("A row meets exactly one rule, so rules have no probabilities.")
 
     @property
     def has_rules(self) -> bool:
@@ -346,7 +346,7 @@ class Fitted:
         return replace(self, model=model, front=front)
 
     def at_horizon(self, horizon: float | None) -> Self:
-        """With the chance of surviving to that time as an output."""
+        """With the probability of surviving to that time as an output."""
         if horizon is None:
             return self
         if not isinstance(head := self.model.head, Hazards):

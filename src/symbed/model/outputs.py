@@ -18,7 +18,7 @@ CLUSTER = "cluster"
 
 @dataclass(frozen=True)
 class Choice:
-    """`name = argmax(label: score, …)`. The scores' softmax gives each label's chance."""
+    """`name = argmax(label: score, …)`. The scores' softmax gives each label's probability."""
 
     name: str
     labels: tuple[Label, ...]

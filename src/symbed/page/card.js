@@ -4,7 +4,7 @@ function addPoints() {
   for (const cell of document.querySelectorAll("[data-total]")) {
     const isTotal = Number(cell.dataset.total) === total;
     cell.classList.toggle("reached", isTotal);
-    if (isTotal) byId("card-total").textContent = `Total ${cell.firstChild.textContent}: a chance of ${cell.lastChild.textContent}`;
+    if (isTotal) byId("card-total").textContent = `Total ${cell.firstChild.textContent}: a probability of ${cell.lastChild.textContent}`;
   }
 }
 byId("card")?.addEventListener("change", ({ target }) => {

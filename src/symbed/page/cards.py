@@ -8,11 +8,11 @@ from scipy.special import expit
 from symbed.assessment.assess import Assessment
 from symbed.assessment.rubrics.classes import Classes
 from symbed.explain.card import card_of, question_of
-from symbed.explain.outcomes import prediction_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Tree, columns_of
 from symbed.model.model import Fitted
+from symbed.outcomes import prediction_of
 from symbed.page.values import short
 
 # Finer towards the ends, where a rare class has all its rows.
@@ -35,8 +35,8 @@ def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
         ],
         "what": f"that {target} is {short(card.label)}"
         if rubric.classes
-        else outcome.plotted(target, short).removeprefix("chance "),
-        "chances": card.chances,
+        else outcome.plotted(target, short).removeprefix("probability "),
+        "probabilities": card.probabilities,
         "gaps": card.gaps,
     }
 
@@ -56,18 +56,22 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
     The folds' cards have other points, so their counts would not be those of the printed card.
     """
     fitted: Fitted = assessment.estimator._fitted
-    model, rubric, chances = fitted.model, assessment._problem.rubric, assessment._chances
-    if not (isinstance(rubric, Classes) and len(rubric.classes) == 2 and len(chances)):
+    model, rubric, probabilities = (
+        fitted.model,
+        assessment._problem.rubric,
+        assessment._probabilities,
+    )
+    if not (isinstance(rubric, Classes) and len(rubric.classes) == 2 and len(probabilities)):
         return None
-    label, rows = rubric.focus.label, rubric.target.index.get_indexer(chances.index)
-    scores, cuts = chances.to_numpy(), _CUT_OFFS
-    names, cut_chances = [f"a chance of {100 * cut:.3g}% or more" for cut in cuts], cuts
+    label, rows = rubric.focus.label, rubric.target.index.get_indexer(probabilities.index)
+    scores, cuts = probabilities.to_numpy(), _CUT_OFFS
+    names, cut_probabilities = [f"a probability of {100 * cut:.3g}% or more" for cut in cuts], cuts
     if (points := model.points) and (card := card_of(fitted)):
         label, rows = rubric.classes[1], np.arange(len(rubric.target))
         scores = fitted.transform(Table(assessment._problem.frame)) @ np.array(points.each)
-        cuts = np.array(list(card.chances))
-        cut_chances = expit(points.slope * (cuts - 0.5) + points.intercept)
-        names = [f"a total of {total} or more" for total in card.chances]
+        cuts = np.array(list(card.probabilities))
+        cut_probabilities = expit(points.slope * (cuts - 0.5) + points.intercept)
+        names = [f"a total of {total} or more" for total in card.probabilities]
     is_positive, weights = rubric.target.to_numpy()[rows] == label, rubric.weights[rows]
     sizes = np.array([weights * is_positive, weights * ~is_positive])
     above, (positives, negatives) = sizes @ (scores[:, None] >= cuts), sizes.sum(axis=1)
@@ -91,5 +95,5 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
         "label": short(label),
         "other": short(next(other for other in rubric.classes if other != label)),
         "steps": steps,
-        "start": int(np.abs(cut_chances - usual).argmin()),
+        "start": int(np.abs(cut_probabilities - usual).argmin()),
     }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.assessment.palette import COLOURS
-from symbed.explain.numbers import amount_text, digits_for
+from symbed.formula.number_words import amount_text, digits_for
 from symbed.formula.operators import Floats
 
 GREY = "#88929c"
@@ -84,5 +84,5 @@ def calibration_chart(table: Any) -> dict[str, Any] | None:
         return None
     ends = [0, table[["chance", "observed"]].to_numpy().max()]
     series = [Series(table["chance"], table["observed"], style=style) for style in ("line", "dots")]
-    titles = "Predicted chance (probability)", "Observed share"
+    titles = "Predicted probability", "Observed share"
     return chart(titles, [Series(ends, ends, GREY, "dashes"), *series], (percent, percent))

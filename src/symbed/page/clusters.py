@@ -9,11 +9,11 @@ from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
 from symbed.explain.clusters import clusters_of, markers_of, named_markers, typical_values
 from symbed.explain.labels import unquoted
-from symbed.explain.measures import is_amount
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.model.results import probabilities_of
+from symbed.outcomes.measures import is_amount
 from symbed.page.values import short
 
 # As in plots.js, once the colours run out.
@@ -52,7 +52,7 @@ def profile_view(fitted: Fitted) -> pd.DataFrame:
     return typical_values(fitted, _MOST_MARKERS if are_several(fitted) else 0)
 
 
-def chances_of(fitted: Fitted, frame: pd.DataFrame) -> Floats:
+def probabilities_by_cluster(fitted: Fitted, frame: pd.DataFrame) -> Floats:
     """Rows by clusters."""
     return np.nan_to_num(probabilities_of(fitted, Table(frame)))
 
@@ -62,7 +62,7 @@ def cluster_columns(assessment: Assessment, rows: Ints) -> list[dict[str, Any]]:
     fitted, problem = assessment.estimator._fitted, assessment._problem
     if not are_several(fitted):
         return []
-    winners = chances_of(fitted, problem.frame.iloc[rows]).argmax(axis=1)
+    winners = probabilities_by_cluster(fitted, problem.frame.iloc[rows]).argmax(axis=1)
     found = [("Cluster", fitted.model.choice.labels, winners)]
     if problem.given.clusters is not None:
         found.append(("Your cluster", problem.given.labels, problem.given.clusters[rows]))
@@ -77,7 +77,7 @@ def labels_view(assessment: Assessment) -> pd.DataFrame | None:
     fitted, problem = assessment.estimator._fitted, assessment._problem
     if not are_several(fitted) or problem.label is None or is_amount(problem.label):
         return None
-    winners = chances_of(fitted, problem.frame).argmax(axis=1)
+    winners = probabilities_by_cluster(fitted, problem.frame).argmax(axis=1)
     table = pd.crosstab(winners, problem.label.to_numpy())
     table = table.iloc[:_MOST_CLUSTERS][table.sum().nlargest(_MOST_LABELS).index.sort_values()]
     table = table.rename(

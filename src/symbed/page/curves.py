@@ -7,13 +7,13 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
-from symbed.explain.numbers import amount_text
-from symbed.explain.outcomes import outcome_of
+from symbed.formula.number_words import amount_text
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
 from symbed.model.results import outputs_of
+from symbed.outcomes import outcome_of
 from symbed.page.charts import GREY, Series, chart
 from symbed.page.values import short
 from symbed.tables.schema import tidied

@@ -8,12 +8,12 @@ import pandas as pd
 from symbed.assessment.assess import Assessment
 from symbed.assessment.narrowing import narrowed
 from symbed.assessment.palette import COLOURS
-from symbed.explain.numbers import amount_text, digits_for
-from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import interactions_of
 from symbed.explain.subjects import date_part_text, ticks_of
+from symbed.formula.number_words import amount_text, digits_for
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
+from symbed.outcomes import prediction_of
 from symbed.page.charts import Series, chart, percent
 from symbed.page.values import short
 from symbed.tables.ordering import is_ordered, runs
@@ -29,7 +29,7 @@ def interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[
         outcome, every = prediction_of(fitted.model), np.vstack([r.means for _, r in panels])
         place = int(np.ptp(every, axis=0).argmax())
         names, ends = outcome.curve_names(), (every[:, place].min(), every[:, place].max())
-        what = f"chance of {short(names[place])}" if names else outcome.plotted(target, short)
+        what = f"probability of {short(names[place])}" if names else outcome.plotted(target, short)
         texts, drawn = (amount_text, amount_text if outcome.is_amount else percent), []
         for value, response in panels:
             subject, grid, means = response.subject, response.grid, response.means

@@ -8,8 +8,8 @@ from symbed.assessment.scores import best_method
 from symbed.assessment.verdict import leading_measure
 from symbed.errors import counted
 from symbed.explain.effects import sums_of
-from symbed.explain.measures import OURS, R2, RMSE, meanings_of, shown
 from symbed.model.model import Fitted
+from symbed.outcomes.measures import OURS, R2, RMSE, meanings_of, shown
 
 
 class Figure(NamedTuple):

@@ -9,17 +9,17 @@ import pandas as pd
 from symbed.assessment.assess import Assessment
 from symbed.assessment.palette import COLOURS
 from symbed.errors import counted
-from symbed.explain.numbers import digits_for
-from symbed.explain.outcomes import prediction_of
 from symbed.explain.responses import Response, responses_of
 from symbed.explain.sentences import sentence_of
 from symbed.explain.subjects import ticks_of
 from symbed.explain.summary import aliases_of, for_the_screen
 from symbed.explain.words import Words, words_of
+from symbed.formula.number_words import digits_for
 from symbed.formula.operators import Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted
+from symbed.outcomes import prediction_of
 from symbed.page.figures import interactions
 from symbed.page.values import short
 
@@ -109,7 +109,7 @@ def _plots(fitted: Fitted, assessment: Assessment, target: str) -> list[dict[str
     )
 
     def said(value: float) -> str:
-        # The foot of an axis is exactly 0, which no chance is.
+        # The foot of an axis is exactly 0, which no probability is.
         return outcome.mean_text(value, digits_for(ends)) if value or outcome.is_amount else "0%"
 
     views = []

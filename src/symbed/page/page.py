@@ -19,8 +19,6 @@ from symbed.explain.curves import constant_rows, curve_remarks
 from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.effects import sums_of
 from symbed.explain.labels import label_of, unquoted
-from symbed.explain.measures import meanings_of
-from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.summary import aliases_of, law_in_words, monotone_in_words
 from symbed.export.drawing import places_of, points_of
 from symbed.export.formats import FORMATS
@@ -30,6 +28,8 @@ from symbed.formula.printer import to_text
 from symbed.formula.table import Table
 from symbed.model.columns import PLAIN
 from symbed.model.model import Fitted
+from symbed.outcomes import outcome_of, prediction_of
+from symbed.outcomes.measures import meanings_of
 from symbed.page import figures
 from symbed.page.cards import card_view, cut_off_view
 from symbed.page.charts import calibration_chart

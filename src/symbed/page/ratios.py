@@ -8,14 +8,14 @@ import numpy as np
 
 from symbed.assessment.assess import Assessment
 from symbed.explain.labels import label_of
-from symbed.explain.numbers import amount_text
-from symbed.explain.outcomes import outcome_of
 from symbed.explain.summary import aliases_of
+from symbed.formula.number_words import amount_text
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Category, Tree
 from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.model.trust import Coefficient
+from symbed.outcomes import outcome_of
 from symbed.page.values import short
 
 

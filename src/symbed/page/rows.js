@@ -37,11 +37,11 @@ function telling(row, count) {
 }
 const position = (row) => pickedModel().rows.features.map((values, axis) => [`z${axis + 1}`, values[row] ?? "undefined"]);
 
-function outcome(row, { facts, chances } = pickedModel().rows) {
+function outcome(row, { facts, probabilities } = pickedModel().rows) {
   if (facts.length) return facts.map(([name, values]) => [name, values[row] ?? "not held out"]);
   const asides = data.columns.slice(0, data.nAsides).map((column) => [column.name, cell(column, row)]);
   // The first of these is then the row's cluster.
-  if (chances.length) asides.splice(1, 0, ["Its chance", chances[row]]);
+  if (probabilities.length) asides.splice(1, 0, ["Its probability", probabilities[row]]);
   return [...asides, ...position(row)];
 }
 

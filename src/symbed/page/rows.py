@@ -8,18 +8,18 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.explain.labels import label_of
-from symbed.explain.numbers import chance_text
-from symbed.explain.outcomes import outcome_of, prediction_of
 from symbed.explain.reasons import all_reasons, leads
 from symbed.explain.summary import aliases_of
 from symbed.explain.words import words_of
+from symbed.formula.number_words import probability_text
 from symbed.formula.operators import COMPARISONS, Bools, Floats, Ints, Operator
 from symbed.formula.table import Table
 from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted
 from symbed.model.results import bounds_of, scores_of
-from symbed.page.clusters import are_several, chances_of
+from symbed.outcomes import outcome_of, prediction_of
+from symbed.page.clusters import are_several, probabilities_by_cluster
 from symbed.page.values import numbers_of, short
 
 _MOST_NOTABLE, _MOST_REASONS, MOST_AXES = 10, 5, 10
@@ -32,7 +32,7 @@ def notable_rows(assessment: Assessment) -> Ints:
     features, held_out = fitted.transform(Table(frame)), assessment.predictions["predicted"]
     with np.errstate(all="ignore"):
         if are_several(fitted):
-            badness = 1 - chances_of(fitted, frame).max(axis=1)
+            badness = 1 - probabilities_by_cluster(fitted, frame).max(axis=1)
         elif not head:
             badness = np.zeros(len(frame))
         else:
@@ -56,9 +56,9 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
     largest = np.take_along_axis(amounts, order, axis=1)
     order += len(terms) * np.take_along_axis(_fails(fitted, terms, table), order, axis=1)
     terms += [(_denied(text), tree) for text, tree in terms]
-    chances, rivals = [], []
+    probabilities, rivals = [], []
     if are_several(fitted):
-        chances = chances_of(fitted, frame).max(axis=1)
+        probabilities = probabilities_by_cluster(fitted, frame).max(axis=1)
         rivals = np.argsort(-scores_of(fitted, table), axis=1, kind="stable")[:, 1].tolist()
     count = MOST_AXES if is_saved or not model.head else 2
     return {
@@ -68,7 +68,7 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
             | ({} if model.profiles else {"low": words.ends[0], "high": words.ends[1]})
             for name, words in zip(model.feature_names[:count], words_of(fitted), strict=False)
         ],
-        "chances": list(map(chance_text, chances)),
+        "probabilities": list(map(probability_text, probabilities)),
         "rivals": rivals,
         "facts": _facts(assessment, fitted, frame, features, is_saved),
         "terms": [text for text, _ in terms],

@@ -19,11 +19,11 @@ def survival_view(rubric: Rubric | None, predictions: Any, whose: str) -> dict[s
     """Of the rows that have predictions. Places are shares of the plot."""
     if not (isinstance(rubric, Survival) and len(predictions) and rubric.model.n_features):
         return None
-    chances = predictions["survival"].reindex(rubric.target.index).to_numpy()
-    rows = np.flatnonzero(~np.isnan(chances))
+    probabilities = predictions["survival"].reindex(rubric.target.index).to_numpy()
+    rows = np.flatnonzero(~np.isnan(probabilities))
     (times, _, entries), weights = rubric.actual(rows), rubric.weights[rows]
     entries = np.zeros(len(times)) if entries is None else entries
-    if len(groups := risk_groups(-chances[rows], weights, 3)) < 2:
+    if len(groups := risk_groups(-probabilities[rows], weights, 3)) < 2:
         return None
     end = max(np.sort(times)[-min(_FEWEST, len(times))], rubric.horizon)
     ticks = np.arange(0, end * 1.0001, to_digits(end / 4.5, 1))
@@ -36,7 +36,7 @@ def survival_view(rubric: Rubric | None, predictions: Any, whose: str) -> dict[s
                 "name": name,
                 "colour": _COLOURS[name],
                 "points": list(zip(grid.repeat(2)[1:] / end, shares.repeat(2)[:-1], strict=True)),
-                "predicted": np.average(chances[rows][group], weights=weights[group]),
+                "predicted": np.average(probabilities[rows][group], weights=weights[group]),
                 "observed": float(rubric.observed(rows[group], rubric.horizon)),
                 "at_risk": [
                     int(((entries <= tick) & (times >= tick))[group].sum()) for tick in ticks

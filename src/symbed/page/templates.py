@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from symbed.explain.labels import unquoted
-from symbed.explain.numbers import amount_text, chance_text
+from symbed.formula.number_words import amount_text, probability_text
 from symbed.model.atomic import replacing
 from symbed.page.values import short
 from symbed.version import __version__
@@ -30,7 +30,7 @@ _TEMPLATES.filters.update(
     breakable=_breakable,
     percent="{:.0%}".format,
     thousands="{:,}".format,
-    chance=chance_text,
+    probability=probability_text,
     amount=amount_text,
     unquoted=unquoted,
 )

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from symbed.assessment.validate import Validation
-from symbed.explain.measures import meanings_of
 from symbed.export.mathml import model_html
+from symbed.outcomes.measures import meanings_of
 from symbed.page.charts import GREY, Series, calibration_chart, chart
 from symbed.page.survival import survival_view
 from symbed.page.templates import write_filled

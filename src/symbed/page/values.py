@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.explain.measures import is_amount
+from symbed.outcomes.measures import is_amount
 
 _MOST_LEVELS, _LONGEST = 30, 40
 

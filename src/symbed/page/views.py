@@ -11,11 +11,11 @@ from sklearn.decomposition import PCA
 from symbed.assessment.assess import Assessment
 from symbed.assessment.baseline_inputs import baseline_inputs
 from symbed.assessment.narrowing import narrowed
-from symbed.explain.outcomes import outcome_of
 from symbed.formula.magnitudes import deviation
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
 from symbed.model.unusual import unusual_rows
+from symbed.outcomes import outcome_of
 from symbed.page.clusters import cluster_columns
 from symbed.page.meaning import ranked_columns
 from symbed.page.privacy import contents_in_words

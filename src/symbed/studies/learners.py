@@ -66,7 +66,7 @@ class StandardGP:
             with np.errstate(all="ignore"):
                 return Score(float(np.abs(inputs.evaluate(genes)[0] - y).sum()) / len(y))
 
-        forest = paper_genome(lambda rng: rng.randrange(X.shape[1]), 300, output_chance=0)
+        forest = paper_genome(lambda rng: rng.randrange(X.shape[1]), 300, output_probability=0)
         with Run() as run:
             (last,) = deque(evolve(forest, error, self._settings, self._seed, run), maxlen=1)
         self._genes = last.best

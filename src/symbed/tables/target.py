@@ -50,7 +50,7 @@ class Target:
     table: Floats | None = None
     # Of several targets, or of a time and its event.
     names: tuple[str, ...] = ()
-    # The time to which the chance of surviving is given, if the user chose one.
+    # The time to which the probability of surviving is given, if the user chose one.
     horizon: float | None = None
     event_coding: EventCoding | None = None
     # Rows with one code belong together, as one patient's visits do.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from symbed.explain import measures
 from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import length
 from symbed.formula.operators import Floats
@@ -11,6 +10,7 @@ from symbed.glm.poisson import deviances
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
 from symbed.model.trust import Promise
+from symbed.outcomes import measures
 from symbed.tables.target import Target
 
 
@@ -22,8 +22,8 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, 
         scores[measures.CONCORDANCE] = concordance(*ranked)
     elif head.classes:
         scores[measures.ACCURACY] = (outputs.argmax(axis=1) == values) @ shares
-        chances = head.chances(features)[np.arange(len(values)), values.astype(int)]
-        scores[measures.LOG_LOSS] = -np.log(chances + 1e-300) @ shares
+        probabilities = head.probabilities(features)[np.arange(len(values)), values.astype(int)]
+        scores[measures.LOG_LOSS] = -np.log(probabilities + 1e-300) @ shares
         if len(head.classes) == 2:
             odds = outputs[:, 1] - outputs[:, 0]
             scores[measures.AUC] = concordance(1 - values, values == 1, odds, shares)

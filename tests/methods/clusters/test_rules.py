@@ -56,7 +56,7 @@ def test_the_exports_hold_the_rules_and_no_map(customers, five, tmp_path):
     assert all(
         "share" not in five.export(name) for name in ("sql", "excel", "latex", "sympy", "dot")
     )
-    with pytest.raises(symbed.SymbedError, match="no chances"):
+    with pytest.raises(symbed.SymbedError, match="no probabilities"):
         five.export("sql", chances=True)
     five.save(tmp_path / "model.json")
     loaded = symbed.load(tmp_path / "model.json")

@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 import symbed
 from symbed import FormulaClassifier, FormulaRegressor
-from symbed.terms.calendars import period_of
+from symbed.methods.prediction.calendars import period_of
 from symbed.terms.codes import codes_in
 
 

@@ -167,7 +167,7 @@ def test_a_card_has_whole_points_and_gives_the_chances(tmp_path):
         "income > 50",
     }
     assert np.abs(points).max() <= 5 and np.isin(model.transform(X), (0, 1)).all()
-    chances = [card.chances[total] for total in model.transform(X) @ points]
+    chances = [card.probabilities[total] for total in model.transform(X) @ points]
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], chances)
     assert card.label == '"good"' and np.mean(chances) == pytest.approx(
         np.mean(y == "good"), abs=0.005
@@ -185,7 +185,11 @@ def test_the_command_line_prints_a_card_and_gives_reasons(cli):
     X.assign(status=y).to_csv("loans.csv", index=False)
     options = "--style", "points", "--rises", "INCOME", "--falls", "amount", "--no-report"
     status, output, _ = cli("fit", "loans.csv", "--target", "status", *options)
-    assert status == 0 and "Points" in output and 'chance of "good" never falls as income' in output
+    assert (
+        status == 0
+        and "Points" in output
+        and 'probability of "good" never falls as income' in output
+    )
     rows = pd.read_csv(io.StringIO(cli("transform", "symbed-out", "loans.csv", "--reasons", 2)[1]))
     parts = symbed.load("symbed-out/model.json").explain(X).query("term != 'baseline'")
     largest = parts.loc[parts["contribution"].abs().groupby(parts["row"]).idxmax()]

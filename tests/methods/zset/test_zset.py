@@ -20,11 +20,11 @@ from symbed.studies.learners import LEARNERS, RBFNetwork
 from symbed.tables.training import prepare
 
 
-@pytest.mark.parametrize("output_chance", [0.2, 1e-9])
-def test_outputs_equal_their_formulas_for_every_statistic(output_chance):
+@pytest.mark.parametrize("output_probability", [0.2, 1e-9])
+def test_outputs_equal_their_formulas_for_every_statistic(output_probability):
     table = np.random.default_rng(0).normal(size=(37, 12))
     leaves, seen = StatisticLeaves(prepare(Table(table)), table), set()
-    genome = paper_genome(leaves.draw, 60, output_chance)
+    genome = paper_genome(leaves.draw, 60, output_probability)
     for slot in range(30):
         genes = genome.genes(genome.create(Random(slot), slot))
         trees = formulas_of(genes, leaves.tree)

@@ -9,15 +9,15 @@ import pandas as pd
 from symbed.assessment.baselines import GUESS, fitted_with
 from symbed.assessment.given import series_of
 from symbed.assessment.splits import Rows, Split
-from symbed.explain.measures import (
-    CLEAR,
-    Loss,
-)
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.head import Head
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Label
+from symbed.outcomes.measures import (
+    CLEAR,
+    Loss,
+)
 from symbed.tables.target import amounts_of
 
 Labels = tuple[Label, ...]
@@ -113,7 +113,7 @@ class Rubric(ABC):
 
     @abstractmethod
     def predictions(self, guesses: Floats, classes: Labels) -> tuple[Any, Floats | None]:
-        """As a user sees them, and any chances for `calibration`."""
+        """As a user sees them, and any probabilities for `calibration`."""
 
     def beside(self, rows: Rows, predicted: Any) -> pd.DataFrame:
         """The target and the `predictions` of these rows."""
@@ -123,7 +123,7 @@ class Rubric(ABC):
         """Signed ones, if the target has such, from what `beside` gave."""
         return None
 
-    def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame | None:
+    def calibration(self, rows: Rows, probabilities: list[Floats]) -> pd.DataFrame | None:
         return None
 
     @abstractmethod

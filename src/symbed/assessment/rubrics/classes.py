@@ -9,10 +9,19 @@ from scipy.special import softmax
 
 from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS
-from symbed.assessment.chances import Focus, calibration_of, chance_of, class_losses, focus_of
+from symbed.assessment.probabilities import (
+    Focus,
+    calibration_of,
+    class_losses,
+    focus_of,
+    probability_of,
+)
 from symbed.assessment.rubrics.base import Labels, Rubric
 from symbed.assessment.splits import Rows, Split
-from symbed.explain.measures import (
+from symbed.formula.operators import Floats
+from symbed.model.head import Head
+from symbed.model.text import label_text
+from symbed.outcomes.measures import (
     ACCURACY,
     AUC,
     BRIER,
@@ -26,9 +35,6 @@ from symbed.explain.measures import (
     side_by_side,
     texts_of,
 )
-from symbed.formula.operators import Floats
-from symbed.model.head import Head
-from symbed.model.text import label_text
 
 _DOUBT = 1e-6
 
@@ -72,12 +78,12 @@ class Classes(Rubric):
 
     def predictions(self, guesses: Floats, classes: Labels) -> tuple[Any, Floats]:
         labels = np.array(classes)[guesses.argmax(axis=1)].astype(object)
-        return labels, chance_of(self.focus, guesses, classes)
+        return labels, probability_of(self.focus, guesses, classes)
 
-    def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame:
+    def calibration(self, rows: Rows, probabilities: list[Floats]) -> pd.DataFrame:
         is_focus = self.target.to_numpy()[rows] == self.focus.label
         return calibration_of(
-            np.concatenate(chances), is_focus, self.weights[rows], self.focus.label
+            np.concatenate(probabilities), is_focus, self.weights[rows], self.focus.label
         )
 
     def leading_measure(self, measures: set[str]) -> str:
@@ -106,7 +112,7 @@ class Classes(Rubric):
         if (PRECISION, OURS) not in table.index:
             return (
                 f"{said} No row is predicted to be of that class (recall 0%), so rank rows by "
-                "their chances."
+                "their probabilities."
             )
         precision = side_by_side(PRECISION, [table.score[PRECISION, OURS], self.focus.share])[0]
         return (
@@ -128,9 +134,9 @@ class OrderedClasses(Classes):
 
     def losses(self, guesses: Floats, rows: Rows, classes: Labels) -> dict[str, Loss]:
         codes, ones = self.actual(rows, classes), np.ones(len(rows))
-        # A fold may lack a class, and so give it no chance at all.
-        chances = np.where(codes < 0, 0, guesses[np.arange(len(rows)), codes])
-        surprises = -np.log((1 - _DOUBT) * chances + _DOUBT / len(self.classes))
+        # A fold may lack a class, and so give it no probability at all.
+        probabilities = np.where(codes < 0, 0, guesses[np.arange(len(rows)), codes])
+        surprises = -np.log((1 - _DOUBT) * probabilities + _DOUBT / len(self.classes))
         places = pd.Index(self.classes).get_indexer(list(classes))[guesses.argmax(axis=1)]
         steps = 1.0 * np.abs(places - self.actual(rows, self.classes))
         usual = super().losses(guesses, rows, classes)
@@ -152,10 +158,10 @@ class OrderedClasses(Classes):
         labels, _ = super().predictions(guesses, classes)
         return labels, guesses[:, self._is_high(list(classes))].sum(axis=1)
 
-    def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame:
+    def calibration(self, rows: Rows, probabilities: list[Floats]) -> pd.DataFrame:
         is_high, label = self._is_high(self.target.to_numpy()[rows]), self.focus.label
         return calibration_of(
-            np.concatenate(chances), is_high, self.weights[rows], f"{label} or higher"
+            np.concatenate(probabilities), is_high, self.weights[rows], f"{label} or higher"
         )
 
     def leading_measure(self, measures: set[str]) -> str:

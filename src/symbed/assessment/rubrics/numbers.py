@@ -11,7 +11,15 @@ from symbed.assessment.baselines import GUESS, fitted_with
 from symbed.assessment.given import frame_of
 from symbed.assessment.rubrics.base import Labels, Rubric
 from symbed.assessment.splits import Rows, Split
-from symbed.explain.measures import (
+from symbed.formula.magnitudes import unit_of
+from symbed.formula.operators import Floats
+from symbed.formula.table import Table
+from symbed.glm import tweedie
+from symbed.glm.poisson import deviances
+from symbed.model.head import Head
+from symbed.model.heads import Several
+from symbed.model.model import Fitted
+from symbed.outcomes.measures import (
     CLEAR,
     DEVIANCE,
     LARGEST_ERROR,
@@ -24,14 +32,6 @@ from symbed.explain.measures import (
     of_target,
     texts_of,
 )
-from symbed.formula.magnitudes import unit_of
-from symbed.formula.operators import Floats
-from symbed.formula.table import Table
-from symbed.glm import tweedie
-from symbed.glm.poisson import deviances
-from symbed.model.head import Head
-from symbed.model.heads import Several
-from symbed.model.model import Fitted
 from symbed.tables.outcomes import columns_for
 
 

@@ -1,4 +1,4 @@
-"""Times to an event. A guess is a risk, and the chance of surviving to the horizon."""
+"""Times to an event. A guess is a risk, and the probability of surviving to the horizon."""
 
 from functools import cached_property
 from typing import Any
@@ -9,15 +9,10 @@ from scipy.stats import rankdata
 
 from symbed.assessment import baselines
 from symbed.assessment.baselines import GUESS
-from symbed.assessment.chances import misorderings
 from symbed.assessment.given import frame_of
+from symbed.assessment.probabilities import misorderings
 from symbed.assessment.rubrics.base import Labels, Rubric
 from symbed.assessment.splits import Rows
-from symbed.explain.measures import (
-    BRIER,
-    CONCORDANCE,
-    Loss,
-)
 from symbed.formula.operators import Floats
 from symbed.formula.printer import number_text
 from symbed.formula.table import Table
@@ -25,6 +20,11 @@ from symbed.glm.survival import greenwood_error, kaplan_meier
 from symbed.model.head import Head
 from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
+from symbed.outcomes.measures import (
+    BRIER,
+    CONCORDANCE,
+    Loss,
+)
 from symbed.tables.entries import entries_of
 from symbed.tables.events import times_and_events
 
@@ -97,7 +97,7 @@ class Survival(Rubric):
         losses = {
             CONCORDANCE: misorderings(times, events, guesses[:, 0], self.weights[rows], entries)
         }
-        # A row that entered late had to survive until then, which would flatter high chances.
+        # A row that entered late had to survive until then, which would flatter high probabilities.
         if entries is None:
             shares = self._known_shares[rows]
             losses[BRIER] = shares * (guesses[:, 1] - (times > self.horizon)) ** 2, shares
@@ -110,8 +110,8 @@ class Survival(Rubric):
         frame = self.target.iloc[rows].set_axis(["actual", "event"], axis=1).astype({"event": bool})
         return frame.assign(predicted=predicted[:, 0], survival=predicted[:, 1])
 
-    def calibration(self, rows: Rows, chances: list[Floats]) -> pd.DataFrame:
-        said, weights = np.concatenate(chances), self.weights[rows]
+    def calibration(self, rows: Rows, probabilities: list[Floats]) -> pd.DataFrame:
+        said, weights = np.concatenate(probabilities), self.weights[rows]
         groups = risk_groups(said, weights, int(np.clip(len(rows) // _GROUP_ROWS, 1, _MOST_GROUPS)))
         frame = pd.DataFrame(
             [

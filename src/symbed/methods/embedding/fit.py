@@ -6,13 +6,13 @@ from typing import Any
 from symbed.constraints.request import Request
 from symbed.constraints.rescaling import without_faint_inputs
 from symbed.errors import notes
+from symbed.methods.embedding.groups import group_means
 from symbed.methods.embedding.picture import fit_picture
 from symbed.methods.embedding.reduction import Reduction
 from symbed.model.model import History, Model
 from symbed.runtime.run import Run
 from symbed.tables.outliers import inlying_rows
 from symbed.tables.training import Training
-from symbed.terms.groups import group_means
 
 Groups = str | bool | Mapping[str, Any] | None
 

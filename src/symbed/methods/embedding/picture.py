@@ -19,6 +19,7 @@ from symbed.formula.operators import Floats
 from symbed.maps.decoding import DecoderFitter, by_added_variance
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.catalogue import listed_pieces
+from symbed.methods.embedding.groups import group_means
 from symbed.methods.embedding.nested import Nester
 from symbed.methods.embedding.refill import Axis, Pool
 from symbed.methods.embedding.rows import sampled
@@ -29,7 +30,6 @@ from symbed.methods.embedding.writing import formulas
 from symbed.model.model import History, Kind, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
-from symbed.terms.groups import group_means
 
 
 def fit_picture(

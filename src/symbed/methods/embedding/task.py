@@ -13,9 +13,9 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, Lookup, Tree, columns_of, count_nodes
 from symbed.maps.neighbourhoods import tamed
-from symbed.maps.unrelated import unrelated_columns
 from symbed.methods.embedding import settings
 from symbed.methods.embedding.loss import Loss
+from symbed.methods.embedding.unrelated import unrelated_columns
 from symbed.model.model import History
 from symbed.runtime.run import Run
 from symbed.tables.training import Training

@@ -9,18 +9,18 @@ from symbed.constraints.request import Request
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import MEMBER, Column, Statistic, Tree, call, constant, count_nodes
 from symbed.methods.laws import settings
+from symbed.methods.laws.inner import histogram_family, inner, neighbour_family
 from symbed.methods.laws.pursuit import basis_of, pursue
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.snapping import roundest
 from symbed.methods.laws.structure import Law, Product, free, monomial
+from symbed.methods.laws.windows import with_better_ranges, with_joined_ranges
 from symbed.nonlinear.constants import constants_of, set_constants
 from symbed.nonlinear.least_squares import tuned
 from symbed.runtime.run import Run
 from symbed.tables.ordering import runs, smoothness
 from symbed.tables.training import Training
 from symbed.terms.families import Family, listed
-from symbed.terms.inner import histogram_family, inner, neighbour_family
-from symbed.terms.ranges import with_better_ranges, with_joined_ranges
 from symbed.terms.windows import windows
 
 _SHORTEST, _LONGEST, _WINDOWS, _PAIRED = 8, 5000, 150, 300

@@ -12,11 +12,11 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column
 from symbed.glm.families import FAMILIES
+from symbed.methods.prediction.calendars import jumps, period_of
 from symbed.methods.prediction.noise import Noise
 from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
-from symbed.terms.calendars import jumps, period_of
 from symbed.terms.codes import CODES, codes_in
 from symbed.terms.members import Members
 

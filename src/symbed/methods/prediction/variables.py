@@ -12,9 +12,9 @@ from symbed.formula.calendar import Dates, day_number, part_of
 from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, DatePart, Tree, columns_of
+from symbed.methods.prediction.calendars import calendar_values
 from symbed.methods.prediction.problem import Problem
-from symbed.terms.calendars import calendar_values
-from symbed.terms.knots import knots
+from symbed.methods.prediction.proposers.knots import knots
 
 _BINS = 100
 # A few round knots, and more at the cost of a longer description.

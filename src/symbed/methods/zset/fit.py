@@ -10,7 +10,7 @@ from symbed.formula.operators import Floats
 from symbed.kernels.genes import formulas_of
 from symbed.methods.zset.genome import StatisticLeaves, paper_genome
 from symbed.methods.zset.loss import LearnerError
-from symbed.methods.zset.settings import MAX_ROWS, OUTPUT_CHANCE, paper_settings
+from symbed.methods.zset.settings import MAX_ROWS, OUTPUT_PROBABILITY, paper_settings
 from symbed.model.model import History, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training, require_rows
@@ -36,7 +36,7 @@ def fit(
     rows, n_train = _with_validation(Rows(training.values, target), validation, seed)
     leaves = StatisticLeaves(training, rows.inputs)
     objective = LearnerError(leaves.evaluate, rows.target, n_train)
-    genome = paper_genome(leaves.draw, max_nodes, OUTPUT_CHANCE)
+    genome = paper_genome(leaves.draw, max_nodes, OUTPUT_PROBABILITY)
     settings = paper_settings(population_size, n_generations)
     history: History = []
     winner, lowest = None, math.inf

@@ -12,7 +12,7 @@ from symbed.formula.tree import Tree
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import CODE, CONSTANT, INPUT, VALUE, Genes
 from symbed.methods.zset.kernels.statistics import NAMES, members_of, summarise
-from symbed.methods.zset.settings import CACHED_VALUES, CONSTANT_CHANCE
+from symbed.methods.zset.settings import CACHED_VALUES, CONSTANT_PROBABILITY
 from symbed.tables.training import Training
 
 
@@ -54,11 +54,13 @@ class StatisticLeaves:
         return summarise(seed % len(NAMES), members, self._by_column, self._order).tobytes()
 
 
-def paper_genome(draw: Callable[[Random], float], max_nodes: int, output_chance: float) -> Genome:
+def paper_genome(
+    draw: Callable[[Random], float], max_nodes: int, output_probability: float
+) -> Genome:
     """Trees of arithmetic, the constants 1 to 6, and the inputs that `draw` gives."""
 
     def leaf(rng: Random) -> tuple[int, float]:
-        if rng.random() < CONSTANT_CHANCE:
+        if rng.random() < CONSTANT_PROBABILITY:
             return CONSTANT, rng.randint(1, 6)
         return INPUT, draw(rng)
 
@@ -68,5 +70,5 @@ def paper_genome(draw: Callable[[Random], float], max_nodes: int, output_chance:
         leaf,
         (min(2, deepest), deepest),
         lambda tree: len(tree) <= max_nodes,
-        output_chance=output_chance,
+        output_probability=output_probability,
     )

@@ -3,7 +3,7 @@
 from symbed.evolution.loop import Settings
 
 # That a new node is marked as an output, and that a new leaf is a constant.
-OUTPUT_CHANCE, CONSTANT_CHANCE = 0.2, 0.2
+OUTPUT_PROBABILITY, CONSTANT_PROBABILITY = 0.2, 0.2
 # Each new statistic is computed for every row, so a larger table is judged on a sample.
 MAX_ROWS = 2000
 # Statistics recur from one generation to the next. This many values take 64 MB.

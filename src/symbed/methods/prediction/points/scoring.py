@@ -73,7 +73,7 @@ def _whole(weights: Floats, hessian: Floats, least: np.ndarray) -> Floats:
 
 
 def _intercept(likelihood: Likelihood, scores: Floats) -> float:
-    """With it, the chances add up to the number of rows in the second class, or scores to 0."""
+    """With it, the probabilities add up to the size of the second class, or scores to 0."""
     if not isinstance(likelihood, Binomial):
         return round(-float(np.average(scores, weights=likelihood.weights)), 2)
     share = likelihood.indicators[1] @ likelihood.weights / likelihood.n

@@ -9,12 +9,12 @@ from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import call, constant
+from symbed.methods.prediction.calendars import PERIODS
 from symbed.methods.prediction.description import TURN, Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Screen
 from symbed.methods.prediction.term import Term
 from symbed.methods.prediction.variables import Variable
-from symbed.terms.calendars import PERIODS
 from symbed.terms.shapes import shifted
 
 # The periodogram's cells, and how much finer than its resolution it is read.

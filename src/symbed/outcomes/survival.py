@@ -1,16 +1,16 @@
-"""Times to an event. The sum is the log relative hazard, and its mean the chance of surviving."""
+"""Times to an event. The linear predictor is the log relative hazard."""
 
 from typing import Any
 
 import numpy as np
 
-from symbed.explain.numbers import chance_text, ratio_text
-from symbed.explain.outcomes.base import Frame, Shorten
-from symbed.explain.outcomes.numbers import Prediction
+from symbed.formula.number_words import probability_text, ratio_text
 from symbed.formula.operators import Floats
 from symbed.formula.printer import number_text
 from symbed.model.heads import Hazards
 from symbed.model.outputs import Label
+from symbed.outcomes.base import Frame, Shorten
+from symbed.outcomes.numbers import Prediction
 
 
 class Survival(Prediction):
@@ -32,27 +32,27 @@ class Survival(Prediction):
     def means(self, sums: Floats) -> Floats:
         return self.head.survival(sums, self.head.baseline.horizon)
 
-    def chance_name(self) -> str:
+    def event_name(self) -> str:
         return f"surviving to {self._horizon}"
 
     def subject(self, target: str) -> str:
         return f"the {self.plotted(target, str)}"
 
     def plotted(self, target: str, short: Shorten) -> str:
-        return f"chance of {self.chance_name()} {target}"
+        return f"probability of {self.event_name()} {target}"
 
     def axis(self, means: Floats) -> Floats:
         return np.array([0.0, means.max()])
 
     def mean_text(self, mean: float, digits: int) -> str:
-        return chance_text(mean)
+        return probability_text(mean)
 
     def change_text(self, target: str, move: float) -> str:
         return f"{ratio_text(move)} times the hazard"
 
     def rule(self) -> str:
         hazard = number_text(float(self.head.baseline.at(self.head.baseline.horizon)))
-        return f"chance of {self.chance_name()} = exp(-{hazard}*exp(prediction))"
+        return f"probability of {self.event_name()} = exp(-{hazard}*exp(prediction))"
 
     def frame(self, output: Label) -> Frame:
         return Frame("prediction, the log relative hazard =")
@@ -69,5 +69,5 @@ class Survival(Prediction):
             "Time": times,
             "Ended in": ["the event" if event else "censoring" for event in events],
             "Relative hazard": np.exp(np.minimum(risks, 700)),
-            f"Chance of {self.chance_name()}": list(map(chance_text, self.means(risks))),
+            f"Probability of {self.event_name()}": list(map(probability_text, self.means(risks))),
         }

@@ -17,11 +17,11 @@ def digits_for(values: Floats) -> int:
     return int(np.clip(2 + np.ceil(np.log10(np.abs(values).max() / span)), 3, 10)) if span else 3
 
 
-def chance_text(chance: float) -> str:
+def probability_text(probability: float) -> str:
     """Never a bare 0% or 100%."""
-    if not 0.001 <= chance <= 0.999:
-        return "<0.1%" if chance < 0.5 else ">99.9%"
-    return f"{chance:.0%}" if 0.095 <= chance <= 0.905 else f"{chance:.1%}"
+    if not 0.001 <= probability <= 0.999:
+        return "<0.1%" if probability < 0.5 else ">99.9%"
+    return f"{probability:.0%}" if 0.095 <= probability <= 0.905 else f"{probability:.1%}"
 
 
 def relative_text(ratio: float) -> str:

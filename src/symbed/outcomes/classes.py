@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from symbed.explain.numbers import amount_text, chance_text, ratio_text
-from symbed.explain.outcomes.base import Frame, Shorten, highest
-from symbed.explain.outcomes.numbers import Prediction
+from symbed.formula.number_words import amount_text, probability_text, ratio_text
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, call
 from symbed.model.heads import SCORE, Ordered
 from symbed.model.outputs import Label
 from symbed.model.text import label_text
+from symbed.outcomes.base import Frame, Shorten, highest
+from symbed.outcomes.numbers import Prediction
 
 
 class Classes(Prediction):
@@ -26,21 +26,25 @@ class Classes(Prediction):
         return np.array([0.0, means.max()])
 
     def mean_text(self, mean: float, digits: int) -> str:
-        return chance_text(mean)
+        return probability_text(mean)
 
     def misses(self, features: Floats, guesses: pd.Series, actual: pd.Series) -> Floats:
         is_wrong = guesses.notna() & (guesses.astype(object) != actual.astype(object).to_numpy())
         truth = pd.Index(self.head.classes).get_indexer(actual)
-        return is_wrong.to_numpy() * (2 - self.head.chances(features)[np.arange(len(truth)), truth])
+        return is_wrong.to_numpy() * (
+            2 - self.head.probabilities(features)[np.arange(len(truth)), truth]
+        )
 
     def facts(
         self, features: Floats, actual: pd.Series, held_out: pd.Series | None, short: Shorten
     ) -> dict[str, Any]:
         head = self.head
-        pairs = zip(head.predict(features), head.chances(features).max(axis=1), strict=True)
+        pairs = zip(head.predict(features), head.probabilities(features).max(axis=1), strict=True)
         facts: dict[str, Any] = {
             "Actual": list(map(short, actual)),
-            "Predicted": [f"{short(label)} ({chance_text(chance)})" for label, chance in pairs],
+            "Predicted": [
+                f"{short(label)} ({probability_text(probability)})" for label, probability in pairs
+            ],
         }
         if held_out is not None:
             names = {label: short(label) for label in head.classes}
@@ -62,13 +66,13 @@ class TwoClasses(Classes):
         return [(self.head.classes[1], call("sub", *self.head.sums[::-1]))]
 
     def moved(self, short: Shorten) -> str:
-        return f"chance of {short(self.head.classes[1])}"
+        return f"probability of {short(self.head.classes[1])}"
 
     def contributions_are(self, target: str, short: Shorten) -> str:
         return f", as factors on the odds of {short(self.head.classes[1])}"
 
     def values(self, features: Floats) -> Floats:
-        return self.head.chances(features)[:, 1:]
+        return self.head.probabilities(features)[:, 1:]
 
     def means(self, sums: Floats) -> Floats:
         return expit(sums)
@@ -106,22 +110,23 @@ class ManyClasses(Classes):
         self, features: Floats, actual: pd.Series, held_out: pd.Series | None, short: Shorten
     ) -> dict[str, Any]:
         facts = list(super().facts(features, actual, held_out, short).items())
-        chances = self.head.chances(features)
+        probabilities = self.head.probabilities(features)
         seconds = np.argsort(-self.head.scores(features), axis=1, kind="stable")[:, 1]
         names = list(map(short, self.head.classes))
         rivals = [
-            f"{names[n]} ({chance_text(row[n])})" for n, row in zip(seconds, chances, strict=True)
+            f"{names[n]} ({probability_text(row[n])})"
+            for n, row in zip(seconds, probabilities, strict=True)
         ]
         return dict([*facts[:2], ("Next", rivals), *facts[2:]])
 
     def values(self, features: Floats) -> Floats:
-        return self.head.chances(features)
+        return self.head.probabilities(features)
 
     def means(self, sums: Floats) -> Floats:
         return softmax(sums, axis=-1)
 
     def plotted(self, target: str, short: Shorten) -> str:
-        return "chance of a class"
+        return "probability of a class"
 
     def curve_names(self) -> tuple[Label, ...]:
         return self.head.classes
@@ -134,7 +139,7 @@ class ManyClasses(Classes):
 
 
 class OrderedClasses(Classes):
-    """A response is told by the chance of being above the middle cut."""
+    """A response is told by the probability of being above the middle cut."""
 
     head: Ordered
     is_factor, ratio_name = True, "odds ratio"
@@ -147,7 +152,7 @@ class OrderedClasses(Classes):
         return [(SCORE, self.head.sums[0])]
 
     def moved(self, short: Shorten) -> str:
-        return "chance of a higher class"
+        return "probability of a higher class"
 
     def contributions_are(self, target: str, short: Shorten) -> str:
         return ", as factors on the odds of a higher class"
@@ -162,7 +167,7 @@ class OrderedClasses(Classes):
         return f"the {self.plotted(target, str)}"
 
     def plotted(self, target: str, short: Shorten) -> str:
-        return f"chance of {short(self.head.classes[self._middle + 1])} or higher"
+        return f"probability of {short(self.head.classes[self._middle + 1])} or higher"
 
     def change_text(self, target: str, move: float) -> str:
         return f"{ratio_text(move)} times the odds of a higher {target}"

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symbed.explain.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.glm.survival import pairs_of
 from symbed.model.outputs import Label
+from symbed.outcomes.measures import ACCURACY, AUC, BRIER, PRECISION, RECALL, Loss
 
 # A class is rare under this part of an even share: 20% of two classes, or 8% of five.
 _RARE = 0.4
@@ -41,7 +41,7 @@ def focus_of(classes: tuple[Label, ...], target: Any, weights: Floats) -> Focus:
 
 
 def class_losses(
-    chances: Floats,
+    probabilities: Floats,
     codes: Ints,
     classes: tuple[Label, ...],
     focus: Focus,
@@ -50,25 +50,30 @@ def class_losses(
 ) -> Iterator[tuple[str, Loss]]:
     """`codes` are the rows' places in `classes`, or -1 for a class that training lacked."""
     truth, ones = codes[:, None] == np.arange(len(classes)), np.ones(len(codes))
-    yield ACCURACY, (1.0 * (chances.argmax(axis=1) != codes), ones)
-    squares = ((chances - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
+    yield ACCURACY, (1.0 * (probabilities.argmax(axis=1) != codes), ones)
+    squares = ((probabilities - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
     # Two classes have the same error, which by custom counts once.
     yield BRIER, (squares / 2 if focus.is_one_of_two else squares, ones)
     if focus.is_rare or focus.is_one_of_two:
         yield (
             AUC,
             misorderings(
-                np.where(is_focus, 0.0, 1.0), is_focus, chance_of(focus, chances, classes), weights
+                np.where(is_focus, 0.0, 1.0),
+                is_focus,
+                probability_of(focus, probabilities, classes),
+                weights,
             ),
         )
     if focus.is_rare:
-        is_flagged = np.array([label == focus.label for label in classes])[chances.argmax(axis=1)]
+        is_flagged = np.array([label == focus.label for label in classes])[
+            probabilities.argmax(axis=1)
+        ]
         yield RECALL, (ones * (is_focus & ~is_flagged), ones * is_focus)
         yield PRECISION, (ones * (is_flagged & ~is_focus), ones * is_flagged)
 
 
-def chance_of(focus: Focus, chances: Floats, classes: tuple[Label, ...]) -> Floats:
-    return chances[:, [label == focus.label for label in classes]].sum(axis=1)
+def probability_of(focus: Focus, probabilities: Floats, classes: tuple[Label, ...]) -> Floats:
+    return probabilities[:, [label == focus.label for label in classes]].sum(axis=1)
 
 
 def misorderings(
@@ -83,9 +88,11 @@ def misorderings(
     return 2 * wrong - compared * (wrong @ weights) / (compared @ weights or 1), compared
 
 
-def calibration_of(chances: Floats, is_focus: Bools, weights: Floats, label: Label) -> pd.DataFrame:
+def calibration_of(
+    probabilities: Floats, is_focus: Bools, weights: Floats, label: Label
+) -> pd.DataFrame:
     """A bin with too few rows is joined to the next."""
-    bins = np.digitize(chances, _EDGES)
+    bins = np.digitize(probabilities, _EDGES)
     merged, current, held = [], 0, 0
     for count in np.bincount(bins):
         merged.append(current)
@@ -93,14 +100,14 @@ def calibration_of(chances: Floats, is_focus: Bools, weights: Floats, label: Lab
         current, held = (current + 1, 0) if held >= _FEWEST_IN_BIN else (current, held)
     bins = np.minimum(merged, max(0, current - 1))[bins]
     rows = (
-        pd.DataFrame({"chance": chances, "observed": is_focus, "count": 1.0})
+        pd.DataFrame({"chance": probabilities, "observed": is_focus, "count": 1.0})
         .mul(weights, axis=0)
         .groupby(bins)
     )
     sums = rows.sum()
     frame = sums.div(sums["count"], axis=0).assign(count=rows.size()).reset_index(drop=True)
-    # As if the chances were right, so that a bin without a case has an error too.
-    variances = pd.Series(weights**2 * chances * (1 - chances)).groupby(bins).sum()
+    # As if the probabilities were right, so that a bin without a case has an error too.
+    variances = pd.Series(weights**2 * probabilities * (1 - probabilities)).groupby(bins).sum()
     frame["error"] = (variances**0.5 / sums["count"]).to_numpy()
     frame["weight"] = sums["count"].to_numpy()
     frame.attrs["label"] = label

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbed.explain.clusters import is_depth
 from symbed.formula.algebra import is_mean_of_logs
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Node, Statistic, Tree, call, constant, substitute
+from symbed.model.clusters import is_depth
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 

@@ -86,12 +86,12 @@ _ALL = {
         "How often the predicted class is the right one.", phrase="gets {} of unseen rows right"
     ),
     BRIER: Measure(
-        "How far the chances are from what happened: 0 is perfect, and lower is better.",
+        "How far the probabilities are from what happened: 0 is perfect, and lower is better.",
         "decimal",
         is_loss=True,
     ),
     AUC: Measure(
-        "How often a row of the rarer class gets a higher chance of it than another row does: "
+        "How often a row of the rarer class gets a higher probability of it than another row does: "
         "1 is always, and 0.5 is guessing.",
         "decimal",
         phrase="has an AUC of {} on unseen rows",
@@ -123,7 +123,7 @@ _ALL = {
         phrase="has a mean R² of {} on unseen rows",
     ),
     LOG_LOSS: Measure(
-        "How surprising the real classes are, given the chances. Lower is better.",
+        "How surprising the real classes are, given the probabilities. Lower is better.",
         "decimal",
         is_loss=True,
         phrase="has a log loss of {} on unseen rows",

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from symbed.explain.numbers import amount_text, ratio_text, relative_text
-from symbed.explain.outcomes.base import Frame, Outcome, Shorten
+from symbed.formula.number_words import amount_text, ratio_text, relative_text
 from symbed.formula.operators import Floats
 from symbed.formula.printer import name_text, number_text
 from symbed.formula.tree import Tree
@@ -17,6 +16,7 @@ from symbed.model.heads import Several
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 from symbed.model.text import label_text
+from symbed.outcomes.base import Frame, Outcome, Shorten
 
 
 class Prediction(Outcome):
@@ -34,8 +34,8 @@ class Prediction(Outcome):
         """A model for each target, after its name if there are several."""
         return [(None, self.model)]
 
-    def chance_name(self) -> str:
-        """What `means` is the chance of, on a card."""
+    def event_name(self) -> str:
+        """What `means` is the probability of, on a card."""
         return label_text(self.head.classes[-1])
 
     def title(self, output: Label) -> str:

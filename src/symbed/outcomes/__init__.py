@@ -1,8 +1,10 @@
 """How a model is read and spoken of, by its family and link. Nothing else that shows it asks."""
 
-from symbed.explain.outcomes.base import Clusters, Outcome
-from symbed.explain.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
-from symbed.explain.outcomes.numbers import (
+from symbed.model.head import Family
+from symbed.model.model import Model
+from symbed.outcomes.base import Clusters, Outcome
+from symbed.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
+from symbed.outcomes.numbers import (
     Amounts,
     Counts,
     Exponential,
@@ -10,9 +12,7 @@ from symbed.explain.outcomes.numbers import (
     Proportions,
     SeveralNumbers,
 )
-from symbed.explain.outcomes.survival import Survival
-from symbed.model.head import Family
-from symbed.model.model import Model
+from symbed.outcomes.survival import Survival
 
 __all__ = ["Outcome", "Prediction", "outcome_of", "prediction_of"]
 _BY_FAMILY: dict[Family, type[Prediction]] = {

@@ -4,8 +4,8 @@ import pytest
 
 from symbed import SymbedError
 from symbed.formula.table import Table
+from symbed.methods.embedding.groups import signed_groups
 from symbed.tables.training import prepare
-from symbed.terms.groups import signed_groups
 
 
 @pytest.fixture
