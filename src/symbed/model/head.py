@@ -75,7 +75,7 @@ class Head:
 
     @property
     def is_bounded(self) -> bool:
-        """Whether it gives probabilities, a proportion or a clipped number. Others are unbounded."""
+        """Whether it gives probabilities, a proportion or a clipped number."""
         return bool(self.classes or self.limits) or self.family == "proportion"
 
     @property
