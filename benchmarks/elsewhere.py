@@ -55,9 +55,8 @@ def _on_device(scaled, device):
         network = MLPRegressor(
             hidden_layer_sizes=(128,), alpha=0, max_iter=100, n_iter_no_change=100, random_state=0
         )
-        return np.sqrt(
-            ((network.fit(scaled[:, pair], scaled).predict(scaled[:, pair]) - scaled) ** 2).mean()
-        )
+        residuals = scaled - network.fit(scaled[:, pair], scaled).predict(scaled[:, pair])
+        return np.sqrt(np.mean(residuals**2))
 
     with threadpool_limits(1):
         seconds, errors = timed(lambda: list(map(peer, pairs[:10])))

@@ -13,36 +13,33 @@ from joblib import cpu_count
 from scipy.stats import skew
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import minmax_scale, scale
 from threadpoolctl import threadpool_limits
 
 from symbed import GPEAE
 from symbed.evolution.genome import Genome
-from symbed.evolution.loop import Settings, evolve
-from symbed.evolution.thesis import FUNCTIONS, thesis_genome
+from symbed.evolution.loop import evolve
+from symbed.evolution.thesis import FUNCTIONS, thesis_genome, thesis_settings
 from symbed.formula.operators import OPERATORS
 from symbed.kernels.evaluate import Inputs
-from symbed.kernels.genes import BY_CODE, CONSTANT, INPUT
-from symbed.methods.gpeae.settings import EPOCHS
-from symbed.methods.gpeae.trained import NeuralReconstruction
+from symbed.kernels.genes import fold_outputs
+from symbed.methods.gpeae.trained import EPOCHS, NeuralReconstruction
 from symbed.runtime.run import Run
 from symbed.studies import thesis
 from symbed.studies.thesis_tables import OPENML_NAMES
 
 warnings.simplefilter("ignore", ConvergenceWarning)
-SETTINGS = Settings(100, 1000, elite_share=0.1, crossover_share=0.8, tournament_size=7)
+SETTINGS = thesis_settings(100, 1000)
 
 
 def embeddings(scaled, count):
-    """Outputs of random encoders, less the wild ones, whose error says nothing of the trainer."""
+    """Outputs of random encoders, without the huge ones, whose error says nothing of the trainer."""
     genome, inputs = thesis_genome(scaled.shape[1], 2), Inputs(scaled.T)
     drawn = (genome.genes(genome.create(Random(slot), slot)) for slot in range(10_000))
-    tame = (z for z in map(inputs.evaluate, drawn) if np.abs(z).max() < 10)
-    return [np.ascontiguousarray(z.T) for z in islice(tame, count)]
+    moderate = (z for z in map(inputs.evaluate, drawn) if np.abs(z).max() < 10)
+    return [np.ascontiguousarray(z.T) for z in islice(moderate, count)]
 
 
 def peer_rmse(embedding, scaled, seed):
@@ -122,21 +119,16 @@ def generation(load):
         scaled = minmax_scale(load(name)[0])
         peer = sum(peer_rmse(z, scaled, 0)[0] for z in embeddings(scaled, 90))
         trials = [[generations(scaled, n_threads, 20) for n_threads in (1, 2)] for _ in range(3)]
-        (one, *_), (two, outside, decoders) = map(min, zip(*trials, strict=True))
-        rate = decoders * decoder_flops(*scaled.shape) / two
+        (one_core, *_), (two_cores, outside, decoders) = map(min, zip(*trials, strict=True))
+        rate = decoders * decoder_flops(*scaled.shape) / two_cores
         share = f"{rate / sgemm_rate():.0%}"
-        row(name, 1e3 * two, peer / two, one / two, f"{outside:.1%}", round(rate / 1e9), share)
+        speedups = peer / two_cores, one_core / two_cores
+        row(name, 1e3 * two_cores, *speedups, f"{outside:.1%}", round(rate / 1e9), share)
 
 
-def rewritten(genes, leaf, apply):
-    stack = []
-    for code, value, _ in genes.tolist():
-        if code in (CONSTANT, INPUT):
-            stack.append(leaf(value if code == CONSTANT else int(value)))
-        else:
-            operator = BY_CODE[int(code)]
-            stack[-operator.arity :] = [apply(operator, stack[-operator.arity :])]
-    return stack[0]
+def fold(tree, leaf, apply):
+    """`leaf` gets an input's index as an int, or a constant as a float."""
+    return fold_outputs(tree, leaf, leaf, apply)[0]
 
 
 def gplearn_runner(trees, table):
@@ -146,7 +138,7 @@ def gplearn_runner(trees, table):
     functions = {op: _Function(op.compute, op.name, op.arity) for op in OPERATORS.values()}
     programs = [object.__new__(_Program) for _ in trees]
     for program, tree in zip(programs, trees, strict=True):
-        program.program = rewritten(
+        program.program = fold(
             tree,
             lambda value: [value],
             lambda op, parts: [functions[op], *(node for part in parts for node in part)],
@@ -158,7 +150,7 @@ def gplearn_runner(trees, table):
 def operon_runner(trees, table):
     import pyoperon
 
-    def spelt(op, parts):
+    def spell(op, parts):
         return (
             f"({f' {op.symbol} '.join(parts)})" if op.symbol else f"{op.name}({', '.join(parts)})"
         )
@@ -171,7 +163,7 @@ def operon_runner(trees, table):
     def leaf(value):
         return variables[value].Name if isinstance(value, int) else f"({value})"
 
-    parsed = [pyoperon.InfixParser.Parse(rewritten(tree, leaf, spelt), hashes) for tree in trees]
+    parsed = [pyoperon.InfixParser.Parse(fold(tree, leaf, spell), hashes) for tree in trees]
     rows, out = pyoperon.Range(0, len(table)), np.empty(len(trees) * len(table), "f4")
 
     # The data set is a view, so the array must outlive it.
@@ -186,7 +178,10 @@ def evaluator(_):
     """Node-rows per second on one core, on the same 200 trees. pyoperon works in float32."""
     header("Operators", "Rows", "symbed, billions", "Against gplearn", "Against pyoperon")
     shared = ("add", "sub", "mul", "quotient", "abs")
-    for title, operators in (("The thesis's", FUNCTIONS), ("+ - * / abs", shared)):
+    for title, operators, runners in (
+        ("The thesis's", FUNCTIONS, [gplearn_runner]),
+        ("+ - * / abs", shared, [gplearn_runner, operon_runner]),
+    ):
         genome = Genome(operators, thesis_genome(13, 1).leaf, (2, 8), lambda _: True)
         trees = [genome.genes(genome.create(Random(slot), slot)) for slot in range(200)]
         genes = np.concatenate(trees)
@@ -194,7 +189,7 @@ def evaluator(_):
             table = np.random.default_rng(0).random((n_rows, 13))
             inputs = Inputs(table.T)
             ours, ratios = fastest(lambda: inputs.evaluate(genes), 20), []  # noqa: B023
-            for runner in (gplearn_runner, operon_runner)[: 1 + (operators == shared)]:
+            for runner in runners:
                 with np.errstate(all="ignore"):
                     peer = runner(trees, table)
                     assert (
@@ -231,9 +226,7 @@ def accuracy(load):
     scores = []
     for seed in range(5):
         embedding = GPEAE(n_generations=100, random_state=seed).fit_transform(table)
-        folds = StratifiedKFold(10, shuffle=True, random_state=0)
-        forest = RandomForestClassifier(random_state=0)
-        scores.append(cross_val_score(forest, embedding, labels, cv=folds).mean())
+        scores.append(thesis.accuracy(embedding, labels, seed=0))
     header("Mean of five seeds", "Lowest", "Published, after 1000")
     row(np.mean(scores), min(scores), 0.938)
 

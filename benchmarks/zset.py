@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 from symbed import ZSet
-from symbed.methods.zset.loss import LearnerError
+from symbed.methods.zset.fit import LearnerError
 from symbed.studies.functions import FUNCTIONS, problem
 from symbed.studies.learners import RBFNetwork
 
@@ -65,12 +65,15 @@ def speed(_):
     for function in FUNCTIONS:
         train, validation, _ = problem(function, 1000, 0)
         rows = (*train, *validation)
-        one, two = (timed(ZSet(random_state=0, n_jobs=n).fit, *rows)[0] for n in (1, 2))
-        with patch.object(LearnerError, "cross_validated", library_fitness), threadpool_limits(1):
-            times.append([one, two, timed(ZSet(random_state=0, n_jobs=1).fit, *rows)[0]])
-    one, two, peer = np.mean(times, axis=0)
+        compiled = [timed(ZSet(random_state=0, n_jobs=n).fit, *rows)[0] for n in (1, 2)]
+        with (
+            patch.object(LearnerError, "cross_validation_error", library_fitness),
+            threadpool_limits(1),
+        ):
+            times.append([*compiled, timed(ZSet(random_state=0, n_jobs=1).fit, *rows)[0]])
+    one_core, two_cores, peer = np.mean(times, axis=0)
     header("One core, s", "Two cores, s", "Library calls, s", "Ratio on one core", "Peak MB")
-    row(one, two, peer, peer / one, in_fresh_process(RUN)[1])
+    row(one_core, two_cores, peer, peer / one_core, in_fresh_process(RUN)[1])
 
 
 if __name__ == "__main__":

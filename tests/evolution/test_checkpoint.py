@@ -12,18 +12,12 @@ from symbed.runtime.run import Run
 
 
 def test_a_killed_run_resumes_to_the_same_model(cli, wine_csv):
-    arguments = [
-        "fit",
-        "wine.csv",
-        "--method",
-        "gpeae",
-        "--layers",
-        "8",
-        "--generations",
-        "30",
-        "--no-report",
-    ]
-    code = "from symbed.evolution import checkpoint as c; c._SECONDS = 0; import symbed.__main__"
+    options = "--method", "gpeae", "--layers", "8", "--generations", "30", "--no-report"
+    arguments = "fit", "wine.csv", *options
+    code = (
+        "from symbed.evolution import checkpoint; "
+        "checkpoint._SECONDS_BETWEEN_SAVES = 0; import symbed.__main__"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", code, *arguments], stderr=subprocess.DEVNULL
     ) as process:
@@ -53,3 +47,9 @@ def test_a_stopped_run_goes_on_only_with_the_same_table_and_settings(
             other.fit(table, checkpoint=path)
     monkeypatch.setattr(Run, "show", lambda _, done, *__: shown.append(done))
     assert encode(model.fit(wine, checkpoint=path)._fitted) == expected and min(shown) >= 4
+
+
+def test_a_damaged_checkpoint_is_refused(wine, tmp_path):
+    (path := tmp_path / "state.npz").write_bytes(b"not an archive")
+    with pytest.raises(symbed.SymbedError, match="is damaged"):
+        quick("GPMaL").fit(wine, checkpoint=path)

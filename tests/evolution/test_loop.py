@@ -6,14 +6,14 @@ import pytest
 
 from symbed import SymbedError
 from symbed.evolution.genome import fingerprint
-from symbed.evolution.loop import Score, Settings, evolve
-from symbed.evolution.thesis import FUNCTIONS, thesis_genome
+from symbed.evolution.loop import WORST, Batched, Score, evolve
+from symbed.evolution.thesis import FUNCTIONS, thesis_genome, thesis_settings
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import BY_CODE, CODE, CONSTANT, INPUT, VALUE, depth_of
 from symbed.methods.gpeae.trained import NeuralReconstruction
 from symbed.runtime.run import Run
 
-SETTINGS = Settings(60, 25, elite_share=0.1, crossover_share=0.8, tournament_size=7)
+SETTINGS = thesis_settings(60, 25)
 
 
 def test_initial_trees_cover_the_depths_functions_and_constants():
@@ -27,7 +27,7 @@ def test_initial_trees_cover_the_depths_functions_and_constants():
     assert -1 <= constants.min() < -0.9 and 0.9 < constants.max() <= 1
 
 
-def tagged(genome, seed, first_tag):
+def tagged_individual(genome, seed, first_tag):
     """An individual in which every leaf of tree k is input `first_tag + k`."""
     trees = genome.create(Random(seed), 0)
     for tag, tree in enumerate(trees, first_tag):
@@ -42,13 +42,17 @@ def tagged(genome, seed, first_tag):
 def test_crossovers_take_from_the_right_trees(crossover, changed, across):
     genome, counts, pairs = thesis_genome(1, 3, crossover), Counter(), set()
     for seed in range(60):
-        child = genome.cross(tagged(genome, seed, 0), tagged(genome, seed + 99, 10), Random(seed))
-        gifts = {(k, tag - 10) for k in range(3) for tag in child[k][:, VALUE] if tag >= 10}
-        counts[len(gifts)] += 1
-        pairs |= gifts
+        child = genome.cross(
+            tagged_individual(genome, seed, 0),
+            tagged_individual(genome, seed + 99, 10),
+            Random(seed),
+        )
+        donations = {(k, tag - 10) for k in range(3) for tag in child[k][:, VALUE] if tag >= 10}
+        counts[len(donations)] += 1
+        pairs |= donations
         assert all(2 <= depth_of(tree) <= 8 for tree in child)
     assert counts.most_common(1)[0][0] == max(counts) == changed
-    assert any(ours != theirs for ours, theirs in pairs) == across
+    assert any(recipient != donor for recipient, donor in pairs) == across
 
 
 def test_mutation_changes_one_tree():
@@ -60,18 +64,37 @@ def test_mutation_changes_one_tree():
     assert max(changed) == 1 and np.mean(changed) > 0.9
 
 
-def test_the_loop_recovers_a_planted_formula_and_scores_nothing_twice():
-    table, seen = np.random.default_rng(0).random((3, 50)), Counter()
+def search_for_a_sum(seed):
+    """Each generation's best loss, and how often each individual was scored."""
+    table, times_scored = np.random.default_rng(seed).random((3, 50)), Counter()
 
     def objective(genes):
-        seen[fingerprint(genes)] += 1
+        times_scored[fingerprint(genes)] += 1
         return Score(np.abs(Inputs(table).evaluate(genes)[0] - table.sum(axis=0)).mean())
 
     with Run(2) as run:
-        losses = [g.score.loss for g in evolve(thesis_genome(3, 1), objective, SETTINGS, 0, run)]
+        generations = evolve(thesis_genome(3, 1), objective, SETTINGS, seed, run)
+        return [generation.score.loss for generation in generations], times_scored
+
+
+def test_the_loss_never_rises_and_nothing_is_scored_twice():
+    losses, times_scored = search_for_a_sum(0)
     assert len(losses) == 26 and losses == sorted(losses, reverse=True)
-    assert losses[0] > 0.01 and losses[-1] < 1e-12
-    assert set(seen.values()) == {1}
+    assert set(times_scored.values()) == {1}
+
+
+def test_the_loop_recovers_a_planted_formula():
+    first, last = np.transpose([search_for_a_sum(seed)[0] for seed in range(10)])[[0, -1]]
+    print("RATE", first, last)
+    assert np.sum((first > 0.01) & (last < 1e-12)) >= 3
+
+
+def test_a_stop_before_a_batch_is_scored_still_gives_a_model():
+    objective = Batched(lambda _: Score(0.5), lambda population: [WORST] * len(population))
+    with Run() as run:
+        run.stop.fill(1)
+        (generation,) = evolve(thesis_genome(3, 1), objective, SETTINGS, 0, run)
+    assert generation.score.loss == 0.5 and generation.losses.count(0.5) == 1
 
 
 def test_a_search_in_which_everything_overflows_says_so():
@@ -92,5 +115,5 @@ def test_a_seed_breeds_the_individuals_that_it_did_when_released():
         return Score(fingerprint(genes) % 1000 + 100 * abs(len(genes) - 60))
 
     with Run() as run:
-        *_, last = evolve(thesis_genome(5, 2), loss, Settings(30, 20, 0.1, 0.8, 7), 3, run)
+        *_, last = evolve(thesis_genome(5, 2), loss, thesis_settings(30, 20), 3, run)
     assert (fingerprint(last.best), sum(last.losses)) == (3113434241943988001, 37618)

@@ -17,10 +17,6 @@ from symbed.kernels.genes import BY_CODE, CODES, INPUT, formulas_of
 from symbed.kernels.jit import kernel_sources
 
 
-def columns_as_genes(*indices):
-    return np.array([[INPUT, index, 1] for index in indices], dtype=float)
-
-
 @pytest.mark.parametrize("operator", BY_CODE, ids=list(CODES))
 def test_the_kernel_agrees_with_the_table_on_every_operator(operator):
     values = hard_table(list("abcde"), 600).to_numpy()[:, : operator.arity].astype(float).T

@@ -13,7 +13,7 @@ from quick import fitted, quick
 
 import symbed
 from symbed.model.file import encode
-from symbed.runtime.run import Run
+from symbed.runtime.cluster import Cluster
 
 
 @contextmanager
@@ -59,34 +59,24 @@ def test_the_results_equal_the_local_ones(cluster, wine):
 
 
 def test_a_study_runs_there(cluster, cli):
-    study = (
-        "reproduce",
-        "zset",
-        "--functions",
-        "F1",
-        "--columns",
-        9,
-        "--methods",
-        "pls",
-        "--runs",
-        3,
-    )
+    options = "--functions", "F1", "--columns", 9, "--methods", "pls", "--runs", 3
+    study = "reproduce", "zset", *options
     there = cli(*study, "--scheduler", cluster[0], "--out", "there")
     assert there[:2] == (0, cli(*study, "--jobs", 1)[1])
 
 
 def test_a_worker_killed_midway_loses_nothing(cluster, wine, monkeypatch):
     (address, client), effort = cluster, {"population_size": 30, "n_generations": 4}
-    expected, many = encode(fitted("GPEAE", wine, **effort)._fitted), Run.each
+    expected, as_completed = encode(fitted("GPEAE", wine, **effort)._fitted), Cluster.as_completed
     with worker(address) as doomed:
         client.wait_for_workers(2, timeout=90)
 
         def kill_after_a_result(*arguments, **options):
-            for result in many(*arguments, **options):
+            for result in as_completed(*arguments, **options):
                 doomed.kill()
                 yield result
 
-        monkeypatch.setattr(Run, "each", kill_after_a_result)
+        monkeypatch.setattr(Cluster, "as_completed", kill_after_a_result)
         assert encode(fitted("GPEAE", wine, scheduler=address, **effort)._fitted) == expected
         assert doomed.poll() is not None
 

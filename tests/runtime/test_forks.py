@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from functools import partial
 
 import pytest
 
@@ -23,7 +24,7 @@ def square_or_die(lives, item):
 def squares(folder, n_deaths):
     for number in range(n_deaths):
         (folder / str(number)).touch()
-    return sorted(forks.each(square_or_die, folder, range(6), 2, lambda: False))
+    return sorted(forks.as_completed(partial(square_or_die, folder), range(6), 2, lambda: False))
 
 
 def test_a_killed_workers_items_are_done_again(tmp_path, caplog):

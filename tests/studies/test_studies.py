@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from symbed.studies import thesis_tables
-from symbed.studies.autoencoder import autoencode, encoder_connections
+from symbed.studies import thesis, thesis_tables
 from symbed.studies.records import published
 from symbed.studies.significance import friedman, holm, wilcoxon
 
@@ -35,22 +34,20 @@ def test_friedman_on_runs_that_all_agree():
 
 
 def test_the_published_figures_give_the_papers_own_summaries():
-    thesis = published("thesis").query("method == 'gpeae' and layers == 1")
-    assert len(thesis) == 25 and thesis["accuracy"].mean() == pytest.approx(0.830, abs=5e-4)
+    gpeae = published("thesis").query("method == 'gpeae' and layers == 1")
+    assert len(gpeae) == 25 and gpeae["accuracy"].mean() == pytest.approx(0.830, abs=5e-4)
     ranks = published("zset").dropna(subset="rank").groupby(["function", "columns"])["rank"].sum()
     np.testing.assert_allclose(ranks, [6] * 20, atol=0.03)
 
 
 def test_the_autoencoder_finds_a_line():
     along = np.random.default_rng(0).random(2000)
-    bottleneck = autoencode(np.outer(along, [1, 0.5, 0.8]), (128,), 3, seed=0)
+    bottleneck = thesis.autoencode(np.outer(along, [1, 0.5, 0.8]), (128,), 3, seed=0)
     assert np.corrcoef(bottleneck.sum(axis=1), along)[0, 1] ** 2 > 0.9 and bottleneck.min() >= 0
-    assert encoder_connections(13, (128,), 2) == 1920
+    assert thesis.encoder_connections(13, (128,), 2) == 1920
 
 
 def test_the_thesis_study(cli, wine_csv, monkeypatch):
-    from symbed.studies import thesis
-
     # The real forests and search take seconds for each run.
     forest, embedding = thesis.RandomForestClassifier, thesis.FormulaEmbedding
     monkeypatch.setattr(thesis, "RandomForestClassifier", lambda _, **options: forest(3, **options))

@@ -1,4 +1,8 @@
-"""Floors keep logarithms, roots and ratios of positive columns defined on any later row."""
+"""Floors keep logarithms, roots and ratios defined on new rows.
+
+A floor is a lower bound on a column: a smaller value is raised to it before any formula reads it.
+Throughout, `lows` are the columns' smallest values in training.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, compress
@@ -13,9 +17,13 @@ from symbed.formula.spans import Span
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, call, columns_of, fold
 from symbed.tables.training import LARGEST_VALUE, Training
 
-_TYPED_SHARE = 0.01
-# Each finds an edge to three more digits.
-_REFINEMENTS = 7
+# Where a floor lies, as a share of the way from the edge of a formula's domain to the column's low.
+# An empirical formula is trusted halfway there, a user's nearly all the way, and a law further yet.
+_EMPIRICAL_SHARE, _TYPED_SHARE, _LAW_SHARE = 0.5, 0.01, 1e-6
+# A floor may be lowered to this share of its distance from the edge, to make it a round number.
+_ROUNDING_ROOM = 0.4
+# Each pass of a grid search finds an edge to three more digits, so seven exhaust a double.
+_GRID_PASSES = 7
 
 
 def floors_of(
@@ -24,73 +32,70 @@ def floors_of(
     monotone: Collection[str] = (),
     is_law: bool = False,
 ) -> dict[str, float]:
-    """`lows` are the smallest values in training, and a floor is at most half of one.
+    """Floors that keep columns positive, or not negative, where an operator needs that.
 
-    A law is trusted further: it gets a floor only where it would be undefined, and a far lower one.
-
-    Where a tree must be `monotone` in a column, its other factors must keep their signs too.
+    A column under any power gets one, unless the trees are a law and the power is defined anyway.
+    Where a product must be `monotone` in a column, its other factors must keep their signs too.
     """
     positive: set[str] = set()
     not_negative: set[str] = set()
 
-    def leaf(node: Leaf) -> tuple[set[str], float | None]:
+    def leaf(node: Leaf) -> Tree:
         for form in node.forms if isinstance(node, Statistic) else ():
             fold(form, leaf, apply)
-        names = {node.name} if isinstance(node, Column) else set()
-        return names, node.value if isinstance(node, Constant) else None
+        return (node,)
 
-    def apply(
-        operator: Operator, parts: list[tuple[set[str], float | None]]
-    ) -> tuple[set[str], float | None]:
-        (first, _), (last, power), name = parts[0], parts[-1], operator.name
-        names = set().union(*(read for read, _ in parts))
-        if name in ("log", "quotient"):
-            positive.update(last)
-        elif name == "pow" and (power is None or power < 0):
-            positive.update(first)
-        elif name == "sqrt" or (name == "pow" and (not is_law or (power or 0) % 1)):
-            not_negative.update(first)
-        if name in ("mul", "quotient") and first and last and not names.isdisjoint(monotone):
-            not_negative.update(names)
-        return names, None
+    def apply(operator: Operator, arguments: list[Tree]) -> Tree:
+        name = operator.name
+        if restriction := _restriction(name, arguments[-1]):
+            columns = not_negative if restriction.may_be_zero else positive
+            columns.update(_bare_columns(arguments[restriction.position]))
+        elif name == "pow" and not is_law:
+            not_negative.update(_bare_columns(arguments[0]))
+        if monotone and name in ("mul", "quotient"):
+            first, second = map(_bare_columns, arguments)
+            if first and second and not (first | second).isdisjoint(monotone):
+                not_negative.update(first | second)
+        return call(name, *arguments)
 
     trees = list(trees)
     for tree in trees:
         fold(tree, leaf, apply)
-    floors, share = {}, 1e-6 if is_law else 0.5
+    floors = {}
     for name in columns_of(sum(trees, ())):
         if name in positive and lows[name] > 0:
-            floors[name] = roundest(*(lows[name] * share * part for part in (0.4, 1, 1)))
+            highest = lows[name] * (_LAW_SHARE if is_law else _EMPIRICAL_SHARE)
+            floors[name] = roundest(highest * _ROUNDING_ROOM, highest, highest)
         elif name in positive | not_negative and lows[name] >= 0:
             floors[name] = 0.0
     return floors
-
-
-def span_above(floors: Mapping[str, float], name: str, top: float = LARGEST_VALUE) -> Span:
-    """What a formula can be given for this column."""
-    return Span(floors.get(name, -top), top)
 
 
 def raised_floors(
     trees: Iterable[Tree],
     floors: Mapping[str, float],
     lows: Mapping[str, float],
-    share: float = 0.5,
+    share: float = _EMPIRICAL_SHARE,
 ) -> dict[str, float]:
-    """With a floor wherever a smaller value would still leave a tree undefined: `log(age - 20)`.
+    """`floors`, raised wherever a tree could still be undefined, as `log(age - 20)` could.
 
-    It lies about `share` of the way from that edge to the column's smallest value in training.
+    A new floor lies about `share` of the way from the edge of the domain to the column's low.
     """
     raised = dict(floors)
-    for argument, may_be_zero in dict.fromkeys(chain.from_iterable(map(_arguments, trees))):
-        (name,) = columns_of(argument)
+    for factor, may_be_zero in dict.fromkeys(chain.from_iterable(map(_restricted_factors, trees))):
+        (name,) = columns_of(factor)
         low = lows[name]
-        if (edge := _edge(argument, may_be_zero, low, raised.get(name, -np.inf))) is not None:
-            far = edge + (low - edge) * share
-            near = edge if may_be_zero else edge + (low - edge) * share * 0.4
-            options = roundest(near, far, edge if may_be_zero else far), far
-            is_safe = _keeps_sign(argument, may_be_zero, low, np.array(options))
-            raised[name] = next(compress(options, is_safe), low)
+        edge = _domain_edge(factor, may_be_zero, low, raised.get(name, -np.inf))
+        if edge is None:
+            continue
+        margin = (low - edge) * share
+        highest = edge + margin
+        if may_be_zero:
+            candidates = roundest(edge, highest, edge), highest
+        else:
+            candidates = roundest(edge + margin * _ROUNDING_ROOM, highest, highest), highest
+        is_safe = _keeps_sign(factor, may_be_zero, low, np.array(candidates))
+        raised[name] = next(compress(candidates, is_safe), low)
     return raised
 
 
@@ -102,45 +107,76 @@ def typed_floors(trees: Iterable[Tree], training: Training) -> dict[str, float]:
     return raised_floors(trees, {}, lows, _TYPED_SHARE)
 
 
-class _Part(NamedTuple):
+def span_above(floors: Mapping[str, float], name: str, top: float = LARGEST_VALUE) -> Span:
+    """The interval of values that a formula can be given for this column."""
+    return Span(floors.get(name, -top), top)
+
+
+class _Restriction(NamedTuple):
+    """The argument at `position` must not change its sign."""
+
+    position: int
+    may_be_zero: bool
+
+
+def _restriction(name: str, last: Tree) -> _Restriction | None:
+    """What keeps an operator defined. A power's depends on its `last` argument, the exponent."""
+    if name in ("log", "quotient"):
+        return _Restriction(-1, may_be_zero=False)
+    if name == "sqrt":
+        return _Restriction(0, may_be_zero=True)
+    if name != "pow":
+        return None
+    if len(last) > 1 or not isinstance(last[0], Constant) or last[0].value < 0:
+        return _Restriction(0, may_be_zero=False)
+    return _Restriction(0, may_be_zero=True) if last[0].value % 1 else None
+
+
+class _Factorisation(NamedTuple):
     tree: Tree
     # Trees of one column each. While they keep their signs, so does `tree`.
     factors: tuple[Tree, ...]
 
 
-def _arguments(tree: Tree) -> list[tuple[Tree, bool]]:
+def _restricted_factors(tree: Tree) -> list[tuple[Tree, bool]]:
     """The trees of one column that must keep their signs, and whether each may reach 0."""
-    found: list[tuple[Tree, bool]] = []
+    restricted: list[tuple[Tree, bool]] = []
 
-    def leaf(node: Leaf) -> _Part:
+    def leaf(node: Leaf) -> _Factorisation:
         for form in node.forms if isinstance(node, Statistic) else ():
-            found.extend(_arguments(form))
-        return _Part((node,), ((node,),) * isinstance(node, Column))
+            restricted.extend(_restricted_factors(form))
+        return _Factorisation((node,), ((node,),) if isinstance(node, Column) else ())
 
-    def apply(operator: Operator, parts: list[_Part]) -> _Part:
-        first, last, name = parts[0], parts[-1], operator.name
-        power = (
-            last.tree[0].value if len(last.tree) == 1 and type(last.tree[0]) is Constant else None
-        )
-        if name in ("log", "quotient") or (name == "pow" and (power is None or power < 0)):
-            found.extend((factor, False) for factor in (first if name == "pow" else last).factors)
-        elif name == "sqrt" or (name == "pow" and (power or 0) % 1):
-            if _is_of_one_column(first.tree):
-                found.append((first.tree, True))
-            elif not _has_power(first.tree):
-                found.extend((factor, True) for factor in first.factors)
-        whole = call(name, *(part.tree for part in parts))
-        if name in ("mul", "quotient"):
-            return _Part(whole, first.factors + last.factors)
-        if name in ("pow", "sqrt", "neg"):
-            return _Part(whole, first.factors)
-        if _is_of_one_column(whole):
-            return _Part(whole, (whole,))
-        is_sum = name == "add" and first.factors and last.factors and not _has_power(whole)
-        return _Part(whole, first.factors + last.factors if is_sum else ())
+    def apply(operator: Operator, arguments: list[_Factorisation]) -> _Factorisation:
+        if restriction := _restriction(operator.name, arguments[-1].tree):
+            argument = arguments[restriction.position]
+            if restriction.may_be_zero and _is_of_one_column(argument.tree):
+                restricted.append((argument.tree, True))
+            elif not (restriction.may_be_zero and _has_power(argument.tree)):
+                restricted.extend((factor, restriction.may_be_zero) for factor in argument.factors)
+        return _factorise(operator.name, arguments)
 
     fold(tree, leaf, apply)
-    return found
+    return restricted
+
+
+def _factorise(name: str, arguments: list[_Factorisation]) -> _Factorisation:
+    tree = call(name, *(argument.tree for argument in arguments))
+    first, last = arguments[0].factors, arguments[-1].factors
+    if name in ("mul", "quotient"):
+        return _Factorisation(tree, first + last)
+    if name in ("pow", "sqrt", "neg"):
+        return _Factorisation(tree, first)
+    if _is_of_one_column(tree):
+        return _Factorisation(tree, (tree,))
+    if name == "add" and first and last and not _has_power(tree):
+        return _Factorisation(tree, first + last)
+    return _Factorisation(tree, ())
+
+
+def _bare_columns(tree: Tree) -> set[str]:
+    """The columns that are leaves, and not inside a statistic or a lookup."""
+    return {node.name for node in tree if isinstance(node, Column)}
 
 
 def _is_of_one_column(tree: Tree) -> bool:
@@ -149,22 +185,26 @@ def _is_of_one_column(tree: Tree) -> bool:
 
 
 def _has_power(tree: Tree) -> bool:
-    """`a^2 + b^2` is positive whatever the signs of its columns."""
+    """Such a sum needs no floors: `a^2 + b^2` is positive whatever the signs of its columns."""
     return OPERATORS["pow"] in tree
 
 
-def _keeps_sign(argument: Tree, may_be_zero: bool, low: float, values: Floats) -> Bools:
-    results = compute(argument, {Column(columns_of(argument)[0]): np.append(low, values)})
+def _keeps_sign(factor: Tree, may_be_zero: bool, low: float, values: Floats) -> Bools:
+    """Whether the factor has the same sign at each of its column's `values` as at `low`."""
+    results = compute(factor, {Column(columns_of(factor)[0]): np.append(low, values)})
     signed = results[1:] * (np.sign(results[0]) or 1.0)
     return np.asarray(signed >= 0 if may_be_zero or not results[0] else signed > 0)
 
 
-def _edge(argument: Tree, may_be_zero: bool, low: float, floor: float) -> float | None:
-    """The last value below `low` at which the argument keeps its sign, unless `floor` is enough."""
+def _domain_edge(factor: Tree, may_be_zero: bool, low: float, floor: float) -> float | None:
+    """The last value below `low` at which the factor keeps its sign, or None if `floor` is safe.
+
+    Steps that double in length bracket the change of sign, and ever finer grids then locate it.
+    """
     values = np.maximum(low - (abs(low) or 1.0) * 2.0 ** np.arange(-40, 60), floor)
-    for _ in range(_REFINEMENTS):
+    for _ in range(_GRID_PASSES):
         values = np.append(low, values)
-        if (is_kept := _keeps_sign(argument, may_be_zero, low, values)).all():
+        if (is_kept := _keeps_sign(factor, may_be_zero, low, values)).all():
             return None
         first = max(1, int(is_kept.argmin()))
         values = np.linspace(values[first - 1], values[first], 1025)

@@ -1,4 +1,4 @@
-"""Proves, from a formula's structure, that it only moves one way with some columns."""
+"""Proves from a formula's structure, by interval arithmetic, that it is monotone in columns."""
 
 import math
 from collections.abc import Mapping
@@ -16,11 +16,13 @@ def sign_needed(tree: Tree, monotone: Mapping[str, int], floors: Mapping[str, fl
     signs = [
         direction * monotone[name] for name, direction in directions.items() if name in monotone
     ]
-    return (signs[0] if all(sign == signs[0] for sign in signs) else math.nan) if signs else 0.0
+    if not signs:
+        return 0.0
+    return signs[0] if all(sign == signs[0] for sign in signs) else math.nan
 
 
 def is_monotone(model: Model, monotone: Mapping[str, int]) -> bool:
-    """For any input. Of two classes, it is the score of the second that counts."""
+    """Whether the prediction is monotone for all inputs. Of two classes, the second's counts."""
     if not (monotone and model.head):
         return True
     trees = map(model.written_out, model.head.trees)

@@ -1,4 +1,4 @@
-"""What the user asks of a plain search."""
+"""What the user asks of a search."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,9 +18,11 @@ class Request:
     # The most fits that may be tried.
     moves: int
     target_scale: str = "auto"
+    # Formulas to start from, and shapes of term to try.
     init: Sequence[Tree] = ()
     patterns: Sequence[Tree] = ()
     units: Units = field(default_factory=Units)
+    # Terms that every model must have.
     require: Sequence[Tree] = ()
     # For some columns, 1 if the prediction may only rise with it, and -1 if it may only fall.
     monotone: Mapping[str, int] = field(default_factory=dict)
@@ -35,7 +37,7 @@ class Request:
     curve: str | None = None
 
     def has_operators(self, tree: Tree) -> bool:
-        """A pattern brings its own."""
+        """Whether all the tree's operators are allowed. Those in the user's patterns are too."""
         return needs(tree) <= self.operators.union(*map(needs, self.patterns))
 
     def allows(self, tree: Tree) -> bool:

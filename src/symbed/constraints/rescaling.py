@@ -4,6 +4,7 @@ The units are powers of ten, so a round constant stays round in the user's own.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,25 +21,24 @@ from symbed.model.model import Model
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 
-# In decades: the reach of single precision, and how far apart columns in one unit may be.
-_ORDINARY, _ALIKE = 38, 4
+# In powers of ten. Sizes beyond the range of single precision count as extreme, as a product of a
+# few of them would overflow a double.
+_ORDINARY_DECADES = 38
+# Columns whose sizes are within this many powers of ten are given the same unit.
+_SIMILAR_DECADES = 4
+# A formula that overflows in the user's units does so in most rows, so a sample is enough.
 _CHECKED_ROWS = 2000
-_ADVICE = "Change the units of the largest or smallest columns."
-
-
-def _faint_inputs(training: Training) -> list[int]:
-    """Those whose weight would overflow."""
-    faint = (Column(c.name) for c in training.columns if -SMALLEST < c.low < c.high < SMALLEST)
-    return [training.places[leaf] for leaf in faint if leaf in training.places]
 
 
 def without_faint_inputs(training: Training, is_quiet: bool = False) -> Training:
-    """They become constant, so that no search uses them."""
-    if not (faint := _faint_inputs(training)):
+    """Columns so small that their weights would overflow become 0, so that no search uses them."""
+    leaves = (Column(c.name) for c in training.columns if -SMALLEST < c.low < c.high < SMALLEST)
+    faint = [training.places[leaf] for leaf in leaves if leaf in training.places]
+    if not faint:
         return training
     values = training.values.copy(order="F")
     values[:, faint] = 0
-    names = listing([training.names[at] for at in training.positions[faint]])
+    names = listing([training.names[position] for position in training.positions[faint]])
     if not np.ptp(values, axis=0).any():
         raise SymbedError(f"All values in {names} are within ±{SMALLEST:g}. Change their unit.")
     if not is_quiet:
@@ -49,6 +49,7 @@ def without_faint_inputs(training: Training, is_quiet: bool = False) -> Training
 
 
 def require_size(target: Target) -> None:
+    """Refuse a target that is too near 0 for any formula to be written."""
     if np.ptp(target.values) > 0 and np.abs(target.values).max() < SMALLEST:
         raise SymbedError(f"All values of the target are within ±{SMALLEST:g}. Change its unit.")
 
@@ -56,106 +57,110 @@ def require_size(target: Target) -> None:
 def note_fallback() -> None:
     notes.warning(
         "The best formula cannot be written in these units, within the range of a double and "
-        "max_nodes, so a simpler one was taken. %s",
-        _ADVICE,
+        "max_nodes, so a simpler one was taken. Change the units of the largest or smallest "
+        "columns."
     )
 
 
-def _size(values: Floats) -> float:
-    """A few huge values, as of an exponential, do not make the rest extreme."""
+def _magnitude(values: Floats) -> float:
+    """The largest size or, if that is extreme, the median: an exponential has a few huge values."""
     sizes = np.abs(values)
-    if (most := float(sizes.max())) < 10.0**_ORDINARY:
-        return most
+    if (largest := float(sizes.max())) < 10.0**_ORDINARY_DECADES:
+        return largest
     return max(1.0, float(np.median(sizes[sizes > 0])))
 
 
-def _powers(sizes: dict[Leaf, float]) -> dict[Leaf, float]:
-    """Columns of like size share a unit, so that a statistic of them keeps its meaning."""
-    powers, top = dict[Leaf, float](), math.inf
-    for leaf in sorted(
-        (leaf for leaf in sizes if sizes[leaf] >= SMALLEST), key=lambda leaf: -sizes[leaf]
-    ):
+def _unit_powers(columns: Mapping[Leaf, Floats]) -> dict[Leaf, float]:
+    """The power of ten that is the unit of each extreme column.
+
+    Columns of similar size share a unit, so that a statistic of them keeps its meaning.
+    """
+    sizes = {leaf: _magnitude(values) for leaf, values in columns.items()}
+    powers, unit_power = dict[Leaf, float](), math.inf
+    usable = [leaf for leaf in sizes if sizes[leaf] >= SMALLEST]
+    for leaf in sorted(usable, key=lambda leaf: -sizes[leaf]):
         power = math.floor(math.log10(sizes[leaf]))
-        top = power if power < top - _ALIKE else top
-        if abs(top) > _ORDINARY:
-            powers[leaf] = top
+        if power < unit_power - _SIMILAR_DECADES:
+            unit_power = power
+        if abs(unit_power) > _ORDINARY_DECADES:
+            powers[leaf] = unit_power
     return powers
 
 
 class Rescaling:
-    """`training` is what the search sees. For an ordinary table, nothing changes."""
+    """`training` is what the search sees, and `unit` is the target's. Mostly, nothing changes."""
 
-    def __init__(self, training: Training, target: Target | None = None) -> None:
+    def __init__(self, training: Training, target: Target) -> None:
         self._original = self.training = training
-        self._powers = _powers(
-            {
-                leaf: _size(values)
-                for leaf, values in zip(training.leaves, training.values.T, strict=True)
-                if isinstance(leaf, Column)
-            }
-        )
-        self._power = 0.0
-        if target and FAMILIES[target.family].is_least_squares:
+        inputs = zip(training.leaves, training.values.T, strict=True)
+        self._powers = _unit_powers({leaf: x for leaf, x in inputs if isinstance(leaf, Column)})
+        self._target_power = 0.0
+        if FAMILIES[target.family].is_least_squares:
             require_size(target)
             y = Variable("y")
-            self._power = _powers({y: _size(target.values)}).get(y, 0)
-        self.unit = 10.0**self._power
+            self._target_power = _unit_powers({y: target.values}).get(y, 0)
+        self.unit = 10.0**self._target_power
         if self._powers:
             units = [10.0 ** self._powers.get(leaf, 0) for leaf in training.leaves]
             self.training = replace(training, values=np.asfortranarray(training.values / units))
 
     def target(self, target: Target) -> Target:
-        return replace(target, values=target.values / self.unit) if self._power else target
+        """The target as the search sees it."""
+        return replace(target, values=target.values / self.unit) if self._target_power else target
 
     def model(self, model: Model, max_nodes: int) -> Model | None:
-        """A predictive model in the user's units, if it can be written in them."""
-        if not (self._powers or self._power):
+        """The search's predictive model in the user's units, if it can be written in them."""
+        if not (self._powers or self._target_power):
             return model
-        assert model.head
-        parts = [rewritten(tree, self._powers) for tree in model.features]
-        powers: dict[Leaf, float] = {
-            Variable(name): part.power or 0
-            for name, part in zip(model.feature_names, parts, strict=True)
+        converted = self._convert(model)
+        assert model.head and converted.head
+        for new, old in zip(converted.head.trees, model.head.trees, strict=True):
+            equation, original = converted.written_out(new), model.written_out(old)
+            # The equation that is shown gathers the constants, which may overflow by themselves.
+            if not (self._agrees(equation, original) and self._agrees(tidy(equation), original)):
+                return None
+        return converted if converted.widest <= max_nodes else None
+
+    def _convert(self, model: Model) -> Model:
+        features = [rewritten(tree, self._powers) for tree in model.features]
+        feature_powers: dict[Leaf, float] = {
+            Variable(name): feature.power or 0
+            for name, feature in zip(model.feature_names, features, strict=True)
         }
-        head = model.head
-        if head.link == "log" and self._power:
-            # A power of ten times the exponential is no longer the exponential of the sum.
+        head, scatter, power = model.head, model.scatter, self._target_power
+        assert head
+        if head.link == "log" and power:
+            # A multiplier outside the exponential is not part of the linear predictor.
             head = Head(head.trees, head.family)
         head = replace(
             head,
-            sums=tuple(rewritten(tree, powers).write(self._power) for tree in head.sums),
-            limits=tuple(times_ten_to(limit, self._power) for limit in head.limits),
+            sums=tuple(rewritten(tree, feature_powers).write(power) for tree in head.sums),
+            limits=tuple(times_ten_to(limit, power) for limit in head.limits),
         )
-        scatter = model.scatter
         if scatter and not scatter.is_relative:
-            scatter = replace(scatter, size=times_ten_to(scatter.size, self._power))
-        converted = Model.of(
-            (part.write(part.power or 0) for part in parts),
+            scatter = replace(scatter, size=times_ten_to(scatter.size, power))
+        floors = {
+            name: times_ten_to(floor, self._powers.get(Column(name), 0))
+            for name, floor in model.floors.items()
+        }
+        return Model.of(
+            (feature.write(feature.power or 0) for feature in features),
             kind=model.kind,
             head=head,
             points=model.points,
             score=model.score,
             scatter=scatter,
-            floors={
-                name: times_ten_to(floor, self._powers.get(Column(name), 0))
-                for name, floor in model.floors.items()
-            },
+            floors=floors,
         )
-        for tree, seen in zip(head.trees, map(model.written_out, model.head.trees), strict=True):
-            whole = converted.written_out(tree)
-            # The equation that is shown gathers the constants, which may overflow by themselves.
-            if not (
-                self._agree(whole, seen, self.unit) and self._agree(tidy(whole), seen, self.unit)
-            ):
-                return None
-        return converted if converted.widest <= max_nodes else None
 
-    def _agree(self, tree: Tree, seen: Tree, unit: float) -> bool:
-        if any(isinstance(node, Constant) and not abs(node.value) < LARGEST for node in tree):
+    def _agrees(self, converted: Tree, original: Tree) -> bool:
+        """Whether the tree in the user's units gives the values that the search's tree gave."""
+        if any(isinstance(node, Constant) and not abs(node.value) < LARGEST for node in converted):
             return False
-        rows = slice(None, None, -(-len(self.training.values) // _CHECKED_ROWS))
-        wanted: Floats = self.training.reader(rows)(seen)
+        rows = slice(None, None, math.ceil(len(self.training.values) / _CHECKED_ROWS))
+        expected: Floats = self.training.reader(rows)(original)
         with np.errstate(all="ignore"):
-            gaps = np.abs(self._original.reader(rows)(tree) / unit - wanted)
-        # A last bit can move a row across a step.
-        return bool(np.isfinite(gaps).all() and np.mean(gaps > 1e-9 * np.abs(wanted).max()) < 0.05)
+            errors = np.abs(self._original.reader(rows)(converted) / self.unit - expected)
+        # A few rows may differ, as a change in the last bit can move a row across a step.
+        share_wrong = np.mean(errors > 1e-9 * np.abs(expected).max())
+        return bool(np.isfinite(errors).all() and share_wrong < 0.05)

@@ -1,4 +1,4 @@
-"""Individuals made of trees: how they are grown, crossed and mutated."""
+"""Individuals made of trees: ramped half-and-half, subtree crossover and subtree mutation."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -11,7 +11,9 @@ from symbed.kernels.genes import BY_CODE, CODES, OUTPUT, Genes, splice
 
 Individual = tuple[Genes, ...]
 
+# Neither paper gives these. An offspring that breaks the limits is drawn again this many times.
 _ATTEMPTS = 8
+# A mutation's new branch is shallow, so that it mostly fits within the limits.
 _MUTATION_DEPTH = 3
 
 
@@ -23,14 +25,16 @@ class Genome:
     # Draws a leaf's code and value.
     leaf: Callable[[Random], tuple[int, float]]
     initial_depths: tuple[int, int]
+    # Whether a tree is within the limits of depth or size.
     allows: Callable[[Genes], bool]
     n_trees: int = 1
+    # Which trees are crossed: "all" pairs, a "single" pair, or two at "random".
     crossover: str = "all"
-    # With no probability of marking nodes as outputs, each tree's root is its one output.
+    # The probability that a new node is an output. At 0, each tree's root is its only one.
     output_probability: float = 0.0
 
     def create(self, rng: Random, slot: int) -> Individual:
-        """Ramped half-and-half: even slots get full trees, and odd ones grown trees."""
+        """Ramped half-and-half: the population's even slots get full trees, the others grown."""
         return tuple(self._initial_tree(rng, full=slot % 2 == 0) for _ in range(self.n_trees))
 
     def cross(self, mother: Individual, father: Individual, rng: Random) -> Individual:
@@ -40,8 +44,8 @@ class Genome:
             index = rng.randrange(self.n_trees)
             pairs = [(index, index if self.crossover == "single" else rng.randrange(self.n_trees))]
         child = list(mother)
-        for ours, theirs in pairs:
-            child[ours] = self._graft(mother[ours], father[theirs], rng)
+        for recipient, donor in pairs:
+            child[recipient] = self._graft(mother[recipient], father[donor], rng)
         return tuple(child)
 
     def mutate(self, parent: Individual, rng: Random) -> Individual:

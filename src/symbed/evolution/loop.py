@@ -1,11 +1,10 @@
-"""The generational loop of both papers: tournaments, elitism, and a cache of fitness."""
+"""Generational genetic programming with tournament selection and elitism, as in both papers."""
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from symbed.evolution.genome import Genome, Individual, fingerprint
 from symbed.kernels.genes import Genes
 from symbed.runtime.run import Run
 
-# Repeats come almost only from the last few generations.
+# This holds 50 of the papers' generations, and an individual seldom recurs after more than a few.
 _CACHE_SIZE = 5000
 
 
@@ -28,6 +27,13 @@ class Score(NamedTuple):
 
 WORST = Score(math.inf)
 Objective = Callable[[Genes], Score]
+
+
+class Batched(NamedTuple):
+    """An objective with a second form, which scores a whole generation faster."""
+
+    single: Objective
+    many: Callable[[list[Genes]], list[Score]]
 
 
 @dataclass(frozen=True)
@@ -58,64 +64,43 @@ class Generation(NamedTuple):
         }
 
 
-@runtime_checkable
-class Batched(Protocol):
-    """An objective that is better given a whole generation at once."""
-
-    def __call__(self, genes: Genes) -> Score: ...
-
-    def many(self, population: list[Genes]) -> list[Score]: ...
-
-
-class OnCluster:
-    """An objective whose generations are scored on the run's cluster, by the copy `there`."""
-
-    def __init__(self, here: Objective, there: Objective, run: Run) -> None:
-        self._here, self._there, self._run = here, there, run
-
-    def __call__(self, genes: Genes) -> Score:
-        return self._here(genes)
-
-    def many(self, population: list[Genes]) -> list[Score]:
-        scores = dict(self._run.each(operator.call, self._there, population, is_small=True))
-        return [scores.get(place, WORST) for place in range(len(population))]
-
-
 def evolve(
     genome: Genome,
-    objective: Objective,
+    objective: Objective | Batched,
     settings: Settings,
     seed: int,
     run: Run,
     checkpoint: Checkpoint | None = None,
 ) -> Iterator[Generation]:
     """Yield each generation with the best individual so far, until the last or an early stop."""
-    judge = _Judge(objective, run)
-    slots = range(settings.population_size)
-    first, population, best = (checkpoint and checkpoint.load()) or Snapshot(
-        0, [genome.create(_stream(seed, 0, slot), slot) for slot in slots], None
-    )
-    if best is not None:
-        judge.losses([best])
-    for number in range(first, settings.n_generations + 1):
+    fitness, last = _FitnessCache(objective, run), settings.n_generations
+    if checkpoint and checkpoint.snapshot:
+        first, population, best = checkpoint.snapshot
+        # Scoring the best again restores what was fitted for it.
+        if best is not None:
+            fitness.losses([best])
+    else:
+        first, slots = 0, range(settings.population_size)
+        population = [genome.create(_random_stream(seed, 0, slot), slot) for slot in slots]
+
+    for number in range(first, last + 1):
         if checkpoint and not run.stopped:
-            checkpoint.note(Snapshot(number, population, judge.best))
-        losses = judge.losses([genome.genes(individual) for individual in population])
-        if judge.best is not None:
-            yield Generation(number, judge.best, judge.score, losses)
-        run.show(
-            number, settings.n_generations, f"Generation {number}, loss {judge.score.loss:.4g}"
-        )
-        if run.stopped or number == settings.n_generations:
+            checkpoint.update(Snapshot(number, population, fitness.best))
+        losses = fitness.losses([genome.genes(individual) for individual in population])
+        if fitness.best is not None:
+            yield Generation(number, fitness.best, fitness.best_score, losses)
+        run.show(number, last, f"Generation {number}, loss {fitness.best_score.loss:.4g}")
+        if run.stopped or number == last:
             break
         population = _breed(genome, population, losses, settings, seed, number + 1)
+
     if checkpoint:
         checkpoint.close(is_finished=not run.stopped)
-    if judge.best is None:
+    if fitness.best is None:
         raise SymbedError("Every formula that was tried overflowed. Try a larger population.")
 
 
-def _stream(seed: int, generation: int, slot: int) -> Random:
+def _random_stream(seed: int, generation: int, slot: int) -> Random:
     """Each offspring has its own stream, so none depends on how another was made."""
     return Random((seed << 64) | (generation << 32) | slot)
 
@@ -126,17 +111,19 @@ def _breed(
     losses: list[float],
     settings: Settings,
     seed: int,
-    number: int,
+    generation: int,
 ) -> list[Individual]:
     size = len(population)
     ranked = [population[index] for index in sorted(range(size), key=losses.__getitem__)]
 
     def tournament(rng: Random) -> Individual:
+        """The winner is the entrant with the lowest rank."""
         return ranked[int(size * min([rng.random() for _ in range(settings.tournament_size)]))]
 
-    offspring = ranked[: max(1, round(settings.elite_share * size))]
-    for slot in range(len(offspring), size):
-        rng = _stream(seed, number, slot)
+    n_elites = max(1, round(settings.elite_share * size))
+    offspring = ranked[:n_elites]
+    for slot in range(n_elites, size):
+        rng = _random_stream(seed, generation, slot)
         if rng.random() < settings.crossover_share:
             offspring.append(genome.cross(tournament(rng), tournament(rng), rng))
         else:
@@ -144,48 +131,46 @@ def _breed(
     return offspring
 
 
-class _Judge:
+class _FitnessCache:
     """Scores each distinct individual once, and remembers the best with what was fitted for it."""
 
-    def __init__(self, objective: Objective, run: Run) -> None:
+    def __init__(self, objective: Objective | Batched, run: Run) -> None:
         self.best: Genes | None = None
-        self.score = WORST
-        self._objective, self._run = objective, run
+        self.best_score = WORST
+        self._run = run
+        self._single = objective.single if isinstance(objective, Batched) else objective
+        self._many = objective.many if isinstance(objective, Batched) else None
         self._cache: dict[int, float] = {}
-        self._has_answer = False
+        self._has_finite_loss = False
 
     def losses(self, population: list[Genes]) -> list[float]:
         keys = [fingerprint(genes) for genes in population]
-        new = {
-            key: genes
-            for key, genes in zip(keys, population, strict=True)
-            if key not in self._cache
-        }
-        for key, score in zip(new, self._scores(list(new.values())), strict=True):
+        by_key = dict(zip(keys, population, strict=True))
+        unseen = [key for key in by_key if key not in self._cache]
+        for key, score in zip(unseen, self._scores([by_key[key] for key in unseen]), strict=True):
             self._cache[key] = score.loss
-            if score.loss < self.score.loss:
-                self.best, self.score = new[key], score
+            if score.loss < self.best_score.loss:
+                self.best, self.best_score = by_key[key], score
         losses = [self._cache[key] for key in keys]
         if len(self._cache) > _CACHE_SIZE:
             self._cache = dict(zip(keys, losses, strict=True))
         return losses
 
     def _scores(self, population: list[Genes]) -> list[Score]:
-        if isinstance(self._objective, Batched):
-            scores = [
-                s if math.isfinite(s.loss) else WORST for s in self._objective.many(population)
-            ]
-            self._has_answer |= any(score is not WORST for score in scores)
-            if self._has_answer or not self._run.stopped:
+        """However early the stop, one individual gets a finite loss, so that there is a model."""
+        if self._many:
+            scores = [self._finite_or_worst(score) for score in self._many(population)]
+            if self._has_finite_loss or not self._run.stopped:
                 return scores
         return self._run.map(self._score, population)
 
     def _score(self, genes: Genes) -> Score:
-        # However early the stop, one individual must be scored for there to be a model.
-        if self._has_answer and self._run.stopped:
+        if self._has_finite_loss and self._run.stopped:
             return WORST
-        score = self._objective(genes)
+        return self._finite_or_worst(self._single(genes))
+
+    def _finite_or_worst(self, score: Score) -> Score:
         if not math.isfinite(score.loss):
             return WORST
-        self._has_answer = True
+        self._has_finite_loss = True
         return score

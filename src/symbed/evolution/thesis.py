@@ -8,7 +8,7 @@ import numpy as np
 
 from symbed.evolution.checkpoint import Checkpoint, Checkpointing
 from symbed.evolution.genome import Genome
-from symbed.evolution.loop import Objective, Score, Settings, evolve
+from symbed.evolution.loop import Batched, Objective, Score, Settings, evolve
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, call, constant
@@ -18,11 +18,13 @@ from symbed.model.model import History, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
 
+# The thesis's 12 functions, and its limits of depth.
 FUNCTIONS = (
     *("add", "add5", "sub", "absadd", "abssub", "mul", "div"),
     *("max", "min", "if", "relu", "sigmoid"),
 )
-MIN_DEPTH, MAX_DEPTH = 2, 8
+_MIN_DEPTH, _MAX_DEPTH = 2, 8
+# The thesis does not say how often a leaf is a constant. Most leaves should read a column.
 _CONSTANT_PROBABILITY = 0.1
 
 
@@ -45,6 +47,8 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Encoder:
+    """The winner of a search."""
+
     genes: Genes
     score: Score
     history: History
@@ -64,14 +68,20 @@ def thesis_genome(
         return INPUT, rng.randrange(n_inputs)
 
     def allows(tree: Genes) -> bool:
-        return MIN_DEPTH <= depth_of(tree) <= MAX_DEPTH
+        return _MIN_DEPTH <= depth_of(tree) <= _MAX_DEPTH
 
-    return Genome(functions, leaf, (MIN_DEPTH, MAX_DEPTH), allows, n_trees, crossover)
+    return Genome(functions, leaf, (_MIN_DEPTH, _MAX_DEPTH), allows, n_trees, crossover)
+
+
+def thesis_settings(population_size: int, n_generations: int) -> Settings:
+    return Settings(
+        population_size, n_generations, elite_share=0.1, crossover_share=0.8, tournament_size=7
+    )
 
 
 def evolve_encoder(
     scaling: Scaling,
-    objective: Objective,
+    objective: Objective | Batched,
     seed: int,
     run: Run,
     *,
@@ -85,17 +95,12 @@ def evolve_encoder(
 ) -> Encoder:
     """`announce` is told how many generations there are still to score."""
     genome = thesis_genome(len(scaling.span), n_trees, crossover, functions)
-    settings = Settings(
-        population_size, n_generations, elite_share=0.1, crossover_share=0.8, tournament_size=7
-    )
-    checkpoint = checkpointing and Checkpoint(
-        checkpointing.path, scaling.values, checkpointing.settings
-    )
+    settings = thesis_settings(population_size, n_generations)
+    checkpoint = Checkpoint(checkpointing, scaling.values) if checkpointing else None
     if announce:
-        resumed = checkpoint.load() if checkpoint else None
-        announce(n_generations + 1 - (resumed.number if resumed else 0))
-    steps: History = []
+        n_done = checkpoint.snapshot.number if checkpoint and checkpoint.snapshot else 0
+        announce(n_generations + 1 - n_done)
+    history = checkpoint.history if checkpoint else []
     for generation in evolve(genome, objective, settings, seed, run, checkpoint):
-        steps = checkpoint.history if checkpoint else steps
-        steps.append(generation.summary())
-    return Encoder(generation.best, generation.score, steps)
+        history.append(generation.summary())
+    return Encoder(generation.best, generation.score, history)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Genes = Floats
 CODE, VALUE, OUTPUT = 0, 1, 2
 
+# The operators that can evolve. The two kinds of leaf take the codes after theirs.
 BY_CODE = [operator for operator in OPERATORS.values() if operator.symbol not in COMPARISONS]
 CODES = {operator.name: code for code, operator in enumerate(BY_CODE)}
 CONSTANT, INPUT = len(CODES), len(CODES) + 1
@@ -26,16 +27,16 @@ ARITY = np.array([operator.arity for operator in BY_CODE] + [0, 0])
 @kernel("i8(f8[:, ::1], i8)")
 def subtree_start(genes: Genes, root: int) -> int:
     """The index of the first node of the subtree that ends at `root`."""
-    start, owed = root, ARITY[int(genes[root, CODE])]
-    while owed:
+    start, n_missing = root, ARITY[int(genes[root, CODE])]
+    while n_missing:
         start -= 1
-        owed += ARITY[int(genes[start, CODE])] - 1
+        n_missing += ARITY[int(genes[start, CODE])] - 1
     return start
 
 
 @kernel("i8(f8[:, ::1])")
 def depth_of(tree: Genes) -> int:
-    """In edges."""
+    """The number of edges from the root to the deepest leaf."""
     depths, top = np.empty(len(tree), np.int64), 0
     for node in range(len(tree)):
         depth = 0
@@ -49,7 +50,7 @@ def depth_of(tree: Genes) -> int:
 
 @kernel("f8[:, ::1](f8[:, ::1], i8, f8[:, ::1], i8)")
 def splice(tree: Genes, cut: int, donor: Genes, root: int) -> Genes:
-    """`tree`, with the donor's subtree at `root` in the place of its own at `cut`."""
+    """A copy of `tree` whose subtree at `cut` is replaced by the donor's subtree at `root`."""
     branch = donor[subtree_start(donor, root) : root + 1]
     return np.concatenate((tree[: subtree_start(tree, cut)], branch, tree[cut + 1 :]))
 

@@ -12,7 +12,7 @@ import numba
 import platformdirs
 from llvmlite import binding
 from numba import extending
-from numba.core import event, sigutils
+from numba.core import event
 
 from symbed.errors import notes
 from symbed.formula import operators
@@ -22,8 +22,10 @@ from symbed.runtime.compiling import clock
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The flags that let sums vectorise but keep NaN and infinity meaningful.
-_FAST = {"reassoc", "contract", "nsz", "arcp"}
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _lock = threading.Lock()
+# Marks a function that kernels call, and that is written as LLVM instructions.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 def kernel_sources() -> list[Path]:
@@ -37,15 +39,15 @@ def _target() -> str:
     except RuntimeError:  # LLVM cannot list them on every system.
         features = ""
     host = binding.get_process_triple(), binding.get_host_cpu_name(), features
-    asked = [getattr(numba.config, name, None) for name in ("CPU_NAME", "CPU_FEATURES")]
-    return repr((numba.__version__, host, asked))
+    overrides = [getattr(numba.config, name, None) for name in ("CPU_NAME", "CPU_FEATURES")]
+    return repr((numba.__version__, host, overrides))
 
 
 def _cache_folder() -> Path:
-    """Named after all the kernels' source, as numba misses a change to a callee in another file.
+    """A folder whose name is a hash of all the kernels' source, and of the target.
 
-    And after the target: numba numbers its files without a lock, so two kinds of processor that
-    start together in one home folder could each load the other's code.
+    numba itself does not notice a change to a callee in another file. It also numbers its files
+    without a lock, so two kinds of processor that share a home folder could load each other's code.
     """
     sources = [path.read_bytes() for path in (*kernel_sources(), Path(operators.__file__))]
     digest = hashlib.sha256(b"".join([*sources, _target().encode()])).hexdigest()[:16]
@@ -75,7 +77,7 @@ class _Announcer(event.Listener):
 _announcer = _Announcer()
 
 
-def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
+def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
     """Compile a function now, for one signature. `exact` keeps the order of its arithmetic."""
 
     def build(function: F) -> F:
@@ -99,12 +101,6 @@ def kernel(signature: Any, *, exact: bool = False) -> Callable[[F], F]:
     return build
 
 
-def arguments(*kinds: Any) -> tuple[Any, ...]:
-    """A signature from records and the names of types."""
-    parse: Any = sigutils.normalize_signature
-    return tuple(parse(f"({kind},)")[0][0] if isinstance(kind, str) else kind for kind in kinds)
-
-
 def helper(*, exact: bool = False, inline: bool = False) -> Callable[[F], F]:
     """A function that only kernels call. It is compiled, and cached, as part of them."""
     return lambda function: _dispatcher(
@@ -113,14 +109,7 @@ def helper(*, exact: bool = False, inline: bool = False) -> Callable[[F], F]:
 
 
 def _dispatcher(function: Callable[..., Any], exact: bool, **options: Any) -> Any:
-    jit: Any = numba.njit
-    flags = False if exact else _FAST
-    return jit(nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options)(
-        function
+    flags = False if exact else _FAST_MATH
+    return numba.njit(
+        function, nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options
     )
-
-
-def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that kernels call, written as LLVM instructions."""
-    wrap: Any = extending.intrinsic
-    return cast(Callable[..., Any], wrap(function))

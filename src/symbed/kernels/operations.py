@@ -1,4 +1,7 @@
-"""The operator table's compiled twin: one loop over rows for each operator."""
+"""The compiled form of `formula.operators`: one loop over rows for each operator.
+
+Each loop is free of branches, so that it vectorises. `x != x` tests for NaN, which propagates.
+"""
 
 from typing import Any
 
@@ -100,7 +103,7 @@ def operate(code: int, operands: Any, out: Any, n: int) -> None:
 
 @helper(exact=True)
 def _library_call(code: int, a: float) -> float:
-    """These do not vectorise, so they share one loop."""
+    """The functions of the C library do not vectorise, so they share one loop."""
     if code == _SIN:
         return np.sin(a)
     if code == _COS:

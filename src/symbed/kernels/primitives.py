@@ -1,4 +1,4 @@
-"""Small pieces that several kernels share: raw pointers, `exp` and random numbers."""
+"""What several kernels share: raw pointers, `exp` and random numbers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +12,10 @@ from symbed.kernels.jit import helper, intrinsic
 Singles = NDArray[np.float32]
 # One byte that another thread sets to end a long call early.
 StopFlag = NDArray[np.uint8]
+
+# Adding 1.5 * 2^52 rounds a double to a whole number, which is left in its low bits. 1022 is the
+# bias of a double's exponent, less 1 so that 2^1024 does not overflow.
+_ROUNDER = 1.5 * 2.0**52 + 1022
 
 
 def _pointer_to(kind: Any) -> Callable[[int], Any]:
@@ -68,15 +72,17 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @helper(exact=True, inline=True)
 def _exp_as_fraction(x: float) -> tuple[float, float]:
-    """e^x to the last bit or two, without the library call that stops a loop from vectorising."""
+    """A numerator and a denominator whose ratio is e^x, to the last bit or two.
+
+    A library call would stop a loop from vectorising. So Cody and Waite's range reduction writes
+    x as `twos * log(2) + rest`, and e^rest is its Padé approximant of degree 6.
+    """
     bounded = -707.0 if x < -707.0 else (710.0 if x > 710.0 else x)
-    # Adding 1.5 * 2^52 rounds to a whole number, and leaves it in the low bits.
-    shifted = _multiply_add(bounded, 1.4426950408889634, 6755399441055744.0 + 1022)
-    twos = shifted - (6755399441055744.0 + 1022)
+    shifted = _multiply_add(bounded, 1.4426950408889634, _ROUNDER)
+    twos = shifted - _ROUNDER
     # log(2) in two parts, so that the first product is exact.
     rest = _multiply_add(twos, -0.6931471803691238, bounded)
     rest = _multiply_add(twos, -1.9082149292705877e-10, rest)
-    # The Padé approximant of degree 6.
     square = rest * rest
     even = _multiply_add(_multiply_add(square, 1 / 665280, 1 / 792), square, 5 / 44)
     even = _multiply_add(even, square, 1.0)
@@ -86,14 +92,15 @@ def _exp_as_fraction(x: float) -> tuple[float, float]:
 
 @helper(exact=True, inline=True)
 def exp(x: float) -> float:
-    above, below = _exp_as_fraction(x)
-    return above / below
+    numerator, denominator = _exp_as_fraction(x)
+    return numerator / denominator
 
 
 @helper(exact=True, inline=True)
 def sigmoid(x: float) -> float:
-    above, below = _exp_as_fraction(-x)
-    return 0.0 if x < -709.782712893384 else below / (above + below)
+    numerator, denominator = _exp_as_fraction(-x)
+    # Below this, e^-x overflows.
+    return 0.0 if x < -709.782712893384 else denominator / (numerator + denominator)
 
 
 @helper(exact=True)
@@ -111,8 +118,3 @@ def random_stream(seed: int) -> NDArray[np.uint64]:
     state = np.empty(1, np.uint64)
     state[0] = seed
     return state
-
-
-@helper()
-def below(state: NDArray[np.uint64], count: int) -> int:
-    return int(uniform(state) * count)

@@ -1,4 +1,4 @@
-"""Makes each kernel call its own copies of the helpers.
+"""Seals each kernel: it calls private copies of its helpers, which have internal linkage.
 
 numba optimises a helper once alone and again inside each kernel, and the two can round differently.
 Which one ran would depend on whether the kernel came from the cache, so a seed would give one model
@@ -33,7 +33,7 @@ class _SealingCompiler(_Compiler):
 
 
 def pipeline() -> Any:
-    """The compiler that seals, or numba's own if it lacks what sealing rests on."""
+    """The compiler that seals, or numba's own if this version lacks the private names."""
     can_seal = (
         all(hasattr(_Library, name) for name in ("_optimize_final_module", "enable_object_caching"))
         and list(inspect.signature(_Library).parameters) == ["codegen", "name"]

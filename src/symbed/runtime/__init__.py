@@ -1,5 +1,6 @@
-"""Where work runs, and what stops it.
+"""Where work runs, and what stops it. No result depends on which thread computed what.
 
-`run` holds a search's threads, clock and progress bar. `blas` keeps BLAS to one thread, and
-`cluster` sends work to Dask. No result depends on which thread computed what.
+`run` holds a search's threads, time limit and progress bar. It can hand work to `forks` or to a
+Dask `cluster`. `blas` and `arrays` shield a search from other libraries' global settings, and
+`compiling` counts the time that the limit leaves out.
 """

@@ -1,4 +1,4 @@
-"""Keeps scikit-learn's global `transform_output`, which is the user's, from our own calls of it."""
+"""Makes scikit-learn give us arrays, whatever the user has set as its `transform_output`."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast

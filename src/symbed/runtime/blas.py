@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 # The limit holds for the whole process, so the last search to end is the one that lifts it.
 _lock, _limit = threading.Lock(), ExitStack()
-_searches = 0
+_n_searches = 0
 
 
 @cache
@@ -20,15 +20,15 @@ def _controller() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    global _searches
+    global _n_searches
     with _lock:
-        if not _searches:
+        if not _n_searches:
             _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _searches += 1
+        _n_searches += 1
     try:
         yield
     finally:
         with _lock:
-            _searches -= 1
-            if not _searches:
+            _n_searches -= 1
+            if not _n_searches:
                 _limit.close()

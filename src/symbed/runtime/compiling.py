@@ -1,8 +1,8 @@
 """The time that has gone into compiling kernels, which `max_time` does not count."""
 
 
-class _Clock:
+class _Stopwatch:
     seconds = 0.0
 
 
-clock = _Clock()
+clock = _Stopwatch()

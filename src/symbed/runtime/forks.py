@@ -1,4 +1,4 @@
-"""Repeated searches in forked processes. The plain ones are mostly Python, so threads take turns.
+"""Repeated searches in forked processes. They are mostly Python, so threads would take turns.
 
 Only the command line allows it: a fork is not safe in a program whose other threads are unknown.
 """
@@ -12,7 +12,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -22,7 +21,7 @@ from symbed.errors import SymbedError, notes
 allowed = threading.Event()
 # A child inherits the work, so the table is never pickled.
 _work: list[Callable[[Any], Any]] = []
-# What the parent does once the children are at work, as it would only wait.
+# Tasks for the parent to do while the children work, as it would otherwise only wait.
 chores: list[Callable[[], object]] = []
 
 
@@ -30,15 +29,11 @@ def are_available() -> bool:
     return allowed.is_set() and sys.platform == "linux"
 
 
-def each(
-    function: Callable[[Any, Any], Any],
-    shared: Any,
-    items: Sequence[Any],
-    count: int,
-    is_stopped: Callable[[], bool],
+def as_completed(
+    work: Callable[[Any], Any], items: Sequence[Any], count: int, is_stopped: Callable[[], bool]
 ) -> Iterator[tuple[int, Any]]:
-    """As `Run.each`, in `count` processes. If one is killed, the rest is done in a single one."""
-    work, waiting = partial(function, shared), dict(enumerate(items))
+    """Each item's index and result, from `count` processes. If one is killed, one does the rest."""
+    waiting = dict(enumerate(items))
     try:
         yield from _drain(work, waiting, count, is_stopped)
     except BrokenProcessPool:
@@ -55,39 +50,39 @@ def each(
 def _drain(
     work: Callable[[Any], Any], waiting: dict[int, Any], count: int, is_stopped: Callable[[], bool]
 ) -> Iterator[tuple[int, Any]]:
-    """Each item leaves `waiting` once it is done."""
+    """Yield the results of one pool of processes. Each item leaves `waiting` once it is done."""
     _work[:] = [work]
     # A collection in a child would otherwise copy every page of the parent's objects.
     gc.freeze()
-    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _settle) as pool:
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _set_up_child) as pool:
         try:
-            futures = {pool.submit(_do, item): place for place, item in waiting.items()}
+            futures = {pool.submit(_work_on, item): index for index, item in waiting.items()}
             while chores:
                 chores.pop()()
             while futures and not is_stopped():
                 for future in wait(futures, 0.1, FIRST_COMPLETED).done:
-                    place, result = futures.pop(future), future.result()
-                    del waiting[place]
-                    yield place, result
+                    index, result = futures.pop(future), future.result()
+                    del waiting[index]
+                    yield index, result
         finally:
             for child in multiprocessing.active_children():
                 child.terminate()
             _work.clear()
 
 
-def _settle() -> None:
+def _set_up_child() -> None:
     """The parent handles Ctrl-C, and no child outlives it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # OpenMP's threads do not survive a fork.
     threadpool_limits(1)
 
-    def follow() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _do(item: Any) -> Any:
+def _work_on(item: Any) -> Any:
     return _work[0](item)

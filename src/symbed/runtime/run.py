@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ _thread = threading.local()
 
 
 class Run:
-    """The threads, clock and progress bar of one search. Use it in a `with` block.
+    """The threads, time limit and progress bar of one search. Use it in a `with` block.
 
     Stopping is cooperative: searches poll `stopped`, and long kernel calls poll `stop`.
     """
@@ -36,7 +37,7 @@ class Run:
         scheduler: str | None = None,
     ) -> None:
         self.stop = np.zeros(1, np.uint8)
-        self.interrupted = self._is_abrupt = False
+        self.interrupted = self._raises_at_once = False
         self.n_threads, self.seconds, self._verbose = n_threads, seconds, verbose
         self.scheduler = scheduler
         self._cluster: Cluster | None = None
@@ -70,7 +71,8 @@ class Run:
         self._cleanup.close()
 
     def _interrupt(self, *_: object) -> None:
-        if self.interrupted or self._is_abrupt:
+        """The first Ctrl-C stops the search with its best so far. The second aborts it."""
+        if self.interrupted or self._raises_at_once:
             raise KeyboardInterrupt
         self.interrupted = True
         self._halt()
@@ -78,13 +80,13 @@ class Run:
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Ctrl-C leaves this block at once. It is for work that does not poll `stopped`."""
-        self._is_abrupt = True
+        self._raises_at_once = True
         try:
             yield
         except KeyboardInterrupt:
             self.interrupted = True
         finally:
-            self._is_abrupt = False
+            self._raises_at_once = False
 
     @property
     def cluster_threads(self) -> int:
@@ -100,6 +102,7 @@ class Run:
         return bool(self.stop[0])
 
     def show(self, done: int, total: int, status: str) -> None:
+        """Update the progress bar."""
         if not self._verbose:
             return
         # Started late, so that a mistake in the input is the only thing printed.
@@ -136,23 +139,30 @@ class Run:
         is_small: bool = False,
         forked: bool = False,
     ) -> Iterator[tuple[int, R]]:
-        """Each item's place and `function(shared, item)`, as they finish, here or on the cluster.
+        """Yield each item's index and `function(shared, item)`, in the order that they finish.
 
-        After a stop nothing more is given, as work that was cut short is not the same work.
+        The work goes to the cluster if there is one, and else to `forked` processes or to threads.
+        Nothing is yielded after a stop, as work that was cut short would give another result.
         """
         if self._cluster:
-            yield from self._cluster.each(function, shared, items, is_small, lambda: self.stopped)
-            return
-        if forked and min(self.n_threads, len(items)) > 1:
-            count = min(self.n_threads, len(items))
-            yield from forks.each(function, shared, items, count, lambda: self.stopped)
-            return
+            return self._cluster.as_completed(
+                function, shared, items, is_small, lambda: self.stopped
+            )
+        n_processes = min(self.n_threads, len(items))
+        if forked and n_processes > 1:
+            return forks.as_completed(
+                partial(function, shared), items, n_processes, lambda: self.stopped
+            )
+        return self._in_threads(partial(function, shared), items)
 
+    def _in_threads(
+        self, function: Callable[[T], R], items: Sequence[T]
+    ) -> Iterator[tuple[int, R]]:
         def work(item: T) -> Any:
             _thread.run = self
-            return None if self.stopped else function(shared, item)
+            return None if self.stopped else function(item)
 
-        futures = {self._pool.submit(work, item): place for place, item in enumerate(items)}
+        futures = {self._pool.submit(work, item): index for index, item in enumerate(items)}
         while futures and not self.stopped:
             for future in wait(futures, 0.1, FIRST_COMPLETED).done:
                 if not self.stopped:

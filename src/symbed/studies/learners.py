@@ -16,9 +16,8 @@ from symbed.evolution.loop import Score, evolve
 from symbed.formula.operators import Floats
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import Genes
-from symbed.methods.zset.genome import paper_genome
+from symbed.methods.zset.genome import paper_genome, paper_settings
 from symbed.methods.zset.kernels.learners import MAX_CENTRES
-from symbed.methods.zset.settings import paper_settings
 from symbed.runtime.run import Run
 
 
@@ -39,7 +38,7 @@ class RBFNetwork:
 
 
 class Kriging:
-    """A Gaussian kernel with a nugget, both fitted by maximum likelihood."""
+    """Gaussian process regression. Its Gaussian kernel and nugget maximise the likelihood."""
 
     def fit(self, X: Floats, y: Floats) -> Self:
         self._unit = np.median(pdist(X)) or 1.0
@@ -56,7 +55,7 @@ class Kriging:
 class StandardGP:
     """One tree, with the Z set's settings, evolved for the least mean absolute error."""
 
-    def __init__(self, seed: int, n_generations: int = 100) -> None:
+    def __init__(self, seed: int, n_generations: int) -> None:
         self._seed, self._settings = seed, paper_settings(100, n_generations)
 
     def fit(self, X: Floats, y: Floats) -> Self:
@@ -66,9 +65,9 @@ class StandardGP:
             with np.errstate(all="ignore"):
                 return Score(float(np.abs(inputs.evaluate(genes)[0] - y).sum()) / len(y))
 
-        forest = paper_genome(lambda rng: rng.randrange(X.shape[1]), 300, output_probability=0)
+        genome = paper_genome(lambda rng: rng.randrange(X.shape[1]), 300, output_probability=0)
         with Run() as run:
-            (last,) = deque(evolve(forest, error, self._settings, self._seed, run), maxlen=1)
+            (last,) = deque(evolve(genome, error, self._settings, self._seed, run), maxlen=1)
         self._genes = last.best
         return self
 

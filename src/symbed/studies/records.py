@@ -22,7 +22,7 @@ class Job(Protocol):
     """Its `repr` holds everything that decides its result."""
 
     def seconds(self) -> float:
-        """Roughly, on one core."""
+        """A rough estimate of its time on one core."""
 
     def compile(self) -> None:
         """Import what it needs, so that the workers find those kernels in the cache."""
@@ -30,12 +30,12 @@ class Job(Protocol):
     def run(self, shared: Any) -> list[Record]: ...
 
 
-def digest(*parts: object) -> str:
+def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
 def seed_from(*parts: object) -> int:
-    return int(digest(*parts), 16) % 2**31
+    return int(_digest(*parts), 16) % 2**31
 
 
 def published(name: str) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def carry_out(
     jobs: Sequence[Job], shared: Any, folder: Path, n_jobs: int, scheduler: str | None
 ) -> pd.DataFrame:
     """The records of all `jobs`, in their order. Those already in `folder` are not run again."""
-    paths = {job: folder / f"{digest(__version__, job)}.json" for job in jobs}
+    paths = {job: folder / f"{_digest(__version__, job)}.json" for job in jobs}
     done = {job: records for job in jobs if (records := _read(paths[job]))}
     # The longest go first, so that all cores finish together.
     waiting = sorted((job for job in jobs if job not in done), key=lambda job: -job.seconds())
@@ -54,18 +54,17 @@ def carry_out(
         cores = run.cluster_threads or joblib.effective_n_jobs(n_jobs)
         _announce(waiting, len(done), cores)
         folder.mkdir(parents=True, exist_ok=True)
-        for job in [] if scheduler else waiting:
-            job.compile()
+        if scheduler:
+            results = run.each(_run_job, shared, waiting)
+        else:
+            for job in waiting:
+                job.compile()
+            results = _in_processes(shared, waiting, cores, run)
         run.show(len(done), len(jobs), "Runs")
-        results = (
-            run.each(_work, shared, waiting)
-            if scheduler
-            else _in_processes(shared, waiting, cores, run)
-        )
-        for place, records in results:
-            with replacing(paths[waiting[place]]) as draft:
+        for index, records in results:
+            with replacing(paths[waiting[index]]) as draft:
                 draft.write_text(json.dumps(records))
-            done[waiting[place]] = records
+            done[waiting[index]] = records
             run.show(len(done), len(jobs), "Runs")
     if run.interrupted:
         notes.info("Interrupted. Repeat the command to go on from here.")
@@ -92,19 +91,21 @@ def _announce(waiting: Sequence[Job], n_done: int, cores: int) -> None:
     )
 
 
-def _work(shared: Any, job: Job) -> list[Record]:
+def _run_job(shared: Any, job: Job) -> list[Record]:
     with hushed(), one_blas_thread():
         return job.run(shared)
 
 
-def _placed(place: int, shared: Any, job: Job) -> tuple[int, list[Record]]:
-    return place, _work(shared, job)
+def _run_with_index(index: int, shared: Any, job: Job) -> tuple[int, list[Record]]:
+    return index, _run_job(shared, job)
 
 
 def _in_processes(
     shared: Any, jobs: Sequence[Job], cores: int, run: Run
 ) -> Iterator[tuple[int, list[Record]]]:
-    """Not threads: random forests and the breeding of trees hold Python's lock."""
+    """Threads would not help, as random forests and the breeding of trees hold the GIL."""
     with run.interruptible():
         parallel = joblib.Parallel(cores, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(_placed)(n, shared, job) for n, job in enumerate(jobs))
+        yield from parallel(
+            joblib.delayed(_run_with_index)(n, shared, job) for n, job in enumerate(jobs)
+        )

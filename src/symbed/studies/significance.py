@@ -7,6 +7,7 @@ from scipy import stats
 
 from symbed.formula.operators import Floats
 
+# The conventional significance level.
 LEVEL = 0.05
 
 
@@ -16,6 +17,7 @@ def wilcoxon(first: Floats, second: Floats) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
+    """The p-values, adjusted for multiple comparisons by Holm's step-down procedure."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(stepped, 1)[np.argsort(order)]
@@ -30,10 +32,15 @@ class Ranking(NamedTuple):
 
 
 def friedman(losses: Floats, control: int | None = None) -> Ranking:
-    """`losses` has three methods or more. The control is the best ranked, unless given."""
-    (n, k), ranks = losses.shape, stats.rankdata(losses, axis=1).mean(axis=0)
+    """Friedman's rank test of three methods or more, and each against a control (Demšar, 2006).
+
+    The control is the best ranked, unless it is given.
+    """
+    n_runs, n_methods = losses.shape
+    ranks = stats.rankdata(losses, axis=1).mean(axis=0)
     control = int(ranks.argmin()) if control is None else control
     all_tied = (losses == losses[:, :1]).all()
     overall = 1.0 if all_tied else float(stats.friedmanchisquare(*losses.T).pvalue)
-    gaps = np.abs(np.delete(ranks, control) - ranks[control]) / np.sqrt(k * (k + 1) / (6 * n))
-    return Ranking(ranks, overall, np.insert(holm(2 * stats.norm.sf(gaps)), control, np.nan))
+    standard_error = np.sqrt(n_methods * (n_methods + 1) / (6 * n_runs))
+    z = np.abs(np.delete(ranks, control) - ranks[control]) / standard_error
+    return Ranking(ranks, overall, np.insert(holm(2 * stats.norm.sf(z)), control, np.nan))

@@ -16,12 +16,13 @@ from symbed.estimators.embedding import FormulaEmbedding
 from symbed.estimators.gpeae import GPEAE
 from symbed.estimators.gpmal import GPMaL
 from symbed.formula.operators import Floats
+from symbed.methods.gpeae.trained import layers_of, train_network
 from symbed.runtime.arrays import with_arrays
-from symbed.studies.autoencoder import autoencode, encoder_connections
 from symbed.studies.records import Record, seed_from
 from symbed.studies.thesis_tables import Labelled
 
 METHODS = ("gpeae", "gpeae-solved", "gpmal", "cae", "cae-standardised", "pca", "formulas")
+# The thesis's protocol, and its decoders' hidden layers by their number.
 DIMS, RUNS, GENERATIONS = (1, 2, 3, 5, 10), 10, 1000
 HIDDEN = {1: (128,), 2: (64, 128), 3: (32, 64, 128)}
 _EVOLVED = ("gpeae", "gpeae-solved", "gpmal")
@@ -31,7 +32,7 @@ _SPEED = 3.5e10
 
 
 def accuracy(embedding: Floats, classes: Any, seed: int) -> float:
-    """Section 4.4.1: ten folds of a random forest of 100 trees."""
+    """The thesis's section 4.4.1: ten-fold cross-validation of a random forest of 100 trees."""
     folds = StratifiedKFold(10, shuffle=True, random_state=seed)
     # The forest works in float32.
     points = np.clip(embedding, -1e30, 1e30)
@@ -39,9 +40,27 @@ def accuracy(embedding: Floats, classes: Any, seed: int) -> float:
     return float(cross_val_score(forest, points, classes, cv=folds).mean())
 
 
+def autoencode(scaled: Floats, hidden: Sequence[int], dims: int, seed: int) -> Floats:
+    """The thesis's conventional autoencoder: GPE-AE's decoder, with its mirror image as encoder.
+
+    This returns the bottleneck's values, which pass through a ReLU as every hidden layer's do.
+    """
+    widths = [*reversed(hidden), dims, *hidden]
+    _, network = train_network(scaled, scaled, widths, seed, np.zeros(1, np.uint8))
+    values = scaled
+    for layer in layers_of(*network)[: len(hidden) + 1]:
+        values = np.maximum(values @ layer[:, :-1].T + layer[:, -1], 0)
+    return values
+
+
+def encoder_connections(n_columns: int, hidden: Sequence[int], dims: int) -> int:
+    """The thesis's equation 4.1."""
+    return sum(a * b for a, b in pairwise([n_columns, *reversed(hidden), dims]))
+
+
 @dataclass(frozen=True)
 class Job:
-    """`layers` and `generations` are 0 where the method has no use for them."""
+    """One run of one method. `layers` and `generations` are 0 where it has no use for them."""
 
     table: str
     fingerprint: str
@@ -55,16 +74,17 @@ class Job:
     seed: int
 
     def seconds(self) -> float:
-        (n, k), individuals = self.shape, 90 * (self.generations + 1)
-        widths = [self.dims, *HIDDEN.get(self.layers, ()), k]
-        decoder = 300 * n * sum((a + 1) * b for a, b in pairwise(widths)) / _SPEED
+        # A generation has 90 new individuals. A decoder makes 3 products in each of 100 epochs.
+        (n_rows, n_columns), individuals = self.shape, 90 * (self.generations + 1)
+        widths = [self.dims, *HIDDEN.get(self.layers, ()), n_columns]
+        decoder = 300 * n_rows * sum((a + 1) * b for a, b in pairwise(widths)) / _SPEED
         searching = {
             "gpeae": individuals * (decoder if self.device == "cpu" else decoder / 20),
-            "gpeae-solved": individuals * self.dims * (1e-5 + 1e-8 * min(n, 1000)),
-            "gpmal": individuals * n * 2e-6,
+            "gpeae-solved": individuals * self.dims * (1e-5 + 1e-8 * min(n_rows, 1000)),
+            "gpmal": individuals * n_rows * 2e-6,
             "formulas": 4 + self.dims,
         }
-        return 1.5 + n / 800 + searching.get(self.method, 2 * decoder)
+        return 1.5 + n_rows / 800 + searching.get(self.method, 2 * decoder)
 
     def compile(self) -> None:
         if model := self._estimator():
@@ -85,6 +105,7 @@ class Job:
         return [record]
 
     def _embed(self, inputs: Any) -> tuple[Floats, int, list[str]]:
+        """The embedding, its encoder's number of connections, and any formulas."""
         values, dims, model = inputs.to_numpy(), self.dims, self._estimator()
         if model is not None:
             model.set_params(n_components=dims, random_state=self.seed, n_jobs=1).fit(inputs)
@@ -128,9 +149,9 @@ def jobs_for(
             raise SymbedError(f"{name} is too small for {max(dims)} dimensions and ten folds.")
         for size, method, number in product(dims, methods, range(1, runs + 1)):
             effort = generations if method in _EVOLVED else 0
-            where, own = device if method == "gpeae" else "cpu", seed_from(seed, name, size, number)
-            jobs += [
-                Job(name, fingerprint, shape, size, method, depth, effort, where, number, own)
-                for depth in (layers if method in _NEURAL else [0])
-            ]
+            where = device if method == "gpeae" else "cpu"
+            # All methods share a run's seed, so that their folds are paired.
+            run = number, seed_from(seed, name, size, number)
+            for depth in layers if method in _NEURAL else [0]:
+                jobs.append(Job(name, fingerprint, shape, size, method, depth, effort, where, *run))
     return jobs

@@ -18,6 +18,7 @@ OPENML_NAMES = {
     "segmentation": "segment",
     "wine": "wine",
 }
+# The thesis counts these among clean1's features.
 _IDENTIFIERS = ["molecule_name", "conformation_name"]
 
 

@@ -32,13 +32,13 @@ def tables_of(records: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _ranks(records: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Table 5: standard GP on each kind of input, with Holm's test against the best ranked."""
-    for problem, own in records[records["learner"] == "sgp"].groupby(_PROBLEM):
-        runs = own.pivot(index="run", columns="method", values="error")
+    for problem, group in records[records["learner"] == "sgp"].groupby(_PROBLEM):
+        runs = group.pivot(index="run", columns="method", values="error")
         if runs.shape[1] == len(INPUTS):
             ranks, p, adjusted = friedman(runs[list(INPUTS)].to_numpy())
-            for method, rank, own_p in zip(INPUTS, ranks, adjusted, strict=True):
+            for method, rank, holm_p in zip(INPUTS, ranks, adjusted, strict=True):
                 key = dict(zip(_KEY, (*problem, method, "sgp"), strict=True))
-                yield key | {"rank": rank, "friedman_p": p, "holm_p": own_p}
+                yield key | {"rank": rank, "friedman_p": p, "holm_p": holm_p}
 
 
 def surfaces_of(records: pd.DataFrame) -> Figure:
@@ -46,15 +46,11 @@ def surfaces_of(records: pd.DataFrame) -> Figure:
     shape = records["learner"].nunique(), records["method"].nunique()
     figure = Figure(figsize=(3.2 * shape[1], 2.8 * shape[0]), layout="constrained")
     axes = figure.subplots(*shape, squeeze=False, subplot_kw={"projection": "3d"})
+    x, y = np.meshgrid(GRID, GRID, indexing="ij")
+    # The true surface goes from 0 to 50.
     for run, ax in zip(records.to_dict("records"), axes.T.flat, strict=True):
-        heights = np.reshape(run["surface"], (len(GRID), len(GRID)))
-        ax.plot_surface(
-            *np.meshgrid(GRID, GRID, indexing="ij"),
-            heights.clip(-10, 60),
-            cmap="viridis",
-            vmin=0,
-            vmax=50,
-        )
+        heights = np.reshape(run["surface"], x.shape).clip(-10, 60)
+        ax.plot_surface(x, y, heights, cmap="viridis", vmin=0, vmax=50)
         ax.set_zlim(-10, 60)
         ax.tick_params(labelsize=7)
         ax.set_title(f"{run['learner']} on {run['method']}: error {run['error']:.3g}", size=9)

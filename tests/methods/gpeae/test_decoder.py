@@ -1,13 +1,11 @@
-"""Each compiled kernel against a naive twin."""
+"""The compiled trainer, against backpropagation in NumPy and against scikit-learn."""
 
 import numba
 import numpy as np
 import pytest
 from sklearn.neural_network import MLPRegressor
 
-from symbed.kernels.primitives import address_of
-from symbed.methods.gpeae.kernels.decoder import _step, _workspace, initial_weights, train
-from symbed.methods.gpeae.kernels.errors import subtract_targets
+from symbed.methods.gpeae.kernels.decoder import _backpropagate, _workspace, initial_weights, train
 from symbed.methods.gpeae.trained import layers_of
 
 ARCHITECTURES = [(128,), (64, 128), (32, 64, 128)]
@@ -18,24 +16,8 @@ NO_STOP = np.zeros(1, np.uint8)
 def gradient_of(weights, widths, inputs, targets):
     """What `train` computes for one batch."""
     gradient, workspace = np.empty(len(weights), np.float32), _workspace(widths, len(inputs))
-    _step(weights, widths, inputs, targets, np.arange(len(inputs)), workspace, gradient)
+    _backpropagate(weights, widths, inputs, targets, np.arange(len(inputs)), workspace, gradient)
     return gradient
-
-
-@numba.njit
-def subtract(outputs, targets, rows):
-    subtract_targets(address_of(outputs), outputs.shape[1], targets, rows)
-
-
-@pytest.mark.parametrize("batch", [3, 32, 45])
-@pytest.mark.parametrize("n_units", [1, 4, 11])
-def test_the_targets_of_shuffled_rows_are_subtracted(batch, n_units):
-    rng = np.random.default_rng(0)
-    outputs, targets = rng.random((n_units, 48), "f4"), rng.random((60, n_units), "f4")
-    rows = rng.permutation(60)[:batch]
-    expected = np.pad(outputs[:, :batch] - targets[rows].T, [(0, 0), (0, 48 - batch)])
-    subtract(outputs, targets, rows)
-    np.testing.assert_array_equal(outputs, expected)
 
 
 def naive_gradient(layers, inputs, targets):
@@ -43,11 +25,11 @@ def naive_gradient(layers, inputs, targets):
     for depth, layer in enumerate(layers):
         total = units[-1] @ layer[:, :-1].T + layer[:, -1]
         units.append(total if depth == len(layers) - 1 else np.maximum(total, 0))
-    delta, slopes = units.pop() - targets, []
+    delta, gradients = units.pop() - targets, []
     for layer, below in zip(layers[::-1], units[::-1], strict=True):
-        slopes.insert(0, np.column_stack([delta.T @ below, delta.sum(axis=0)]).ravel())
+        gradients.insert(0, np.column_stack([delta.T @ below, delta.sum(axis=0)]).ravel())
         delta = (delta @ layer[:, :-1]) * (below > 0)
-    return np.concatenate(slopes)
+    return np.concatenate(gradients)
 
 
 @pytest.mark.parametrize("hidden", [*ARCHITECTURES, (5, 1), ()])

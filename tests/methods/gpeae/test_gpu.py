@@ -11,11 +11,12 @@ from quick import fitted
 from sklearn.preprocessing import minmax_scale
 
 import symbed
+from symbed.evolution.loop import Batched
 from symbed.kernels.genes import INPUT
 from symbed.methods.gpeae.gpu import AcceleratedReconstruction
 from symbed.methods.gpeae.trained import NeuralReconstruction
 
-GO = np.zeros(1, np.uint8)
+NO_STOP = np.zeros(1, np.uint8)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -34,21 +35,21 @@ def encoders(count):
 @pytest.mark.parametrize("hidden", [(128,), (64, 128), (32, 64, 128)])
 def test_it_trains_as_the_compiled_trainer_does(device, wine, hidden):
     scaled, population = minmax_scale(wine), encoders(3)
-    scores = AcceleratedReconstruction(scaled, hidden, GO, device, (3, 2)).many(population)
-    expected = map(NeuralReconstruction(scaled, hidden, GO), population)
+    scores = AcceleratedReconstruction(scaled, hidden, NO_STOP, device, (3, 2)).many(population)
+    expected = map(NeuralReconstruction(scaled, hidden, NO_STOP), population)
     np.testing.assert_allclose([s.loss for s in scores], [s.loss for s in expected], rtol=0.005)
 
 
 def test_it_does_as_well_with_shuffled_batches(device, wine):
     scaled, population = np.tile(minmax_scale(wine), (3, 1)), encoders(4)
-    scores = AcceleratedReconstruction(scaled, [32], GO, device, (4, 2)).many(population)
-    expected = map(NeuralReconstruction(scaled, [32], GO), population)
+    scores = AcceleratedReconstruction(scaled, [32], NO_STOP, device, (4, 2)).many(population)
+    expected = map(NeuralReconstruction(scaled, [32], NO_STOP), population)
     np.testing.assert_allclose([s.loss for s in scores], [s.loss for s in expected], rtol=0.03)
 
 
 def test_a_score_depends_on_its_own_encoder_alone_even_in_parts(device, wine):
     scaled, population = np.tile(minmax_scale(wine), (2, 1)), encoders(5)
-    fitness = AcceleratedReconstruction(scaled, [16], GO, device, (2, 2))
+    fitness = AcceleratedReconstruction(scaled, [16], NO_STOP, device, (2, 2))
     together = [score.loss for score in fitness.many(population)]
     assert together == [score.loss for score in fitness.many(population[::-1])][::-1]
     # In another place of the batch, PyTorch 2.5 on a CPU rounds the last bit differently.
@@ -61,18 +62,19 @@ def test_a_decoder_that_overflows_spoils_no_other(device, wine):
     rng, targets = np.random.default_rng(0), minmax_scale(wine).astype(np.float32)
     trainer = BatchedTrainer(targets, np.array([2, 8, 13]), (20, 200, 0.001), device, 2)
     inputs, weights = rng.random((2, 178, 2), np.float32), rng.random((2, 141), np.float32)
-    before = trainer.train(inputs, weights, GO)[0]
+    before = trainer.train(inputs, weights, NO_STOP)[0]
     inputs[0] *= np.float32(1e38)
-    spoilt = trainer.train(inputs, weights, GO)[0]
+    spoilt = trainer.train(inputs, weights, NO_STOP)[0]
     assert not np.isfinite(spoilt[0]) and spoilt[1] == before[1]
-    assert trainer.train(inputs[1:], weights[1:], GO)[0][0] == before[1]
+    assert trainer.train(inputs[1:], weights[1:], NO_STOP)[0][0] == before[1]
 
 
 def test_a_model_from_this_path_loads_without_pytorch(device, wine, monkeypatch, tmp_path):
     def fitness(scaled, options, run):
-        return AcceleratedReconstruction(scaled, options.hidden, run.stop, device, (8, 2))
+        gpu = AcceleratedReconstruction(scaled, options.hidden, run.stop, device, (8, 2))
+        return Batched(gpu, gpu.many)
 
-    monkeypatch.setattr("symbed.methods.gpeae.fit._trained", fitness)
+    monkeypatch.setattr("symbed.methods.gpeae.fit._network_objective", fitness)
     (model := fitted("GPEAE", wine, device="cuda")).save(tmp_path / "model.json")
     monkeypatch.setitem(sys.modules, "torch", None)
     features, loaded = model.transform(wine), symbed.load(tmp_path / "model.json")
@@ -81,7 +83,7 @@ def test_a_model_from_this_path_loads_without_pytorch(device, wine, monkeypatch,
 
 def test_threads_take_turns_on_the_card(wine, monkeypatch):
     package("torch")
-    users, crowds = [], []
+    users, n_users = [], []
 
     class Trainer:
         capacity = 1
@@ -89,7 +91,7 @@ def test_threads_take_turns_on_the_card(wine, monkeypatch):
         def train(self, *_):
             users.append(None)
             time.sleep(0.01)
-            crowds.append(len(users))
+            n_users.append(len(users))
             users.pop()
             return [0.0], [None]
 
@@ -99,17 +101,19 @@ def test_threads_take_turns_on_the_card(wine, monkeypatch):
         __del__ = train
 
     def fold(_):
-        AcceleratedReconstruction(minmax_scale(wine), [4], GO, "cuda", (1, 2)).many(encoders(2))
+        AcceleratedReconstruction(minmax_scale(wine), [4], NO_STOP, "cuda", (1, 2)).many(
+            encoders(2)
+        )
 
     monkeypatch.setattr("symbed.methods.gpeae.kernels.batched.BatchedTrainer", Trainer)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(fold, range(3)))
-    assert crowds == [1] * 12
+    assert n_users == [1] * 12
 
 
 def test_folds_in_threads_score_as_they_do_alone(device, wine):
     def fold(n):
-        fitness = AcceleratedReconstruction(minmax_scale(wine[n::9]), [4], GO, device, (2, 2))
+        fitness = AcceleratedReconstruction(minmax_scale(wine[n::9]), [4], NO_STOP, device, (2, 2))
         return [score.loss for score in fitness.many(encoders(2))]
 
     with ThreadPoolExecutor(3) as pool:

@@ -14,7 +14,8 @@ from sklearn.preprocessing import minmax_scale, scale
 import symbed
 from symbed import GPEAE
 from symbed.evolution.thesis import thesis_genome
-from symbed.methods.gpeae import settings, solved
+from symbed.methods.gpeae import solved
+from symbed.methods.gpeae.fit import _FITNESS_ROWS
 from symbed.methods.gpeae.kernels.prior import divergence
 from symbed.model.file import encode
 
@@ -28,7 +29,7 @@ def model():
 def test_the_kernel_equals_a_ridge_regression(wine, n_axes, n_rows):
     rows = wine[:n_rows]
     fitness = solved.SolvedReconstruction(minmax_scale(rows), scale(rows), n_axes, 0.0)
-    responses = solved.denoised_components(scale(rows), settings.COMPONENTS + n_axes)
+    responses = solved.denoised_components(scale(rows), solved._EXTRA_COMPONENTS + n_axes)
     genome, n_checked = thesis_genome(13, n_axes), 0
     for slot in range(30):
         genes = genome.genes(genome.create(Random(slot), slot))
@@ -37,10 +38,12 @@ def test_the_kernel_equals_a_ridge_regression(wine, n_axes, n_rows):
             continue
         linear = np.column_stack([scale(embedding), np.ones(n_rows)])
         design = np.column_stack([np.maximum(linear @ fitness._hidden.T, 0), linear])
-        ridge = settings.RIDGE * np.eye(design.shape[1])
+        ridge = solved._RIDGE * np.eye(design.shape[1])
         weights = np.linalg.solve(design.T @ design + ridge, design.T @ responses)
-        left = np.sum((responses - design @ weights) ** 2) + settings.RIDGE * np.sum(weights**2)
-        assert fitness(genes).loss == pytest.approx(np.sqrt(left / np.sum(responses**2)), abs=1e-4)
+        residuals = responses - design @ weights
+        penalised = np.sum(residuals**2) + solved._RIDGE * np.sum(weights**2)
+        expected = np.sqrt(penalised / np.sum(responses**2))
+        assert fitness(genes).loss == pytest.approx(expected, abs=1e-4)
         n_checked += 1
     assert n_checked > 10
 
@@ -52,8 +55,8 @@ def test_the_divergence_has_its_known_values():
     moved = 2 * normal + 1
     assert divergence(moved, False) == pytest.approx(2 * (2 - np.log(2)), abs=0.02)
     assert divergence(moved, True) == pytest.approx(0, abs=1e-3)
-    tied = np.array([normal[0], 0.8 * normal[0] + 0.6 * normal[1]])
-    assert divergence(tied, True) == pytest.approx(-np.log(0.6), abs=0.01)
+    correlated = np.array([normal[0], 0.8 * normal[0] + 0.6 * normal[1]])
+    assert divergence(correlated, True) == pytest.approx(-np.log(0.6), abs=0.01)
     skewed = rng.gamma(9, size=(1, 1000))
     expected = skew(skewed[0]) ** 2 / 12 + kurtosis(skewed[0]) ** 2 / 48
     assert divergence(skewed, True) == pytest.approx(expected, abs=1e-6)
@@ -61,15 +64,16 @@ def test_the_divergence_has_its_known_values():
 
 def test_the_axes_are_standardised_and_keep_the_classes_apart(model):
     X, y = load_wine(return_X_y=True)
+    assert len(model.front_) > 4
     for size in model.front_["n_nodes"]:
         points = model.choose(total_nodes=size).transform(X)
         np.testing.assert_allclose(points.mean(axis=0), 0, atol=0.01)
         np.testing.assert_allclose(points.std(axis=0), 1, atol=0.05)
-    for each in (model, model.choose(total_nodes=60)):
-        points = each.transform(X)
+    for chosen in (model, model.choose(total_nodes=60)):
+        points = chosen.transform(X)
         assert cross_val_score(KNeighborsClassifier(), points, y).mean() > 0.88
         # Two principal components leave 0.446.
-        assert np.mean(((each.inverse_transform(points) - X) / X.std(axis=0)) ** 2) < 0.446
+        assert np.mean(((chosen.inverse_transform(points) - X) / X.std(axis=0)) ** 2) < 0.446
 
 
 def test_the_front_rises_from_a_column_for_each_axis(model):
@@ -137,7 +141,7 @@ def test_the_fitness_sees_a_bounded_sample_of_a_large_table(monkeypatch):
     )
     table = np.sort(np.random.default_rng(0).normal(size=(60_000, 3)), axis=0)
     points = quick("GPEAE", decoder="solved").fit_transform(table)
-    assert seen == [settings.FITNESS_ROWS]
+    assert seen == [_FITNESS_ROWS]
     np.testing.assert_allclose(points.mean(axis=0), 0, atol=0.06)
 
 

@@ -45,6 +45,7 @@ def test_random_encoders_keep_their_values(wine, monkeypatch, tolerance):
         assert parse_tree(to_text(tree)) == tree
         if expected.std() > 1e-6:
             errors.append(np.sqrt(np.mean((read(tree) - scale(expected)) ** 2)))
+    assert len(errors) > 150
     # A condition on a sum can put a row on the other side.
     assert np.quantile(errors, 0.9) < max(1e-6, 6 * tolerance)
 

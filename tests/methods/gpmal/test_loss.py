@@ -1,11 +1,11 @@
-"""Each compiled kernel against a naive twin."""
+"""GP-MaL's loss, against its definition in NumPy."""
 
 import numpy as np
 import pytest
 from scipy.stats import norm
 
 from symbed.kernels.genes import INPUT
-from symbed.methods.gpmal.loss import NeighbourRanking, sampled_ranks
+from symbed.methods.gpmal.fit import NeighbourRanking, sampled_ranks
 
 
 def columns_as_genes(*indices):
@@ -17,13 +17,13 @@ def test_neighbours_are_sampled_ever_more_thinly():
 
 
 def test_neighbour_ranking_equals_a_naive_twin():
-    table, total = np.random.default_rng(0).random((300, 4)), []
+    table, agreements = np.random.default_rng(0).random((300, 4)), []
     for row in range(300):
         order = np.argsort(np.linalg.norm(table - table[row], axis=1))[1:][sampled_ranks(299)]
         ranks = np.linalg.norm(table[order, :2] - table[row, :2], axis=1).argsort().argsort()
-        total.append(2 * norm.sf(np.abs(ranks - np.arange(len(order))), scale=20))
+        agreements.append(2 * norm.sf(np.abs(ranks - np.arange(len(order))), scale=20))
     objective = NeighbourRanking(table, seed=0)
-    assert objective(columns_as_genes(0, 1)).loss == pytest.approx(1 - np.mean(total))
+    assert objective(columns_as_genes(0, 1)).loss == pytest.approx(1 - np.mean(agreements))
     assert objective(columns_as_genes(0, 1, 2, 3)).loss == pytest.approx(0)
 
 

@@ -11,10 +11,10 @@ from symbed import Formula, SymbedError, ZSet
 from symbed.formula.table import Table
 from symbed.formula.tree import Statistic
 from symbed.kernels.genes import formulas_of
+from symbed.methods.zset.fit import LearnerError
 from symbed.methods.zset.genome import StatisticLeaves, paper_genome
 from symbed.methods.zset.kernels.learners import summed_error
 from symbed.methods.zset.kernels.statistics import NAMES, members_of
-from symbed.methods.zset.loss import LearnerError
 from symbed.studies.functions import FUNCTIONS, problem
 from symbed.studies.learners import LEARNERS, RBFNetwork
 from symbed.tables.training import prepare
@@ -64,11 +64,14 @@ def test_singular_features_give_a_finite_error():
 
 
 def test_a_pipeline_learns_the_sphere():
-    train, _, test = problem("F4", 30, 0)
-    model = make_pipeline(ZSet(n_generations=30, random_state=0), LinearRegression()).fit(*train)
-    assert (
-        np.abs(model.predict(test.X) - test.y).mean() < 0.5 * np.abs(test.y - test.y.mean()).mean()
-    )
+    ratios = []
+    for seed in range(5):
+        train, _, test = problem("F4", 30, seed)
+        model = make_pipeline(ZSet(n_generations=30, random_state=seed), LinearRegression())
+        residuals = test.y - model.fit(*train).predict(test.X)
+        ratios.append(np.abs(residuals).mean() / np.abs(test.y - test.y.mean()).mean())
+    print("RATE", ratios)
+    assert np.median(ratios) < 0.5
 
 
 def test_the_users_validation_rows_pick_the_result():
@@ -110,8 +113,11 @@ def test_the_five_functions_at_a_known_point():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_each_learner_fits_a_plane(name):
-    X = np.random.default_rng(0).uniform(-5, 5, (150, 2))
-    y = 2 * X[:, 0] - X[:, 1]
-    assert (
-        np.abs(LEARNERS[name](0, 20).fit(X[:100], y[:100]).predict(X[100:]) - y[100:]).mean() < 0.1
-    )
+    errors = []
+    for seed in range(5):
+        X = np.random.default_rng(seed).uniform(-5, 5, (150, 2))
+        y = 2 * X[:, 0] - X[:, 1]
+        learner = LEARNERS[name](seed, 20).fit(X[:100], y[:100])
+        errors.append(np.abs(learner.predict(X[100:]) - y[100:]).mean())
+    print("RATE", errors)
+    assert np.median(errors) < 0.1

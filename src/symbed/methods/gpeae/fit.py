@@ -3,6 +3,7 @@
 The loss also holds `prior_weight` times the embedding's divergence from a standard normal.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,22 +12,33 @@ import numpy as np
 
 from symbed.errors import SymbedError, notes
 from symbed.evolution.checkpoint import Checkpointing
-from symbed.evolution.loop import Objective, OnCluster
+from symbed.evolution.loop import WORST, Batched, Objective, Score
 from symbed.evolution.thesis import FUNCTIONS, Scaling, evolve_encoder
 from symbed.formula.operators import Floats
+from symbed.kernels.genes import Genes
 from symbed.maps.decoding import DecoderFitter
-from symbed.methods.gpeae import settings
 from symbed.methods.gpeae.front import Scorer, pareto_front, pruned_models
 from symbed.methods.gpeae.gpu import AcceleratedReconstruction, require_cuda
-from symbed.methods.gpeae.solved import InBatches, SolvedReconstruction
-from symbed.methods.gpeae.trained import NeuralReconstruction, final_decoder, layers_of
-from symbed.methods.gpeae.waiting import announce_wait
+from symbed.methods.gpeae.solved import SolvedReconstruction
+from symbed.methods.gpeae.trained import (
+    NeuralReconstruction,
+    announce_wait,
+    final_decoder,
+    layers_of,
+)
 from symbed.methods.gpeae.writing import Writer
 from symbed.model.decoder import Decoder
 from symbed.model.model import History, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
 
+# The rows that the solved decoder sees. Twice as many give no better encoders.
+_FITNESS_ROWS = 1000
+# Formulas are standardised, and saved decoders are fitted, on this many rows. A mean then has a
+# standard error of 0.014 standard deviations.
+_DECODER_ROWS = 5000
+# The default model is the smallest whose R² is within this of the best: half a percentage point.
+_SCORE_SLACK = 0.005
 # A quotient can have a pole between the rows that the fitness saw, and adds no accuracy.
 _WITHOUT_DIVISION = tuple(name for name in FUNCTIONS if name != "div")
 
@@ -52,9 +64,9 @@ def fit(
     """The Pareto front of size against error, which ends with the chosen model, and the history."""
     # 1. Scale the columns, and set up the solved decoder. It judges the pruning in any case.
     scaling, n_axes = Scaling(training), options.n_components
-    rows = np.random.default_rng(seed).permutation(len(training.values))[: settings.DECODER_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(training.values))[:_DECODER_ROWS]
     read, decoders = training.reader(rows), DecoderFitter(training.values[rows], n_axes)
-    sample = slice(settings.FITNESS_ROWS)
+    sample = slice(_FITNESS_ROWS)
     standard = decoders.standard[sample] * training.emphasis
     solved = SolvedReconstruction(
         scaling.values[rows[sample]], standard, n_axes, options.prior_weight
@@ -71,15 +83,14 @@ def fit(
         crossover=options.crossover,
         checkpointing=checkpointing,
     )
-    fitness: Objective
     if options.is_solved:
-        fitness = OnCluster(solved, solved, run) if run.scheduler else InBatches(solved, run)
-        encoder = evolve(scaling, fitness, functions=_WITHOUT_DIVISION)
+        many = partial(_on_cluster, solved, run) if run.scheduler else partial(solved.many, run)
+        encoder = evolve(scaling, Batched(solved, many), functions=_WITHOUT_DIVISION)
     else:
         widths = [n_axes, *options.hidden]
         announce = partial(announce_wait, scaling.values, widths, options.population_size, run)
-        fitness = _trained(scaling.values, options, run)
-        encoder = evolve(scaling, fitness, announce=announce if options.device == "cpu" else None)
+        objective = _network_objective(scaling.values, options, run)
+        encoder = evolve(scaling, objective, announce=announce if options.device == "cpu" else None)
 
     # 3. Prune it step by step, and write each step as standardised formulas.
     scorer = Scorer(read, decoders, options.prior_weight)
@@ -95,10 +106,10 @@ def fit(
             smaller = [model for model in front if model.size < winner.size]
             return [*smaller, replace(winner, score=score)], encoder.history
 
-    # 5. Any other is the smallest that is about as good as the best. It gets the one network.
+    # 5. Otherwise, take the smallest that is about as good as the best, and train its network.
     if not front:
         raise SymbedError("The encoder overflows on some rows. Try another seed.")
-    least = (front[-1].score or 0) - settings.SCORE_SLACK
+    least = (front[-1].score or 0) - _SCORE_SLACK
     last = next(index for index, model in enumerate(front) if (model.score or 0) >= least)
     chosen = front[last]
     if options.max_nodes and chosen.widest > options.max_nodes:
@@ -110,16 +121,25 @@ def fit(
     return [*front[:last], chosen], encoder.history
 
 
-def _trained(scaled: Floats, options: Options, run: Run) -> Objective:
-    fitness = partial(
-        NeuralReconstruction, scaled, options.hidden, prior_weight=options.prior_weight
-    )
+def _network_objective(scaled: Floats, options: Options, run: Run) -> Objective | Batched:
+    """The trained decoder's loss, computed on a GPU, on a cluster or in the run's threads."""
+    hidden, prior_weight = options.hidden, options.prior_weight
     if options.device != "cpu":
         require_cuda(options.device)
         shape = options.population_size, options.n_components
-        return AcceleratedReconstruction(
-            scaled, options.hidden, run.stop, options.device, shape, options.prior_weight
+        gpu = AcceleratedReconstruction(
+            scaled, hidden, run.stop, options.device, shape, prior_weight
         )
-    if run.scheduler:
-        return OnCluster(fitness(run.stop), fitness(np.zeros(1, np.uint8)), run)
-    return fitness(run.stop)
+        return Batched(gpu, gpu.many)
+    local = NeuralReconstruction(scaled, hidden, run.stop, prior_weight)
+    if not run.scheduler:
+        return local
+    # The workers' copy has a stop flag that is never set.
+    remote = NeuralReconstruction(scaled, hidden, np.zeros(1, np.uint8), prior_weight)
+    return Batched(local, partial(_on_cluster, remote, run))
+
+
+def _on_cluster(objective: Objective, run: Run, population: list[Genes]) -> list[Score]:
+    """An encoder that is not scored before a stop gets the worst score."""
+    scores = dict(run.each(operator.call, objective, population, is_small=True))
+    return [scores.get(index, WORST) for index in range(len(population))]

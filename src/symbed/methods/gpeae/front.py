@@ -19,13 +19,13 @@ from symbed.model.front import undominated
 from symbed.model.model import Model
 from symbed.runtime.run import Run
 
-# Pruning mostly takes a fraction of this many seconds, so a search that was stopped has a front.
-_GRACE = 2.0
+# Pruning may go on for this long after a stop. That is mostly enough for a whole front.
+_GRACE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Judges formulas as they are written. `read` gives a tree's values in the decoders' rows."""
+    """Scores formulas as they are written. `read` gives a tree's values in the decoders' rows."""
 
     read: Callable[[Tree], Floats]
     decoders: DecoderFitter
@@ -45,8 +45,8 @@ class Scorer:
 def pruned_models(
     genes: Genes, fitness: SolvedReconstruction, writer: Writer, scorer: Scorer, run: Run
 ) -> list[Model]:
-    """One for each step of the pruning path."""
-    deadline, models = time.monotonic() + _GRACE, []
+    """A model for each step of the pruning path whose formulas are finite on all the rows."""
+    deadline, models = time.monotonic() + _GRACE_SECONDS, []
 
     def must_stop() -> bool:
         return run.stopped and time.monotonic() > deadline
@@ -61,7 +61,7 @@ def pruned_models(
 
 
 def pareto_front(models: list[Model], max_nodes: int | None) -> list[Model]:
-    """Those within the limit that beat all the smaller ones; or else the smallest alone."""
+    """The models within the limit that beat all smaller ones. If none is within, the smallest."""
     by_size = sorted(models, key=lambda model: (model.size, -(model.score or 0)))
     within = [model for model in by_size if max_nodes is None or model.widest <= max_nodes]
     front = undominated(within, lambda kept, model: (kept.score or 0) >= (model.score or 0))

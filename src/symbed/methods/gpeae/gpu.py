@@ -1,4 +1,4 @@
-"""GPE-AE's fitness with a whole generation's decoders trained at once, on a GPU."""
+"""GPE-AE's loss with a whole generation's decoders trained at once, on a GPU."""
 
 import threading
 from collections.abc import Sequence
@@ -12,8 +12,7 @@ from symbed.formula.operators import Floats
 from symbed.kernels.genes import Genes
 from symbed.kernels.primitives import StopFlag
 from symbed.methods.gpeae.kernels.decoder import initial_weights
-from symbed.methods.gpeae.settings import BATCH_SIZE, EPOCHS, LEARNING_RATE
-from symbed.methods.gpeae.trained import NeuralReconstruction
+from symbed.methods.gpeae.trained import BATCH_SIZE, EPOCHS, LEARNING_RATE, NeuralReconstruction
 
 # Folds are fitted in threads. PyTorch allows one capture of a CUDA graph at a time, and no other
 # thread may use the card meanwhile. One generation fills the card, so they take turns.
@@ -67,13 +66,14 @@ class AcceleratedReconstruction:
     def many(self, population: list[Genes]) -> list[Score]:
         scores, size = [WORST] * len(population), self._trainer.capacity
         embeddings = enumerate(map(self._on_cpu.embed, population))
-        tame = [(place, values) for place, values in embeddings if values is not None]
-        for start in range(0, len(tame), size):
-            places, inputs = zip(*tame[start : start + size], strict=True)
-            first = [initial_weights(self._widths, fingerprint(population[p])) for p in places]
+        finite = [(slot, values) for slot, values in embeddings if values is not None]
+        for start in range(0, len(finite), size):
+            slots, inputs = zip(*finite[start : start + size], strict=True)
+            seeds = [fingerprint(population[slot]) for slot in slots]
+            initial = np.array([initial_weights(self._widths, seed) for seed in seeds])
             with _card:
-                errors, weights = self._trainer.train(np.array(inputs), np.array(first), self._stop)
-            for index, place in enumerate(places):
+                errors, weights = self._trainer.train(np.array(inputs), initial, self._stop)
+            for index, slot in enumerate(slots):
                 loss = float(errors[index]) + self._on_cpu.prior_penalty(inputs[index])
-                scores[place] = Score(loss, (weights[index], self._widths))
+                scores[slot] = Score(loss, (weights[index], self._widths))
         return scores

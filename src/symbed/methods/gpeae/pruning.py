@@ -1,4 +1,4 @@
-"""Cost-complexity pruning of an encoder, as for a decision tree.
+"""Cost-complexity pruning of an encoder, as for a decision tree (Breiman and others, 1984).
 
 For each of a rising series of penalties, one pass from the leaves up lowers the loss plus the
 penalty times the size. A subtree may give way to one of its branches, or to its own mean.
@@ -9,15 +9,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from symbed.kernels.genes import ARITY, CODE, CODES, CONSTANT, OUTPUT, Genes, subtree_start
-from symbed.methods.gpeae.settings import FIRST_PENALTY, PENALTY_GROWTH
 from symbed.methods.gpeae.solved import SolvedReconstruction
 
+# The penalty for each input or function starts so low that 100 of them cost 0.2% of the loss's
+# range. It grows by this ratio, which takes 24 passes to reach 1, the loss of rebuilding nothing.
+_FIRST_PENALTY, _PENALTY_GROWTH = 2e-5, 1.6
 # A sum is written flat, so it is no longer than its terms.
 _IS_FREE = np.isin(np.arange(len(ARITY)), [CONSTANT, CODES["add"], CODES["add5"], CODES["sub"]])
 
 
 def size_of(genes: Genes) -> int:
-    """The inputs and the nonlinear functions. Each is about three nodes once it is written."""
+    """The number of inputs and nonlinear functions. Each is about three nodes once written."""
     return int(np.count_nonzero(~_IS_FREE[genes[:, CODE].astype(int)]))
 
 
@@ -26,7 +28,7 @@ def pruning_path(
 ) -> Iterator[Genes]:
     """Ever smaller encoders, from this one down to an input for each axis."""
     yield genes
-    loss, penalty = fitness(genes).loss, FIRST_PENALTY
+    loss, penalty = fitness(genes).loss, _FIRST_PENALTY
     while penalty < 1 and size_of(genes) > genes[:, OUTPUT].sum():
         size, node = size_of(genes), 0
         while node < len(genes) and not must_stop():
@@ -34,7 +36,7 @@ def pruning_path(
             node += 1
         if size_of(genes) < size:
             yield genes
-        penalty *= PENALTY_GROWTH
+        penalty *= _PENALTY_GROWTH
 
 
 def _best_cut(

@@ -1,4 +1,4 @@
-"""GPE-AE's fitness with a decoder in closed form: ridge regression on random features.
+"""GPE-AE's loss with a decoder in closed form: ridge regression on random features.
 
 The features are the standardised embedding and some fixed ReLU units of it. The responses are the
 table's leading principal components, denoised. The loss is the RMSE that is left, as a share of
@@ -14,9 +14,15 @@ from symbed.formula.operators import Floats
 from symbed.kernels.evaluate import Inputs
 from symbed.kernels.genes import Genes
 from symbed.methods.gpeae.kernels.ridge import score_encoders
-from symbed.methods.gpeae.settings import COMPONENTS, NEIGHBOURS, RIDGE, UNITS
 from symbed.runtime.run import Run
 
+# The ReLU units, and the components beyond one for each axis. Twice as many of either give no
+# better encoders, and half as many units give worse ones.
+_UNITS, _EXTRA_COMPONENTS = 24, 14
+# The penalty weighs as much as one row: it only keeps similar units from being singular.
+_RIDGE = 1.0
+# A row's components are averaged over this many rows, which cuts independent noise to a third.
+_NEIGHBOURS = 10
 # One call of the kernel takes this many encoders at most, which bounds its memory.
 _BATCH = 256
 
@@ -28,13 +34,14 @@ def denoised_components(standard: Floats, count: int) -> Floats:
     keep kinds of row apart, at a small cost in the variance that it rebuilds.
     """
     centred = standard - standard.mean(axis=0)
-    vectors, sizes, _ = randomized_svd(centred, min(count, *centred.shape), random_state=0)
-    scores = vectors * np.sqrt(sizes)
-    # A tree, unlike brute force, breaks ties alike for any number of threads.
-    finder = NearestNeighbors(
-        n_neighbors=min(NEIGHBOURS, len(scores) // 10 + 1), algorithm="kd_tree"
+    vectors, singular_values, _ = randomized_svd(
+        centred, min(count, *centred.shape), random_state=0
     )
-    means = scores[finder.fit(scores).kneighbors(scores, return_distance=False)].mean(axis=1)
+    scores = vectors * np.sqrt(singular_values)
+    n_neighbours = min(_NEIGHBOURS, len(scores) // 10 + 1)
+    # A tree, unlike brute force, breaks ties alike for any number of threads.
+    finder = NearestNeighbors(n_neighbors=n_neighbours, algorithm="kd_tree").fit(scores)
+    means = scores[finder.kneighbors(scores, return_distance=False)].mean(axis=1)
     return (means - means.mean(axis=0)) / (np.sqrt(means.var(axis=0).sum()) or 1.0)
 
 
@@ -43,19 +50,20 @@ class SolvedReconstruction:
 
     def __init__(self, scaled: Floats, standard: Floats, n_axes: int, prior_weight: float) -> None:
         self.inputs, self._prior_weight = Inputs(scaled.T), prior_weight
-        responses = denoised_components(standard, COMPONENTS + n_axes)
+        responses = denoised_components(standard, _EXTRA_COMPONENTS + n_axes)
         self._responses = Inputs(responses.T).padded.astype(np.float32)
 
-        directions = np.random.default_rng(0).normal(size=(UNITS, n_axes))
+        # Each unit bends along a random direction, within 1.5 standard deviations of the mean.
+        directions = np.random.default_rng(0).normal(size=(_UNITS, n_axes))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        biases = np.linspace(-1.5, 1.5, UNITS)
+        biases = np.linspace(-1.5, 1.5, _UNITS)
         self._hidden = np.column_stack([directions, biases]).astype(np.float32)
 
     def __call__(self, genes: Genes) -> Score:
         return Score(self.losses([genes])[0])
 
     def losses(self, encoders: list[Genes]) -> list[float]:
-        """NaN for an encoder that overflows."""
+        """An encoder that overflows gets NaN."""
         explained, divergence, n_constant = score_encoders(
             np.concatenate(encoders),
             np.cumsum([len(genes) for genes in encoders]),
@@ -63,25 +71,15 @@ class SolvedReconstruction:
             self.inputs.n_rows,
             self._hidden,
             self._responses,
-            RIDGE,
+            _RIDGE,
             self._prior_weight > 0,
         )
         error = np.sqrt(np.maximum(1 - explained / self.inputs.n_rows, 0))
         # A constant axis cannot be standardised, so it costs as much as rebuilding nothing.
         return (error + self._prior_weight * divergence + n_constant).tolist()
 
-
-class InBatches:
-    """The same fitness for a whole generation, as one encoder is too little work for a thread."""
-
-    def __init__(self, fitness: SolvedReconstruction, run: Run) -> None:
-        self._fitness, self._run = fitness, run
-
-    def __call__(self, genes: Genes) -> Score:
-        return self._fitness(genes)
-
-    def many(self, population: list[Genes]) -> list[Score]:
-        size = min(len(population) // self._run.n_threads + 1, _BATCH)
+    def many(self, run: Run, population: list[Genes]) -> list[Score]:
+        """A generation is scored in batches, as one encoder is too little work for a thread."""
+        size = min(len(population) // run.n_threads + 1, _BATCH)
         batches = [population[start : start + size] for start in range(0, len(population), size)]
-        losses = self._run.map(self._fitness.losses, batches)
-        return [Score(loss) for batch in losses for loss in batch]
+        return [Score(loss) for losses in run.map(self.losses, batches) for loss in losses]

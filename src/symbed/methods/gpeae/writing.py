@@ -18,9 +18,11 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Operator
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.genes import Genes, fold_outputs
+from symbed.methods.gpeae.kernels.prior import ROUNDING_ERROR
 
-# Rounding a constant may move a value by this share of its standard deviation.
-_TOLERANCE, _ROUNDING_ERROR = 0.005, 1e-9
+# Rounding a constant may move a value by this share of its standard deviation, which is too little
+# to see in a plot and leaves about three digits.
+_TOLERANCE = 0.005
 # A scale beyond this, either way, stays inside its term, or a long product would overflow.
 _LARGEST_SCALE = 1e20
 
@@ -45,7 +47,7 @@ class Affine(NamedTuple):
     def minus(self, other: "Affine") -> "Affine":
         return self.plus(other.times(-1))
 
-    def shifted(self, amount: float) -> "Affine":
+    def shift(self, amount: float) -> "Affine":
         return Affine(self.weights, self.intercept + amount)
 
 
@@ -58,13 +60,14 @@ class Writer:
     def formulas(self, genes: Genes) -> list[Tree]:
         with np.errstate(all="ignore"):
             axes = fold_outputs(genes, self._input, lambda value: Affine({}, value), self._apply)
-            return [self._written(self._standardised(axis)) for axis in axes]
+            return [self._to_tree(self._z_score(axis)) for axis in axes]
 
     def _input(self, index: int) -> Affine:
+        """A min-max scaled column."""
         low, span = self._scaling.low[index], self._scaling.span[index]
         if not span:
             return Affine({})
-        return self._term((self._scaling.leaves[index],)).shifted(-low).times(1 / span)
+        return self._term((self._scaling.leaves[index],)).shift(-low).times(1 / span)
 
     def _apply(self, operator: Operator, arguments: list[Affine]) -> Affine:
         if not any(argument.weights for argument in arguments):
@@ -89,36 +92,44 @@ class Writer:
                 return self._choice(test, above, otherwise)
             case "div", [a, b]:
                 # Rounding the divisor could move its pole in among the rows.
-                return self._term(call("div", self._written(a), self._written(b, is_exact=True)))
-        return self._term(call(operator.name, *map(self._written, arguments)))
+                return self._term(call("div", self._to_tree(a), self._to_tree(b, is_exact=True)))
+        return self._term(call(operator.name, *map(self._to_tree, arguments)))
 
     def _absolute(self, a: Affine) -> Affine:
         values = self._values(a)
-        if values.min() >= 0 or values.max() <= 0:
-            return a if values.min() >= 0 else a.times(-1)
-        scale = self._scale(a)
-        return self._term(call("abs", self._written(a.times(1 / scale)))).times(abs(scale))
+        if values.min() >= 0:
+            return a
+        if values.max() <= 0:
+            return a.times(-1)
+        scale = self._leading_weight(a)
+        return self._term(call("abs", self._to_tree(a.times(1 / scale)))).times(abs(scale))
 
     def _product(self, a: Affine, b: Affine) -> Affine:
         if not (a.weights and b.weights):
             return a.times(b.intercept) if a.weights else b.times(a.intercept)
-        first, second = (self._written(part.times(1 / self._scale(part))) for part in (a, b))
+        first, second = (
+            self._to_tree(part.times(1 / self._leading_weight(part))) for part in (a, b)
+        )
         tree = call("pow", first, constant(2)) if first == second else call("mul", first, second)
-        return self._term(tree).times(self._scale(a) * self._scale(b))
+        return self._term(tree).times(self._leading_weight(a) * self._leading_weight(b))
 
     def _extreme(self, name: str, a: Affine, b: Affine) -> Affine:
-        lead = self._values(a.minus(b)) * (1 if name == "max" else -1)
-        if lead.min() >= 0 or lead.max() <= 0:
-            return a if lead.min() >= 0 else b
-        scale, shift, first, second = self._in_one_unit(*((a, b) if a.weights else (b, a)))
+        """`max` or `min`. If one argument wins in every row, the other is dropped."""
+        margins = self._values(a.minus(b)) * (1 if name == "max" else -1)
+        if margins.min() >= 0 or margins.max() <= 0:
+            return a if margins.min() >= 0 else b
+        if not a.weights:
+            a, b = b, a
+        scale, shift, first, second = self._factor_out(a, b)
         if scale < 0:
             name = "min" if name == "max" else "max"
-        return self._term(call(name, first, second)).times(scale).shifted(shift)
+        return self._term(call(name, first, second)).times(scale).shift(shift)
 
     def _choice(self, test: Affine, above: Affine, otherwise: Affine) -> Affine:
+        """`if`. A choice between two values a constant apart becomes a step."""
         # A test is often exactly 0 at a column's minimum, where rounding error must not decide it.
         values = self._values(test)
-        holds = values > _ROUNDING_ERROR * deviation(values)
+        holds = values > ROUNDING_ERROR * deviation(values)
         if holds.all() or not holds.any():
             return above if holds.all() else otherwise
         gap = above.minus(otherwise)
@@ -126,31 +137,32 @@ class Writer:
             return otherwise.plus(self._term(self._condition(test, holds)).times(gap.intercept))
         if not above.weights:
             test, holds, above, otherwise = test.times(-1), ~holds, otherwise, above
-        scale, shift, first, second = self._in_one_unit(above, otherwise)
+        scale, shift, first, second = self._factor_out(above, otherwise)
         tree = call("if", self._condition(test, holds), first, second)
-        return self._term(tree).times(scale).shifted(shift)
+        return self._term(tree).times(scale).shift(shift)
 
     def _condition(self, test: Affine, holds: Bools) -> Tree:
         """A comparison with the roundest threshold that parts the rows as `holds` does."""
-        scale = self._scale(test)
-        tree = self._written(test.times(1 / scale), has_intercept=False)
+        scale = self._leading_weight(test)
+        tree = self._to_tree(test.times(1 / scale), has_intercept=False)
         n_below = np.count_nonzero(~holds if scale > 0 else holds)
         low, high = np.sort(self._read(tree))[n_below - 1 : n_below + 1].tolist()
         threshold = roundest(low, (low + high) / 2, low)
         return call("gt" if scale > 0 else "le", tree, constant(threshold))
 
-    def _in_one_unit(self, a: Affine, b: Affine) -> tuple[float, float, Tree, Tree]:
-        """A scale and a shift that leave `a` bare, and both trees once those are taken out."""
-        scale = self._scale(a)
-        first, second = (part.shifted(-a.intercept).times(1 / scale) for part in (a, b))
-        tree = self._written(first, has_intercept=False)
+    def _factor_out(self, a: Affine, b: Affine) -> tuple[float, float, Tree, Tree]:
+        """Take `a`'s leading weight and intercept out of both. Return those and the two trees."""
+        scale = self._leading_weight(a)
+        first, second = (part.shift(-a.intercept).times(1 / scale) for part in (a, b))
+        tree = self._to_tree(first, has_intercept=False)
         # Rounded weights move the mean.
         drift = float(self._values(first).mean() - self._read(tree).mean())
         spread = deviation(self._read(tree))
-        other = self._written(second.shifted(-drift), least_spread=spread)
+        other = self._to_tree(second.shift(-drift), least_spread=spread)
         return scale, a.intercept + scale * drift, tree, other
 
     def _term(self, tree: Tree) -> Affine:
+        """A new term, or a constant if it has one value in all the rows."""
         values = self._read(tree)
         return Affine({tree: 1.0}) if np.ptp(values) else Affine({}, float(values[0]))
 
@@ -161,25 +173,24 @@ class Writer:
     def _by_importance(self, a: Affine) -> list[Tree]:
         return sorted(a.weights, key=lambda t: -abs(a.weights[t]) * deviation(self._read(t)))
 
-    def _scale(self, a: Affine) -> float:
-        """The weight of the leading term."""
+    def _leading_weight(self, a: Affine) -> float:
         weight = a.weights[self._by_importance(a)[0]]
         return weight if 1 / _LARGEST_SCALE < abs(weight) < _LARGEST_SCALE else 1.0
 
-    def _standardised(self, a: Affine) -> Affine:
+    def _z_score(self, a: Affine) -> Affine:
         values = self._values(a)
         spread = deviation(values)
-        return a.shifted(-values.mean()).times(1 / spread) if spread else Affine({})
+        return a.shift(-values.mean()).times(1 / spread) if spread else Affine({})
 
-    def _written(
+    def _to_tree(
         self,
         a: Affine,
         has_intercept: bool = True,
         is_exact: bool = False,
         least_spread: float = 0.0,
     ) -> Tree:
-        """With rounded weights, and the intercept that then keeps the mean."""
-        tolerance = _ROUNDING_ERROR if is_exact else _TOLERANCE
+        """A formula with rounded weights, and the intercept that then keeps the mean."""
+        tolerance = ROUNDING_ERROR if is_exact else _TOLERANCE
         slack = tolerance * max(deviation(self._values(a)), least_spread)
         summands, intercept = [], a.intercept
         for term in self._by_importance(a):

@@ -1,1 +1,1 @@
-"""GP-MaL: an evolved encoder, judged by the order of each row's neighbours."""
+"""GP-MaL, genetic programming for manifold learning. `fit` has its search and its loss."""

@@ -1,1 +1,4 @@
-"""The Z set: one evolved tree of statistics, whose marked nodes are the features."""
+"""The Z set (Kattan, Kampouridis and Agapitos): one evolved tree, whose marked nodes are features.
+
+`fit` has the search and its loss. `genome` has the tree, whose leaves are statistics of columns.
+"""

@@ -1,4 +1,4 @@
-"""Trains one small ReLU network with Adam, in float32, as scikit-learn's `MLPRegressor` does.
+"""Minimises a ReLU network's squared error by Adam, in float32, as `MLPRegressor` does.
 
 A batch is held as units by rows, with a last unit that is always 1. A layer's bias is then the
 last column of its matrix, and each step of a layer is one product into memory allocated once.
@@ -18,31 +18,38 @@ from symbed.kernels.primitives import (
     singles_at,
     uniform,
 )
-from symbed.kernels.products import GATED, LANES, LINEAR, RELU, multiply, multiply_transposed
-from symbed.methods.gpeae.kernels.errors import subtract_targets
+from symbed.kernels.products import (
+    GATED,
+    LANES,
+    LINEAR,
+    RELU,
+    multiply,
+    multiply_transposed,
+    subtract_targets,
+)
 
-_ZERO = np.float32(0)
+# Adam's defaults, from Kingma and Ba (2015).
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, np.float32(1e-8)
 # Moments of dead units decay into subnormal numbers, which some processors handle very slowly.
-_NEGLIGIBLE = np.float32(1e-30)
+_SMALLEST_MOMENT = np.float32(1e-30)
 
 
 @helper()
-def _padded(count: int) -> int:
+def _padded_width(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
 @helper()
 def _workspace(widths: Ints, batch: int) -> Singles:
-    """Room for every unit's values, which its derivatives then replace."""
+    """Room for every unit's activations, which backpropagation then replaces with its deltas."""
     units = 0
     for width in widths:
         units += width + 1
-    return np.zeros(units * _padded(batch) + 16, np.float32)
+    return np.zeros(units * _padded_width(batch) + 16, np.float32)
 
 
 @helper()
-def _step(
+def _backpropagate(
     weights: Singles,
     widths: Ints,
     inputs: Singles,
@@ -51,10 +58,14 @@ def _step(
     workspace: Singles,
     gradient: Singles,
 ) -> float:
-    """Set `gradient` to that of half the squared error or, if it is empty, return that error."""
-    batch, width, last = len(rows), _padded(len(rows)), len(widths) - 1
+    """Backpropagation: set `gradient` to that of half the batch's sum of squared residuals.
+
+    If `gradient` is empty, only go forward, and return that sum.
+    """
+    batch, width, last = len(rows), _padded_width(len(rows)), len(widths) - 1
     stride = 4 * width
-    level, layer_at = aligned(workspace), address_of(weights)
+    # The addresses of the current layer's inputs, and of its weights.
+    level, matrix = aligned(workspace), address_of(weights)
     values = singles_at(level)
     for unit in range(widths[0]):
         for r in range(batch):
@@ -67,46 +78,49 @@ def _step(
         ones = singles_at(above - stride)
         for r in range(width):
             ones[r] = 1
-        ending = RELU if layer + 1 < last else LINEAR
-        multiply(layer_at, (4 * n_in, 4), (n_out, n_in, width), level, above, stride, ending, above)
-        level, layer_at = above, layer_at + 4 * n_in * n_out
+        activation = RELU if layer + 1 < last else LINEAR
+        shape = (n_out, n_in, width)
+        multiply(matrix, (4 * n_in, 4), shape, level, above, stride, activation, above)
+        level, matrix = above, matrix + 4 * n_in * n_out
 
     subtract_targets(level, width, targets, rows)
-    errors, total = singles_at(level), 0.0
+    residuals, total = singles_at(level), 0.0
     if len(gradient) == 0:
         for k in range(widths[last] * width):
-            total += np.float64(errors[k]) ** 2
+            total += np.float64(residuals[k]) ** 2
         return total
 
     to_gradient = address_of(gradient) - address_of(weights)
     for layer in range(last - 1, -1, -1):
         n_in, n_out = widths[layer] + 1, widths[layer + 1]
         delta = level
-        level, layer_at = level - n_in * stride, layer_at - 4 * n_in * n_out
-        slopes = singles_at(layer_at + to_gradient)
-        multiply_transposed(delta, level, (n_out, n_in, width), stride, slopes)
+        level, matrix = level - n_in * stride, matrix - 4 * n_in * n_out
+        layer_gradient = singles_at(matrix + to_gradient)
+        multiply_transposed(delta, level, (n_out, n_in, width), stride, layer_gradient)
         if layer:
             shape = (n_in - 1, n_out, width)
-            multiply(layer_at, (4, 4 * n_in), shape, delta, level, stride, GATED, level)
+            multiply(matrix, (4, 4 * n_in), shape, delta, level, stride, GATED, level)
     return total
 
 
 @helper()
-def _adam(weights: Singles, gradient: Singles, moments: Singles, batch: int, rate: float) -> None:
+def _adam_step(
+    weights: Singles, gradient: Singles, moments: Singles, batch: int, rate: float
+) -> None:
     first, second = moments[0], moments[1]
     per_row, step = np.float32(1 / batch), np.float32(rate)
     for k in range(len(weights)):
         g = gradient[k] * per_row
         m = np.float32(_BETA1) * first[k] + np.float32(1 - _BETA1) * g
         v = np.float32(_BETA2) * second[k] + np.float32(1 - _BETA2) * g * g
-        first[k] = _ZERO if abs(m) < _NEGLIGIBLE else m
+        first[k] = np.float32(0) if abs(m) < _SMALLEST_MOMENT else m
         second[k] = v
         weights[k] -= step * m / (np.sqrt(v) + _EPSILON)
 
 
 @kernel("f4[::1](i8[::1], i8)")
 def initial_weights(widths: Ints, seed: int) -> Singles:
-    """Glorot uniform, for the biases too."""
+    """Glorot's uniform initialisation, which scikit-learn uses for the biases too."""
     size = 0
     for layer in range(len(widths) - 1):
         size += widths[layer + 1] * (widths[layer] + 1)
@@ -137,19 +151,21 @@ def train(
     order, stream = np.arange(n_rows), random_stream(~seed)
     decay1 = decay2 = 1.0
     for _ in range(epochs):
-        # The order within a single batch does not change its gradient.
-        for r in range(n_rows - 1 if n_rows > batch and not stop[0] else 0, 0, -1):
-            other = int(uniform(stream) * (r + 1))
-            order[r], order[other] = order[other], order[r]
+        # A Fisher–Yates shuffle, unless one batch holds all the rows.
+        if n_rows > batch and not stop[0]:
+            for r in range(n_rows - 1, 0, -1):
+                other = int(uniform(stream) * (r + 1))
+                order[r], order[other] = order[other], order[r]
         for start in range(0, n_rows, batch):
             if stop[0]:
                 break
             rows = order[start : start + batch]
-            _step(weights, widths, inputs, targets, rows, workspace, gradient)
+            _backpropagate(weights, widths, inputs, targets, rows, workspace, gradient)
             decay1, decay2 = decay1 * _BETA1, decay2 * _BETA2
-            _adam(weights, gradient, moments, len(rows), rate * np.sqrt(1 - decay2) / (1 - decay1))
+            corrected_rate = rate * np.sqrt(1 - decay2) / (1 - decay1)
+            _adam_step(weights, gradient, moments, len(rows), corrected_rate)
     total = 0.0
     for start in range(0, n_rows, batch):
         rows = order[start : start + batch]
-        total += _step(weights, widths, inputs, targets, rows, workspace, gradient[:0])
+        total += _backpropagate(weights, widths, inputs, targets, rows, workspace, gradient[:0])
     return float(np.sqrt(total / targets.size))

@@ -4,17 +4,23 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.kernels.jit import helper, kernel
-from symbed.kernels.linear import moments
 
-# A spread that is smaller than this, beside the mean or beside 1, is rounding error.
-_NEGLIGIBLE = 1e-9
+# A difference that is smaller than this share of a value's size is taken for rounding error. It is
+# far above a double's precision, as a deep tree piles up errors.
+ROUNDING_ERROR = 1e-9
 
 
 @helper()
 def mean_and_deviation(values: Floats) -> tuple[float, float]:
-    """The deviation is 0 for a constant axis, and not finite for one that overflows."""
-    mean, deviation = moments(values)
-    return mean, 0.0 if deviation < _NEGLIGIBLE * abs(mean) else deviation
+    """The standard deviation is 0 for a constant axis, and not finite for one that overflows."""
+    mean = squares = 0.0
+    for k in range(len(values)):
+        mean += values[k]
+    mean /= len(values)
+    for k in range(len(values)):
+        squares += (values[k] - mean) ** 2
+    deviation = np.sqrt(squares / len(values))
+    return mean, 0.0 if deviation < ROUNDING_ERROR * abs(mean) else deviation
 
 
 @kernel("f8(f8[:, ::1], b1)")
@@ -35,10 +41,11 @@ def divergence(embedding: Floats, standardise: bool) -> float:
         for row in range(n_rows):
             cubes += standard[axis, row] ** 3
             fourths += standard[axis, row] ** 4
+        # The squared skewness over 12, plus the squared excess kurtosis over 48.
         total += (cubes / n_rows) ** 2 / 12 + (fourths / n_rows - 3) ** 2 / 48
         if not standardise:
-            total += (mean**2 + deviation**2 - 1) / 2 - np.log(deviation + _NEGLIGIBLE)
+            total += (mean**2 + deviation**2 - 1) / 2 - np.log(deviation + ROUNDING_ERROR)
     correlations = standard @ standard.T / n_rows
     for axis in range(n_axes):
-        correlations[axis, axis] = 1 + _NEGLIGIBLE
+        correlations[axis, axis] = 1 + ROUNDING_ERROR
     return float(total - np.linalg.slogdet(correlations)[1] / 2)

@@ -17,7 +17,7 @@ from symbed.methods.gpeae.kernels.prior import divergence, mean_and_deviation
 
 @helper()
 def _standardise(embedding: Floats, address: int, width: int) -> float:
-    """Write the standardised axes at `address`. Count the constant ones; NaN if one overflows."""
+    """Write z-scores at `address`. Return the number of constant axes, or NaN after an overflow."""
     n_axes, n_rows = embedding.shape
     n_constant = 0.0
     for axis in range(n_axes):
@@ -33,7 +33,7 @@ def _standardise(embedding: Floats, address: int, width: int) -> float:
 
 
 @helper()
-def _explained(products: Singles, ridge: float) -> float:
+def _explained_squares(products: Singles, ridge: float) -> float:
     """From `[X'X | X'Y]`, the trace of `Y'X (X'X + ridge)^-1 X'Y`, by Gaussian elimination."""
     size, width = products.shape
     total = 0.0
@@ -63,10 +63,10 @@ def score_encoders(
     ridge: float,
     with_divergence: bool,
 ) -> Floats:
-    """For encoders placed end to end: the squares explained, the divergence, and constant axes.
+    """Each encoder's explained sum of squares, divergence and number of constant axes.
 
-    `hidden` is units by (axes + 1), and `targets` is components by padded rows. An encoder that
-    overflows gets NaN.
+    The encoders lie end to end in `genes`. `hidden` is units by (axes + 1), and `targets` is
+    components by padded rows. An encoder that overflows gets NaN.
     """
     (n_units, n_linear), (n_targets, width) = hidden.shape, targets.shape
     size, stride = n_units + n_linear, 4 * width
@@ -91,7 +91,7 @@ def score_encoders(
         multiply(address_of(hidden), (4 * n_linear, 4), shape, axes, units, stride, RELU, units)
         out = singles_at(address_of(products))
         multiply_transposed(units, units, (size, size + n_targets, width), stride, out)
-        scores[0, index] = _explained(products, ridge)
+        scores[0, index] = _explained_squares(products, ridge)
         scores[1, index] = divergence(embedding, True) if with_divergence else 0.0
     keep_alive(workspace)
     return scores

@@ -11,7 +11,7 @@ from symbed.kernels.jit import kernel
 def mean_agreement(embedding: Floats, neighbours: NDArray[np.uint32], agreement: Floats) -> float:
     """The mean of `agreement[shift]`, where a shift is how far a neighbour's rank has moved.
 
-    `embedding` is dimensions by rows, and `neighbours` lists each row's, nearest first.
+    `embedding` is axes by rows. `neighbours` lists each row's in the table, nearest first.
     """
     n_rows, count = neighbours.shape
     distances = np.empty(count)

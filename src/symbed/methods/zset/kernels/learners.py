@@ -1,62 +1,94 @@
-"""The two learners of the Z set's fitness: linear regression and an RBF network."""
+"""The two learners of the Z set's fitness: linear regression, and a radial basis network."""
 
 import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.kernels.jit import helper, kernel
-from symbed.kernels.linear import dot, factorise, solve
 from symbed.kernels.primitives import exp
 
+# The paper leaves this open. It is half the rows of one of its folds.
 MAX_CENTRES = 25
-# On features of unit length. It settles duplicates, and more features than rows.
-RIDGE = 1e-9
+# On features of unit length, this only keeps the normal equations from being singular.
+_RIDGE = 1e-9
 # A feature that varies by less than this share of its size is constant but for rounding.
-FLAT = 1e-12
+_FLAT = 1e-12
+
+
+@helper()
+def _cholesky(matrix: Floats) -> None:
+    """Replace the lower triangle of a positive definite matrix with its Cholesky factor."""
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= matrix[i, k] * matrix[j, k]
+            matrix[i, j] = np.sqrt(rest) if i == j else rest / matrix[j, j]
+
+
+@helper()
+def _cholesky_solve(factor: Floats, vector: Floats) -> None:
+    """Replace `vector` with the system's solution, by forward and back substitution."""
+    for i in range(len(factor)):
+        rest = vector[i]
+        for k in range(i):
+            rest -= factor[i, k] * vector[k]
+        vector[i] = rest / factor[i, i]
+    for i in range(len(factor) - 1, -1, -1):
+        value = vector[i] = vector[i] / factor[i, i]
+        for k in range(i):
+            vector[k] -= factor[i, k] * value
 
 
 @helper()
 def _linear_error(features: Floats, y: Floats, train: slice, test: slice) -> float:
-    wanted, count = y[train], 0
-    fitted = np.empty((len(features), len(wanted)))
-    centres, scales = np.empty(len(features)), np.empty(len(features))
+    """The sum of absolute residuals in `test`, of least squares on `train`."""
+    # Centre each feature and scale it to unit length. Leave out the constant ones.
+    response, count = y[train], 0
+    design = np.empty((len(features), len(response)))
+    means, scales = np.empty(len(features)), np.empty(len(features))
     used = np.empty(len(features), np.int64)
     for index in range(len(features)):
-        values, row = features[index, train], fitted[count]
-        centre = 0.0
+        values, row = features[index, train], design[count]
+        mean = squares = 0.0
         for r in range(len(row)):
-            centre += values[r]
-        centre /= len(row)
+            mean += values[r]
+        mean /= len(row)
         for r in range(len(row)):
-            row[r] = values[r] - centre
-        length = np.sqrt(dot(row, row))
-        if length > FLAT * abs(centre) * np.sqrt(len(row)):
+            row[r] = values[r] - mean
+        for r in range(len(row)):
+            squares += row[r] * row[r]
+        length = np.sqrt(squares)
+        if length > _FLAT * abs(mean) * np.sqrt(len(row)):
             for r in range(len(row)):
                 row[r] /= length
-            centres[count], scales[count], used[count] = centre, 1 / length, index
+            means[count], scales[count], used[count] = mean, 1 / length, index
             count += 1
+
+    # Solve the normal equations.
     gram, weights = np.empty((count, count)), np.empty(count)
-    errors, level = y[test].copy(), 0.0
-    for r in range(len(wanted)):
-        level += wanted[r] / len(wanted)
+    residuals, intercept = y[test].copy(), 0.0
+    for r in range(len(response)):
+        intercept += response[r] / len(response)
     for i in range(count):
         for j in range(i + 1):
             total = 0.0
-            for r in range(len(wanted)):
-                total += fitted[i, r] * fitted[j, r]
+            for r in range(len(response)):
+                total += design[i, r] * design[j, r]
             gram[i, j] = total
-        gram[i, i] += RIDGE
+        gram[i, i] += _RIDGE
         weights[i] = 0.0
-        for r in range(len(wanted)):
-            weights[i] += fitted[i, r] * (wanted[r] - level)
-    factorise(gram)
-    solve(gram, weights)
+        for r in range(len(response)):
+            weights[i] += design[i, r] * (response[r] - intercept)
+    _cholesky(gram)
+    _cholesky_solve(gram, weights)
+
     for i in range(count):
-        values, centre, weight = features[used[i], test], centres[i], weights[i] * scales[i]
-        for r in range(len(errors)):
-            errors[r] -= weight * (values[r] - centre)
+        values, mean, weight = features[used[i], test], means[i], weights[i] * scales[i]
+        for r in range(len(residuals)):
+            residuals[r] -= weight * (values[r] - mean)
     total = 0.0
-    for r in range(len(errors)):
-        total += abs(errors[r] - level)
+    for r in range(len(residuals)):
+        total += abs(residuals[r] - intercept)
     return total
 
 

@@ -13,14 +13,15 @@ _MEAN, _MEDIAN, _STD, _VAR, _AVGDEV, _MIN, _MAX = range(len(NAMES))
 
 @kernel("i8[::1](i8, i8)")
 def members_of(seed: int, n_columns: int) -> Ints:
-    """A size drawn from 1 to `n_columns`, and then that many columns, in order."""
+    """A size drawn from 1 to `n_columns`, and that many columns by Knuth's selection sampling."""
     stream = random_stream(seed)
+    # The last slot is spare, so that the loop can write without a branch.
     members = np.empty(1 + int(uniform(stream) * n_columns) + 1, np.int64)
-    found, wanted = 0, len(members) - 1
+    n_chosen, size = 0, len(members) - 1
     for column in range(n_columns):
-        members[found] = column
-        found += uniform(stream) * (n_columns - column) < wanted - found
-    return members[:wanted]
+        members[n_chosen] = column
+        n_chosen += uniform(stream) * (n_columns - column) < size - n_chosen
+    return members[:size]
 
 
 @helper()
@@ -31,8 +32,8 @@ def _medians(by_column: Floats, order: NDArray[np.uint32], members: Ints, out: F
         is_member[column] = 1
     for row in range(len(out)):
         seen, rank, total = 0, -1, 0.0
-        for wanted in ((len(members) + 1) // 2, len(members) // 2 + 1):
-            while seen < wanted:
+        for middle in ((len(members) + 1) // 2, len(members) // 2 + 1):
+            while seen < middle:
                 rank += 1
                 seen += is_member[order[row, np.uint64(rank)]]
             total += by_column[order[row, rank], row]
