@@ -35,7 +35,7 @@ SETTINGS = thesis_settings(100, 1000)
 
 
 def embeddings(scaled, count):
-    """Outputs of random encoders, without the huge ones, whose error says nothing of the trainer."""
+    """Outputs of random encoders, except huge ones, whose error says nothing of the trainer."""
     genome, inputs = thesis_genome(scaled.shape[1], 2), Inputs(scaled.T)
     drawn = (genome.genes(genome.create(Random(slot), slot)) for slot in range(10_000))
     moderate = (z for z in map(inputs.evaluate, drawn) if np.abs(z).max() < 10)

@@ -42,11 +42,8 @@ def tagged_individual(genome, seed, first_tag):
 def test_crossovers_take_from_the_right_trees(crossover, changed, across):
     genome, counts, pairs = thesis_genome(1, 3, crossover), Counter(), set()
     for seed in range(60):
-        child = genome.cross(
-            tagged_individual(genome, seed, 0),
-            tagged_individual(genome, seed + 99, 10),
-            Random(seed),
-        )
+        mother = tagged_individual(genome, seed, 0)
+        child = genome.cross(mother, tagged_individual(genome, seed + 99, 10), Random(seed))
         donations = {(k, tag - 10) for k in range(3) for tag in child[k][:, VALUE] if tag >= 10}
         counts[len(donations)] += 1
         pairs |= donations
@@ -85,8 +82,7 @@ def test_the_loss_never_rises_and_nothing_is_scored_twice():
 
 def test_the_loop_recovers_a_planted_formula():
     first, last = np.transpose([search_for_a_sum(seed)[0] for seed in range(10)])[[0, -1]]
-    print("RATE", first, last)
-    assert np.sum((first > 0.01) & (last < 1e-12)) >= 3
+    assert np.sum((first > 0.01) & (last < 1e-12)) >= 6
 
 
 def test_a_stop_before_a_batch_is_scored_still_gives_a_model():

@@ -28,7 +28,6 @@ def test_gpeae_finds_the_factor_behind_a_table():
         table = np.column_stack([np.outer(factor, range(1, 7)), rng.random((150, 2))])
         model = GPEAE(1, population_size=30, n_generations=8, random_state=seed).fit(table)
         correlations.append(abs(np.corrcoef(model.transform(table)[:, 0], factor)[0, 1]))
-    print("RATE", correlations)
     assert np.median(correlations) > 0.95
 
 
@@ -40,7 +39,6 @@ def test_gpmal_keeps_the_neighbours_of_a_plane():
         history = GPMaL(n_generations=30, random_state=seed).fit(table.assign(same=5.0)).history_
         first.append(history[0]["loss"])
         last.append(history[-1]["loss"])
-    print("RATE", first, last)
     assert np.median(last) < min(0.02, np.median(first))
 
 

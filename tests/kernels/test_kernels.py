@@ -10,18 +10,20 @@ from strategies import hard_table
 
 import symbed
 from symbed import Formula
-from symbed.evolution.thesis import thesis_genome
+from symbed.evolution.thesis import FUNCTIONS, thesis_genome
+from symbed.formula.operators import OPERATORS
 from symbed.formula.tree import Column
 from symbed.kernels.evaluate import Inputs
-from symbed.kernels.genes import BY_CODE, CODES, INPUT, formulas_of
+from symbed.kernels.genes import CODES, INPUT, formulas_of
 from symbed.kernels.jit import kernel_sources
 
 
-@pytest.mark.parametrize("operator", BY_CODE, ids=list(CODES))
-def test_the_kernel_agrees_with_the_table_on_every_operator(operator):
+@pytest.mark.parametrize("name", [*FUNCTIONS, "quotient", "abs"])
+def test_the_kernel_agrees_with_the_table_on_every_operator(name):
+    operator = OPERATORS[name]
     values = hard_table(list("abcde"), 600).to_numpy()[:, : operator.arity].astype(float).T
     values[0, 0], values[-1, 1], values[0, 2] = np.nan, np.nan, np.inf
-    genes = [[INPUT, index, 0] for index in range(operator.arity)] + [[CODES[operator.name], 0, 1]]
+    genes = [[INPUT, index, 0] for index in range(operator.arity)] + [[CODES[name], 0, 1]]
     with np.errstate(all="ignore"):
         expected = operator.compute(*values)
     actual = Inputs(values).evaluate(np.array(genes, dtype=float))[0]

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Genes = Floats
 CODE, VALUE, OUTPUT = 0, 1, 2
 
-# The operators that can evolve. The two kinds of leaf take the codes after theirs.
+# An operator's code is its index here, and the two kinds of leaf take the next two.
 BY_CODE = [operator for operator in OPERATORS.values() if operator.symbol not in COMPARISONS]
 CODES = {operator.name: code for code, operator in enumerate(BY_CODE)}
 CONSTANT, INPUT = len(CODES), len(CODES) + 1

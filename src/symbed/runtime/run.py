@@ -142,18 +142,16 @@ class Run:
         """Yield each item's index and `function(shared, item)`, in the order that they finish.
 
         The work goes to the cluster if there is one, and else to `forked` processes or to threads.
+        With `is_small`, a cluster gets the items in batches.
         Nothing is yielded after a stop, as work that was cut short would give another result.
         """
+        work, is_stopped = partial(function, shared), lambda: self.stopped
         if self._cluster:
-            return self._cluster.as_completed(
-                function, shared, items, is_small, lambda: self.stopped
-            )
+            return self._cluster.as_completed(function, shared, items, is_small, is_stopped)
         n_processes = min(self.n_threads, len(items))
         if forked and n_processes > 1:
-            return forks.as_completed(
-                partial(function, shared), items, n_processes, lambda: self.stopped
-            )
-        return self._in_threads(partial(function, shared), items)
+            return forks.as_completed(work, items, n_processes, is_stopped)
+        return self._in_threads(work, items)
 
     def _in_threads(
         self, function: Callable[[T], R], items: Sequence[T]

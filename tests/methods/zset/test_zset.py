@@ -70,7 +70,6 @@ def test_a_pipeline_learns_the_sphere():
         model = make_pipeline(ZSet(n_generations=30, random_state=seed), LinearRegression())
         residuals = test.y - model.fit(*train).predict(test.X)
         ratios.append(np.abs(residuals).mean() / np.abs(test.y - test.y.mean()).mean())
-    print("RATE", ratios)
     assert np.median(ratios) < 0.5
 
 
@@ -119,5 +118,4 @@ def test_each_learner_fits_a_plane(name):
         y = 2 * X[:, 0] - X[:, 1]
         learner = LEARNERS[name](seed, 20).fit(X[:100], y[:100])
         errors.append(np.abs(learner.predict(X[100:]) - y[100:]).mean())
-    print("RATE", errors)
     assert np.median(errors) < 0.1
