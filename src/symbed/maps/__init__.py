@@ -1,6 +1,6 @@
-"""What the methods that draw a map share.
+"""What the methods without a target share.
 
-`unrelated` sets columns of noise aside, `neighbourhoods` finds which rows are near each other, and
-`divergence` says how well a map keeps them so. `components` gives principal components, and
-`decoding` leads from features back to the columns.
+`components` standardises columns and gives their principal components. `noise` tests which of those
+could be noise. `tsne` says which rows are neighbours, and how well a map keeps them so. `windows`
+lists the stretches of a spectrum that a map may read, and `decoding` leads back to the columns.
 """

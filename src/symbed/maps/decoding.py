@@ -1,4 +1,7 @@
-"""From features back to columns: by least squares, or by ridge regression on random ReLU units."""
+"""From features back to columns: by least squares, or by ridge regression on random ReLU units.
+
+Features and inputs are rows by columns. Constants are rounded, to keep the model file small.
+"""
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -6,91 +9,105 @@ from sklearn.utils.extmath import randomized_svd
 from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import SMALLEST, deviation
 from symbed.formula.operators import Floats
+from symbed.maps.components import Scaler, standardise
 from symbed.model.decoder import Decoder
 
-# The decoder's size keeps the model file small. Its ridge is picked by leaving rows out.
+# The random units, and the principal components that they predict beyond one for each axis. The
+# model file holds a weight for each pair of the two.
 _UNITS, _COMPONENTS = 48, 24
+# The ridge penalties for each row, from hardly any to as much as a unit's variance.
 _RIDGES = 10.0 ** np.arange(-5, 1)
 
 
-def _standardised(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """With the columns' means and standard deviations. A constant column becomes 0."""
-    offset, scale = rows.mean(axis=0), deviation(rows, 0) * (np.ptp(rows, axis=0) > 0)
-    return (rows - offset) / np.where(scale, scale, np.inf), offset, scale
-
-
 def linear_decoder(features: Floats, inputs: Floats) -> tuple[Decoder, float]:
-    """Both are rows by columns. Also gives the share of standardised variance that it rebuilds."""
-    standard, offset, scale = _standardised(inputs)
-    units, centres, spreads = _standardised(features)
-    weights = (np.linalg.pinv(units) @ standard).round(6)
-    residuals = standard - units @ weights
-    weights = _short(weights / np.where(spreads, spreads, np.inf)[:, None], 7)
-    layer = np.column_stack([weights.T, (-centres @ weights).round(5)])
-    score = 1 - np.vdot(residuals, residuals) / np.vdot(standard, standard)
-    return Decoder((layer,), offset, scale), float(score)
+    """The least-squares regression of the standardised inputs on the features, and its R²."""
+    input_scaler, feature_scaler = Scaler(inputs), Scaler(features)
+    targets, design = input_scaler(inputs), feature_scaler(features)
+    weights = (np.linalg.pinv(design) @ targets).round(6)
+    residuals = targets - design @ weights
+    r2 = 1 - np.vdot(residuals, residuals) / np.vdot(targets, targets)
+    weights = _to_digits(weights / feature_scaler.divisors[:, None], 7)
+    layer = np.column_stack([weights.T, (-feature_scaler.means @ weights).round(5)])
+    return Decoder((layer,), input_scaler.means, input_scaler.deviations), float(r2)
 
 
 def by_added_variance(features: Floats, inputs: Floats) -> tuple[list[int], tuple[float, ...]]:
     """The features in the order of forward selection, and the share of variance that each adds."""
-    standard = _standardised(inputs)[0]
-    basis, left = np.linalg.qr(_standardised(features)[0] / np.sqrt(len(features)))
-    covariances = basis.T @ standard
-    products = covariances @ covariances.T / np.vdot(standard, standard)
+    targets = standardise(inputs)
+    # In an orthonormal basis of the features, no later step has to read a row.
+    basis, residuals = np.linalg.qr(standardise(features) / np.sqrt(len(features)))
+    covariances = basis.T @ targets
+    explained = covariances @ covariances.T / np.vdot(targets, targets)
     order, shares = list[int](), list[float]()
     for _ in range(features.shape[1]):
-        lengths = (left**2).sum(axis=0) + 1e-14
-        gains = (products @ left * left).sum(axis=0) / lengths
+        squares = (residuals**2).sum(axis=0) + 1e-14
+        gains = (explained @ residuals * residuals).sum(axis=0) / squares
         gains[order] = -1
-        order.append(best := int(gains.argmax()))
+        best = int(gains.argmax())
+        order.append(best)
         shares.append(to_digits(max(0.0, gains[best]), 6))
-        left = left - np.outer(left[:, best], left[:, best] @ left / lengths[best])
+        chosen = residuals[:, best]
+        residuals = residuals - np.outer(chosen, chosen @ residuals / squares[best])
     return order, tuple(shares)
 
 
 class DecoderFitter:
-    """Decoders to the leading principal components of `rows`, which they all share."""
+    """Fits decoders to the leading principal components of `rows`, which are computed once."""
 
     def __init__(self, rows: Floats, n_axes: int) -> None:
-        self.standard, self._offset, self._scale = _standardised(rows)
+        self.standardise = Scaler(rows)
+        self.standard = self.standardise(rows)
         count = min(_COMPONENTS + n_axes, *rows.shape)
-        self._basis = _short(randomized_svd(self.standard, count, random_state=0)[2].T, 5)
+        self._basis = _to_digits(randomized_svd(self.standard, count, random_state=0)[2].T, 5)
         self.scores, self._total = self.standard @ self._basis, (self.standard**2).sum()
 
-    def standardise(self, rows: Floats) -> Floats:
-        """A column that was constant becomes 0."""
-        return (rows - self._offset) / np.where(self._scale, self._scale, np.inf)
-
     def fit(self, features: Floats) -> tuple[Decoder, float]:
-        """The decoder, and its leave-one-out R² on standardised columns."""
-        rng, (n, dims) = np.random.default_rng(0), features.shape
-        spreads = np.where(np.ptp(features, axis=0) > SMALLEST, deviation(features, 0), 1)
-        # Each unit bends at a training row. Pairs of opposite units give the linear part.
-        slopes = np.vstack([np.eye(dims), -np.eye(dims), rng.normal(size=(_UNITS, dims))])
-        slopes = _short(slopes / np.linalg.norm(slopes, axis=1, keepdims=True) / spreads, 4)
-        bends = 0.8 * features[rng.integers(n, size=len(slopes))] + 0.2 * features.mean(axis=0)
-        bends[: 2 * dims] = features.mean(axis=0)
-        first = np.column_stack([slopes, -(slopes * bends).sum(axis=1)])
-        units = np.maximum(features @ slopes.T + first[:, -1], 0)
-        left, sizes, right = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
-        along, fits = left.T @ self.scores, []
-        for ridge in _RIDGES * n:
-            kept = sizes**2 / (sizes**2 + ridge)
-            misses = (self.scores - left * kept @ along) / (1 - 1 / n - left**2 @ kept)[:, None]
-            fits.append(((misses**2).sum(), ridge))
-        error, ridge = min(fits)
-        weights = _short((right.T * (sizes / (sizes**2 + ridge)) @ along).T, 5)
-        second = np.column_stack([weights, _short(-weights @ units.mean(axis=0), 5)])
-        score = float(((self.scores**2).sum() - error) / self._total)
-        return self.with_layers((first, second)), score
+        """A random-feature ridge regression, and its leave-one-out R² on standardised columns."""
+        slopes, biases = _random_layer(features)
+        units = np.maximum(features @ slopes.T + biases, 0)
+        weights, press = _leave_one_out_ridge(units - units.mean(axis=0), self.scores)
+        weights = _to_digits(weights.T, 5)
+        intercepts = _to_digits(-weights @ units.mean(axis=0), 5)
+        layers = np.column_stack([slopes, biases]), np.column_stack([weights, intercepts])
+        return self.with_layers(layers), float(((self.scores**2).sum() - press) / self._total)
 
     def with_layers(self, layers: tuple[Floats, ...]) -> Decoder:
         """A decoder whose last layer gives the `scores`."""
-        return Decoder(layers, self._offset, self._scale, self._basis)
+        return Decoder(layers, self.standardise.means, self.standardise.deviations, self._basis)
 
 
-def _short(values: Floats, digits: int) -> Floats:
-    """Few digits keep the model file small."""
+def _random_layer(features: Floats) -> tuple[Floats, Floats]:
+    """The slopes and biases of ReLU units, each of which bends near a training row.
+
+    The first units are opposite pairs that bend at the mean, and so give the linear part.
+    """
+    rng, (n_rows, n_axes) = np.random.default_rng(0), features.shape
+    spreads = np.where(np.ptp(features, axis=0) > SMALLEST, deviation(features, 0), 1)
+    slopes = np.vstack([np.eye(n_axes), -np.eye(n_axes), rng.normal(size=(_UNITS, n_axes))])
+    slopes = _to_digits(slopes / np.linalg.norm(slopes, axis=1, keepdims=True) / spreads, 4)
+    knots = 0.8 * features[rng.integers(n_rows, size=len(slopes))] + 0.2 * features.mean(axis=0)
+    knots[: 2 * n_axes] = features.mean(axis=0)
+    return slopes, -(slopes * knots).sum(axis=1)
+
+
+def _leave_one_out_ridge(centred: Floats, targets: Floats) -> tuple[Floats, float]:
+    """The weights at the penalty with the least leave-one-out sum of squares (PRESS), and that."""
+    n_rows = len(centred)
+    left, singular, right = np.linalg.svd(centred, full_matrices=False)
+    projections = left.T @ targets
+
+    def press(ridge: float) -> float:
+        shrinkage = singular**2 / (singular**2 + ridge)
+        residuals = targets - left * shrinkage @ projections
+        one_minus_leverages = 1 - 1 / n_rows - left**2 @ shrinkage
+        return float(((residuals / one_minus_leverages[:, None]) ** 2).sum())
+
+    least, ridge = min((press(ridge), ridge) for ridge in _RIDGES * n_rows)
+    return right.T * (singular / (singular**2 + ridge)) @ projections, least
+
+
+def _to_digits(values: Floats, digits: int) -> Floats:
+    """Round to significant digits. Very large or small values stay as they are."""
     is_ordinary = (np.abs(values) > 1e-15) & (np.abs(values) < 10**digits)
     # Division by an exact power of ten gives the double that is nearest to the decimal.
     powers = 10.0 ** (digits - 1 - np.floor(np.log10(np.where(is_ordinary, np.abs(values), 1))))

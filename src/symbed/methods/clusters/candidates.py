@@ -1,35 +1,35 @@
-"""What may mark a group of rows: a column, a part, a level, an empty cell, or a window."""
+"""What may mark a group of rows: a column, a composition's part, a level, a gap or a window."""
 
-from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Category, Column, Missing, Tree, call, columns_of, listed
-from symbed.glm.likelihood import standardised
+from symbed.maps.components import standardise
+from symbed.maps.tsne import Singles
+from symbed.maps.windows import means_and_slopes
 from symbed.tables.ordering import CURVE, sequences, smoothness
 from symbed.tables.training import Training
 from symbed.terms.balances import Parts
 from symbed.terms.members import Members, member_form
-from symbed.terms.windows import windows
 
-_WINDOWS = 150
-# In a sequence, all but this share of the neighbours are this correlated.
-_SEAMS, _UNBROKEN = 0.05, 0.3
-# A rarer level's few rows would be this many times further off than any column's.
+# Each cluster's markers may stand side by side, and look like a spectrum but for the seams between
+# the blocks. In a real one, all but this share of the adjacent columns are this correlated.
+_SEAM_SHARE, _ADJACENT_CORRELATION = 0.05, 0.3
+# An indicator is standardised by at least this, so that a rare level's rows are at most five
+# standard deviations off.
 _LEAST_SPREAD = 0.2
-# Fewer empty cells than this mark nothing.
+# Fewer empty cells than this are accidents, and mark nothing.
 _FEWEST_GAPS = 5
-# Columns that are more correlated than this say the same.
+# Of columns that are more correlated than this, a second would tell the reader nothing.
 _COPY = 0.99
 
 
 class Term(NamedTuple):
-    """A signed sum of candidates is a weighted sum of such terms."""
+    """A signed sum of candidates is written as a weighted sum of such terms."""
 
     weight: float
     tree: Tree
@@ -37,131 +37,125 @@ class Term(NamedTuple):
 
 
 class Candidates:
-    """The numeric columns come first, and last among them a composition's parts.
+    """In order: the numeric columns, a composition's parts, the indicators, and the windows.
 
     `standard` and `raw` are candidates by rows. Raw counts are divided by their `depth`.
     """
 
     def __init__(self, training: Training, depth: Tree, has_windows: bool = True) -> None:
-        self.read: Callable[[Tree], Floats] = training.reader()
-        self.depth = depth
-        varies = np.ptp(training.values, axis=0) > 0
-        numeric = np.flatnonzero(varies & (training.positions >= 0))
-        names = [training.names[at] for at in training.positions[numeric]]
+        self.read, self.depth = training.reader(), depth
         self.lows = {column.name: column.floor or column.low for column in training.columns}
+        numeric = np.flatnonzero((np.ptp(training.values, axis=0) > 0) & (training.positions >= 0))
+        names = [training.names[position] for position in training.positions[numeric]]
         values = np.ascontiguousarray(training.values[:, numeric].T)
         if depth:
             values /= self.read(depth)
         lows = np.array([self.lows[name] for name in names])
         self.members = Members(names, values, lows, takes_logs=not depth)
-        self._parts, self._first_part = Parts(training), len(names)
-        names, values = [*names, *self._parts.names], np.vstack([values, self._parts.logs])
-        self.names, self.n_numeric = names, len(names)
+        self._parts = Parts(training)
+        self.names = [*names, *self._parts.names]
+        self.n_numeric = len(self.names)
 
-        flags = [leaf for leaf in training.leaves if isinstance(leaf, Category)]
-        others: list[Tree] = [(flag,) for flag in flags]
-        others += [
-            (Missing(name),) for name, gaps in training.gaps.items() if gaps.sum() >= _FEWEST_GAPS
+        leaves: list[Category | Missing] = [x for x in training.leaves if isinstance(x, Category)]
+        leaves += [
+            Missing(name) for name, gaps in training.gaps.items() if gaps.sum() >= _FEWEST_GAPS
         ]
-        self.trees = [*((Column(name),) for name in names), *filter(self._varies, others)]
+        indicators: list[Tree] = [(leaf,) for leaf in leaves if np.ptp(self.read((leaf,))) > 0]
+        self.trees: list[Tree] = [*((Column(name),) for name in self.names), *indicators]
         self.n_inputs = len(self.trees)
+        blocks = [np.vstack([values, self._parts.logs]), *map(self.read, indicators)]
+
         stretches = sequences(training, training.values) if has_windows and not depth else []
-        stretches = [run for run in stretches if _is_unbroken(training, run)]
-        blocks = [values, *map(self.read, self.trees[len(names) :])]
-        for family in windows(training, stretches, [("mean", ()), ("slope", ())], _WINDOWS):
-            block = family.compute(training.values)
+        stretches = [stretch for stretch in stretches if _is_seamless(training, stretch)]
+        for trees, block in means_and_slopes(training, stretches, training.values):
             varying = np.flatnonzero(np.ptp(block, axis=1) > 1e-12 * np.abs(block).max())
-            self.trees += map(family.tree, varying.tolist())
+            self.trees += [trees[index] for index in varying]
             blocks.append(block[varying])
-        self.raw = np.vstack(blocks)
-
-        rest = self.raw[len(names) :]
-        self._units = deviation(rest, 1)
-        n_flags = self.n_inputs - len(names)
-        self._units[:n_flags] = np.maximum(self._units[:n_flags], _LEAST_SPREAD)
-        centred = rest - rest.mean(axis=1, keepdims=True)
-        self.standard = np.vstack(
-            [self.members.standard, self._parts.standard, centred / self._units[:, None]]
-        )
-        self._copies = cache(self._near_copies)
-
-        places = {name: place for place, name in enumerate(training.names)}
-        self.spans = np.array([_span(tree, places) for tree in self.trees])
         # One point of a smooth curve says no more than its window, and is harder to believe.
-        curves = [run for run in stretches if smoothness(training.values, run) > CURVE]
+        curves = [stretch for stretch in stretches if smoothness(training.values, stretch) > CURVE]
         self.is_offered = np.ones(len(self.trees), bool)
         self.is_offered[: len(numeric)] = ~np.isin(numeric, np.concatenate([[], *curves]))
 
+        self.raw = np.vstack(blocks)
+        others = self.raw[self.n_numeric :]
+        self._spreads = deviation(others, 1)
+        self._spreads[: len(indicators)] = self._spreads[: len(indicators)].clip(_LEAST_SPREAD)
+        others = (others - others.mean(axis=1, keepdims=True)) / self._spreads[:, None]
+        self.standard = np.vstack([self.members.standard, self._parts.standard, others])
+        positions = {name: position for position, name in enumerate(training.names)}
+        self._spans = np.array([_span(tree, positions) for tree in self.trees])
+        self._copies = cache(self._find_copies)
+
     @cached_property
-    def singles(self) -> NDArray[np.float32]:
+    def singles(self) -> Singles:
+        """`standard` in single precision, in which products are twice as fast."""
         return self.standard.astype(np.float32)
 
     @cached_property
-    def squares(self) -> NDArray[np.float32]:
+    def squares(self) -> Singles:
         return self.singles**2
 
     @cached_property
-    def _lengths(self) -> NDArray[np.float32]:
+    def _lengths(self) -> Singles:
         return np.sqrt(self.squares.sum(axis=1))
 
-    def _near_copies(self, index: int) -> Bools:
-        """Not of windows, which all follow a spectrum's level."""
+    def _find_copies(self, index: int) -> Bools:
+        """No window counts as a copy, as they all follow a spectrum's level."""
         products = np.abs(self.singles @ self.singles[index])
         is_copy = products > _COPY * self._lengths * self._lengths[index]
         is_copy[self.n_inputs :] = False
         return np.asarray(is_copy)
 
-    def _varies(self, tree: Tree) -> bool:
-        return bool(np.ptp(self.read(tree)) > 0)
-
     def overlapping(self, chosen: list[int]) -> Bools:
         """Which candidates share a column with any of these, or are copies of one."""
-        (starts, ends), (first, last) = self.spans.T[:, :, None], self.spans[chosen].T
+        (starts, ends), (first, last) = self._spans.T[:, :, None], self._spans[chosen].T
         overlaps = ((starts <= last) & (ends >= first)).any(axis=1)
         return np.asarray(np.any([overlaps, *map(self._copies, chosen)], axis=0))
 
-    def terms(self, places: list[int], signs: Floats) -> list[Term]:
-        """Near the sum of these standardised candidates, up to a constant."""
-        numeric = [place for place in places if place < self._first_part]
-        terms = []
-        if numeric:
-            first, many = numeric[0], len(numeric) > 1
-            members, its_signs = self.members, signs[numeric].tolist()
-            if self.depth and many:
-                # A centre is no count, so it must not be divided by the depth.
-                units = deviation(self.raw[numeric], 1)
-                columns = map(members.base, numeric)
-                pairs = zip(columns, units, its_signs, strict=True)
-                tree = listed("mean", [member_form(c, 0, u, s) for c, u, s in pairs])
-            elif many and (np.abs(its_signs) != 1).any():
-                tree = members.weighted_mean(numeric, its_signs)
-            else:
-                tree = members.mean(numeric, its_signs) if many else members.base(first)
+    def terms(self, chosen: list[int], weights: Floats) -> list[Term]:
+        """Terms whose sum is near that of these standardised candidates, up to a constant."""
+
+        def scaled_like(indices: list[int], tree: Tree, sign: float = 1.0) -> Term:
+            spread, values = deviation(weights[indices] @ self.standard[indices]), self.read(tree)
+            return Term(float(sign * spread / (deviation(values) or np.inf)), tree, values)
+
+        terms, first_part = [], len(self.members.names)
+        if columns := [index for index in chosen if index < first_part]:
+            # A mean holds its members' signs, and a lone column does not.
+            sign = np.sign(weights[columns[0]]) if len(columns) == 1 else 1.0
+            tree = self._mean(columns, weights[columns].tolist())
             tree = call("quotient", tree, self.depth) if self.depth else tree
-            total = deviation(signs[numeric] @ self.standard[numeric])
-            weight = total / (deviation(values := self.read(tree)) or np.inf)
-            terms.append(
-                Term(float(weight if many else weight * np.sign(signs[first])), tree, values)
-            )
-        if parts := [place for place in places if self._first_part <= place < self.n_numeric]:
-            total = deviation(signs[parts] @ self.standard[parts])
-            for balance in self._parts.around(np.array(parts) - self._first_part, signs[parts]):
-                values = self.read(tree := self._parts.tree(balance))
-                terms.append(Term(float(total / (deviation(values) or np.inf)), tree, values))
-        for place in (place for place in places if place >= self.n_numeric):
-            unit = self._units[place - self.n_numeric]
-            terms.append(Term(float(signs[place] / unit), self.trees[place], self.raw[place]))
+            terms.append(scaled_like(columns, tree, sign))
+        if parts := [index for index in chosen if first_part <= index < self.n_numeric]:
+            balances = self._parts.around(np.array(parts) - first_part, weights[parts])
+            terms += [scaled_like(parts, self._parts.tree(balance)) for balance in balances]
+        for index in chosen:
+            if index >= self.n_numeric:
+                weight = weights[index] / self._spreads[index - self.n_numeric]
+                terms.append(Term(float(weight), self.trees[index], self.raw[index]))
         return terms
 
+    def _mean(self, columns: list[int], weights: list[float]) -> Tree:
+        if len(columns) == 1:
+            return self.members.base(columns[0])
+        if self.depth:
+            # The members are not centred, as a centre is no count to be divided by the depth.
+            bases, spreads = map(self.members.base, columns), deviation(self.raw[columns], 1)
+            members = zip(bases, spreads, weights, strict=True)
+            return listed("mean", [member_form(base, 0, sd, w) for base, sd, w in members])
+        if (np.abs(weights) != 1).any():
+            return self.members.weighted_mean(columns, weights)
+        return self.members.mean(columns, weights)
 
-def _is_unbroken(training: Training, run: Ints) -> bool:
-    """Each cluster's markers may stand side by side, but then the blocks have seams."""
-    standard = standardised(training.values[:, run].T, np.ones(len(training.values)))[0]
-    return bool(np.quantile((standard[1:] * standard[:-1]).mean(axis=1), _SEAMS) > _UNBROKEN)
+
+def _is_seamless(training: Training, stretch: Ints) -> bool:
+    standard = standardise(training.values[:, stretch])
+    correlations = (standard[:, 1:] * standard[:, :-1]).mean(axis=0)
+    return bool(np.quantile(correlations, _SEAM_SHARE) > _ADJACENT_CORRELATION)
 
 
-def _span(tree: Tree, places: dict[str, int]) -> tuple[int, int]:
-    """The first and last column that it reads. Whether a cell is empty is a matter apart."""
+def _span(tree: Tree, positions: dict[str, int]) -> tuple[int, int]:
+    """The first and last column that it reads. A gap's is negative, so it may join its column."""
     names = columns_of(tree)
-    first, last = places[names[0]], places[names[-1]]
+    first, last = positions[names[0]], positions[names[-1]]
     return (-1 - first, -1 - first) if isinstance(tree[0], Missing) else (first, last)

@@ -1,8 +1,10 @@
-"""Fits the map. A row's place is that of each part, weighted by the row's share in the part.
+"""Fits the map to a layout, as a mixture of experts with one linear expert for each part.
 
-part_k  = its cluster's score, times a weight + its own markers + a constant
-share_k = the softmax of the parts' scores
-z       = the sum over k of share_k*(the part's centre + a direction inside the part)
+    part_k  = its cluster's score, times a weight + its own markers + a constant
+    share_k = the softmax of the parts' logits
+    z       = the sum over k of share_k*(the part's centre + a direction inside the part)
+
+`memberships` are parts by rows, and `points` are axes by rows.
 """
 
 from typing import NamedTuple
@@ -11,16 +13,20 @@ import numpy as np
 from scipy.optimize import minimize
 
 from symbed.formula.operators import Floats, Ints
-from symbed.methods.clusters import settings
 from symbed.methods.clusters.candidates import Candidates
-from symbed.methods.clusters.features import Feature, centred, features_of
-from symbed.methods.clusters.markers import Rigour, fit_scores, marking
-from symbed.methods.clusters.sums import SignedSums
-from symbed.methods.clusters.weighing import weighted_markers
-from symbed.terms.markers import contrasts
+from symbed.methods.clusters.markers import Rigour, fit_scores, marker_signs, weighted_markers
+from symbed.methods.clusters.sums import Feature, SignedSums, centred_values
 
-# A step of the tuning moves a centre this many times as far as a score's weight.
-_PLACE_STEP = 0.3
+# A cluster's score is given this spread, over a marker's 1, so that the ridge holds it back less.
+_SCORE_SPREAD = 2.0
+# A part has few rows, so a column in a direction has a ridge, and must explain 2% more.
+_DIRECTION_RIDGE, _DIRECTION_GAIN = 2.0, 1.02
+# Tuning is for the distance from the layout. A little log loss keeps the parts what they are.
+_DISTANCE_WEIGHT, _LOG_LOSS_WEIGHT = 3.0, 0.1
+# Under this share of the layout's spread, a distance counts by its square, so the loss is smooth.
+_SMOOTHING = 0.1
+# Places are tuned in this share of the layout's spread, as they need less change than the weights.
+_PLACE_UNIT = 0.3
 
 
 class Size(NamedTuple):
@@ -34,18 +40,18 @@ class Size(NamedTuple):
 
 class Part(NamedTuple):
     cluster: int
-    # The weight of its cluster's score, its own markers with their weight, and its mean score.
-    weight: float
+    # What its logit is made of, and its mean over all the rows.
+    score_weight: float
     markers: Feature
-    mean: float
-    # For each axis: a direction with its weight, and the mean place of the part's own rows.
+    mean_logit: float
+    # For each axis, a direction and the mean place of the part's rows.
     directions: list[Feature]
     centres: Floats
-    # The rows' memberships of it in the layout.
-    rows: Floats
+    # The rows' memberships of it, which add up to 1.
+    row_weights: Floats
 
 
-def placed(
+def fit_parts(
     candidates: Candidates,
     scores: Floats,
     clusters: Ints,
@@ -53,100 +59,104 @@ def placed(
     points: Floats,
     size: Size,
 ) -> list[Part]:
-    """`scores` are clusters by rows, and `memberships` parts by rows. Each part has a cluster."""
+    """`scores` are clusters by rows, and `clusters` gives each part's."""
+    # 1. The gate is a multinomial regression of the memberships on scores and markers.
     inherited = (scores - scores.mean(axis=1, keepdims=True))[clusters]
-    units = np.maximum(inherited.std(axis=1), 1e-9) / settings.SCORE_SPREAD
-    inherited /= units[:, None]
-    signs = marking(candidates, memberships, Rigour.ANY)
-    markers = weighted_markers(candidates, memberships, signs, size.markers, inherited)
-    markers.sort(contrasts(candidates.standard, memberships))
-    features = list(features_of(candidates, markers))
-    inputs = [centred(features), inherited]
-    fitted, count = fit_scores(candidates, memberships, inputs)[1].coefficients, len(clusters)
-    weights = np.array([fitted.diagonal(), fitted.diagonal(count), fitted[:, -1]])
+    score_units = np.maximum(inherited.std(axis=1), 1e-9) / _SCORE_SPREAD
+    inherited /= score_units[:, None]
+    signs = marker_signs(candidates, memberships, Rigour.ANY)
+    sums = weighted_markers(candidates, memberships, signs, size.markers, inherited)
+    sums.sort_by_effect(memberships)
+    markers, count = sums.features(), len(clusters)
+    inputs = [centred_values(markers), inherited]
+    coefficients = fit_scores(candidates, memberships, inputs)[1].coefficients
+    weights = np.array([coefficients.diagonal(), coefficients.diagonal(count), coefficients[:, -1]])
 
-    shares = memberships / memberships.sum(axis=1, keepdims=True)
-    directions = [
-        list(features_of(candidates, _along(candidates, memberships, z, size.columns)))
-        for z in points
-    ]
-    along = np.array([[feature.values for feature in axis] for axis in directions])
-    along -= (along * shares).sum(axis=2, keepdims=True)
-    spreads = np.sqrt((along**2 * shares).sum(axis=2) + 0.05)
-    along /= spreads[:, :, None]
+    # 2. Each expert regresses an axis on one direction, which is standardised inside its part.
+    origin = points.mean(axis=1, keepdims=True)
+    points = points - origin
+    row_weights = memberships / memberships.sum(axis=1, keepdims=True)
+    directions = [_directions(candidates, memberships, axis, size.columns) for axis in points]
+    offsets = np.array([[feature.values for feature in axis] for axis in directions])
+    offsets -= (offsets * row_weights).sum(axis=2, keepdims=True)
+    spreads = np.sqrt((offsets**2 * row_weights).sum(axis=2) + 0.05)
+    offsets /= spreads[:, :, None]
+    centres, slopes = points @ row_weights.T, (offsets * row_weights * points[:, None]).sum(axis=2)
 
-    design = np.array([*inputs, np.ones_like(inherited)])
-    start = weights, points @ shares.T, (along * shares * points[:, None]).sum(axis=2)
-    weights, centres, slopes = _tuned(start, design, along, memberships, points, size.steps)
+    # 3. Both are tuned together.
+    design, start = np.array([*inputs, np.ones_like(inherited)]), [weights, centres, slopes]
+    weights, centres, slopes = _tune(start, design, offsets, memberships, points, size.steps)
+    marker_weights, score_weights, intercepts = weights
+    centres, slopes = centres + origin, slopes / spreads
     return [
         Part(
             int(clusters[part]),
-            weights[1, part] / units[part],
-            features[part].times(weights[0, part]),
-            weights[2, part] - weights[2].mean(),
-            [
-                axis[part].times(u[part])
-                for axis, u in zip(directions, slopes / spreads, strict=True)
-            ],
+            score_weights[part] / score_units[part],
+            markers[part].times(marker_weights[part]),
+            intercepts[part] - intercepts.mean(),
+            [directions[axis][part].times(slopes[axis, part]) for axis in range(len(points))],
             centres[:, part],
-            shares[part],
+            row_weights[part],
         )
         for part in range(count)
     ]
 
 
-def _along(candidates: Candidates, memberships: Floats, axis: Floats, most: int) -> SignedSums:
-    """For each part, the candidates whose sum follows an axis of the layout among its rows."""
+def _directions(
+    candidates: Candidates, memberships: Floats, axis: Floats, most: int
+) -> list[Feature]:
+    """For each part, a signed sum that follows the axis among its rows, by forward selection."""
     centres = memberships @ axis / memberships.sum(axis=1)
-    pulls = memberships * (axis - centres[:, None])
-    ties = pulls @ candidates.standard.T
-    sums = SignedSums(candidates, np.sign(ties) * candidates.is_offered)
+    weighted_response = memberships * (axis - centres[:, None])
+    covariances = weighted_response @ candidates.standard.T
+    sums = SignedSums(candidates, np.sign(covariances) * candidates.is_offered)
     for _ in range(most):
-        sums.grow(
-            pulls,
-            memberships,
-            settings.DIRECTION_RIDGE,
-            settings.DIRECTION_GAIN,
-        )
-    return sums
+        sums.grow(weighted_response, memberships, _DIRECTION_RIDGE, _DIRECTION_GAIN)
+    return sums.features()
 
 
-def _tuned(
-    start: tuple[Floats, Floats, Floats],
+def _tune(
+    start: list[Floats],
     design: Floats,
-    along: Floats,
+    offsets: Floats,
     memberships: Floats,
     points: Floats,
     n_steps: int,
 ) -> list[Floats]:
-    """The scores' weights, and the parts' centres and slopes, together.
+    """The gate's weights, and the experts' centres and slopes, by L-BFGS.
 
-    The loss grows only as the distance to the layout, since a row in the wrong part is far off.
+    The loss is the Charbonnier distance to the layout, as a row in the wrong part is an outlier.
+    In the subscripts, m is a term of the logits, k a part, d an axis and n a row.
     """
     spread, n_rows = points.std() or 1.0, points.shape[1]
-    target, steps = points / spread, [1.0, _PLACE_STEP * spread, _PLACE_STEP * spread]
-    ends = np.cumsum([len(block) for block in start[:2]])
+    target, units = points / spread, [1.0, _PLACE_UNIT * spread, _PLACE_UNIT * spread]
+    borders = np.cumsum([len(block) for block in start[:2]])
+
+    def blocks_of(flat: Floats) -> list[Floats]:
+        return np.split(flat.reshape(-1, len(memberships)), borders)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        weights, centres, slopes = np.split(flat.reshape(-1, len(memberships)), ends)
-        scores = np.einsum("mk,mkn->kn", weights, design)
-        scores -= scores.max(axis=0)
-        odds = np.exp(np.maximum(scores, -50))
-        shares = odds / (totals := odds.sum(axis=0))
-        places = _PLACE_STEP * (centres[:, :, None] + slopes[:, :, None] * along)
-        z = np.einsum("dkn,kn->dn", places, shares)
-        distances = np.sqrt(((z - target) ** 2).sum(axis=0) + settings.NEAR**2)
-        pulls = settings.DISTANCE * (z - target) / distances
-        by_score = shares * (np.einsum("dn,dkn->kn", pulls, places) - (pulls * z).sum(axis=0))
-        by_score += settings.LOG_LOSS * (shares - memberships)
-        by_weight = np.einsum("kn,mkn->mk", by_score, design) / n_rows
-        by_place = [pulls @ shares.T, np.einsum("dn,dkn->dk", pulls, shares * along)]
-        value = settings.DISTANCE * distances.mean()
-        value += settings.LOG_LOSS * (np.log(totals).sum() - np.vdot(memberships, scores)) / n_rows
-        return value, np.vstack([by_weight, np.vstack(by_place) * _PLACE_STEP / n_rows]).ravel()
+        weights, centres, slopes = blocks_of(flat)
+        logits = np.einsum("mk,mkn->kn", weights, design)
+        logits -= logits.max(axis=0)
+        odds = np.exp(np.maximum(logits, -50))
+        totals = odds.sum(axis=0)
+        shares = odds / totals
+        places = _PLACE_UNIT * (centres[:, :, None] + slopes[:, :, None] * offsets)
+        fitted = np.einsum("dkn,kn->dn", places, shares)
+        distances = np.sqrt(((fitted - target) ** 2).sum(axis=0) + _SMOOTHING**2)
+        log_loss = np.log(totals).sum() - np.vdot(memberships, logits)
+        value = _DISTANCE_WEIGHT * distances.mean() + _LOG_LOSS_WEIGHT * log_loss / n_rows
 
-    flat = np.vstack([block / step for block, step in zip(start, steps, strict=True)]).ravel()
+        by_point = _DISTANCE_WEIGHT * (fitted - target) / distances
+        by_share = np.einsum("dn,dkn->kn", by_point, places)
+        by_logit = shares * (by_share - (by_point * fitted).sum(axis=0))
+        by_logit += _LOG_LOSS_WEIGHT * (shares - memberships)
+        by_weight = np.einsum("kn,mkn->mk", by_logit, design) / n_rows
+        by_place = [by_point @ shares.T, np.einsum("dn,dkn->dk", by_point, shares * offsets)]
+        return value, np.vstack([by_weight, np.vstack(by_place) * _PLACE_UNIT / n_rows]).ravel()
+
+    flat = np.vstack([block / unit for block, unit in zip(start, units, strict=True)]).ravel()
     options = {"maxfun": n_steps, "gtol": 0}
     best = minimize(loss, flat, jac=True, method="L-BFGS-B", options=options).x
-    blocks = np.split(best.reshape(-1, len(memberships)), ends)
-    return [block * step for block, step in zip(blocks, steps, strict=True)]
+    return [block * unit for block, unit in zip(blocks_of(best), units, strict=True)]

@@ -1,4 +1,4 @@
-"""Each cluster's score: a weight times its markers' mean, plus a constant."""
+"""Each cluster's score, or linear predictor: a weight times its markers' mean, plus a constant."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,106 +8,117 @@ import numpy as np
 from symbed.errors import notes
 from symbed.formula.digits import shortest
 from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Tree
 from symbed.methods.clusters.candidates import Candidates
-from symbed.methods.clusters.features import Feature, centred, features_of
-from symbed.methods.clusters.markers import Rigour, fit_scores, markers_of, marking
-from symbed.methods.clusters.sums import SignedSums
-from symbed.methods.clusters.weighing import weighted_markers
-from symbed.terms.markers import contrasts
+from symbed.methods.clusters.markers import (
+    Rigour,
+    equal_markers,
+    fit_scores,
+    marker_signs,
+    weighted_markers,
+)
+from symbed.methods.clusters.sums import LOGIT_SLACK, Feature, SignedSums, centred_values, sum_tree
 
-# How far rounding may move a constant, unless that leaves a cluster without rows.
-_SLACKS = (0.05, 0.002)
-# Markers are distinct and weigh the same, unless freer ones put this share more rows in the right
-# cluster, beyond a standard error.
+# Intercepts are rounded this finely if the usual rounding would leave a cluster without rows.
+_FINE_SLACK = 0.002
+# Distinct markers of equal weight read best, so freer ones must put this share more of the rows in
+# the right cluster, beyond a standard error.
 _CLEAR_GAIN = 0.01
 
 
 class Scores(NamedTuple):
     markers: SignedSums
     features: list[Feature]
-    intercepts: list[float]
+    intercepts: Floats
 
     @property
     def values(self) -> Floats:
         """Clusters by rows."""
-        return np.array([f.values + b for f, b in zip(self.features, self.intercepts, strict=True)])
+        return np.array([feature.values for feature in self.features]) + self.intercepts[:, None]
+
+    @property
+    def trees(self) -> list[Tree]:
+        summands = [feature.summands for feature in self.features]
+        return list(map(sum_tree, summands, self.intercepts.tolist()))
+
+    def round(self, slack: float = LOGIT_SLACK) -> "Scores":
+        intercepts = [shortest(intercept, slack, 0) for intercept in self.intercepts.tolist()]
+        return self._replace(intercepts=np.array(intercepts, float))
 
 
 def scores_of(
     candidates: Candidates, clusters: Ints, all_sizes: Ints, max_markers: int, is_given: bool
 ) -> Scores:
-    """`clusters` are those of a stratified sample, and `all_sizes` count the rows that it is from.
-
-    Clusters that do not stand apart, as a user's need not, may have no distinct markers.
-    """
+    """`clusters` are those of a stratified sample, and `all_sizes` count them in all the rows."""
     sizes, memberships = np.bincount(clusters), np.eye(clusters.max() + 1)[:, clusters]
 
-    def fitted(rigour: Rigour, has_free_weights: bool) -> Scores:
-        signs = marking(candidates, memberships, rigour)
-        pick = weighted_markers if has_free_weights else markers_of
+    def fit(rigour: Rigour, has_free_weights: bool = False) -> Scores:
+        signs = marker_signs(candidates, memberships, rigour)
+        pick = weighted_markers if has_free_weights else equal_markers
         markers = pick(candidates, memberships, signs, max_markers)
-        return _weighed(candidates, memberships, np.log(all_sizes / sizes), markers)
+        # The offsets undo the stratification, as in a case-control study.
+        return _regress(candidates, memberships, markers, offsets=np.log(all_sizes / sizes))
 
-    def n_wrong(scores: Scores) -> int:
+    def count_errors(scores: Scores) -> int:
         return int((scores.values.argmax(axis=0) != clusters).sum())
 
     if len(sizes) == 1:
-        return _rounded(fitted(Rigour.ANY, False), _SLACKS[0])
-    best = fitted(Rigour.SIGNIFICANT if is_given else Rigour.DISTINCT, False)
-    bar = n_wrong(best) - _CLEAR_GAIN * len(clusters) - np.sqrt(n_wrong(best))
-    if (
-        bar > 0
-        and n_wrong(free := fitted(Rigour.SIGNIFICANT if is_given else Rigour.ANY, True)) < bar
-    ):
-        best = free
+        return fit(Rigour.ANY).round()
+    # A user's clusters need not stand apart, and so may have no distinct markers.
+    best = fit(Rigour.SIGNIFICANT if is_given else Rigour.DISTINCT)
+    to_beat = count_errors(best) - _CLEAR_GAIN * len(clusters) - np.sqrt(count_errors(best))
+    if to_beat > 0:
+        freer = fit(Rigour.SIGNIFICANT if is_given else Rigour.ANY, has_free_weights=True)
+        if count_errors(freer) < to_beat:
+            best = freer
     if is_given:
-        return _rounded(best, _SLACKS[0])
+        return best.round()
+
+    # Every cluster that the search found must win some rows, if any markers allow it.
     for is_last_resort in (False, True):
-        exact = fitted(Rigour.ANY, False) if is_last_resort else best
-        for slack in _SLACKS:
-            scores = _rounded(_none_empty(exact, sizes, 2 * slack), slack)
+        exact = fit(Rigour.ANY) if is_last_resort else best
+        for slack in (LOGIT_SLACK, _FINE_SLACK):
+            scores = _lift_empty_clusters(exact, sizes, margin=2 * slack).round(slack)
             if len(np.unique(scores.values.argmax(axis=0))) == len(sizes):
                 return scores
     notes.warning("No markers tell some of these clusters apart, so those get no rows.")
     return scores
 
 
-def _weighed(
-    candidates: Candidates, memberships: Floats, offsets: Floats, markers: SignedSums
+def _regress(
+    candidates: Candidates, memberships: Floats, markers: SignedSums, offsets: Floats
 ) -> Scores:
-    markers.sort(contrasts(candidates.standard, memberships))
-    features = list(features_of(candidates, markers))
-    coefficients = fit_scores(candidates, memberships, [centred(features)])[1].coefficients
+    """The multinomial regression on the markers as they will be printed."""
+    markers.sort_by_effect(memberships)
+    features = markers.features()
+    coefficients = fit_scores(candidates, memberships, [centred_values(features)])[1].coefficients
     # A marker that is high in a cluster never counts against it.
-    weights, intercepts = np.maximum(coefficients.diagonal(), 0.1), coefficients[:, -1] + offsets
-    features = list(_distinct(features, weights))
+    features = list(_weigh_distinctly(features, np.maximum(coefficients.diagonal(), 0.1)))
+    intercepts = coefficients[:, -1] + offsets
     means = np.array([feature.values.mean() for feature in features])
-    return Scores(markers, features, list(intercepts - intercepts.mean() - means))
+    return Scores(markers, features, intercepts - intercepts.mean() - means)
 
 
-def _distinct(features: list[Feature], weights: Floats) -> Iterator[Feature]:
-    """Of two scores that differ only by a constant, one would never win."""
+def _weigh_distinctly(features: list[Feature], weights: Floats) -> Iterator[Feature]:
+    """A repeated score is weighed a little more, or one of the two would never win."""
     seen: set[frozenset[object]] = set()
     for feature, weight in zip(features, weights, strict=True):
-        while (key := frozenset(feature.times(weight).summands)) in seen and np.ptp(feature.values):
+        while frozenset(feature.times(weight).summands) in seen and np.ptp(feature.values):
             weight *= 1.1
-        seen.add(key)
+        seen.add(frozenset(feature.times(weight).summands))
         yield feature.times(weight)
 
 
-def _rounded(scores: Scores, slack: float) -> Scores:
-    return scores._replace(intercepts=[shortest(float(b), slack, 0) for b in scores.intercepts])
-
-
-def _none_empty(scores: Scores, sizes: Ints, margin: float) -> Scores:
-    """A cluster that wins no row by the margin is raised until it does."""
-    values, raises = scores.values, np.zeros(len(sizes))
+def _lift_empty_clusters(scores: Scores, sizes: Ints, margin: float) -> Scores:
+    """Raise the intercept of any cluster that wins no row by the margin, until it wins some."""
+    values, lifts = scores.values, np.zeros(len(sizes))
     for _ in range(20 * len(sizes)):
-        raised = values + raises[:, None]
-        leads = (raised - np.partition(raised, -2, axis=0)[-2]).max(axis=1)
+        lifted = values + lifts[:, None]
+        leads = (lifted - np.partition(lifted, -2, axis=0)[-2]).max(axis=1)
         if leads.min() > margin:
             break
         empty = int(leads.argmin())
-        gaps = np.sort(np.delete(raised, empty, 0).max(axis=0) - raised[empty])
-        raises[empty] += max(gaps[sizes[empty] // 4], 0) + 1.5 * margin
-    return scores._replace(intercepts=list(scores.intercepts + raises))
+        # It is raised to win a quarter as many rows as it has.
+        deficits = np.sort(np.delete(lifted, empty, 0).max(axis=0) - lifted[empty])
+        lifts[empty] += max(deficits[sizes[empty] // 4], 0) + 1.5 * margin
+    return scores._replace(intercepts=scores.intercepts + lifts)

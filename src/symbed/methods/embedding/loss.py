@@ -1,91 +1,135 @@
-"""What a good embedding is: near rows stay near, and a row can be told from its position.
+"""The loss of a picture: near rows should stay near, and a row be predictable from its place.
 
-Rows i and j are tied by q = 1/(1 + their squared distance). One pass over all pairs gives the t-SNE
-divergence, and the error of predicting each row from the others, weighted by q^4.
+It is a weighted sum of the four parts of a `Mix`. The first two share a pass over all pairs.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.maps.divergence import Divergence, gradient_of, places_of, ties_of
-from symbed.maps.neighbourhoods import affinities_of, denoised
-from symbed.methods.embedding import settings
+from symbed.maps.noise import noise_edge
+from symbed.maps.tsne import Divergence, affinities_of, gradient_of, homogeneous, student_kernel
+from symbed.terms.rotation import principal_scores
+
+
+class Mix(NamedTuple):
+    # The log leave-one-out error of a kernel regression (Nadaraya-Watson) of rows on their places.
+    kernel_error: float
+    # The t-SNE divergence.
+    divergence: float
+    # The log error of a linear regression of rows on their places.
+    linear_error: float
+    # Minus the log determinant of the axes' correlation matrix.
+    redundancy: float
+
+
+_MIXES = {
+    "balanced": Mix(0.6, 0.4, 0.1, 0.02),
+    "reconstruction": Mix(0.7, 0.03, 0.3, 0.02),
+    "neighbors": Mix(0.1, 0.9, 0.0, 0.02),
+}
+# Neighbours are found in this many principal components, as is usual before t-SNE.
+_NEIGHBOUR_COMPONENTS = 50
+# Rows are predicted in this many components beyond one for each axis, which bounds the time.
+_TARGET_COMPONENTS = 23
+# A component that may be noise counts by this share, or else a wide table's would dwarf any gain.
+_NOISE_SHARE = 0.25
+# A strong attraction between neighbours keeps small clusters apart.
+_EXAGGERATION = 2.0
+# The Hessian over the graph Laplacian. It is under 1, as the divergence is only a part of the loss.
+_CURVATURE = 0.6
+# Terms of few values draw stripes unless the smooth terms have about half of an axis's spread.
+# Having none of it costs the second number, which outweighs what any one term gains.
+_SMOOTH_SHARE, _STRIPE_PENALTY = 0.45, 0.5
 
 
 class Loss:
-    """`rows` are to be rebuilt, and are near each other if they are so in `logged`."""
+    """The standardised `rows` are to be predicted. Their neighbours are those in `compressed`."""
 
-    def __init__(self, rows: Floats, logged: Floats, objective: str, n_axes: int) -> None:
-        self.n_rows = len(rows)
-        self.components, unseen = denoised(rows, settings.COMPONENTS + n_axes, n_axes)
-        self._targets = np.column_stack([self.components, np.ones(len(rows))]).astype(np.float32)
-        self._total = float((self.components**2).sum())
+    def __init__(self, rows: Floats, compressed: Floats, objective: str, n_axes: int) -> None:
+        self.n_rows, self._mix = len(rows), _MIXES[objective]
+        self._components, variance_left_out = _denoise(rows, n_axes)
+        self._targets = np.column_stack([self._components, np.ones(len(rows))]).astype(np.float32)
+        self._total = float((self._components**2).sum())
         # The floor stops a table that is almost a plane from rewarding noise without end.
-        self._unseen = unseen * len(rows) + 0.01 * self._total + 1e-12
-        self._mix = settings.MIXES[objective]
-        self._divergence = Divergence(affinities_of(logged, settings.TAME, settings.PERPLEXITY))
-        laplacian = settings.CURVATURE * self._divergence.laplacian(settings.EXAGGERATION)
-        self.metric: Any = laplacian.astype(np.float32)
-        self.inverse_metric = np.linalg.inv(laplacian + 1 / len(rows) ** 2).astype(np.float32)
+        self._least_error = variance_left_out * len(rows) + 0.01 * self._total + 1e-12
+        affinities = affinities_of(principal_scores(compressed, _NEIGHBOUR_COMPONENTS))
+        self._divergence = Divergence(affinities)
+        # A fixed approximation to the Hessian for one axis gives a quadratic model of the loss.
+        hessian = _CURVATURE * self._divergence.laplacian(_EXAGGERATION)
+        self.hessian: Any = hessian.astype(np.float32)
+        self.inverse_hessian = np.linalg.inv(hessian + 1 / len(rows) ** 2).astype(np.float32)
 
-    def __call__(self, z: Floats) -> tuple[float, Floats]:
+    def __call__(self, points: Floats) -> tuple[float, Floats]:
         """The loss of centred axes by rows, and its gradient."""
         with np.errstate(all="ignore"):
-            (near, by_near), (flat, by_flat) = self._pairwise(z), self._linear(z)
-        return (near + flat if math.isfinite(near + flat) else math.inf), by_near + by_flat
+            pairwise, pairwise_gradient = self._pairwise_parts(points)
+            linear, linear_gradient = self._linear_parts(points)
+        loss = pairwise + linear
+        return (loss if math.isfinite(loss) else math.inf), pairwise_gradient + linear_gradient
 
-    def _pairwise(self, z: Floats) -> tuple[float, Floats]:
-        (rebuilding, diverging, _, _), n, targets = self._mix, self.n_rows, self._targets
-        q, places = ties_of(z), places_of(z)
-        weights = q * q
+    def _pairwise_parts(self, points: Floats) -> tuple[float, Floats]:
+        mix, targets = self._mix, self._targets
+        kernel, coordinates = student_kernel(points), homogeneous(points)
+        squares, total = kernel * kernel, float((kernel @ coordinates[:, -1]).sum())
+        near = kernel.take(self._divergence.neighbour_pairs)
         divergence, forces = self._divergence.forces(
-            self._divergence.near(q),
-            weights,
-            float((q @ places[:, -1]).sum()),
-            places,
-            settings.EXAGGERATION,
+            near, squares, total, coordinates, _EXAGGERATION
         )
-        forces *= diverging
-        np.square(weights, out=weights)
+        forces *= mix.divergence
+
+        # The regression weighs by the kernel's fourth power. The targets' last column is of ones,
+        # and so sums the weights, which underflow for a row that is very far from all the others.
+        weights = np.square(squares, out=squares)
         sums = weights @ targets
-        # A row that is very far from all the others has no weight left in single precision.
         sums[:, -1] += 1e-25
-        guesses = sums / sums[:, -1:]
-        misses = guesses - targets
-        error = float(np.vdot(misses, misses)) + self._unseen
-        misses[:, -1] = -(misses * guesses).sum(axis=1)
-        slopes = (misses / sums[:, -1:] * (-8 * rebuilding / error)) @ targets.T
-        slopes *= weights
-        slopes *= q
-        forces += slopes @ places + slopes.T @ places
-        loss = rebuilding * np.log(error / n) + diverging * divergence
-        return float(loss), gradient_of(z, forces)
+        predictions = sums / sums[:, -1:]
+        residuals = predictions - targets
+        error = float(np.vdot(residuals, residuals)) + self._least_error
 
-    def _linear(self, z: Floats) -> tuple[float, Floats]:
-        """The error of a linear decoder, and how far the axes repeat each other."""
-        (_, _, flatness, overlap), gram = self._mix, z @ z.T
-        own = gram.diagonal() * (1 + 1e-7) + 1e-30
-        np.fill_diagonal(gram, own)
+        # The chain rule gives the derivative by each pair's squared distance.
+        residuals[:, -1] = -(residuals * predictions).sum(axis=1)
+        derivatives = (residuals / sums[:, -1:] * (-8 * mix.kernel_error / error)) @ targets.T
+        derivatives *= weights
+        derivatives *= kernel
+        forces += derivatives @ coordinates + derivatives.T @ coordinates
+        loss = mix.kernel_error * np.log(error / self.n_rows) + mix.divergence * divergence
+        return float(loss), gradient_of(points, forces)
+
+    def _linear_parts(self, points: Floats) -> tuple[float, Floats]:
+        gram, redundancy = points @ points.T, self._mix.redundancy
+        squares = gram.diagonal() * (1 + 1e-7) + 1e-30
+        np.fill_diagonal(gram, squares)
+        inverse, products = np.linalg.inv(gram), points @ self._components
+        decoder = inverse @ products
+        error = self._total + self._least_error - float(np.vdot(decoder, products))
         # With more axes, neighbours are easily kept, and the variance is what is left to gain.
-        flatness *= len(z) / 2
-        inverse, ties = np.linalg.inv(gram), z @ self.components
-        decoder = inverse @ ties
-        error = self._total + self._unseen - float(np.vdot(decoder, ties))
-        by_error = decoder @ decoder.T @ z - decoder @ self.components.T
-        by_overlap = z / own[:, None] - inverse @ z
-        loss = flatness * np.log(error / self.n_rows)
-        loss += overlap * (np.log(own).sum() - np.linalg.slogdet(gram)[1])
-        return float(loss), 2 * (flatness / error * by_error + overlap * by_overlap)
+        weight = self._mix.linear_error * (len(points) / 2)
+        loss = weight * np.log(error / self.n_rows)
+        loss += redundancy * (np.log(squares).sum() - np.linalg.slogdet(gram)[1])
+        by_error = decoder @ decoder.T @ points - decoder @ self._components.T
+        by_redundancy = points / squares[:, None] - inverse @ points
+        return float(loss), 2 * (weight / error * by_error + redundancy * by_redundancy)
 
 
-def stripes(z: Floats, smooth: Floats) -> tuple[float, Floats, Floats]:
-    """The penalty on axes whose `smooth` terms spread too little, and its gradient by each."""
-    whole, part = (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30 for axes in (z, smooth))
-    ratios = part / whole / settings.SMOOTH_SHARE
+def _denoise(rows: Floats, n_axes: int) -> tuple[Floats, float]:
+    """Principal scores, shrunk as far as noise could explain them, and the variance left out."""
+    scores, count = principal_scores(rows, len(rows)), _TARGET_COMPONENTS + n_axes
+    variances = scores.var(axis=0)
+    shares = np.maximum(1 - noise_edge(variances, rows.shape) / (variances + 1e-300), _NOISE_SHARE)
+    # The components that the axes have room for keep at least half of their variance.
+    shares[:n_axes] = np.maximum(shares[:n_axes], 0.5)
+    return (scores * np.sqrt(shares))[:, :count], float(variances[count:] @ shares[count:])
+
+
+def stripe_penalty(points: Floats, smooth: Floats) -> tuple[float, Floats, Floats]:
+    """A squared hinge on the spread of each axis's `smooth` part, and its gradient by each."""
+    whole = np.linalg.norm(points, axis=1, keepdims=True) + 1e-30
+    part = np.linalg.norm(smooth, axis=1, keepdims=True) + 1e-30
+    ratios = part / whole / _SMOOTH_SHARE
     shortfalls = np.maximum(1 - ratios, 0)
-    pulls = 2 * settings.STRIPES * shortfalls * ratios
-    penalty = settings.STRIPES * float((shortfalls**2).sum())
-    return penalty, pulls * z / whole**2, -pulls * smooth / part**2
+    slopes = 2 * _STRIPE_PENALTY * shortfalls * ratios
+    penalty = _STRIPE_PENALTY * float((shortfalls**2).sum())
+    return penalty, slopes * points / whole**2, -slopes * smooth / part**2

@@ -1,145 +1,180 @@
-"""A picture: up to three weighted sums that keep near rows near, found by local search.
+"""A picture: up to three weighted sums that keep near rows near, by multi-start local search.
 
-It minimises the `loss` plus a penalty for each term, from several starts. The first is the
-reduction with as many features.
+It minimises the `loss` plus a penalty for each term. Only the free style's rewrites use the seed.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from symbed.constraints.floors import floors_of, raised_floors
 from symbed.constraints.request import Request
-from symbed.errors import SymbedError, counted
+from symbed.errors import SymbedError
+from symbed.formula.algebra import Summand, summands_of, total_of
+from symbed.formula.digits import to_digits
+from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
-from symbed.maps.decoding import DecoderFitter, by_added_variance
-from symbed.methods.embedding import settings
-from symbed.methods.embedding.catalogue import listed_pieces
-from symbed.methods.embedding.groups import group_means
+from symbed.formula.tree import Lookup, Tree, call, count_nodes, lookup
+from symbed.maps.components import standardise
+from symbed.maps.decoding import DecoderFitter
+from symbed.methods.embedding.catalogue import list_terms
 from symbed.methods.embedding.nested import Nester
-from symbed.methods.embedding.refill import Axis, Pool
-from symbed.methods.embedding.rows import sampled
+from symbed.methods.embedding.reduction import model_of, no_room_error
 from symbed.methods.embedding.search import Search, State
-from symbed.methods.embedding.starts import axis_of, pictures, reduced
-from symbed.methods.embedding.task import Task
-from symbed.methods.embedding.writing import formulas
+from symbed.methods.embedding.selection import Axis, Pool
+from symbed.methods.embedding.settings import WIDTHS
+from symbed.methods.embedding.starts import axis_of, start_points
+from symbed.methods.embedding.task import Task, Term
+from symbed.methods.embedding.variables import Groups
 from symbed.model.model import History, Kind, Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
+
+# The loss compares every pair of its rows, so its cost grows with the square of their number. The
+# decoder's grows in proportion, so it sees more.
+_LOSS_ROWS, _DECODER_ROWS = 480, 2880
+# A larger `max_iter` buys more starts: one for each so many moves of each axis.
+_MOVES_PER_START = 160
+# Poor starts show early, so they are raced. Each gets the first number of moves for each axis, the
+# best two get the second, and the best of those gets the third.
+_FIRST_MOVES, _MORE_MOVES, _LAST_MOVES = 2, 6, 30
+# With a `max_iter` of no more than this, one start alone goes on.
+_QUICK_SEARCH = 1000
+# Like the one-standard-error rule, a smaller model is taken if its loss is within the first of
+# these over the root of the number of rows, and it loses no more than the second's share of R².
+_LOSS_SLACK, _SCORE_SLACK = 0.3, 0.005
 
 
 def fit_picture(
     training: Training,
     request: Request,
-    objective: str,
-    groups: str | bool | Mapping[str, Any] | None,
+    groups: Groups,
     run: Run,
-    with_front: bool = True,
-    nesting_seed: int | None = None,
+    with_front: bool,
+    objective: str,
+    nesting_seed: int | None,
 ) -> tuple[list[Model], History]:
-    """A model for each of some sizes, the smallest first, and the search's history.
+    # 1. Set up the loss on a sample of rows, which is the same for every seed.
+    n_axes, width = request.max_features, request.max_nodes
+    rows = np.random.default_rng(0).permutation(len(training.values))[:_DECODER_ROWS]
+    _require_distinct_columns(training.compared[rows[:_LOSS_ROWS]], n_axes)
+    task = Task(training, rows[:_LOSS_ROWS], request, objective, run)
 
-    Terms may nest if there is a `nesting_seed`. Nothing else is drawn at random.
-    """
-    # 1. Set up the loss on a sample of rows. It is the same for every seed.
-    rows, width = sampled(training.compared, request.max_features), request.max_nodes
-    task = Task(training, rows[: settings.LOSS_ROWS], request, objective, run)
+    # 2. List the starts and the terms.
     run.show(0, 100, "Listing terms")
-
-    # 2. List the pieces.
-    named = (
-        group_means(training.subset(rows), groups, request) if isinstance(groups, Mapping) else []
-    )
-    given, is_automatic = [axis_of(task, tree) for tree in request.init], groups in ("auto", True)
-    count = max(2, request.moves // (settings.START_EFFORT * max(task.n_axes, 2)))
-    starts = list(islice(pictures(task, reduced(task)), count))
-    pieces = listed_pieces(task, named, is_automatic, starts)
-    pool = Pool(task, [*pieces, *(piece for axis in given for piece in axis.pieces)])
+    given = [axis for tree in request.init if (axis := axis_of(task, tree))]
+    n_starts = max(2, request.moves // (_MOVES_PER_START * max(n_axes, 2)))
+    starts = list(islice(start_points(task), n_starts))
+    terms = list_terms(task, rows, groups, starts)
+    pool = Pool(task, [*terms, *(term for axis in given for term in axis.terms)])
     if width < pool.nodes.min():
         raise SymbedError(f"A category takes 3 nodes, so max_nodes cannot be {width}.")
     search = Search(task, pool)
-    if search.dealt(np.zeros((task.n_axes, len(task.values))), width) is None:
-        raise SymbedError(
-            f"The required terms, with their weights, do not fit in "
-            f"{counted(task.n_axes, 'formula')} of {width} nodes. Raise max_nodes, or require less."
-        )
+    if search.assign_required(np.zeros((n_axes, len(task.rows))), width) is None:
+        raise no_room_error(n_axes, width)
 
     # 3. Improve each start a little, and the best ones more.
-    effort = min(1.0, request.moves / settings.FULL_EFFORT)
-    rounds = [(math.ceil(effort * count), moves) for count, moves in settings.ROUNDS]
-    states = nsmallest(rounds[0][0], _imitations(search, starts, given), key=_total)
-    for number, (count, moves) in enumerate(rounds):
-        task.report(min(map(_total, states)), 0.4 + 0.2 * number, "Improving the axes")
-        states = [
-            search.improved(start, width, moves) for start in nsmallest(count, states, key=_total)
-        ]
+    n_kept = 2 if request.moves > _QUICK_SEARCH else 1
+    states = nsmallest(n_kept, _first_states(search, starts, given), key=_objective)
+    task.report(states[0].objective, 0.4, "Improving the axes")
+    best = min((search.improve(state, width, _MORE_MOVES) for state in states), key=_objective)
+    task.report(best.objective, 0.6, "Improving the axes")
+    best = search.improve(best, width, _LAST_MOVES)
 
     # 4. In the free style, improve the best again with rewrites of its terms on offer.
-    widest = min(states, key=_total)
     if nesting_seed is not None:
-        task.report(widest.total, 0.7, "Nesting terms")
-        search = Search(task, pool, Nester(task, pool.pieces, nesting_seed))
-        widest = search.improved(widest, width, settings.NESTING_MOVES)
+        task.report(best.objective, 0.7, "Nesting terms")
+        search = Search(task, pool, Nester(task, pool.terms, nesting_seed))
+        best = search.improve(best, width, _LAST_MOVES)
 
-    # 5. Narrow it in steps.
-    front = [(widest, width)]
-    task.report(front[0][0].total, 0.8, "Finding smaller models")
-    for limit in settings.WIDTHS if with_front else ():
-        if pool.nodes.min() <= limit < (wider := front[-1][0]).width:
-            if not (state := search.imitation(wider.points, limit)):
+    # 5. Narrow it in steps, for the Pareto front of size against loss.
+    task.report(best.objective, 0.8, "Finding smaller models")
+    front, limits = [best], [width]
+    for limit in WIDTHS if with_front else ():
+        if pool.nodes.min() <= limit < front[-1].width:
+            if not (narrower := search.imitate(front[-1].points, limit)):
                 break
-            front.append((search.improved(state, limit, settings.FRONT_MOVES), limit))
-    task.report(best := min(state.total for state, _ in front), 1, "Done")
+            front.append(search.improve(narrower, limit, moves=1))
+            limits.append(limit)
+    losses = np.array([state.objective for state in front])
+    task.report(float(losses.min()), 1, "Done")
 
     # 6. Write each size as formulas, and fit its decoder.
-    decoders, read = DecoderFitter(training.compared[rows], task.n_axes), training.reader(rows)
+    fit_decoder = DecoderFitter(training.compared[rows], n_axes).fit
     kind: Kind = "map" if nesting_seed is None else "axes"
+    models = [
+        model_of(_formulas(task, state.axes, limit), training, rows, fit_decoder, kind)
+        for state, limit in zip(front, limits, strict=True)
+    ]
 
-    def finished(state: State, limit: int) -> Model:
-        trees = formulas(task, state.axes, limit)
-        values = np.column_stack(list(map(read, trees)))
-        order, shares = by_added_variance(values, training.compared[rows])
-        floors = raised_floors(trees, floors_of(trees, task.lows), task.lows)
-        decoder, score = decoders.fit(values[:, order])
-        return Model.of(
-            [trees[index] for index in order],
-            kind=kind,
-            decoder=decoder,
-            score=score,
-            floors=floors,
-            variance_shares=shares,
+    # 7. Keep the narrowest that is not clearly worse than the best. A user's start may be the best,
+    # and the result is never worse than that.
+    scores = np.array([model.score or 0 for model in models])
+    best_score = scores[losses.argmin()]
+    slack = 0 if request.init else _LOSS_SLACK / np.sqrt(len(task.rows))
+    is_good = losses <= losses.min() + slack
+    is_good &= scores >= best_score - _SCORE_SLACK * abs(best_score)
+    return models[np.flatnonzero(is_good)[-1] :][::-1], task.history
+
+
+def _require_distinct_columns(rows: Floats, n_axes: int) -> None:
+    """Copies of a column, in any unit, count once."""
+    standard, n_distinct = standardise(rows[:, np.ptp(rows, axis=0) > 0]), 0
+    while standard.size and n_distinct < n_axes:
+        standard = standard[:, np.abs(standard[:, 0] @ standard) < (1 - 1e-9) * len(rows)]
+        n_distinct += 1
+    if n_distinct < n_axes:
+        raise SymbedError(
+            f"{n_axes} dimensions were asked for, but only {n_distinct} distinct columns vary "
+            f"(n_features = {rows.shape[1]}). Ask for fewer."
         )
 
-    models = [finished(*point) for point in front]
 
-    # 7. The narrowest that is not clearly worse than the best is the model.
-    first = min(range(len(front)), key=lambda at: front[at][0].total)
-    least = (models[first].score or 0) - settings.SCORE_SLACK * abs(models[first].score or 0)
-    # The user's start may be the best, and the result is never worse than that.
-    bar = best + settings.LOSS_SLACK / np.sqrt(len(task.values)) * (not given)
-    chosen = max(
-        at
-        for at, (state, _) in enumerate(front)
-        if state.total <= bar and (models[at].score or 0) >= least
-    )
-    return models[chosen:][::-1], task.history
+def _objective(state: State) -> float:
+    return state.objective
 
 
-def _total(state: State) -> float:
-    return state.total
-
-
-def _imitations(search: Search, starts: list[Floats], given: list[Axis]) -> Iterator[State]:
-    task, width = search.task, search.task.request.max_nodes
-    for number, points in enumerate(starts):
-        state = search.imitation(points, width)
+def _first_states(search: Search, starts: list[Floats], given: list[Axis]) -> Iterator[State]:
+    """An imitation of each start. The first also supplies the axes that the user has not given."""
+    width = search.task.request.max_nodes
+    for points in starts:
+        state = search.imitate(points, width)
         assert state
-        if not number and any(axis.pieces for axis in given):
-            yield from search.begun_with(given, state)
-        yield search.improved(state, width, settings.FIRST_MOVES)
-        if task.run.stopped:
+        if given and points is starts[0]:
+            yield from search.start_from(given, state)
+        yield search.improve(state, width, _FIRST_MOVES)
+        if search.task.run.stopped:
             return
+
+
+def _formulas(task: Task, axes: Sequence[Axis], width: int) -> list[Tree]:
+    """The largest term of each is first, and positive. The widest axis has a spread of 1."""
+    unit = max(float(axis.values.std()) for axis in axes)
+    trees = []
+    for axis in axes:
+        order = np.argsort(-np.abs(axis.weights), kind="stable")
+        weights = axis.weights / unit * math.copysign(1, axis.weights[order[0]])
+        tree = total_of(_summand(task, axis.terms[index], weights[index]) for index in order)
+        trees.append(tree if count_nodes(tree) <= width else axis.terms[0].tree)
+    return trees
+
+
+def _summand(task: Task, term: Term, standardised_weight: float) -> Summand:
+    """The term in its own units, with a weight of two digits."""
+    tree = term.tree
+    weight = standardised_weight / deviation(task.read(tree))
+    if term.source == "search" and tree[-1:] == call("mul"):
+        # A product takes its weight without brackets.
+        product, *others = summands_of(tree)
+        if not others:
+            return product._replace(weight=to_digits(weight * product.weight, 2))
+    if not isinstance(node := tree[-1], Lookup):
+        return Summand(to_digits(weight, 2), (tree,))
+    # A category's table takes the weight into its entries, which are rounded like the largest.
+    entries = sorted(((weight * value, level) for level, value in node.table.items()), reverse=True)
+    decimals = 1 - math.floor(math.log10(max(abs(value) for value, _ in entries)))
+    table = {level: to_digits(round(value, decimals), 2) for value, level in entries}
+    nonzero = {level: value for level, value in table.items() if value}
+    return Summand(1.0, (lookup(node.column, nonzero),))

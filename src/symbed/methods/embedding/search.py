@@ -1,18 +1,30 @@
-"""A local search on the loss plus the prices: drop terms of one axis, and fill it again."""
+"""A local search on the penalised loss. A move drops terms of one axis, and selects others."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from symbed.formula.operators import Floats, Ints
-from symbed.methods.embedding import settings
+from symbed.formula.operators import Floats
 from symbed.methods.embedding.nested import Nester
-from symbed.methods.embedding.refill import Axis, Pieces, Pool, Refill
+from symbed.methods.embedding.selection import Axis, Pool, Selection, Terms, width_of
 from symbed.methods.embedding.starts import SPREAD
-from symbed.methods.embedding.task import Task
-from symbed.methods.embedding.weights import descend
+from symbed.methods.embedding.task import Task, Term
+from symbed.methods.embedding.weights import fit_weights
+
+# The steps that the weights take after a move. Few do, as the quadratic model starts them well.
+_STEPS = 5
+# That model is rough, so a move is tried even if it looks this much worse than no move.
+_SLACK = 0.015
+# A term with less than this share of the picture's spread moves no row that a plot would show.
+_VISIBLE = 0.05
+# Different rows in one place hide each other, which the smooth loss cannot see. Each costs this
+# times the logarithm of their number. Any more, and it pays to split a scale into several terms.
+_OVERPLOTTING_PENALTY = 0.04
+# Terms cancel each other if their variances add up to this many times that of their sum: the sum
+# then has half the spread that it would if they were uncorrelated.
+_CANCELLING = 4.0
 
 
 class State(NamedTuple):
@@ -20,137 +32,141 @@ class State(NamedTuple):
     # Axes by rows, and the loss's gradient there.
     points: Floats
     gradient: Floats
-    # The loss and all the prices.
-    total: float
+    # The loss and all the penalties.
+    objective: float
 
     @property
     def width(self) -> int:
-        return max(axis.width for axis in self.axes)
+        return max(width_of(axis.terms) for axis in self.axes)
+
+
+def _terms_of(axes: Sequence[Axis]) -> Terms:
+    return tuple(term for axis in axes for term in axis.terms)
 
 
 class Search:
+    """With a `nester`, rewrites of an axis's terms are on offer beside the `pool`."""
+
     def __init__(self, task: Task, pool: Pool, nester: Nester | None = None) -> None:
         self.task, self._pool, self._nester = task, pool, nester
-        required = (task.piece(tree, "required") for tree in task.request.require)
-        self._required = sorted(required, key=lambda piece: -piece.nodes)
+        required = (task.term(tree, "required") for tree in task.request.require)
+        self._required = sorted(required, key=lambda term: -term.nodes)
 
-    def _uses(self, axes: Sequence[Axis]) -> Ints:
-        columns = [piece.columns for axis in axes for piece in axis.pieces]
-        return np.bincount(
-            np.concatenate([np.zeros(0, int), *columns]), minlength=len(self.task.places)
-        )
-
-    def refill(self, target: Floats, others: Sequence[Axis], own: Pieces = ()) -> Refill:
-        """With a nester, it also offers rewrites of the axis's `own` pieces."""
-        elsewhere = tuple(piece for axis in others for piece in axis.pieces)
-        pools = [self._pool]
-        if self._nester and own:
-            pools.append(Pool(self.task, self._nester.pieces(own, elsewhere)))
-        return Refill(self.task, pools, target, self._uses(others), elsewhere)
-
-    def fit(self, axes: Sequence[Axis], steps: int, bar: float = np.inf) -> State:
-        task, uses = self.task, self._uses(axes)
-        prices: float = sum(piece.price for axis in axes for piece in axis.pieces)
-        prices += task.nat * settings.REUSE_PRICE * float(uses @ (uses - 1)) / 2
-        designs, start = [axis.design for axis in axes], [axis.weights for axis in axes]
-        is_coarse = np.array([piece.is_coarse for axis in axes for piece in axis.pieces])
-        found = descend(task.loss, designs, start, steps, bar - prices, is_coarse)
-        axes = [Axis(own.pieces, new) for own, new in zip(axes, found.weights, strict=True)]
-        least = settings.VISIBLE * found.points.std(axis=1).max()
-        # Rows that differ in any visible term get different sums of this.
-        weights, terms = np.concatenate(found.weights), np.concatenate(designs)
-        places = (
-            np.where(np.abs(weights) > least, np.sqrt(np.arange(len(weights)) + np.pi), 0) @ terms
-        )
-        crowds = np.unique(places[task.distinct].round(9), return_counts=True)[1]
-        total = found.loss + prices + settings.HIDDEN * crowds @ np.log(crowds) / crowds.sum()
-        cancels = any(
-            axis.weights @ axis.weights > settings.CANCELLING * own.var()
-            and any(piece.kind == "found" for piece in axis.pieces)
-            for axis, own in zip(axes, found.points, strict=True)
-        )
-        return State(axes, found.points, found.gradient, float(total + cancels))
-
-    def dealt(self, points: Floats, width: int) -> list[Pieces] | None:
-        """Each required piece goes to the axis most like it that has room, if all then find one."""
-        for likeness in (points, 0 * points):
-            axes: list[Pieces] = [()] * len(points)
-            for piece in self._required:
-                for at in np.argsort(-np.abs(likeness @ piece.values), kind="stable"):
-                    if Axis((*axes[at], piece), np.zeros(0)).width <= width:
-                        axes[at] += (piece,)
+    def assign_required(self, points: Floats, width: int) -> list[Terms] | None:
+        """Give each required term to the axis most like it that has room, or else to the first."""
+        for preferences in (points, np.zeros_like(points)):
+            axes: list[Terms] = [()] * len(points)
+            for term in self._required:
+                for index in np.argsort(-np.abs(preferences @ term.values), kind="stable"):
+                    if width_of((*axes[index], term)) <= width:
+                        axes[index] += (term,)
                         break
             if sum(map(len, axes)) == len(self._required):
                 return axes
         return None
 
-    def imitation(self, points: Floats, width: int) -> State | None:
-        """Axes that are like these points, unless the required pieces have no room."""
+    def imitate(self, points: Floats, width: int) -> State | None:
+        """Select axes that are like these points, unless the required terms have no room."""
+        if (required := self.assign_required(points, width)) is None:
+            return None
         axes: list[Axis] = []
-        for target, own in zip(points, self.dealt(points, width) or (), strict=False):
-            axes.append(self.refill(target, axes).filled(own, width)[0])
-        return self.fit(axes, 2 * settings.STEPS) if axes else None
+        for target, terms in zip(points, required, strict=True):
+            selection = Selection(self.task, [self._pool], target, _terms_of(axes))
+            axes.append(selection.extend(terms, width)[0])
+        return self._fit(axes, 2 * _STEPS)
 
-    def begun_with(self, given: Sequence[Axis], other: State) -> Iterator[State]:
-        """The `given` axes, and for the rest those of `other` that are least like them."""
-        axes = [axis for axis in given if axis.pieces]
-        points = np.array([axis.weights @ axis.design for axis in axes])
+    def start_from(self, given: Sequence[Axis], other: State) -> Iterator[State]:
+        """The user's axes, with those of `other` that are least like them for the rest."""
+        n_given, points = len(given), np.array([axis.values for axis in given])
+        likeness = np.abs(np.corrcoef(points, other.points)[:n_given, n_given:]).max(axis=0)
+        rest = [other.axes[index] for index in np.argsort(likeness)[: len(other.axes) - n_given]]
+        # A required term that an axis holds already is kept where it is.
+        required = {term.tree: term for term in self._required}
+        axes = [
+            Axis(tuple(required.get(term.tree, term) for term in axis.terms), axis.weights)
+            for axis in (*given, *rest)
+        ]
+        if not set(_terms_of(axes)) >= set(self._required):
+            return
+        # The user's axes may each have a scale of their own, or share one.
         spreads = points.std(axis=1)
-        likeness = np.abs(np.corrcoef(points, other.points)[: len(axes), len(axes) :]).max(axis=0)
-        rest = [other.axes[at] for at in np.argsort(likeness)[: len(other.axes) - len(axes)]]
-        # The user's axes may share one scale, or each have its own.
-        options = (
-            [
-                axis._replace(weights=axis.weights * SPREAD / unit)
-                for axis, unit in zip(axes, units, strict=True)
+        for units in (spreads, np.full(n_given, spreads.max())):
+            rescaled = [
+                Axis(axis.terms, axis.weights * SPREAD / unit)
+                for axis, unit in zip(axes[:n_given], units, strict=True)
             ]
-            for units in (spreads, np.full(len(axes), spreads.max()))
-        )
-        for own in options:
-            # A required term that the user's axes hold already is kept where it is.
-            pinned = {piece.tree: piece for piece in self._required}
-            whole = [
-                axis._replace(pieces=tuple(pinned.get(p.tree, p) for p in axis.pieces))
-                for axis in (*own, *rest)
-            ]
-            if {piece for axis in whole for piece in axis.pieces} >= set(self._required):
-                yield self.fit(whole, 4 * settings.STEPS)
+            yield self._fit([*rescaled, *axes[n_given:]], 4 * _STEPS)
 
-    def improved(self, state: State, width: int, moves: int) -> State:
-        """Axes take turns, until none can be improved or each has had about `moves`."""
-        moves = min(moves * len(state.axes), self.task.request.moves)
-        tried: set[tuple[int, frozenset[object]]] = set()
-        count, idle, turn = len(state.axes), 0, 0
-        while idle < count and moves > 0 and not self.task.run.stopped:
-            number, idle, turn = turn % count, idle + 1, turn + 1
-            fresh = (
-                own
-                for own in self._proposals(state, number, width)
-                if (number, frozenset(own.pieces)) not in tried
-            )
-            for axis, _ in zip(fresh, range(3), strict=False):
-                tried.add((number, frozenset(axis.pieces)))
-                self.task.moves, moves, idle = self.task.moves + 1, moves - 1, 0
-                axes = [*state.axes[:number], axis, *state.axes[number + 1 :]]
-                if (
-                    trial := self.fit(axes, settings.STEPS, state.total)
-                ).total < state.total - 1e-4:
+    def improve(self, state: State, width: int, moves: int) -> State:
+        """The axes take turns, until none has a new move or each has tried about `moves`."""
+        n_axes = len(state.axes)
+        moves_left = min(moves * n_axes, self.task.request.moves)
+        tried: list[set[frozenset[Term]]] = [set() for _ in state.axes]
+        index, idle_turns = 0, 0
+        while idle_turns < n_axes and moves_left > 0 and not self.task.run.stopped:
+            idle_turns += 1
+            proposals = self._proposals(state, index, width)
+            untried = (axis for axis in proposals if frozenset(axis.terms) not in tried[index])
+            for axis in islice(untried, 3):
+                tried[index].add(frozenset(axis.terms))
+                self.task.moves += 1
+                moves_left, idle_turns = moves_left - 1, 0
+                axes = [*state.axes[:index], axis, *state.axes[index + 1 :]]
+                trial = self._fit(axes, _STEPS, state.objective)
+                if trial.objective < state.objective - 1e-4:
                     state = trial
                     break
+            index = (index + 1) % n_axes
         return state
 
-    def _proposals(self, state: State, number: int, width: int) -> Iterator[Axis]:
-        """The most promising first."""
-        pieces, others = state.axes[number].pieces, state.axes[:number] + state.axes[number + 1 :]
-        step = self.task.loss.inverse_metric @ state.gradient[number].astype(np.float32)
-        refill = self.refill(state.points[number] - step, others, pieces)
-        loose = [piece for piece in pieces if piece.kind != "required"]
-        drops = [(), *combinations(loose, 1), tuple(loose)]
-        found = []
-        for dropped in drops:
-            kept = tuple(piece for piece in pieces if piece not in dropped)
-            found.append(refill.filled(kept, width, dropped if len(dropped) == 1 else ()))
-        bar = refill.total(pieces) + settings.SLACK
-        for axis, total in sorted(found, key=lambda own: own[1]):
-            if axis.pieces and total < bar and set(axis.pieces) != set(pieces):
-                yield axis
+    def _proposals(self, state: State, index: int, width: int) -> list[Axis]:
+        """Other terms for an axis, the best first, from dropping none, one or all of its own."""
+        task, terms = self.task, state.axes[index].terms
+        elsewhere = _terms_of(state.axes[:index] + state.axes[index + 1 :])
+        pools = [self._pool]
+        if self._nester and terms:
+            pools.append(Pool(task, self._nester.propose(terms, elsewhere)))
+        newton_step = task.loss.inverse_hessian @ state.gradient[index].astype(np.float32)
+        selection = Selection(task, pools, state.points[index] - newton_step, elsewhere)
+        optional = [term for term in terms if term.source != "required"]
+        options = []
+        for dropped in ([], *([term] for term in optional), optional):
+            kept = tuple(term for term in terms if term not in dropped)
+            options.append(selection.extend(kept, width, dropped[0] if len(dropped) == 1 else None))
+        limit = selection.solve(terms)[2] + _SLACK
+        return [
+            axis
+            for axis, objective in sorted(options, key=lambda option: option[1])
+            if axis.terms and objective < limit and set(axis.terms) != set(terms)
+        ]
+
+    def _fit(self, axes: Sequence[Axis], steps: int, to_beat: float = np.inf) -> State:
+        """Fit the weights of all the axes together, and add up the penalties."""
+        task, terms = self.task, _terms_of(axes)
+        uses = task.column_counts(terms)
+        penalty = sum(term.penalty for term in terms)
+        penalty += task.reuse_penalty * float(uses @ (uses - 1)) / 2
+        designs, start = [axis.design for axis in axes], [axis.weights for axis in axes]
+        is_coarse = np.array([term.is_coarse for term in terms])
+        fit = fit_weights(task.loss, designs, start, steps, to_beat - penalty, is_coarse)
+        axes = [Axis(axis.terms, weights) for axis, weights in zip(axes, fit.weights, strict=True)]
+        objective = fit.loss + penalty + self._overplotting_penalty(axes, fit.points)
+        if any(map(_terms_cancel, axes, fit.points)):
+            # A whole unit of loss rules the state out, unless there is no other.
+            objective += 1
+        return State(axes, fit.points, fit.gradient, float(objective))
+
+    def _overplotting_penalty(self, axes: Sequence[Axis], points: Floats) -> float:
+        weights = np.concatenate([axis.weights for axis in axes])
+        is_visible = np.abs(weights) > _VISIBLE * points.std(axis=1).max()
+        # Irrational multipliers give different sums to rows that differ in any visible term.
+        multipliers = np.where(is_visible, np.sqrt(np.arange(len(weights)) + np.pi), 0)
+        hashes = multipliers @ np.concatenate([axis.design for axis in axes])
+        counts = np.unique(hashes[self.task.distinct_rows].round(9), return_counts=True)[1]
+        return float(_OVERPLOTTING_PENALTY * counts @ np.log(counts) / counts.sum())
+
+
+def _terms_cancel(axis: Axis, values: Floats) -> bool:
+    """An axis that holds only the user's terms is exempt."""
+    has_chosen_terms = any(term.source == "search" for term in axis.terms)
+    return has_chosen_terms and bool(axis.weights @ axis.weights > _CANCELLING * values.var())

@@ -10,42 +10,38 @@ component in turn is then improved with the others partialled out. No step reads
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import polar
 
 from symbed.formula.operators import Bools, Floats, Ints
+from symbed.methods.embedding.settings import COPY
 from symbed.terms.rotation import varimax
 
 # A member must rebuild this share of the variance that is left in an average column.
 MEMBER_PENALTY = 0.01
 # A member's least correlation with its mean, so that the mean is of things that belong together.
-BELONGS = 0.2
-# Components that are more correlated than this are copies, and their gain is multiplied by the
-# second. A copy is then taken only if the table has nothing else.
-COPY, COPY_DISCOUNT = 0.95, 1e-3
-# Over all the components, and within one. They bound the time, and more gain under 0.001.
+LEAST_CORRELATION = 0.2
+# A copy of another component has its gain discounted, so it is taken only if nothing else is left.
+COPY_DISCOUNT = 1e-3
+# The passes over all the components, and within one. They bound the time; more gain under 0.001.
 SWEEPS, STEPS = 6, 8
 # Of two that add the same, such as two levels of a category, that which rebuilds more alone wins.
 TIE_BREAK = 0.01
-# A variable with less of its variance left than this is a combination of the others.
-_RANK_TOLERANCE = 1e-10
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(NamedTuple):
     """A factor model of standardised variables: `loadings @ loadings.T + diag(uniqueness)`."""
 
     # Variables by the table's principal components.
     loadings: Floats
     uniqueness: Floats
-    # Of those components, and of the whole table.
+    # The variances of those components, and of the whole table.
     variances: Floats
     total_variance: float
-    # The factor by which all correlations were shrunk towards 0.
-    kept: float
+    # The factor by which all correlations were multiplied, to shrink them towards 0.
+    shrinkage_factor: float
 
     @classmethod
     def of(cls, loadings: Floats, variances: Floats, total: float, shrinkage: float) -> "Moments":
@@ -54,19 +50,15 @@ class Moments:
         uniqueness = np.maximum(1 - (loadings**2).sum(axis=1), 0)
         return cls(loadings, uniqueness, variances, total, 1 - shrinkage)
 
-    def spread(self, component: "Component") -> float:
-        """The standard deviation of its signed sum, in the training rows."""
-        loadings = component.loadings(self)
-        overlap = (loadings @ loadings - (self.loadings[component.members] ** 2).sum()) / self.kept
-        return float(np.sqrt(max(len(component.members) + overlap, 1e-12)))
-
 
 class Component(NamedTuple):
+    """A signed sum of variables."""
+
     members: Ints
     signs: Floats
 
     @classmethod
-    def of(cls, variable: int) -> "Component":
+    def single(cls, variable: int) -> "Component":
         return cls(np.array([variable]), np.ones(1))
 
     def loadings(self, moments: Moments) -> Floats:
@@ -76,11 +68,14 @@ class Component(NamedTuple):
         return float(moments.uniqueness[self.members].sum())
 
     def correlations(self, moments: Moments) -> Floats:
-        """With each variable, in the training rows."""
-        covariances = moments.loadings @ self.loadings(moments) / moments.kept
-        communalities = (1 - moments.uniqueness[self.members]) / moments.kept
+        """Its correlation with each variable in the training rows, which is without shrinkage."""
+        loadings, factor = self.loadings(moments), moments.shrinkage_factor
+        covariances = moments.loadings @ loadings / factor
+        communalities = (1 - moments.uniqueness[self.members]) / factor
         covariances[self.members] += self.signs * (1 - communalities)
-        return covariances / moments.spread(self)
+        between_members = loadings @ loadings - (moments.loadings[self.members] ** 2).sum()
+        variance = len(self.members) + between_members / factor
+        return covariances / np.sqrt(max(variance, 1e-12))
 
 
 class Limits(NamedTuple):
@@ -100,128 +95,137 @@ class Limits(NamedTuple):
         return variables[np.sort(np.unique(self.columns[variables], return_index=True)[1])]
 
 
+def _as_vectors(moments: Moments, components: Sequence[Component]) -> Floats:
+    """Each component's loadings on the common factors, and then on a unique factor of its own."""
+    loadings = np.reshape([c.loadings(moments) for c in components], (-1, len(moments.variances)))
+    return np.hstack([loadings, np.diag(np.sqrt([c.uniqueness(moments) for c in components]))])
+
+
 class Residual:
-    """What some components leave of the table, and what one more would gain."""
+    """The table with some components partialled out, and what one more would rebuild of it."""
 
     def __init__(self, moments: Moments, others: Sequence[Component]) -> None:
         self._moments, rank = moments, len(moments.variances)
-        loadings = np.reshape([other.loadings(moments) for other in others], (-1, rank))
-        noise = np.diag(np.sqrt([other.uniqueness(moments) for other in others]))
-        others_in_full = np.hstack([loadings, noise])
-        self._others = loadings / np.linalg.norm(others_in_full, axis=1, keepdims=True)
-        basis = np.linalg.qr(others_in_full.T)[0][:rank]
+        vectors = _as_vectors(moments, others)
+        self._others = vectors[:, :rank] / np.linalg.norm(vectors, axis=1, keepdims=True)
+        basis = np.linalg.qr(vectors.T)[0][:rank]
         self.variance = moments.total_variance - moments.variances @ (basis**2).sum(axis=1)
-        self._partial = moments.loadings - moments.loadings @ basis @ basis.T
-        # For each variable: its variance once the others are partialled out, and the sum of its
-        # squared covariances with the columns. The second over the first is its gain.
-        self._left = np.einsum("ij,ij->i", self._partial, moments.loadings) + moments.uniqueness
-        self._shared = self._partial**2 @ moments.variances
         self._penalty = MEMBER_PENALTY * max(self.variance, 0) / moments.total_variance
+        # Each variable's partial loadings, its partial variance, and the sum of its squared partial
+        # covariances with the columns. The third over the second is the variance that it rebuilds.
+        self._partial = moments.loadings - moments.loadings @ basis @ basis.T
+        common = np.einsum("ij,ij->i", self._partial, moments.loadings)
+        self._partial_variances = common + moments.uniqueness
+        self._squared_covariances = self._partial**2 @ moments.variances
 
-    def gains(self, loadings: Floats, partial: Floats, uniqueness: Floats) -> Floats:
+    def _gains(self, loadings: Floats, partial: Floats, uniqueness: Floats) -> Floats:
         """The variance that each of these sums of variables would rebuild."""
-        left = np.einsum("ij,ij->i", partial, loadings) + uniqueness
+        moments = self._moments
+        partial_variances = np.einsum("ij,ij->i", partial, loadings) + uniqueness
         variances = np.einsum("ij,ij->i", loadings, loadings) + uniqueness
-        gains = partial**2 @ self._moments.variances / np.maximum(left, 1e-30)
-        alone = loadings**2 @ self._moments.variances / np.maximum(variances, 1e-30)
-        gains *= 1 + TIE_BREAK * alone / self._moments.total_variance
-        largest = np.abs(loadings @ self._others.T).max(axis=1, initial=0)
-        gains = np.where(largest**2 > COPY**2 * variances, COPY_DISCOUNT * gains, gains)
-        return np.where(left > _RANK_TOLERANCE * variances, gains, -np.inf)
+        gains = partial**2 @ moments.variances / np.maximum(partial_variances, 1e-30)
+        gains_alone = loadings**2 @ moments.variances / np.maximum(variances, 1e-30)
+        gains *= 1 + TIE_BREAK * gains_alone / moments.total_variance
+        largest_covariances = np.abs(loadings @ self._others.T).max(axis=1, initial=0)
+        gains[largest_covariances**2 > COPY**2 * variances] *= COPY_DISCOUNT
+        # A sum with no partial variance, but for rounding, is a combination of the others.
+        return np.where(partial_variances > 1e-10 * variances, gains, -np.inf)
 
-    def worth(self, component: Component) -> float:
+    def net_gain(self, component: Component) -> float:
         """Its gain, less its penalty."""
         moments = self._moments
         partial = component.signs @ self._partial[component.members]
         uniqueness = np.array([component.uniqueness(moments)])
-        gain = self.gains(component.loadings(moments)[None], partial[None], uniqueness)[0]
+        gain = self._gains(component.loadings(moments)[None], partial[None], uniqueness)[0]
         return float(gain - self._penalty * len(component.members))
 
     def best_variable(self, is_allowed: Bools) -> Component:
-        gains = self.gains(self._moments.loadings, self._partial, self._moments.uniqueness)
-        return Component.of(int(np.where(is_allowed, gains, -np.inf).argmax()))
+        gains = self._gains(self._moments.loadings, self._partial, self._moments.uniqueness)
+        return Component.single(int(np.where(is_allowed, gains, -np.inf).argmax()))
 
-    def improved(self, mean: Component, limits: Limits) -> Component:
-        """Add and drop members while that pays. One that does not belong is always dropped."""
+    def improve(self, mean: Component, limits: Limits) -> Component:
+        """Stepwise selection: add and drop members while that raises the net gain."""
         if not limits.may_join[mean.members].all():
             return mean
         for _ in range(STEPS):
-            if (moved := self._moved(mean, limits)) is None:
+            if (better := self._step(mean, limits)) is None:
                 break
-            mean = coherent(self._moments, moved)
+            mean = _prune(self._moments, better)
         return mean
 
-    def _moved(self, mean: Component, limits: Limits) -> Component | None:
-        """Rates every single move, and makes as many of the best ones as gain most together."""
-        moments, weights = self._moments, np.zeros(len(self._left))
+    def _step(self, mean: Component, limits: Limits) -> Component | None:
+        """Rate every single move, and make as many of the best ones as gain most together."""
+        moments, weights = self._moments, np.zeros(len(self._partial))
         weights[mean.members] = mean.signs
-        correlations = mean.correlations(moments)
-        steps = np.where(weights, -weights, np.sign(correlations))
-        growth = np.where(weights, -1, 1)
-        is_open = limits.may_join & (np.abs(correlations) >= BELONGS)
-        is_open &= len(mean.members) < limits.most_members
-        is_open[: len(limits.columns)] &= ~np.isin(limits.columns, limits.columns[mean.members])
+        is_member, correlations = weights != 0, mean.correlations(moments)
+        # A move drops a member, or adds another variable with the sign of its correlation.
+        steps = np.where(is_member, -weights, np.sign(correlations))
+        growth = np.where(is_member, -1, 1)
+        may_enter = limits.may_join & (np.abs(correlations) >= LEAST_CORRELATION)
+        may_enter &= len(mean.members) < limits.most_members
+        may_enter[: len(limits.columns)] &= ~np.isin(limits.columns, limits.columns[mean.members])
 
+        # The gain is a ratio of two quadratic forms in the weights, so each move updates both.
         loadings, partial = mean.loadings(moments), mean.signs @ self._partial[mean.members]
-        left = partial @ loadings + mean.uniqueness(moments)
-        shared = partial**2 @ moments.variances
+        numerator = partial**2 @ moments.variances
+        denominator = partial @ loadings + mean.uniqueness(moments)
         crossed = self._partial @ np.column_stack([loadings, partial * moments.variances])
-        new_left = left + 2 * steps * (crossed[:, 0] + weights * moments.uniqueness) + self._left
-        new_shared = shared + 2 * steps * crossed[:, 1] + self._shared
-        rises = new_shared / np.maximum(new_left, 1e-12) - shared / max(left, 1e-12)
+        covariances = crossed[:, 0] + weights * moments.uniqueness
+        numerators = numerator + 2 * steps * crossed[:, 1] + self._squared_covariances
+        denominators = denominator + 2 * steps * covariances + self._partial_variances
+        rises = numerators / np.maximum(denominators, 1e-12) - numerator / max(denominator, 1e-12)
         rises -= self._penalty * growth
-        moves = np.flatnonzero((rises > 0) & (is_open | (weights != 0)))
+        moves = np.flatnonzero((rises > 0) & (may_enter | is_member))
         moves = limits.first_of_each_column(moves[np.argsort(-rises[moves], kind="stable")])
 
         sizes = len(mean.members) + np.cumsum(growth[moves])
-        worths = self.gains(
+        net_gains = self._gains(
             loadings + np.cumsum(steps[moves, None] * moments.loadings[moves], axis=0),
             partial + np.cumsum(steps[moves, None] * self._partial[moves], axis=0),
             mean.uniqueness(moments) + np.cumsum(growth[moves] * moments.uniqueness[moves]),
         )
-        worths -= self._penalty * sizes
-        worths[(sizes < 1) | (sizes > limits.most_members)] = -np.inf
-        if not worths.max(initial=-np.inf) > self.worth(mean):
+        net_gains -= self._penalty * sizes
+        net_gains[(sizes < 1) | (sizes > limits.most_members)] = -np.inf
+        if not net_gains.max(initial=-np.inf) > self.net_gain(mean):
             return None
-        made = moves[: worths.argmax() + 1]
+        made = moves[: net_gains.argmax() + 1]
         weights[made] += steps[made]
         return Component(np.flatnonzero(weights), weights[weights != 0])
 
 
 def relative_weights(moments: Moments, components: Sequence[Component]) -> Floats:
-    """Johnson's: the variance rebuilt by each of the uncorrelated features nearest to these."""
-    loadings = np.array([component.loadings(moments) for component in components])
-    noise = np.diag(np.sqrt([component.uniqueness(moments) for component in components]))
-    in_full = np.hstack([loadings, noise])
-    nearest = polar(in_full / np.linalg.norm(in_full, axis=1, keepdims=True))[0]
+    """Johnson's relative weights: the variance that the nearest uncorrelated features rebuild."""
+    vectors = _as_vectors(moments, components)
+    nearest = polar(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))[0]
     return np.asarray(nearest[:, : len(moments.variances)] ** 2 @ moments.variances)
 
 
-def coherent(moments: Moments, mean: Component) -> Component:
-    """Without the members that hardly follow it, and with the strongest first."""
+def _prune(moments: Moments, mean: Component) -> Component:
+    """Drop the members that hardly follow the mean, and put the strongest first."""
     while True:
-        strengths = mean.signs * mean.correlations(moments)[mean.members]
-        kept = np.argsort(-strengths, kind="stable")[: max(1, int((strengths >= BELONGS).sum()))]
-        is_whole = len(kept) == len(strengths)
+        correlations = mean.signs * mean.correlations(moments)[mean.members]
+        n_kept = max(1, int((correlations >= LEAST_CORRELATION).sum()))
+        kept = np.argsort(-correlations, kind="stable")[:n_kept]
         mean = Component(mean.members[kept], mean.signs[kept])
-        if is_whole:
+        if n_kept == len(correlations):
             return mean
 
 
-def rotated_means(moments: Moments, count: int, limits: Limits) -> list[Component]:
-    """Each variable goes to the varimax factor on which it loads most. Some may get none."""
-    if not len(variables := np.flatnonzero(limits.may_join)):
+def varimax_start(moments: Moments, count: int, limits: Limits) -> list[Component]:
+    """Each variable goes to the varimax factor on which it loads most. A factor may get none."""
+    variables = np.flatnonzero(limits.may_join)
+    if not len(variables):
         return []
     loadings = moments.loadings[variables, :count]
     loadings = loadings @ varimax(np.eye(loadings.shape[1]), loadings).T
     factors, means = np.abs(loadings).argmax(axis=1), []
     for factor in np.unique(factors):
-        column = np.zeros(len(moments.loadings))
-        column[variables] = np.where(factors == factor, loadings[:, factor], 0)
-        size = max(1, int((column**2 >= BELONGS**2 * moments.kept).sum()))
-        ranked = variables[np.argsort(-np.abs(column[variables]), kind="stable")[:size]]
+        weights = np.zeros(len(moments.loadings))
+        weights[variables] = np.where(factors == factor, loadings[:, factor], 0)
+        size = max(1, int((weights**2 >= LEAST_CORRELATION**2 * moments.shrinkage_factor).sum()))
+        ranked = variables[np.argsort(-np.abs(weights[variables]), kind="stable")[:size]]
         members = limits.first_of_each_column(ranked)[: limits.most_members]
-        means.append(coherent(moments, Component(members, np.where(column[members] < 0, -1.0, 1))))
+        means.append(_prune(moments, Component(members, np.where(weights[members] < 0, -1.0, 1))))
     return means
 
 
@@ -232,19 +236,22 @@ def descend(
     limits: Limits,
     is_stopped: Callable[[], bool],
 ) -> list[Component]:
-    """Improves `start`, and fills its empty places. They come back fewer if the rank runs out."""
+    """Improve `start`, and fill its empty slots as far as the table's rank allows."""
     components = list(start)
     for _ in range(SWEEPS):
-        rise = 0.0
+        improvement = 0.0
         for index, current in enumerate(components):
             others = [*fixed, *filter(None, components[:index] + components[index + 1 :])]
             residual = Residual(moments, others)
-            options = [residual.best_variable(limits.may_stand), *filter(None, [current])]
-            before = residual.worth(options[-1]) if current else 0.0
-            options += [residual.improved(option, limits) for option in options]
-            worths = list(map(residual.worth, options))
-            components[index] = options[np.argmax(worths)] if max(worths) > -np.inf else None
-            rise += max(0.0, max(worths) - max(before, 0)) / max(residual.variance, 1e-300)
-        if rise < 2e-3 or is_stopped():
+            options, gain_before = [residual.best_variable(limits.may_stand)], 0.0
+            if current:
+                options.append(current)
+                gain_before = max(residual.net_gain(current), 0)
+            options += [residual.improve(option, limits) for option in options]
+            gains = list(map(residual.net_gain, options))
+            components[index] = options[np.argmax(gains)] if max(gains) > -np.inf else None
+            improvement += max(0.0, max(gains) - gain_before) / max(residual.variance, 1e-300)
+        # It has converged if a sweep rebuilds only 0.2% of the residual variance.
+        if improvement < 2e-3 or is_stopped():
             break
     return list(filter(None, components))

@@ -1,4 +1,4 @@
-"""Finds the columns that share nothing with the others, so that an embedding can ignore them.
+"""Finds the columns that share nothing with the others, so that a picture can ignore them.
 
 Left in, they blur every row's neighbours, and the search spends nodes on rebuilding them.
 """
@@ -6,48 +6,46 @@ Left in, they blur every row's neighbours, and the search spends nodes on rebuil
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats
+from symbed.maps.components import eigenvalues_of, unit_length
+from symbed.maps.noise import bonferroni_z, largest_rest_correlations
+from symbed.terms.rotation import principal_scores
 
-# A wider table is screened by its main components instead.
+# The test takes a matrix of all pairs of columns. A wider table is screened by communality instead.
 _MOST_TESTED = 2000
-# The chance that a column of noise is kept, and a correlation too weak to matter on any rows.
-_TEST_LEVEL, _WEAKEST_TIE = 0.005, 0.1
-# An axis must be able to hold this many columns' variance before one column is not worth it.
-_AXIS_WORTH = 1.3
+# The probability that a column of noise is kept. It is low, as a table may have hundreds of them.
+_TEST_LEVEL = 0.005
+# A weaker correlation explains under 1% of the variance, however significant it is.
+_WEAKEST_CORRELATION = 0.1
+# A lone column has an eigenvalue of 1, so an axis with clearly more has something better to show.
+_LEAST_EIGENVALUE = 1.3
 
 
-def unrelated_columns(standard: Floats, owners: Sequence[str], n_axes: int) -> NDArray[np.bool_]:
-    """None, unless the other columns have enough in common to fill every axis.
+def unrelated_columns(standard: Floats, names: Sequence[str], n_axes: int) -> Bools:
+    """No input is marked unless the others have enough in common to fill every axis.
 
-    `owners` names each input's column: a category's indicators are tied only by being its own.
+    `names` gives each input's column, as the indicators of one category are always correlated.
     """
-    (n, k), none = standard.shape, np.zeros(standard.shape[1], bool)
-    if k > _MOST_TESTED or min(n, k) <= n_axes:
+    n_rows, n_inputs = standard.shape
+    none = np.zeros(n_inputs, bool)
+    if n_inputs > _MOST_TESTED or min(n_rows, n_inputs) <= n_axes:
         return none
-    # Distances from the middle reveal a bend or a product, which a correlation misses.
-    views = [_unit(stats.rankdata(view, axis=0)) for view in (standard, np.abs(standard))]
-    ties = np.abs(np.array([first.T @ second for first in views for second in views])).max(axis=0)
-    codes = np.unique(owners, return_inverse=True)[1]
-    ties[codes[:, None] == codes] = 0
-    is_unrelated = ties.max(axis=1) < _bar(n, 4 * k)
+
+    def critical_correlation(n_tests: int) -> float:
+        return max(_WEAKEST_CORRELATION, bonferroni_z(_TEST_LEVEL, n_tests) / np.sqrt(n_rows))
+
+    # Spearman's correlations, also of absolute values, which reveal a bend or a product.
+    ranks = [unit_length(stats.rankdata(view.T, axis=1)) for view in (standard, np.abs(standard))]
+    correlations = np.abs([first @ second.T for first in ranks for second in ranks]).max(axis=0)
+    codes = np.unique(names, return_inverse=True)[1]
+    correlations[codes[:, None] == codes] = 0
+    is_unrelated = correlations.max(axis=1) < critical_correlation(4 * n_inputs)
     if not (is_unrelated & standard.any(axis=0)).any():
         return none
-    left, sizes, right = np.linalg.svd(standard, full_matrices=False)
-    # Many weak ties add up to a strong one with a component, less the column's own part in it.
-    for scores, loadings in zip(left.T[:n_axes] * sizes[:n_axes, None], right, strict=False):
-        rest = _unit(scores[:, None] - standard * loadings)
-        is_unrelated &= np.abs((rest * _unit(standard)).sum(axis=0)) < _bar(n, n_axes)
-    variances = np.linalg.svd(standard * ~is_unrelated, compute_uv=False) ** 2 / n
-    return is_unrelated if variances[n_axes - 1] > _AXIS_WORTH else none
-
-
-def _bar(n_rows: int, n_tests: int) -> float:
-    return max(_WEAKEST_TIE, stats.norm.isf(_TEST_LEVEL / 2 / n_tests) / np.sqrt(n_rows))
-
-
-def _unit(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    return centred / (np.linalg.norm(centred, axis=0) + 1e-300)
+    # Many weak correlations with columns add up to a strong one with a principal component.
+    scores = principal_scores(standard, n_axes)
+    is_unrelated &= largest_rest_correlations(standard, scores) < critical_correlation(n_axes)
+    variances = eigenvalues_of((standard * ~is_unrelated).T) / n_rows
+    return is_unrelated if variances[n_axes - 1] > _LEAST_EIGENVALUE else none

@@ -1,70 +1,81 @@
-"""Fits the weights of the axes' terms by BFGS, from the quadratic model's Hessian."""
+"""Fits the weights of the axes' terms by BFGS, starting from the quadratic model's Hessian.
+
+SciPy's BFGS does a line search. This one evaluates the loss once for each step, and gives up on a
+move that cannot win, as the search tries hundreds of moves with a handful of steps each.
+"""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from symbed.formula.operators import Bools, Floats
-from symbed.methods.embedding.loss import Loss, stripes
+from symbed.methods.embedding.loss import Loss, stripe_penalty
 
 
-class Descent(NamedTuple):
+class Fit(NamedTuple):
     loss: float
     weights: list[Floats]
-    # Axes by rows.
+    # Axes by rows, and the loss's gradient there.
     points: Floats
     gradient: Floats
 
 
-def descend(
+def ridged_inverse(hessian: Floats) -> Floats:
+    """A small ridge lets collinear terms stand together."""
+    return np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
+
+
+def fit_weights(
     loss: Loss,
     designs: Sequence[Floats],
     start: Sequence[Floats],
     steps: int,
-    bar: float = np.inf,
+    to_beat: float = np.inf,
     is_coarse: Bools | None = None,
-) -> Descent:
-    """`designs` are each axis's terms by rows. It gives up if the loss will not get under `bar`.
-
-    Terms that are coarse are kept from drawing stripes.
-    """
+) -> Fit:
+    """`designs` are each axis's terms by rows. Terms that are coarse pay for drawing stripes."""
     sizes, terms = list(map(len, designs)), np.concatenate(designs)
-    is_own = np.repeat(np.arange(len(sizes)), sizes) == np.arange(len(sizes))[:, None]
-    hessian = terms @ loss.metric @ terms.T * (is_own.T @ is_own)
-    inverse = np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
+    axes, borders = np.arange(len(sizes)), np.cumsum(sizes)[:-1]
+    is_in_axis = np.repeat(axes, sizes) == axes[:, None]
+    inverse = ridged_inverse(terms @ loss.hessian @ terms.T * (is_in_axis.T @ is_in_axis))
 
-    ends = np.cumsum([0, *sizes]).tolist()
-
-    def at(weights: Floats) -> tuple[Descent, Floats]:
-        points = is_own * weights @ terms
-        value, gradient = loss(points)
-        slopes = (gradient @ terms.T * is_own).sum(axis=0)
+    def evaluate(weights: Floats) -> tuple[Fit, Floats]:
+        """The fit at these weights, and the gradient by them."""
+        points = is_in_axis * weights @ terms
+        value, point_gradient = loss(points)
+        gradient = (point_gradient @ terms.T * is_in_axis).sum(axis=0)
         if is_coarse is not None and is_coarse.any():
-            is_smooth = is_own & ~is_coarse
-            penalty, by_points, by_smooth = stripes(points, is_smooth * weights @ terms)
+            is_smooth = is_in_axis & ~is_coarse
+            penalty, by_points, by_smooth = stripe_penalty(points, is_smooth * weights @ terms)
             value += penalty
-            slopes += (by_points @ terms.T * is_own + by_smooth @ terms.T * is_smooth).sum(axis=0)
-        return Descent(value, [weights[a:b] for a, b in pairwise(ends)], points, gradient), slopes
+            by_weights = by_points @ terms.T * is_in_axis + by_smooth @ terms.T * is_smooth
+            gradient += by_weights.sum(axis=0)
+        return Fit(value, np.split(weights, borders), points, point_gradient), gradient
 
-    (best, slopes), length, is_scaled = at(np.concatenate(start)), 1.0, False
-    for number in range(steps):
-        step = -length * inverse @ slopes
-        promise = -step @ slopes
-        if not promise > 2e-5 or best.loss - (1.5 if number else 3) * promise / length > bar:
+    best, gradient = evaluate(np.concatenate(start))
+    step_size, is_scaled = 1.0, False
+    for iteration in range(steps):
+        step = -step_size * inverse @ gradient
+        decrease = -step @ gradient
+        # A quadratic loss would fall by half of the decrease. The first estimate is trusted least.
+        optimistic_loss = best.loss - (1.5 if iteration else 3) * decrease / step_size
+        if not decrease > 2e-5 or optimistic_loss > to_beat:
             break
-        trial, new = at(np.concatenate(best.weights) + step)
-        change = new - slopes
-        turn = step @ change if trial.loss < np.inf else 0.0
-        if turn > 0:
+        trial, trial_gradient = evaluate(np.concatenate(best.weights) + step)
+        change = trial_gradient - gradient
+        curvature = step @ change if trial.loss < np.inf else 0.0
+        if curvature > 0:
             if not is_scaled:
-                inverse, is_scaled = inverse / np.clip(turn / (length * promise), 0.25, 4), True
-            bent = inverse @ change
-            inverse += np.outer(step, (1 + change @ bent / turn) * step - bent) / turn
-            inverse -= np.outer(bent, step) / turn
+                # The first step shows by what factor the quadratic model's Hessian is off.
+                inverse = inverse / np.clip(curvature / (step_size * decrease), 0.25, 4)
+                is_scaled = True
+            secant = inverse @ change
+            inverse += np.outer(step, (1 + change @ secant / curvature) * step - secant) / curvature
+            inverse -= np.outer(secant, step) / curvature
         if trial.loss < best.loss:
-            best, slopes, length = trial, new, 1.0 if turn > 0 else 2 * length
+            best, gradient = trial, trial_gradient
+            step_size = 1.0 if curvature > 0 else 2 * step_size
         else:
-            length *= 0.4
+            step_size *= 0.4
     return best

@@ -1,62 +1,78 @@
-"""Finds codes for "no answer" among the answers to items, such as 9 or -99 beside 1 to 5."""
+"""Finds codes for "no answer" among the answers to items, such as 9 or -99 beside 1 to 5.
+
+Arrays of items are items by rows, with NaN in the empty cells.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from symbed.errors import counted, listing
-from symbed.formula.operators import Bools, Floats, Ints
-from symbed.maps.components import normalised
-from symbed.methods.scales import settings
-from symbed.methods.scales.keying import chance_correlation
+from symbed.formula.operators import Bools, Floats
+from symbed.maps.components import unit_length
+from symbed.methods.scales.keying import MOST_PAIRED, critical_correlation
 from symbed.model.columns import CellFormat
 from symbed.tables.cautions import caution
 from symbed.tables.training import Training, numeric_column
 from symbed.terms.codes import CODES
 
-# Beside a few answers, a single digit can be a code too.
-_NEAR = (7, 8, 9)
-_CODES = {*_NEAR, *CODES}
+# Beside a few answers, a single digit is a customary code too.
+_DIGIT_CODES = (7, 8, 9)
+_CODES = {*_DIGIT_CODES, *CODES}
+# An item has at most this many values: answers from 0 to 10, and a few codes.
+_MOST_VALUES = 15
+# A value in fewer cells than this may be a slip, and says nothing of the questionnaire.
+_FEWEST_CODES = 3
+# A highest answer that is rarer than this count, or this share, ends a tail, where gaps are usual.
+_TAIL_COUNT, _TAIL_SHARE = 15, 0.05
+# A range that this share of the items have, a clear majority, is the questionnaire's. A value
+# outside it is a code if it is this rare, and otherwise shows that its item has another range.
+_MAJORITY, _RARE = 0.6, 0.15
+# A code next to the answers fills at most this share of the cells, as most people answer.
+_MOST_CODED = 0.25
+# On related items, its rows are this many standard errors less extreme than those of an answer
+# inside it, and at most this share as extreme. Both are strict, as a false code deletes answers.
+_CODE_Z, _CODE_RATIO = 4.0, 0.4
 
 
 def without_codes(training: Training) -> Training:
-    """With each code as an empty cell, here and, by its column's format, in new rows."""
-    places, items = [], []
-    for place in np.flatnonzero(training.positions >= 0):
-        name, values = training.names[training.positions[place]], training.values[:, place]
-        values = np.where(training.gaps.get(name, False), np.nan, values)
-        present = values[~np.isnan(values)]
-        if not (present % 1).any() and 1 < len(np.unique(present)) <= settings.MOST_VALUES:
-            places.append(place)
-            items.append(values)
+    """Make each code an empty cell, here and, by its column's format, in new rows."""
+    items = {}
+    for index in np.flatnonzero(training.positions >= 0):
+        is_empty = training.gaps.get(training.names[training.positions[index]], False)
+        cells = np.where(is_empty, np.nan, training.values[:, index])
+        present = cells[~np.isnan(cells)]
+        if not (present % 1).any() and 1 < len(np.unique(present)) <= _MOST_VALUES:
+            items[index] = cells
     if len(items) < 2:
         return training
-    given = np.array(items)
-    answers = np.where(_detached(given), np.nan, given)
+    given = np.array(list(items.values()))
+    answers = np.where(_beyond_a_gap(given), np.nan, given)
     answers[_outside_shared_range(answers)] = np.nan
-    while len(items) <= settings.MOST_ITEMS and (is_code := _false_ends(answers)).any():
-        answers[is_code] = np.nan
-    if not (is_code := np.isnan(answers) & ~np.isnan(given)).any():
+    while len(answers) <= MOST_PAIRED and (is_false_end := _false_ends(answers)).any():
+        answers[is_false_end] = np.nan
+    is_code = np.isnan(answers) & ~np.isnan(given)
+    if not is_code.any():
         return training
 
     values, columns, gaps = training.values.copy(), list(training.columns), dict(training.gaps)
-    codes, names = np.unique(given[is_code]), []
-    ranges = np.column_stack([np.nanmin(answers, axis=1), np.nanmax(answers, axis=1)])
-    coded_ranges = set(map(tuple, ranges[is_code.any(axis=1)]))
+    codes, names, ranges = np.unique(given[is_code]), [], _ranges(answers)
     # New rows may have a code in an item of the same range that has none here.
-    for item in (item for item, ends in enumerate(ranges) if tuple(ends) in coded_ranges):
-        position, (low, high) = training.positions[places[item]], ranges[item]
-        name, form = training.names[position], columns[position].format
-        missing = tuple(f"{code:g}" for code in codes if not low <= code <= high)
-        column = numeric_column(name, answers[item], form.updated(CellFormat(missing)))
-        n_missing = columns[position].n_missing + int(is_code[item].sum())
-        columns[position] = replace(column, n_missing=n_missing)
-        values[:, places[item]] = np.nan_to_num(answers[item], nan=column.fill)
-        if is_code[item].any():
-            names.append(name)
-            gaps[name] = np.isnan(answers[item])
+    coded_ranges = {ranges[item] for item in np.flatnonzero(is_code.any(axis=1))}
+    for index, cells, n_codes, (low, high) in zip(
+        items, answers, is_code.sum(axis=1).tolist(), ranges, strict=True
+    ):
+        if (low, high) not in coded_ranges:
+            continue
+        old = columns[position := training.positions[index]]
+        missing = CellFormat(tuple(f"{code:g}" for code in codes if not low <= code <= high))
+        new = numeric_column(old.name, cells, old.format.updated(missing))
+        columns[position] = replace(new, n_missing=old.n_missing + n_codes)
+        values[:, index] = np.nan_to_num(cells, nan=new.fill)
+        if n_codes:
+            names.append(old.name)
+            gaps[old.name] = np.isnan(cells)
     caution(
         f"{' or '.join(f'{code:g}' for code in codes)} in {counted(int(is_code.sum()), 'cell')} of "
         f"{listing(names)} looks like a code for no answer, so it counts as missing."
@@ -64,31 +80,14 @@ def without_codes(training: Training) -> Training:
     return replace(training, columns=tuple(columns), values=values, gaps=gaps)
 
 
-def _outside_shared_range(items: Floats) -> Bools:
-    """A rare code in a few items, which without it have the range that most of the items have."""
-    ranges = Counter(zip(np.nanmin(items, axis=1), np.nanmax(items, axis=1), strict=True))
-    (low, high), count = ranges.most_common(1)[0]
-    is_code = np.zeros(items.shape, bool)
-    if count < max(3, len(items) * settings.SHARING):
-        return is_code
-    for cells, found in zip(items, is_code, strict=True):
-        is_outside = (cells < low) | (cells > high)
-        codes = set(cells[is_outside].tolist())
-        is_rare = is_outside.mean() <= settings.RARE_CODE
-        if (
-            is_rare
-            and low in cells
-            and high in cells
-            and high + 1 not in cells
-            and codes <= _CODES | {0}
-        ):
-            found[:] = is_outside
-    return is_code
+def _ranges(items: Floats) -> list[tuple[float, float]]:
+    return list(zip(np.nanmin(items, axis=1), np.nanmax(items, axis=1), strict=True))
 
 
-def _detached(items: Floats) -> Bools:
-    """Customary codes beyond a gap in the answers. The thin tail of a count has gaps too."""
-    found: dict[float, list[tuple[int, int, float]]] = defaultdict(list)
+def _beyond_a_gap(items: Floats) -> Bools:
+    """Customary codes that a gap parts from the answers, in two items or more."""
+    # For each code: an item that has it, its count there, and the evidence that it is no tail.
+    sightings: dict[float, list[tuple[int, int, float]]] = defaultdict(list)
     for item, cells in enumerate(items):
         values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
         runs = np.append(0, np.diff(values) > 1).cumsum()
@@ -97,15 +96,28 @@ def _detached(items: Floats) -> Bools:
             for code, count in zip(values[~is_answer], counts[~is_answer], strict=True):
                 # A tail that halves at each step seldom jumps far, or from a common value.
                 jump = min(abs(code - values[is_answer][-1]), 10)
-                found[code].append((item, count, counts[is_answer][-1] * 2 ** (jump - 2)))
+                sightings[code].append((item, count, counts[is_answer][-1] * 2 ** (jump - 2)))
+    is_code, least_evidence = np.zeros(items.shape, bool), _TAIL_SHARE * items.shape[1]
+    for code, seen in sightings.items():
+        holders, counts, evidence = map(np.array, zip(*seen, strict=True))
+        is_tail = code in _DIGIT_CODES and np.median(evidence) < max(_TAIL_COUNT, least_evidence)
+        if counts.sum() >= _FEWEST_CODES and len(holders) > 1 and not is_tail:
+            is_code[holders] |= items[holders] == code
+    return is_code
+
+
+def _outside_shared_range(items: Floats) -> Bools:
+    """A rare code in a few items, which without it have the range that most of the items have."""
+    (low, high), count = Counter(_ranges(items)).most_common(1)[0]
     is_code = np.zeros(items.shape, bool)
-    for code, holders in found.items():
-        places, counts, tops = map(np.array, zip(*holders, strict=True))
-        is_tail = code in _NEAR and np.median(tops) < max(
-            settings.FEWEST_AT_TOP, settings.THIN * items.shape[1]
-        )
-        if counts.sum() >= settings.FEWEST_CODES and len(places) > 1 and not is_tail:
-            is_code[places] |= items[places] == code
+    if count < max(3, len(items) * _MAJORITY):
+        return is_code
+    for item, cells in enumerate(items):
+        is_outside = (cells < low) | (cells > high)
+        has_that_range = low in cells and high in cells and high + 1 not in cells
+        is_customary = set(cells[is_outside].tolist()) <= _CODES | {0}
+        if has_that_range and is_customary and is_outside.mean() <= _RARE:
+            is_code[item] = is_outside
     return is_code
 
 
@@ -114,40 +126,34 @@ def _false_ends(items: Floats) -> Bools:
 
     Those who give an extreme answer are extreme on related items too. Those who give none are not.
     """
-    filled = np.where(np.isnan(items), np.nanmean(items, axis=1, keepdims=True), items)
-    columns = normalised(filled)
+    columns = unit_length(np.where(np.isnan(items), np.nanmean(items, axis=1)[:, None], items))
     correlations = columns @ columns.T
     np.fill_diagonal(correlations, 0)
-    correlations *= abs(correlations) > chance_correlation(*items.shape)
-    expected = normalised(correlations @ columns) * np.sqrt(items.shape[1])
+    correlations[abs(correlations) <= critical_correlation(*items.shape)] = 0
+    predictions = unit_length(correlations @ columns) * np.sqrt(items.shape[1])
+    # An end is judged against three answers inside it.
+    is_long = np.array([len(np.unique(cells[~np.isnan(cells)])) > 3 for cells in items])
     is_code = np.zeros(items.shape, bool)
-    for side in (1, -1):
-        for places, end in _by_end(side * items):
-            related = places[correlations[places].any(axis=1)]
-            if len(related) > 1 and _is_false_end(
-                side * items[related], side * expected[related], end
-            ):
-                is_code[places] |= side * items[places] == end
+    # The lowest values are tested as the highest of the reversed items.
+    for answers, predicted in ((items, predictions), (-items, -predictions)):
+        highs = np.nanmax(answers, axis=1)
+        for end in np.unique(highs[is_long]):
+            has_end = is_long & (highs == end)
+            is_related = has_end & correlations.any(axis=1)
+            if is_related.sum() > 1 and _is_false(end, answers[is_related], predicted[is_related]):
+                is_code[has_end] |= answers[has_end] == end
     return is_code
 
 
-def _by_end(items: Floats) -> Iterator[tuple[Ints, float]]:
-    """The items that have each highest value, and three or more values below it."""
-    highs = np.nanmax(items, axis=1)
-    is_long = np.array([len(np.unique(cells[~np.isnan(cells)])) > 3 for cells in items])
-    for end in np.unique(highs[is_long]):
-        yield np.flatnonzero(is_long & (highs == end)), end
-
-
-def _is_false_end(answers: Floats, expected: Floats, end: float) -> bool:
-    """`expected` is what the other items say of each answer, in standard deviations."""
-    at_end = expected[answers == end]
-    if len(at_end) > settings.MOST_CODED * answers.size:
+def _is_false(end: float, answers: Floats, predicted: Floats) -> bool:
+    """`predicted` is what the other items say of each answer, in standard deviations."""
+    at_end = predicted[answers == end]
+    if len(at_end) > _MOST_CODED * answers.size:
         return False
     for value in np.unique(answers[answers < end])[-3:]:
-        inside = expected[answers == value]
+        inside = predicted[answers == value]
         standard_error = np.sqrt(1 / len(at_end) + 1 / len(inside))
-        is_clear = inside.mean() - at_end.mean() > settings.CODE_CLEAR * standard_error
-        if is_clear and at_end.mean() < settings.CODE_SHARE * inside.mean():
+        is_significant = inside.mean() - at_end.mean() > _CODE_Z * standard_error
+        if is_significant and at_end.mean() < _CODE_RATIO * inside.mean():
             return True
     return False

@@ -6,74 +6,69 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from symbed.formula.operators import Bools, Floats
-from symbed.maps.components import loadings_of, normalised
-from symbed.methods.scales import settings
+from symbed.maps.components import loadings_of, unit_length
 from symbed.methods.scales.counting import affordable_repeats
-from symbed.methods.scales.keying import find_key
+from symbed.methods.scales.keying import MOST_PAIRED, find_key
 from symbed.model.model import Scale
 from symbed.runtime.run import Run
 
+# Half of fewer rows than this says nothing about stability.
+_FEWEST_TO_HALVE = 10
 
-def staying_shares(
-    columns: Floats, key: Floats, chance: float, rng: np.random.Generator, run: Run
+
+def item_stabilities(
+    columns: Floats, key: Floats, critical: float, rng: np.random.Generator, run: Run
 ) -> Floats:
     """For each column, how often a random half of the rows gives it the same scale and sign.
 
     Halves vary as much as bootstrap samples do, and have no copied rows to pass for structure.
     """
-    n_rows, found = columns.shape[1], list[Bools]()
-    count = affordable_repeats(columns) if n_rows >= settings.FEWEST_TO_HALVE else 0
-    while len(found) < count and not run.stopped:
-        half = normalised(columns[:, rng.permutation(n_rows) < n_rows / 2])
-        other = find_key(half, loadings_of(half, key.shape[1]), chance)
+    n_rows, agreements = columns.shape[1], list[Bools]()
+    count = affordable_repeats(columns) if n_rows >= _FEWEST_TO_HALVE else 0
+    while len(agreements) < count and not run.stopped:
+        half = unit_length(columns[:, rng.permutation(n_rows) < n_rows / 2])
+        other = find_key(half, loadings_of(half, key.shape[1]), critical)
         overlaps = key.T @ other
-        own, matches = linear_sum_assignment(abs(overlaps), maximize=True)
-        turned = other[:, matches] * np.sign(overlaps[own, matches])
-        found.append((turned == key).all(axis=1))
-        run.show(len(found), count, "Resampling")
-    return np.mean(found, axis=0) if found else np.full(len(columns), np.nan)
+        scales, matches = linear_sum_assignment(abs(overlaps), maximize=True)
+        aligned = other[:, matches] * np.sign(overlaps[scales, matches])
+        agreements.append((aligned == key).all(axis=1))
+        run.show(len(agreements), count, "Resampling")
+    return np.mean(agreements, axis=0) if agreements else np.full(len(columns), np.nan)
 
 
-def figures_of(members: Sequence[Floats], key: Floats, stays: Floats) -> tuple[Scale, ...]:
-    """`members` holds each scale's members by rows, as in its formula, with NaN where empty.
-
-    Each covariance comes from the rows that have both of its items.
-    """
-    totals = normalised(np.array([np.nansum(_centred(items), axis=0) for items in members]))
+def scale_statistics(
+    answers: Sequence[Floats], key: Floats, stabilities: Floats
+) -> tuple[Scale, ...]:
+    """`answers` holds each scale's members by rows, as in its formula, with NaN where empty."""
+    centred = [items - np.nanmean(items, axis=1, keepdims=True) for items in answers]
+    sum_scores = unit_length(np.array([np.nansum(items, axis=0) for items in centred]))
     scales = []
-    for items, signs, correlations in zip(members, key.T, totals @ totals.T, strict=True):
-        count, (variances, with_total) = len(items), _covariances(items)
-        alpha, rests, total = np.nan, np.full(count, np.nan), with_total.sum()
-        if count > 1 and total > 0:
-            alpha = count / (count - 1) * (1 - variances.sum() / total)
-            of_rests = np.maximum(total - 2 * with_total + variances, 0)
-            rests = np.clip(
-                (with_total - variances) / (np.sqrt(variances * of_rests) + 1e-300), -1, 1
-            )
-        rows = zip(signs[signs != 0], rests, stays[signs != 0], strict=True)
-        scales.append(
-            Scale(
-                _short(alpha),
-                tuple(round(value, 4) for value in correlations.tolist()),
-                tuple((1 if s > 0 else -1, _short(rest), _short(stay)) for s, rest, stay in rows),
-            )
-        )
+    for items, signs, correlations in zip(centred, key.T, sum_scores @ sum_scores.T, strict=True):
+        alpha, item_rests = _item_analysis(items)
+        rows = zip(signs[signs != 0], item_rests, stabilities[signs != 0], strict=True)
+        members = tuple((int(sign), _round(rest), _round(stable)) for sign, rest, stable in rows)
+        rounded = tuple(round(value, 4) for value in correlations.tolist())
+        scales.append(Scale(_round(alpha), rounded, members))
     return tuple(scales)
 
 
-def _centred(items: Floats) -> Floats:
-    return np.asarray(items - np.nanmean(items, axis=1, keepdims=True))
+def _item_analysis(centred: Floats) -> tuple[float, Floats]:
+    """Cronbach's α and the item-rest correlations, with pairwise deletion of empty cells."""
+    count, items, is_answered = len(centred), np.nan_to_num(centred), 1.0 * ~np.isnan(centred)
+    variances = (items**2).sum(axis=1) / is_answered.sum(axis=1).clip(1)
+    # Each item's covariance with the sum score.
+    if count > MOST_PAIRED:
+        covariances = items @ items.sum(axis=0) / items.shape[1]
+    else:
+        covariances = (items @ items.T / (is_answered @ is_answered.T).clip(1)).sum(axis=1)
+    total_variance = covariances.sum()
+    if count < 2 or not total_variance > 0:
+        return np.nan, np.full(count, np.nan)
+    alpha = count / (count - 1) * (1 - variances.sum() / total_variance)
+    rest_variances = np.maximum(total_variance - 2 * covariances + variances, 0)
+    item_rests = (covariances - variances) / (np.sqrt(variances * rest_variances) + 1e-300)
+    return alpha, item_rests.clip(-1, 1)
 
 
-def _covariances(items: Floats) -> tuple[Floats, Floats]:
-    """Each item's variance, and the sum of its covariances with all the items."""
-    centred, is_answered = np.nan_to_num(_centred(items)), 1.0 * ~np.isnan(items)
-    variances = (centred**2).sum(axis=1) / is_answered.sum(axis=1).clip(1)
-    if len(items) > settings.MOST_ITEMS:
-        # A matrix of all the pairs would be too large.
-        return variances, centred @ centred.sum(axis=0) / centred.shape[1]
-    return variances, (centred @ centred.T / (is_answered @ is_answered.T).clip(1)).sum(axis=1)
-
-
-def _short(value: float) -> float | None:
+def _round(value: float) -> float | None:
     return None if np.isnan(value) else round(float(value), 4)
