@@ -1,8 +1,8 @@
 """FormulaClusters beside UMAP, PCA, k-means and logistic regression, as means over three splits.
 
 A map is fitted on 75% of the rows and places the others. All places are blurred by 0.5% of its
-width. An unseen row's label and standardised columns are then guessed from its ten nearest training
-rows, weighted by nearness.
+width. An unseen row's label and standardised columns are then predicted from its ten nearest
+training rows, weighted by nearness.
 """
 
 from itertools import combinations, product
@@ -61,13 +61,13 @@ def split(X, y, seed):
     return X, StandardScaler().fit(X[train]).transform(X), y, train, test
 
 
-def measured(points, standard, y, train, test):
+def accuracy_and_r2(points, standard, y, train, test):
     noise = np.random.default_rng(0).normal(size=points.shape)
     points = points + 0.005 * np.ptp(points[train], axis=0).max() * noise
     classifier = KNeighborsClassifier(10, weights="distance").fit(points[train], y[train])
     decoder = KNeighborsRegressor(10, weights="distance").fit(points[train], standard[train])
-    errors = decoder.predict(points[test]) - standard[test]
-    r2 = 1 - (errors**2).mean() / standard[test].var(axis=0).mean()
+    residuals = decoder.predict(points[test]) - standard[test]
+    r2 = 1 - (residuals**2).mean() / standard[test].var(axis=0).mean()
     return classifier.score(points[test], y[test]), r2
 
 
@@ -83,7 +83,7 @@ def _maps(X, y, seed):
     umap = np.zeros((len(X), 2))
     umap[train], umap[test] = peer.embedding_, placed
     for points in (model.transform(X), umap, PCA(2).fit(standard[train]).transform(standard)):
-        figures += measured(points, standard, y, train, test)
+        figures += accuracy_and_r2(points, standard, y, train, test)
     return *figures, ours / theirs, placing / fastest(lambda: model.transform(unseen[0]))
 
 
@@ -116,9 +116,9 @@ def _agreement(X, y):
     fewer = X.sample(frac=0.8, random_state=0)
     resampled = FormulaClusters(max_parts=1, random_state=0, n_jobs=1).fit(fewer).predict(X)
     return (
-        np.mean([adjusted_rand_score(y.astype(str), each) for each in labels]),
+        np.mean([adjusted_rand_score(y.astype(str), run) for run in labels]),
         np.mean([adjusted_rand_score(*pair) for pair in combinations(labels, 2)]),
-        np.mean([adjusted_rand_score(resampled, each) for each in labels]),
+        np.mean([adjusted_rand_score(resampled, run) for run in labels]),
         np.average(clusters["returns"], weights=clusters["n_rows"]),
         np.mean([model.n_clusters_ for model in models]),
     )
@@ -158,12 +158,15 @@ def rules(load):
         by_column = pd.concat([block / np.sqrt(block.var().sum()) for block in blocks], axis=1)
         with hushed():
             ours = FormulaClusters(5, style="rules", random_state=0).fit_predict(table)
-        row(name, *(_share(ours, coded) for coded in (by_column, by_column / by_column.std())))
+        row(
+            name,
+            *(_variance_ratio(ours, coded) for coded in (by_column, by_column / by_column.std())),
+        )
 
 
-def _share(clusters, coded):
+def _variance_ratio(clusters, coded):
     theirs = KMeans(5, n_init=10, random_state=0).fit_predict(coded)
-    kept = [coded.groupby(each).transform("mean").var().sum() for each in (clusters, theirs)]
+    kept = [coded.groupby(labels).transform("mean").var().sum() for labels in (clusters, theirs)]
     return f"{kept[0] / kept[1]:.2f}"
 
 
@@ -195,7 +198,7 @@ def line(load):
         row(name, *cells)
 
 
-def _told(X, y, seed):
+def _with_classes(X, y, seed):
     X, standard, y, train, test = split(X, y, seed)
     count, model = len(set(y)), FormulaClusters(random_state=seed, n_jobs=1)
     means = KMeans(count, n_init=10, random_state=seed).fit_predict(standard)
@@ -212,11 +215,11 @@ def told(load):
     """The adjusted Rand index when told the number of classes, and accuracy when given them."""
     for tables in (usual_tables(load), dict(other_tables())):
         header("Table", "Told their number", "k-means", "Given them", "Logistic regression")
-        for name, cells in by_table(_told, tables):
+        for name, cells in by_table(_with_classes, tables):
             row(name, *cells)
 
 
-def _imitated(X, y):
+def _layout_r2(X, y):
     X, standard, _, train, test = split(X, y, 0)
     layout = TSNE(random_state=0).fit_transform(standard)
     model = FormulaClusters(random_state=0, n_jobs=1).fit(X[train], layout=layout[train])
@@ -226,27 +229,27 @@ def _imitated(X, y):
 def layouts(load):
     """The R² of unseen rows' places in a given t-SNE layout, from one split."""
     tables = usual_tables(load)
-    scores = on_all_cores(_imitated, tables.values())
+    scores = on_all_cores(_layout_r2, tables.values())
     header(*tables, "Mean")
     row(*scores, float(np.mean(scores)))
 
 
-def _planted(n_rows, shift, seed):
+def _recovery(n_rows, shift, seed):
     rng = np.random.default_rng(seed)
     kinds = rng.choice(5, n_rows, p=[0.4, 0.25, 0.18, 0.12, 0.05])
     X = rng.normal(size=(n_rows, 200)) + shift * (np.arange(200) // 6 == kinds[:, None])
     model = FormulaClusters(random_state=seed, n_jobs=1).fit(X)
     markers = model.markers_
-    owners = pd.Series(kinds).groupby(model.labels_).agg(lambda rows: rows.mode()[0])
-    places = markers["column"].str[1:].astype(int) // 6
-    return model.n_clusters_ == 5, np.mean(places == markers["cluster"].map(owners))
+    cluster_kinds = pd.Series(kinds).groupby(model.labels_).agg(lambda rows: rows.mode()[0])
+    marked_kinds = markers["column"].str[1:].astype(int) // 6
+    return model.n_clusters_ == 5, np.mean(marked_kinds == markers["cluster"].map(cluster_kinds))
 
 
 def planted(load):
     """Five clusters, the smallest of 5% of the rows, with six markers each among 200 columns."""
     header("Rows", "Shift, in standard deviations", "Five found, of 5", "Markers that are planted")
     for n_rows, shift in ((400, 2), (400, 3), (1000, 1.5), (1000, 2)):
-        results = np.array(on_all_cores(_planted, [(n_rows, shift, seed) for seed in range(5)]))
+        results = np.array(on_all_cores(_recovery, [(n_rows, shift, seed) for seed in range(5)]))
         row(n_rows, shift, int(results[:, 0].sum()), float(np.nanmean(results[:, 1])))
 
 
@@ -255,7 +258,7 @@ def _factors(rng, n_rows, n_columns, n_factors):
     return rng.normal(size=(n_rows, n_factors)) @ loadings + rng.normal(size=(n_rows, n_columns))
 
 
-def _logged(counts):
+def _log_normalise(counts):
     return np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
 
 
@@ -273,7 +276,7 @@ CLOUDS = {
     "one long factor": lambda rng, n: 5 * rng.normal(size=(n, 1)) + rng.normal(size=(n, 8)),
     "skewed": lambda rng, n: np.exp(_factors(rng, n, 10, 2) / 2),
     "answers from 1 to 5": lambda rng, n: _factors(rng, n, 8, 1).round().clip(-2, 2) + 3,
-    "logged counts": lambda rng, n: _logged(rng.poisson(rng.uniform(0.3, 4, 50), (n, 50))),
+    "logged counts": lambda rng, n: _log_normalise(rng.poisson(rng.uniform(0.3, 4, 50), (n, 50))),
     "a curved path": lambda rng, n: (
         np.exp(-(((rng.random((n, 1)) - np.linspace(0, 1, 20)) / 0.2) ** 2))
         + rng.normal(0, 0.1, (n, 20))

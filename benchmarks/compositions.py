@@ -62,13 +62,13 @@ def planted(_):
             lasso = LogisticRegressionCV(
                 Cs=np.logspace(-2, 0, 7), penalty="l1", solver="liblinear", scoring="neg_log_loss"
             )
-            guesses = [
+            predictions = [
                 balance_of(ratios.to_numpy())[test],
                 ours.predict_proba(X.loc[test])[:, 1],
                 plain.fit(X.loc[train], y[train]).predict_proba(X.loc[test])[:, 1],
                 lasso.fit(ratios.loc[train], y[train]).decision_function(ratios.loc[test]),
             ]
-            scores.append([*(roc_auc_score(y[test], guess) for guess in guesses), seconds])
+            scores.append([*(roc_auc_score(y[test], scored) for scored in predictions), seconds])
         means.append(np.mean(scores, axis=0))
         row(table, *means[-1])
     row("Mean", *np.mean(means, axis=0))
@@ -77,12 +77,12 @@ def planted(_):
 def noise(_):
     """False models of a target that is noise, in 40 tables of such counts."""
     header("composition", "Without")
-    found = []
+    has_model = []
     for seed in range(40):
         X, y = counts(rng := np.random.default_rng(seed))[0], rng.random(300) < 0.5
         models = (FormulaClassifier(composition=c, random_state=0) for c in (True, False))
-        found.append([bool(model.fit(X, y).formulas_[0].columns) for model in models])
-    row(*np.sum(found, axis=0))
+        has_model.append([bool(model.fit(X, y).formulas_[0].columns) for model in models])
+    row(*np.sum(has_model, axis=0))
 
 
 def classes(_):

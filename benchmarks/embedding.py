@@ -31,7 +31,7 @@ VARIANTS = {
 }
 
 
-def autoencoded(standard, train, dims, seed):
+def autoencoder_points(standard, train, dims, seed):
     network = MLPRegressor(
         hidden_layer_sizes=(64, dims, 64), activation="tanh", max_iter=300, random_state=seed
     )
@@ -41,15 +41,15 @@ def autoencoded(standard, train, dims, seed):
     return hidden @ network.coefs_[1] + network.intercepts_[1]
 
 
-def embedded(method, X, standard, train, dims, seed):
-    """All the rows, the connections and the largest formula."""
+def embed(method, X, standard, train, dims, seed):
+    """The places of all the rows, the connections, and the nodes of the largest formula."""
     if method.startswith("Formulas"):
         model = FormulaEmbedding(dims, random_state=seed, n_jobs=1, **VARIANTS[method]).fit(
             X[train]
         )
         return model.transform(X), model.n_connections_, max(f.n_nodes for f in model.formulas_)
     if method == "Autoencoder":
-        return autoencoded(standard, train, dims, seed), 64 * (X.shape[1] + dims), np.nan
+        return autoencoder_points(standard, train, dims, seed), 64 * (X.shape[1] + dims), np.nan
     if method == "UMAP":
         from umap import UMAP
 
@@ -66,15 +66,15 @@ def embedded(method, X, standard, train, dims, seed):
 def measure(method, X, y, dims, seed):
     train, test = train_test_split(np.arange(len(X)), test_size=0.25, random_state=seed)
     standard = StandardScaler().fit(X[train]).transform(X)
-    points, *size = embedded(method, X, standard, train, dims, seed)
+    points, *size = embed(method, X, standard, train, dims, seed)
     scaled = StandardScaler().fit(points[train]).transform(points)
     decoder = KNeighborsRegressor(10, weights="distance").fit(scaled[train], standard[train])
-    misses = decoder.predict(scaled[test]) - standard[test]
-    r2 = 1 - (misses**2).mean() / standard[test].var(axis=0).mean()
+    residuals = decoder.predict(scaled[test]) - standard[test]
+    r2 = 1 - (residuals**2).mean() / standard[test].var(axis=0).mean()
     return np.nan if y is None else accuracy(points, y, seed), r2, *size
 
 
-def compared(tables, methods, sizes=(2,)):
+def compare(tables, methods, sizes=(2,)):
     cells = list(product(tables, sizes, methods, SEEDS))
     jobs = [
         (method, np.asarray(tables[name][0], float), tables[name][1], dims, seed)
@@ -90,26 +90,24 @@ def show(results, by):
     means = results.groupby([by, "method"], sort=False).mean()
     header(by.capitalize(), *results.index.unique("method"), "Connections of the formulas")
     for key in results.index.unique(by):
-        own = means.loc[key]
+        by_method = means.loc[key]
         cells = [
             f"{a:.3f} / {r:.3f}".replace("nan", "–")
-            for a, r in zip(own["accuracy"], own["r2"], strict=True)
+            for a, r in zip(by_method["accuracy"], by_method["r2"], strict=True)
         ]
-        row(key, *cells, round(own.loc["Formulas", "connections"]))
+        row(key, *cells, round(by_method.loc["Formulas", "connections"]))
     print(f"\nThe largest formula has {results['nodes'].max():.0f} nodes.\n")
 
 
 def sizes(load):
     """Accuracy / R², as means over the thesis's five tables."""
-    show(
-        compared({name: load(name) for name in TABLES}, ["Formulas", "PCA"], (1, 3, 5, 10)), "dims"
-    )
+    show(compare({name: load(name) for name in TABLES}, ["Formulas", "PCA"], (1, 3, 5, 10)), "dims")
 
 
 def peers(load):
     """Accuracy / R² at two dimensions."""
     methods = [*VARIANTS, "PCA", "Sparse PCA", "Autoencoder", "UMAP"]
-    results = compared({name: load(name) for name in TABLES}, methods)
+    results = compare({name: load(name) for name in TABLES}, methods)
     show(results, "table")
     show(results, "dims")
 
@@ -131,7 +129,7 @@ def others(load):
         "made: outliers": (signal[:, :30] + rng.standard_t(2, (400, 30)) / 2, kinds),
         "made: 100 × 1,000": (signal[:100] + rng.normal(size=(100, 1000)), kinds[:100]),
     }
-    results = compared(tables, ["Formulas", "PCA"])
+    results = compare(tables, ["Formulas", "PCA"])
     show(results, "table")
     show(results, "dims")
 
@@ -150,13 +148,15 @@ def speed(load):
     header("Table", "Seconds", 'Over style="free"', "Peak MB")
     for name in (*TABLES, "coil20"):
         path = next(load.folder.resolve().glob(f"{name}.csv*"))
-        (plain, peak), (free, _) = (in_fresh_process(RUN, path, own) for own in ("plain", "free"))
+        (plain, peak), (free, _) = (
+            in_fresh_process(RUN, path, style) for style in ("plain", "free")
+        )
         row(name, float(plain), float(plain) / float(free), peak)
 
 
 def _agreement(X, first, second):
-    ties = np.abs(np.corrcoef(first.transform(X).T, second.transform(X).T)[:2, 2:])
-    return max(ties.trace(), ties[::-1].trace()) / 2
+    correlations = np.abs(np.corrcoef(first.transform(X).T, second.transform(X).T)[:2, 2:])
+    return max(correlations.trace(), correlations[::-1].trace()) / 2
 
 
 def _steadiness(X):

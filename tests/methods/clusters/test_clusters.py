@@ -11,7 +11,7 @@ import symbed
 from symbed import FormulaClusters, SymbedError
 
 
-def planted(n_rows=400, n_columns=200, shares=(0.4, 0.25, 0.18, 0.12, 0.05), shift=3, seed=0):
+def planted_table(n_rows=400, n_columns=200, shares=(0.4, 0.25, 0.18, 0.12, 0.05), shift=3, seed=0):
     rng = np.random.default_rng(seed)
     kinds = rng.choice(len(shares), n_rows, p=shares)
     is_marker = np.arange(n_columns) // 6 == kinds[:, None]
@@ -24,12 +24,14 @@ def quick(X, **options):
 
 @pytest.fixture(scope="module")
 def five():
-    X, kinds = planted()
+    X, kinds = planted_table()
     return X, kinds, FormulaClusters(random_state=0).fit(X)
 
 
-def test_planted_clusters_are_found_with_their_own_markers(five):
-    _, kinds, model = five
+@pytest.mark.parametrize("seed", range(4))
+def test_planted_clusters_are_found_with_their_own_markers(seed):
+    X, kinds = planted_table(seed=seed)
+    model = FormulaClusters(random_state=seed).fit(X)
     assert model.n_clusters_ == 5 and adjusted_rand_score(kinds, model.labels_) > 0.98
     markers = model.markers_
     # Both are numbered from the largest.
@@ -41,6 +43,7 @@ def test_planted_clusters_are_found_with_their_own_markers(five):
 
 def test_a_markers_means_are_those_of_its_cluster_and_of_the_rest(five):
     X, _, model = five
+    assert len(model.markers_) >= 5
     for marker in model.markers_.itertuples():
         column, is_inside = X[:, int(marker.column[1:])], model.labels_ == marker.cluster
         assert marker.inside == pytest.approx(column[is_inside].mean())
@@ -48,7 +51,7 @@ def test_a_markers_means_are_those_of_its_cluster_and_of_the_rest(five):
 
 
 def test_the_printed_model_is_the_model(five, tmp_path):
-    X, model = planted(50, seed=1)[0], five[2]
+    X, model = planted_table(50, seed=1)[0], five[2]
     outputs = symbed.parse_model(model.export("text", chances=True)).evaluate(X)
     assert np.array_equal(outputs[["z1", "z2"]], model.transform(X))
     assert np.array_equal(outputs["cluster"], model.predict(X))
@@ -76,7 +79,7 @@ def test_smaller_maps_have_the_same_clusters(five):
 
 
 def test_columns_of_noise_do_not_hide_a_small_cluster():
-    counts = [quick(planted(shift=2, seed=seed)[0]).n_clusters_ for seed in range(4)]
+    counts = [quick(planted_table(shift=2, seed=seed)[0]).n_clusters_ for seed in range(4)]
     assert counts.count(5) >= 3
 
 
@@ -137,8 +140,8 @@ def test_the_map_pulls_ten_digits_apart_where_pca_cannot(n_components, least):
     assert ours > least > accuracy(PCA(n_components))
 
 
-def test_given_clusters_keep_their_labels_and_rows_without_one_are_left_out(caplog):
-    X, kinds = planted(150, 18, (0.5, 0.3, 0.2))
+def test_given_clusters_keep_their_labels_and_rows_without_one_are_left_out():
+    X, kinds = planted_table(150, 18, (0.5, 0.3, 0.2))
     labels = pd.Series(np.array(["B", "it's", "NK"])[kinds])
     model = FormulaClusters(random_state=0).fit(X, clusters=labels.mask(labels.index < 5))
     assert model.clusters_["cluster"].tolist() == ["B", "NK", "it's"]
@@ -157,20 +160,20 @@ def test_faithfulness_is_measured_on_unseen_rows():
 
 @pytest.mark.parametrize("unit", [1, 1e-6, 5000])
 def test_a_given_layout_is_imitated_in_its_own_units(unit):
-    X, kinds = planted(300, 18, (0.5, 0.3, 0.2))
+    X, kinds = planted_table(300, 18, (0.5, 0.3, 0.2))
     layout = unit * (100 + np.array([[0, 0], [20, 5], [-10, 30]])[kinds] + X[:, [0, 7]])
     model = FormulaClusters(random_state=0).fit(X[:200], layout=layout[:200])
     assert r2_score(layout[200:], model.transform(X[200:])) > 0.97
 
 
 def test_a_rare_given_cluster_is_in_the_sample_of_a_large_table():
-    X, kinds = planted(30_000, 12, (0.9998, 0.0002), shift=8)
+    X, kinds = planted_table(30_000, 12, (0.9998, 0.0002), shift=8)
     model = FormulaClusters(max_parts=1, random_state=0).fit(X, clusters=kinds)
     assert kinds.sum() > 2 and np.array_equal(model.labels_, kinds)
 
 
 def test_a_sparse_matrix_gives_the_same_model():
-    X = np.maximum(planted(120, 18, (0.5, 0.3, 0.2))[0], 0)
+    X = np.maximum(planted_table(120, 18, (0.5, 0.3, 0.2))[0], 0)
     assert quick(sparse.csr_array(X)).export("text") == quick(X).export("text")
 
 
@@ -181,7 +184,7 @@ def test_a_map_of_many_levels_fits_in_a_spreadsheet():
 
 
 def test_a_column_may_have_the_name_of_a_score(tmp_path):
-    X = pd.DataFrame(planted(90, 12, (0.5, 0.5))[0]).add_prefix("score_")
+    X = pd.DataFrame(planted_table(90, 12, (0.5, 0.5))[0]).add_prefix("score_")
     model = quick(X)
     model.save(tmp_path / "model.json")
     assert "score__0 = " in model.export("text")

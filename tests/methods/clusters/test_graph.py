@@ -78,21 +78,19 @@ def test_a_continuum_is_called_one_and_its_columns_are_named(cli):
 
 
 def test_noise_is_no_continuum():
-    assert (
-        not quick(np.random.default_rng(0).normal(size=(300, 40)))
-        ._fitted.model.profiles[0]
-        .gradients
-    )
+    for rng in map(np.random.default_rng, range(5)):
+        profiles = quick(rng.normal(size=(300, 40)))._fitted.model.profiles
+        assert len(profiles) == 1 and not profiles[0].gradients
 
 
-def planted(n_rows, shares):
+def planted_table(n_rows, shares):
     rng = np.random.default_rng(0)
     kinds = rng.choice(len(shares), n_rows, p=shares)
     return rng.normal(size=(n_rows, 40)) + 3 * (np.arange(40) // 5 == kinds[:, None]), kinds
 
 
 def test_the_rarest_of_eight_kinds_is_found_among_all_the_rows():
-    X, kinds = planted(12_000, (0.4, 0.25, 0.15, 0.1, 0.06, 0.027, 0.01, 0.003))
+    X, kinds = planted_table(12_000, (0.4, 0.25, 0.15, 0.1, 0.06, 0.027, 0.01, 0.003))
     model = quick(X)
     assert model.n_clusters_ == 8 and adjusted_rand_score(kinds, model.labels_) > 0.99
     assert model.clusters_["n_rows"].iloc[-1] == pytest.approx(np.sum(kinds == 7), abs=3)
@@ -100,7 +98,7 @@ def test_the_rarest_of_eight_kinds_is_found_among_all_the_rows():
 
 def test_a_sample_keeps_a_rare_kind_and_makes_none_of_a_tail(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_ROWS", 4000)
-    X, kinds = planted(24_000, (0.6, 0.3975, 0.0025))
+    X, kinds = planted_table(24_000, (0.6, 0.3975, 0.0025))
     X[kinds == 2, 10:15] += 3
     assert count_of(X) == 3
     assert count_of(np.random.default_rng(0).normal(size=(24_000, 2))) == 1
@@ -177,14 +175,14 @@ def test_random_labels_have_no_markers_and_their_own_counts():
 
 
 def test_a_given_layout_may_lie_far_from_the_origin():
-    X, kinds = planted(300, (0.5, 0.3, 0.2))
+    X, kinds = planted_table(300, (0.5, 0.3, 0.2))
     layout = [51.5, -0.1] + 0.001 * (np.array([[0, 0], [20, 5], [-10, 30]])[kinds] + X[:, [0, 7]])
     model = FormulaClusters(random_state=0).fit(X[:200], layout=layout[:200])
     assert r2_score(layout[200:], model.transform(X[200:])) > 0.97
 
 
 def test_copies_of_a_marker_count_once():
-    X, kinds = planted(200, (0.6, 0.4))
+    X, kinds = planted_table(200, (0.6, 0.4))
     table = pd.DataFrame(X[:, 10:]).add_prefix("x")
     for number in range(6):
         table[f"service{number}"] = np.where(

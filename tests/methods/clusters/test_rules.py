@@ -67,8 +67,8 @@ def test_the_exports_hold_the_rules_and_no_map(customers, five, tmp_path):
 def test_the_profile_has_each_mean_and_share(customers, style):
     table = customers[0]
     model = FormulaClusters(3, max_parts=1, style=style, random_state=0).fit(table)
-    groups = table.assign(own=table["housing"] == "own").groupby(model.labels_)
-    for row, column in {"age": "age", "spend": "spend", 'housing == "own"': "own"}.items():
+    groups = table.assign(owns=table["housing"] == "own").groupby(model.labels_)
+    for row, column in {"age": "age", "spend": "spend", 'housing == "own"': "owns"}.items():
         np.testing.assert_allclose(model.profile_.loc[row], groups[column].mean())
 
 
@@ -76,7 +76,7 @@ def test_rules_keep_nearly_as_much_variance_as_k_means(wine):
     standard = pd.DataFrame(scale(wine))
     ours = FormulaClusters(5, max_parts=1, style="rules").fit_predict(wine)
     theirs = KMeans(5, n_init=10, random_state=0).fit_predict(standard)
-    kept = [standard.groupby(each).transform("mean").var().sum() for each in (ours, theirs)]
+    kept = [standard.groupby(labels).transform("mean").var().sum() for labels in (ours, theirs)]
     assert kept[0] > 0.9 * kept[1]
 
 
@@ -87,7 +87,7 @@ def test_two_binary_columns_do_not_make_all_the_segments():
         sex=rng.choice(["f", "m"], 600), member=rng.integers(2, size=600)
     )
     rules = FormulaClusters(4, max_parts=1, style="rules").fit(table).rules_["rule"]
-    assert rules.str.contains(r"\b[abcd] [<>]").all()
+    assert len(rules) == 4 and rules.str.contains(r"\b[abcd] [<>]").all()
 
 
 def test_the_command_prints_the_rules_and_writes_a_report(cli, customers):
@@ -96,7 +96,7 @@ def test_the_command_prints_the_rules_and_writes_a_report(cli, customers):
         "fit", "customers.csv", "--style", "rules", "--clusters", 3, "--out", "o"
     )
     rules = symbed.load("o/model.json").rules_["rule"]
-    assert status == 0 and all(rule in output for rule in rules)
+    assert status == 0 and len(rules) == 3 and all(rule in output for rule in rules)
 
 
 def test_a_cloud_has_the_one_rule_that_every_row_meets():

@@ -13,28 +13,29 @@ from symbed import FormulaEmbedding
 from symbed.formula.operators import Operator
 
 
-def embedded(table, **parameters):
+def embed(table, **parameters):
     return FormulaEmbedding(max_iter=300, random_state=0).set_params(**parameters).fit(table)
 
 
-def used(model):
+def columns_used(model):
     return {name for formula in model.formulas_ for name in formula.columns}
 
 
-def test_a_curved_sheet_is_recovered_and_noise_is_not_used():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_curved_sheet_is_recovered_and_noise_is_not_used(seed):
+    rng = np.random.default_rng(seed)
     u, v = sheet = rng.uniform(-1, 1, (2, 300))
     curved = [u, v, u + v**2, np.sin(2 * u), np.exp(v), u * v + v, u - v, np.tanh(u + v)]
     values = np.column_stack([*curved + rng.normal(0, 0.03, (8, 300)), *rng.normal(size=(6, 300))])
     table = pd.DataFrame(values, columns=[*"abcdefgh", *(f"noise{n}" for n in range(6))])
     model = FormulaEmbedding(random_state=0).fit(table)
-    assert used(model) <= set("abcdefgh")
+    assert columns_used(model) <= set("abcdefgh")
     assert cross_val_score(KNeighborsRegressor(), model.transform(table), sheet.T).mean() > 0.95
 
 
 @pytest.fixture(scope="module", params=["plain", "free"])
 def wine_model(request):
-    return embedded(load_wine(as_frame=True).data, style=request.param)
+    return embed(load_wine(as_frame=True).data, style=request.param)
 
 
 def test_it_keeps_as_much_as_pca_on_distinct_ordered_axes(wine_model, wine):
@@ -60,8 +61,8 @@ def test_the_front_runs_from_one_column_to_the_limit_and_is_saved(wine_model, wi
 def test_units_do_not_matter(wine, unit):
     other = wine.assign(proline=wine["proline"] * unit, flavanoids=wine["flavanoids"] * unit)
 
-    assert embedded(other).score(other) == pytest.approx(embedded(wine).score(wine), abs=0.02)
-    assert "proline" in used(embedded(other))
+    assert embed(other).score(other) == pytest.approx(embed(wine).score(wine), abs=0.02)
+    assert "proline" in columns_used(embed(other))
 
 
 def test_new_rows_are_finite_and_independent_of_their_batch(wine_model, wine):
@@ -74,16 +75,18 @@ def test_new_rows_are_finite_and_independent_of_their_batch(wine_model, wine):
 
 
 def test_linear_operators_give_linear_formulas(wine):
-    model = embedded(wine, operators="linear", max_iter=60)
+    model = embed(wine, operators="linear", max_iter=60)
     other = wine[::-1].reset_index(drop=True)
     between = (model.transform(wine) + model.transform(other)) / 2
+    assert len(columns_used(model)) > 2
     np.testing.assert_allclose(model.transform((wine + other) / 2), between, atol=1e-9)
 
 
 def test_only_the_operators_asked_for_are_used(wine):
-    model = embedded(wine, operators=["max"], groups=False, max_iter=100)
+    model = embed(wine, operators=["max"], groups=False, max_iter=100)
     nodes = [node for formula in model.formulas_ for node in formula._tree]
-    assert {n.name for n in nodes if isinstance(n, Operator)} <= {"add", "sub", "neg", "mul", "max"}
+    operators = {node.name for node in nodes if isinstance(node, Operator)}
+    assert {"mul"} <= operators <= {"add", "sub", "neg", "mul", "max"}
 
 
 @pytest.fixture
@@ -94,10 +97,8 @@ def blocks():
 
 
 def test_means_of_groups_help_a_wide_table_and_can_be_turned_off(blocks):
-    grouped, plain = (
-        embedded(blocks, max_nodes=7, groups=g, max_iter=100) for g in ("auto", False)
-    )
-    assert len(used(grouped)) > 20 and "mean" not in plain.export("text")
+    grouped, plain = (embed(blocks, max_nodes=7, groups=g, max_iter=100) for g in ("auto", False))
+    assert len(columns_used(grouped)) > 20 and "mean" not in plain.export("text")
     assert grouped.score(blocks) > plain.score(blocks) + 0.03
 
 
@@ -116,7 +117,7 @@ def test_a_starting_formula_that_is_good_stays(style):
     table = pd.DataFrame(rng.normal(t[:, None], 0.7, (200, 8)), columns=list("cdefghjk"))
     table = table.assign(a=(t + 9) * size, b=size)
     options = {"max_nodes": 5, "groups": False, "init": ["a/b"], "max_iter": 5, "style": style}
-    model = embedded(table, n_components=1, **options)
+    model = embed(table, n_components=1, **options)
     assert "a/b" in str(model.formulas_[0])
 
 
@@ -138,7 +139,7 @@ def test_small_and_repetitive_tables(small, cut, objective):
 
 def test_more_dimensions_than_usable_columns(small):
     with pytest.raises(symbed.SymbedError, match="only 2"):
-        embedded(small[["a", "b"]].assign(c=1.0, d=small["a"]), n_components=3)
+        embed(small[["a", "b"]].assign(c=1.0, d=small["a"]), n_components=3)
 
 
 def test_far_points_decode_to_values_within_the_training_range(wine_model, wine):
@@ -150,9 +151,9 @@ def test_far_points_decode_to_values_within_the_training_range(wine_model, wine)
 
 def test_no_point_of_the_front_is_clearly_beaten_by_a_smaller_one(wine_model):
     scores = wine_model.front_["score"][:-1]
-    assert (scores >= scores.cummax() - 0.01).all()
+    assert len(scores) > 1 and (scores >= scores.cummax() - 0.01).all()
 
 
 def test_a_category_does_not_make_unrelated_columns_look_like_noise(small):
     table = small.assign(site=np.resize(["north", "south", "east"], len(small)))
-    assert len(np.unique(embedded(table).transform(table), axis=0)) == len(table)
+    assert len(np.unique(embed(table).transform(table), axis=0)) == len(table)

@@ -2,10 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbed import SymbedError
-from symbed.formula.table import Table
-from symbed.methods.embedding.groups import signed_groups
-from symbed.tables.training import prepare
+from symbed import FormulaEmbedding, SymbedError
 
 
 @pytest.fixture
@@ -17,9 +14,12 @@ def items():
 
 
 def test_a_minus_reverses_a_member_unless_it_is_part_of_the_name(items):
-    training = prepare(Table(items.assign(**{"-A2": items.A3})))
-    groups = {"g": ["-A1", "-A2", 3, "A4"], "h": ["--A2"]}
-    assert signed_groups(training, groups) == [(["A1", "-A2", "A4"], [-1, 1, 1]), (["-A2"], [-1])]
+    table = items.assign(**{"-A2": items.A2, "-A3": 7 - items.A3})
+    groups = {"g": ["-A1", "-A2", "--A3", 3, "A4"]}
+    model = FormulaEmbedding(1, groups=groups, max_nodes=4, max_iter=5).fit(table)
+    sum_score = 7 - items.A1 + items.A2 + items.A3 + items.A4
+    assert list(model.formulas_[0].columns) == ["A1", "-A2", "-A3", "A4"]
+    assert np.corrcoef(model.transform(table)[:, 0], sum_score)[0, 1] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_minus_reverses_a_member_unless_it_is_part_of_the_name(items):
 )
 def test_a_bad_member_gets_a_clear_error(items, members, message):
     with pytest.raises(SymbedError, match=message):
-        signed_groups(prepare(Table(items)), {"g": members})
+        FormulaEmbedding(groups={"g": members}, max_iter=1).fit(items)
 
 
 def test_the_command_line_takes_signed_members(cli, items):

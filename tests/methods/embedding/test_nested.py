@@ -16,55 +16,64 @@ from symbed.formula.vocabulary import needs
 from symbed.methods.embedding.nested import Nester, _has_unguarded_power
 
 
-def embedded(table, style="free", **parameters):
+def embed(table, style="free", **parameters):
     model = FormulaEmbedding(1, 9, groups=False, max_iter=100, random_state=0, style=style)
     return model.set_params(**parameters).fit(table)
 
 
 def operators_of(model):
-    return set().union(*(needs(f._tree) for own in model.front_["formulas"] for f in own))
+    return set().union(*(needs(f._tree) for size in model.front_["formulas"] for f in size))
 
 
-@pytest.fixture(scope="module")
-def table():
+def product_table(seed):
     """`a` and `b` are exact, and the other columns are noisy readings of their product."""
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(seed)
     a, b = rng.uniform(0.2, 3, (2, 200))
     readings = rng.normal((a * b)[:, None], (a * b).std(), (200, 10))
     return pd.DataFrame(readings).add_prefix("r").assign(a=a, b=b)
 
 
-def test_a_planted_product_is_found(table):
-    plain, free = (embedded(table, style) for style in ("plain", "free"))
+@pytest.fixture(scope="module")
+def table():
+    return product_table(2)
+
+
+def test_a_planted_product_is_found_in_most_tables():
+    formulas = [str(embed(product_table(seed)).formulas_[0]) for seed in range(10)]
+    assert sum(bool(re.search(r"\b(a\*b|b\*a)\b", formula)) for formula in formulas) >= 7, formulas
+
+
+def test_a_product_lowers_the_loss_and_is_repeatable(table):
+    plain, free = (embed(table, style) for style in ("plain", "free"))
     assert re.match(r"[\d.]+\*(a\*b|b\*a)", str(free.formulas_[0]))
     assert free.history_[-1]["loss"] < plain.history_[-1]["loss"]
     assert (plain._fitted.model.kind, free._fitted.model.kind) == ("map", "axes")
-    assert embedded(table).formulas_ == free.formulas_
+    assert embed(table).formulas_ == free.formulas_
 
 
 @pytest.mark.parametrize(("operators", "allowed"), [("linear", set()), (["min"], {"min"})])
 def test_rewrites_keep_to_the_operators_and_the_size(table, operators, allowed):
-    model = embedded(table, operators=operators)
+    model = embed(table, operators=operators)
     assert operators_of(model) <= allowed and model.front_["max_nodes"].max() <= 9
 
 
 def test_a_required_term_is_kept_as_it_is(table):
-    model = embedded(table, require=["r0*r1"])
-    assert all("r0*r1" in str(own[0]) for own in model.front_["formulas"])
+    model = embed(table, require=["r0*r1"])
+    assert all("r0*r1" in str(formulas[0]) for formulas in model.front_["formulas"])
 
 
 def test_every_rewrite_has_values_beyond_the_training_range(table, monkeypatch):
-    offered, pieces = [], Nester.pieces
+    offered, propose = [], Nester.propose
 
     def spy(*arguments):
-        offered.extend(found := pieces(*arguments))
-        return found
+        offered.extend(terms := propose(*arguments))
+        return terms
 
-    monkeypatch.setattr(Nester, "pieces", spy)
-    embedded(table, init=["log(a) + sqrt(b)"], max_iter=2)
+    monkeypatch.setattr(Nester, "propose", spy)
+    embed(table, init=["log(a) + sqrt(b)"], max_iter=2)
     rows = Table(pd.concat([0 * table, -table, 1e9 * table]))
-    assert any("logabs" in to_text(piece.tree) for piece in offered)
-    assert np.isfinite(evaluate([piece.tree for piece in offered], rows)).all()
+    assert any("logabs" in to_text(term.tree) for term in offered)
+    assert np.isfinite(evaluate([term.tree for term in offered], rows)).all()
 
 
 def test_only_whole_powers_are_rewritten():

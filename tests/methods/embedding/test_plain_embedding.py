@@ -11,8 +11,8 @@ from symbed.methods.embedding.loss import Loss
 from symbed.terms.scales import Scale, coherent
 
 
-def survey(n=300):
-    rng, columns = np.random.default_rng(0), {}
+def survey(n=300, seed=0):
+    rng, columns = np.random.default_rng(seed), {}
     for trait, values in zip("AB", rng.normal(size=(2, n)), strict=True):
         for item in range(1, 6):
             answers = np.clip(np.round(3 + values + 0.8 * rng.normal(size=n)), 1, 5)
@@ -20,8 +20,9 @@ def survey(n=300):
     return pd.DataFrame(columns)
 
 
-def test_two_traits_are_two_signed_scales():
-    model = FormulaEmbedding().fit(survey())
+@pytest.mark.parametrize("seed", range(4))
+def test_two_traits_are_two_signed_scales(seed):
+    model = FormulaEmbedding().fit(survey(seed=seed))
     leading = model.terms_.groupby("output").first()
     assert sorted(map(sorted, leading["columns"])) == [
         [f"{trait}{item}" for item in range(1, 6)] for trait in "AB"
@@ -41,7 +42,7 @@ def test_terms_are_plain_and_read_a_column_once(seed):
         assert share_plain(formulas) == 1
         for formula in formulas:
             names = [name for term in terms_of(formula) for name in columns_of(term)]
-            assert len(names) == len(set(names))
+            assert 0 < len(names) == len(set(names))
     parts = model.explain(table).groupby(["row", "output"])["contribution"].sum().unstack()
     np.testing.assert_allclose(parts, model.transform(table), atol=1e-9)
 
@@ -75,9 +76,8 @@ def test_one_node_gives_bare_columns_and_a_category_needs_three(wine):
 
 def test_a_scale_that_measures_two_things_is_no_scale():
     standard, signs = scale(survey()).T, (-1.0, 1.0, 1.0, 1.0, 1.0)
-    assert sorted(coherent(standard, Scale((0, 1, 2, 3, 4, 7), (*signs, 1.0))).places) == [
-        *range(5)
-    ]
+    pruned = coherent(standard, Scale((0, 1, 2, 3, 4, 7), (*signs, 1.0)))
+    assert sorted(pruned.places) == [0, 1, 2, 3, 4]
     assert not coherent(standard, Scale(tuple(range(10)), signs * 2)).places
 
 

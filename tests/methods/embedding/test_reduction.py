@@ -74,15 +74,15 @@ def test_a_gain_equals_that_of_a_regression(monkeypatch):
         Component(np.array(m), np.array([1.0, -1, 1])) for m in ([0, 5, 7], [5, 9, 11])
     )
 
-    def rebuilt(*components):
+    def variance_rebuilt(*components):
         sums = np.column_stack([standard[:, c.members] @ c.signs for c in components])
         return 30 * LinearRegression().fit(sums, standard).score(sums, standard)
 
     residual = Residual(moments, [first])
-    assert residual.variance == pytest.approx(30 - rebuilt(first))
+    assert residual.variance == pytest.approx(30 - variance_rebuilt(first))
     penalty = 3 * 0.01 * residual.variance / 30
-    assert residual.worth(second) + penalty == pytest.approx(
-        rebuilt(first, second) - rebuilt(first)
+    assert residual.net_gain(second) + penalty == pytest.approx(
+        variance_rebuilt(first, second) - variance_rebuilt(first)
     )
 
 
@@ -113,8 +113,9 @@ def test_logarithms_tell_skewed_kinds_apart_better_than_pca():
     assert np.isfinite(model.transform(-table)).all()
 
 
-def test_a_ratio_that_other_columns_follow_is_a_feature():
-    rng, table = np.random.default_rng(0), factors(n_rows=2000, n_factors=3)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_ratio_that_other_columns_follow_is_a_feature(seed):
+    rng, table = np.random.default_rng(seed), factors(n_rows=2000, n_factors=3)
     size = rng.uniform(1, 9, 2000)
     table["mass"], table["volume"] = size * rng.uniform(1, 2, 2000), size
     density = scale(table["mass"] / table["volume"])
@@ -168,7 +169,8 @@ def test_rare_rows_of_a_large_table_are_seen():
     table = factors(n_rows=150_000, n_factors=3, n_members=2)
     for name in ("alarm", "siren", "bell"):
         table[name] = 1.0 * (table.index == 77_777)
-    assert {*FormulaEmbedding(4).fit(table).formulas_[0].columns} <= {"alarm", "siren", "bell"}
+    columns = set(FormulaEmbedding(4).fit(table).formulas_[0].columns)
+    assert columns and columns <= {"alarm", "siren", "bell"}
 
 
 def test_the_limits_and_the_users_terms_hold(wine):

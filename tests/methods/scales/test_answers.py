@@ -27,7 +27,7 @@ def some_cells(share=0.04):
     return np.random.default_rng(1).random((300, 10)) < share
 
 
-def fitted(X, **options):
+def fit(X, **options):
     return symbed.FormulaScales(random_state=0, **options).fit(X)
 
 
@@ -42,7 +42,7 @@ def test_codes_for_no_answer_leave_the_key_and_alpha_alone(low, high, codes, cap
     # On a scale from 0, the code next to the answers is 5.
     codes = [code if code or low else 5 for code in codes]
     coded = X.mask(cells, np.random.default_rng(2).choice(codes, X.shape))
-    model, blank = fitted(coded), fitted(X.mask(cells))
+    model, blank = fit(coded), fit(X.mask(cells))
     assert f"{' or '.join(map(str, codes))} in 123 cells" in caplog.text
     assert model.formulas_ == blank.formulas_
     assert f"{low + high} - A2" in model.export("text")
@@ -55,7 +55,7 @@ def test_answers_and_counts_are_not_taken_for_codes(caplog):
         rng = np.random.default_rng(seed)
         rates = np.exp(0.6 * rng.normal(size=(100, 2))).repeat(10, axis=1)
         for X in (survey(1, 9, seed), survey(0, 4, seed), rng.poisson(rates)):
-            fitted(X, max_time=1e-9)
+            fit(X, max_time=1e-9)
     assert "code for no answer" not in caplog.text
 
 
@@ -85,23 +85,23 @@ def test_answers_and_counts_are_not_taken_for_codes(caplog):
 )
 def test_answers_in_words_give_the_same_scales(words):
     X = survey().mask(some_cells())
-    model, numeric = fitted(worded := in_words(X, words)), fitted(X)
+    model, numeric = fit(worded := in_words(X, words)), fit(X)
     pd.testing.assert_frame_equal(model.items_, numeric.items_)
     np.testing.assert_allclose(model.transform(worded), numeric.transform(X))
 
 
 def test_any_other_words_are_given_or_are_ordered_categoricals():
     words, X = ["nie", "selten", "manchmal", "oft", "immer"], survey()
-    worded, scores = in_words(X, words), fitted(X).transform(X)
+    worded, scores = in_words(X, words), fit(X).transform(X)
     with pytest.raises(symbed.SymbedError, match="--order"):
-        fitted(worded)
+        fit(worded)
     with pytest.raises(symbed.SymbedError, match="No column holds"):
-        fitted(worded, order=["low", "high"])
+        fit(worded, order=["low", "high"])
     np.testing.assert_allclose(
-        fitted(worded, order=list(map(str.title, words))).transform(worded), scores
+        fit(worded, order=list(map(str.title, words))).transform(worded), scores
     )
     ordered = worded.astype(pd.CategoricalDtype([*words, "Don't know"], ordered=True))
-    np.testing.assert_allclose(fitted(ordered).transform(ordered), scores)
+    np.testing.assert_allclose(fit(ordered).transform(ordered), scores)
 
 
 def test_each_block_of_questions_keeps_its_own_points():
@@ -117,8 +117,8 @@ def test_a_worded_model_is_saved_explained_and_exported(tmp_path, caplog):
     X = survey().mask(some_cells())
     worded = in_words(X, AGREEMENT).assign(B1=X["B1"])
     worded.loc[:149, "A2"] = worded["A2"][:150].fillna("Don't know")
-    scores = fitted(X).transform(X)
-    fitted(worded).save(tmp_path / "model.json")
+    scores = fit(X).transform(X)
+    fit(worded).save(tmp_path / "model.json")
     assert "counts as missing" in caplog.text and "Don't know" in caplog.text
     model = symbed.load(tmp_path / "model.json")
     np.testing.assert_allclose(model.transform(worded), scores)
@@ -135,9 +135,9 @@ def test_a_worded_model_is_saved_explained_and_exported(tmp_path, caplog):
 
 def test_a_spreadsheet_scores_worded_answers():
     X = survey().mask(some_cells())
-    model = fitted(worded := in_words(X, AGREEMENT))
+    model = fit(worded := in_words(X, AGREEMENT))
     outputs = runners.in_libreoffice(model._fitted, worded[:30])
-    np.testing.assert_allclose(outputs, fitted(X).transform(X[:30]))
+    np.testing.assert_allclose(outputs, fit(X).transform(X[:30]))
 
 
 def test_the_advised_flag_empties_a_code_that_is_written_as_a_decimal(tmp_path):
@@ -146,7 +146,7 @@ def test_the_advised_flag_empties_a_code_that_is_written_as_a_decimal(tmp_path):
     options = ["--method", "scales", "--missing", "-99", "--no-report", "--out", str(tmp_path)]
     assert CliRunner().invoke(app, ["fit", str(path), *options]).exit_code == 0
     features = pd.read_csv(tmp_path / "features.csv")[["z1", "z2"]]
-    np.testing.assert_allclose(features, fitted(blank := X.mask(cells)).transform(blank))
+    np.testing.assert_allclose(features, fit(blank := X.mask(cells)).transform(blank))
 
 
 def test_the_command_line_takes_an_order(tmp_path):
@@ -156,4 +156,4 @@ def test_the_command_line_takes_an_order(tmp_path):
     options = ["--method", "scales", "--order", order, "--no-report", "--out", str(tmp_path)]
     assert CliRunner().invoke(app, ["fit", str(path), *options]).exit_code == 0
     features = pd.read_csv(tmp_path / "features.csv")[["z1", "z2"]]
-    np.testing.assert_allclose(features, fitted(X).transform(X))
+    np.testing.assert_allclose(features, fit(X).transform(X))

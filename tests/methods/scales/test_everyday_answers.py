@@ -80,8 +80,8 @@ def test_right_or_wrong_items_are_grouped_by_ability_and_not_difficulty(n_abilit
     for seed in range(10):
         rng = np.random.default_rng(seed)
         abilities = np.tile(rng.normal(size=(2000, n_abilities)), 20 // n_abilities)
-        chances = expit(2.5 * (abilities - np.linspace(-2, 2, 20)))
-        counts.append(len(fit(1 * (rng.random(chances.shape) < chances)).formulas_))
+        probabilities = expit(2.5 * (abilities - np.linspace(-2, 2, 20)))
+        counts.append(len(fit(1 * (rng.random(probabilities.shape) < probabilities)).formulas_))
     assert counts.count(n_abilities) >= 9
 
 

@@ -69,7 +69,7 @@ def test_the_figures_are_the_textbook_ones(model, survey):
     )
 
 
-def test_an_item_between_two_scales_does_not_stay_put():
+def test_an_item_between_two_scales_is_unstable():
     half = traits([4, 4], 200).assign(
         both=lambda table: table.sum(axis=1) + np.cos(table.index) * 5
     )
@@ -84,8 +84,8 @@ def test_an_item_between_two_scales_does_not_stay_put():
     ids=["one factor", "a general factor too", "unequal sizes", "pairs"],
 )
 def test_a_planted_key_is_found(sizes, correlation):
-    table = traits(sizes, 600, correlation)
-    assert groups(fit(table)) == by_letter(table)
+    tables = [traits(sizes, 600, correlation, seed) for seed in range(10)]
+    assert sum(groups(fit(table)) == by_letter(table) for table in tables) >= 9
 
 
 def test_scales_are_found_among_many_unrelated_columns():
@@ -120,7 +120,7 @@ def test_a_given_number_is_kept_and_no_column_is_used_twice(survey, count):
     assert len(model.scales_) == count and model.items_.index.is_unique
 
 
-def test_gaps_categories_constants_and_a_wild_row_do_no_harm(survey, model, caplog):
+def test_gaps_categories_constants_and_an_outlier_do_no_harm(survey, model, caplog):
     table = survey.mask(np.random.default_rng(0).random(survey.shape) < 0.1)
     table.iloc[7] = 1e6
     spoilt = fit(table.assign(site=["n", "s"] * 200, same=1))

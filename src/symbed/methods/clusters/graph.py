@@ -5,6 +5,7 @@ import os
 import threading
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.neighbors import NearestNeighbors
 from sknetwork.clustering import Leiden
@@ -31,7 +32,7 @@ def neighbour_graph(scores: Floats) -> csr_matrix:
     nearest = finder.fit(scores + jitter).kneighbors(return_distance=False)
     neighbourhoods = np.column_stack([np.arange(n_rows), nearest]).astype(np.int32)
 
-    def count_shared(block: Ints) -> Ints:
+    def count_shared(block: NDArray[np.int32]) -> Ints:
         is_match = block[:, None, :, None] == neighbourhoods[block[:, 1:]][:, :, None]
         return np.asarray(is_match.sum(axis=(2, 3)))
 

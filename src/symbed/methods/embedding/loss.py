@@ -41,7 +41,7 @@ _EXAGGERATION = 2.0
 # The Hessian over the graph Laplacian. It is under 1, as the divergence is only a part of the loss.
 _CURVATURE = 0.6
 # Terms of few values draw stripes unless the smooth terms have about half of an axis's spread.
-# Having none of it costs the second number, which outweighs what any one term gains.
+# Having none of it costs the second number, which is far more than any term's penalty.
 _SMOOTH_SHARE, _STRIPE_PENALTY = 0.45, 0.5
 
 

@@ -1,15 +1,12 @@
 """A reduction to any number of features, which rebuild the table by linear regression."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from symbed.constraints.floors import floors_of, raised_floors
 from symbed.constraints.request import Request
 from symbed.errors import SymbedError, counted
-from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Tree
-from symbed.maps.decoding import by_added_variance, linear_decoder
+from symbed.maps.decoding import linear_decoder
 from symbed.methods.embedding.settings import WIDTHS
 from symbed.methods.embedding.sparse_components import (
     Component,
@@ -18,8 +15,8 @@ from symbed.methods.embedding.sparse_components import (
     varimax_start,
 )
 from symbed.methods.embedding.variables import Groups, Variables
-from symbed.model.decoder import Decoder
-from symbed.model.model import Kind, Model
+from symbed.methods.embedding.writing import model_of
+from symbed.model.model import Model
 from symbed.runtime.run import Run
 from symbed.tables.training import Training
 
@@ -113,28 +110,6 @@ class Reduction:
         return model_of(
             trees, self._training, slice(None), lambda features: linear_decoder(features, inputs)
         )
-
-
-def model_of(
-    trees: list[Tree],
-    training: Training,
-    rows: Ints | slice,
-    fit_decoder: Callable[[Floats], tuple[Decoder, float]],
-    kind: Kind = "map",
-) -> Model:
-    """The model of these features, in the order of the variance that they add in the `rows`."""
-    features = np.column_stack(list(map(training.reader(rows), trees)))
-    order, shares = by_added_variance(features, training.compared[rows])
-    decoder, score = fit_decoder(features[:, order])
-    lows = {c.name: c.floor or c.low for c in training.columns if c.kind == "number"}
-    return Model.of(
-        [trees[index] for index in order],
-        kind=kind,
-        decoder=decoder,
-        score=score,
-        floors=raised_floors(trees, floors_of(trees, lows), lows),
-        variance_shares=shares,
-    )
 
 
 def no_room_error(n_features: int, max_nodes: int) -> SymbedError:

@@ -4,6 +4,6 @@
 COPY = 0.95
 # The nodes that a term takes in a sum beside its own: a weight, a `*` and a `+`.
 OVERHEAD = 3
-# The widths of the smaller models on the Pareto front: sums of five to two columns, one column
-# with a weight, and a bare one.
+# The widths of the smaller models on the Pareto front: room for four, three, two and one
+# weighted means, and for a bare column.
 WIDTHS = (19, 14, 9, 4, 1)

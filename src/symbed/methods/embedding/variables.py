@@ -96,7 +96,8 @@ class Variables:
         member_columns = [columns_of(tree)[0] for tree in self._trees]
         self._member_columns = np.unique(member_columns, return_inverse=True)[1]
         self.required = self._n_members + np.arange(len(request.require))
-        self.init = self._n_members + len(request.require) + np.arange(len(request.init))
+        first_init = self._n_members + len(request.require)
+        self.init = range(first_init, first_init + len(request.init))
 
         # The table to rebuild holds the members and any parts of a composition.
         parts = Parts(training)

@@ -23,7 +23,7 @@ class Fit(NamedTuple):
 
 def ridged_inverse(hessian: Floats) -> Floats:
     """A small ridge lets collinear terms stand together."""
-    return np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal()))
+    return np.asarray(np.linalg.inv(hessian + 1e-5 * np.diag(hessian.diagonal())))
 
 
 def fit_weights(

@@ -46,9 +46,12 @@ def scale_statistics(
     for items, signs, correlations in zip(centred, key.T, sum_scores @ sum_scores.T, strict=True):
         alpha, item_rests = _item_analysis(items)
         rows = zip(signs[signs != 0], item_rests, stabilities[signs != 0], strict=True)
-        members = tuple((int(sign), _round(rest), _round(stable)) for sign, rest, stable in rows)
-        rounded = tuple(round(value, 4) for value in correlations.tolist())
-        scales.append(Scale(_round(alpha), rounded, members))
+        scale = Scale(
+            _round(alpha),
+            tuple(round(value, 4) for value in correlations.tolist()),
+            tuple((1 if sign > 0 else -1, _round(r), _round(share)) for sign, r, share in rows),
+        )
+        scales.append(scale)
     return tuple(scales)
 
 
