@@ -68,7 +68,7 @@ def planted(_):
                 plain.fit(X.loc[train], y[train]).predict_proba(X.loc[test])[:, 1],
                 lasso.fit(ratios.loc[train], y[train]).decision_function(ratios.loc[test]),
             ]
-            scores.append([*(roc_auc_score(y[test], scored) for scored in predictions), seconds])
+            scores.append([*(roc_auc_score(y[test], risks) for risks in predictions), seconds])
         means.append(np.mean(scores, axis=0))
         row(table, *means[-1])
     row("Mean", *np.mean(means, axis=0))

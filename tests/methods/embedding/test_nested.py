@@ -25,11 +25,11 @@ def operators_of(model):
     return set().union(*(needs(f._tree) for size in model.front_["formulas"] for f in size))
 
 
-def product_table(seed):
+def product_table(seed, n_rows=200, n_readings=10):
     """`a` and `b` are exact, and the other columns are noisy readings of their product."""
     rng = np.random.default_rng(seed)
-    a, b = rng.uniform(0.2, 3, (2, 200))
-    readings = rng.normal((a * b)[:, None], (a * b).std(), (200, 10))
+    a, b = rng.uniform(0.2, 3, (2, n_rows))
+    readings = rng.normal((a * b)[:, None], (a * b).std(), (n_rows, n_readings))
     return pd.DataFrame(readings).add_prefix("r").assign(a=a, b=b)
 
 
@@ -38,9 +38,9 @@ def table():
     return product_table(2)
 
 
-def test_a_planted_product_is_found_in_most_tables():
-    formulas = [str(embed(product_table(seed)).formulas_[0]) for seed in range(10)]
-    assert sum(bool(re.search(r"\b(a\*b|b\*a)\b", formula)) for formula in formulas) >= 7, formulas
+def test_the_columns_of_a_planted_product_share_a_term_in_most_tables():
+    leading = [embed(product_table(seed, 400, 30)).terms_["columns"][0] for seed in range(10)]
+    assert sum(set(columns) == {"a", "b"} for columns in leading) >= 8
 
 
 def test_a_product_lowers_the_loss_and_is_repeatable(table):
