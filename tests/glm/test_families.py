@@ -6,11 +6,12 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 
-from symbed.glm.binomial import Binomial
 from symbed.glm.equations import sum_of
 from symbed.glm.families import FAMILIES
 from symbed.glm.gaussian import Gaussian
+from symbed.glm.logistic import Binomial
 from symbed.glm.multinomial import Multinomial
+from symbed.glm.poisson import Poisson
 from symbed.model.head import Family
 from symbed.tables.target import class_target, numeric_target
 
@@ -35,21 +36,14 @@ def likelihood_for(family, weights=WEIGHTS):
     return FAMILIES[family].of(TARGETS[family], ROWS, weights)
 
 
-def with_offsets(family, offsets):
-    target = TARGETS[family]
-    if family == "gaussian":
-        return Gaussian(target.values, WEIGHTS, offsets[0])
-    return FAMILIES[family](target.matrix(ROWS), WEIGHTS, offsets, classes=target.classes)
-
-
-def fitted(likelihood, features=FEATURES):
+def unpenalised_fit(likelihood, features=FEATURES):
     """Without a ridge, many scores need one of them held at 0."""
     is_used = np.ones((likelihood.n_scores, len(features)), bool)
     is_used[0] = not likelihood.has_many_scores
     return likelihood.fit(features, 0.0, is_used)
 
 
-def printed(likelihood, solution):
+def in_units(likelihood, solution):
     coefficients = solution.coefficients * likelihood.unit
     coefficients[:, -1] += likelihood.centre
     return coefficients
@@ -65,15 +59,15 @@ def test_gaussian_is_ridge_regression(weights, ridge):
     y, likelihood = TARGETS["gaussian"].values, likelihood_for("gaussian", weights)
     solution = likelihood.fit(FEATURES, ridge)
     reference = Ridge(ridge).fit(FEATURES.T, y, weights)
-    assert printed(likelihood, solution)[0] == pytest.approx(
+    assert in_units(likelihood, solution)[0] == pytest.approx(
         [*reference.coef_, reference.intercept_]
     )
     assert likelihood.means(solution.scores)[0] == pytest.approx(reference.predict(FEATURES.T))
     squares = (y - reference.predict(FEATURES.T)) ** 2 @ weights + ridge * (
         reference.coef_**2
     ).sum()
-    left = squares / ((y - np.average(y, weights=weights)) ** 2 @ weights)
-    assert solution.loss == pytest.approx(weights.sum() / 2 * np.log(left))
+    unexplained = squares / ((y - np.average(y, weights=weights)) ** 2 @ weights)
+    assert solution.loss == pytest.approx(weights.sum() / 2 * np.log(unexplained))
 
 
 @each_weighting
@@ -85,11 +79,11 @@ def test_classes_are_logistic_regression(family, weights, ridge):
     reference = LogisticRegression(C=1 / ridge, tol=1e-10, max_iter=2000).fit(
         FEATURES.T, y, weights
     )
-    chances = reference.predict_proba(FEATURES.T)
+    probabilities = reference.predict_proba(FEATURES.T)
     intercepts = reference.intercept_ - reference.intercept_[0] * (family == "multinomial")
     assert solution.coefficients == pytest.approx(np.c_[reference.coef_, intercepts], abs=1e-3)
-    assert likelihood.means(solution.scores)[-1] == pytest.approx(chances[:, -1], abs=1e-3)
-    loss = log_loss(y, chances, sample_weight=weights, normalize=False)
+    assert likelihood.means(solution.scores)[-1] == pytest.approx(probabilities[:, -1], abs=1e-3)
+    loss = log_loss(y, probabilities, sample_weight=weights, normalize=False)
     assert solution.loss == pytest.approx(loss + ridge * (reference.coef_**2).sum() / 2, abs=1e-3)
 
 
@@ -98,29 +92,31 @@ def test_a_weight_of_two_is_a_repeated_row(family):
     counts = 1 + ROWS % 3
     rows = np.repeat(ROWS, counts)
     repeated = FAMILIES[family].of(TARGETS[family], rows, np.ones(len(rows)))
-    ours, theirs = fitted(likelihood_for(family, 1.0 * counts)), fitted(repeated, FEATURES[:, rows])
+    ours, theirs = (
+        unpenalised_fit(likelihood_for(family, 1.0 * counts)),
+        unpenalised_fit(repeated, FEATURES[:, rows]),
+    )
     assert ours.coefficients == pytest.approx(theirs.coefficients)
     assert ours.covariance == pytest.approx(theirs.covariance)
 
 
-@each_family
-def test_an_offset_in_a_feature_comes_off_its_coefficient(family):
-    plain = likelihood_for(family)
-    moves = np.zeros((plain.n_scores, 4))
-    moves[-1] = 0.7, 0, 0, -0.4
-    shifted = with_offsets(family, moves @ DESIGN)
-    before, after = fitted(plain), fitted(shifted)
-    assert printed(shifted, after) == pytest.approx(printed(plain, before) - moves, abs=1e-3)
-    assert shifted.means(after.scores) == pytest.approx(plain.means(before.scores), abs=1e-3)
-    null = shifted.fit(FEATURES[:0]).scores
-    assert shifted.relative_error(null) == pytest.approx(1)
+def test_an_offset_in_a_feature_comes_off_its_coefficient():
+    counts, shifts = (
+        np.random.default_rng(2).poisson(np.exp(SIGNAL[1])),
+        np.array([0.7, 0, 0, -0.4]),
+    )
+    plain, offset = Poisson(counts, WEIGHTS), Poisson(counts, WEIGHTS, (shifts @ DESIGN)[None])
+    before, after = plain.fit(FEATURES), offset.fit(FEATURES)
+    assert after.coefficients == pytest.approx(before.coefficients - shifts, abs=1e-3)
+    assert offset.means(after.scores) == pytest.approx(plain.means(before.scores), rel=1e-3)
+    assert offset.relative_error(offset.null_solution.scores) == pytest.approx(1)
 
 
-def test_on_a_log_scale_an_offset_is_the_logarithm_of_a_factor():
-    y = WEIGHTS * np.exp(2 + FEATURES[0])
-    likelihood = Gaussian(y, np.ones(N), np.log(WEIGHTS), is_log=True)
+def test_on_a_log_scale_an_exponential_is_a_line():
+    y = np.exp(2 + FEATURES[0])
+    likelihood = Gaussian(y, np.ones(N), is_log=True)
     solution = likelihood.fit(FEATURES)
-    assert printed(likelihood, solution)[0] == pytest.approx([1, 0, 0, 2], abs=1e-9)
+    assert in_units(likelihood, solution)[0] == pytest.approx([1, 0, 0, 2], abs=1e-9)
     assert likelihood.means(solution.scores)[0] == pytest.approx(y)
 
 
@@ -128,15 +124,15 @@ def test_on_a_log_scale_an_offset_is_the_logarithm_of_a_factor():
 def test_derivatives_match_finite_differences(family):
     likelihood, step = likelihood_for(family), 1e-4
     scores = np.random.default_rng(1).normal(size=(likelihood.n_scores, N))
-    falls, curvatures = likelihood.derivatives(scores)
+    residuals, curvatures = likelihood.derivatives(scores)
     # A squared error is twice its nats, at a variance of 1.
     weights = WEIGHTS / (1 + likelihood.is_least_squares)
-    for at, move in enumerate(step * np.eye(likelihood.n_scores)):
+    for output, move in enumerate(step * np.eye(likelihood.n_scores)):
         low, middle, high = (
-            likelihood.errors(scores + side * move[:, None]) * weights for side in (-1, 0, 1)
+            likelihood.row_losses(scores + side * move[:, None]) * weights for side in (-1, 0, 1)
         )
-        assert falls[at] == pytest.approx((low - high) / (2 * step), abs=1e-6)
-        assert curvatures[at] == pytest.approx((low - 2 * middle + high) / step**2, abs=1e-5)
+        assert residuals[output] == pytest.approx((low - high) / (2 * step), abs=1e-6)
+        assert curvatures[output] == pytest.approx((low - 2 * middle + high) / step**2, abs=1e-5)
 
 
 def test_gaussian_covariance_is_the_variance_over_the_gram_matrix():
@@ -162,10 +158,13 @@ def test_multinomial_covariance_of_log_ratios_of_counts():
 
 
 def test_multinomial_covariance_is_the_inverse_of_the_information():
-    solution = fitted(likelihood_for("multinomial"))
+    solution = unpenalised_fit(likelihood_for("multinomial"))
     information = sum(
-        weight * np.kron(np.diag(chances) - np.outer(chances, chances), np.outer(row, row))
-        for weight, chances, row in zip(
+        weight
+        * np.kron(
+            np.diag(probabilities) - np.outer(probabilities, probabilities), np.outer(row, row)
+        )
+        for weight, probabilities, row in zip(
             WEIGHTS, softmax(solution.scores, axis=0)[1:].T, DESIGN.T, strict=True
         )
     )
@@ -182,14 +181,13 @@ def test_the_null_model_gives_the_weighted_mean(family):
 
 
 @each_family
-def test_a_head_predicts_what_was_fitted(family):
+def test_a_head_predicts_what_was_unpenalised_fit(family):
     target, likelihood = TARGETS[family], likelihood_for(family)
-    solution = fitted(likelihood)
-    head = likelihood.head(map(sum_of, printed(likelihood, solution)), FEATURES)
+    solution = unpenalised_fit(likelihood)
+    head = likelihood.head(map(sum_of, in_units(likelihood, solution)), FEATURES)
     assert (head.family, head.classes) == (family, target.classes)
     outputs = (head.probabilities if head.classes else head.scores)(FEATURES.T)
     assert outputs.T[-likelihood.n_scores :] == pytest.approx(likelihood.means(solution.scores))
-    ratios = likelihood.head_errors(head.scores(FEATURES.T), target) / likelihood.errors(
-        solution.scores
-    )
+    losses = likelihood.head_errors(head.scores(FEATURES.T), target)
+    ratios = losses / likelihood.row_losses(solution.scores)
     assert ratios == pytest.approx(ratios[0])

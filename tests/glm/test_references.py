@@ -65,17 +65,17 @@ def test_quasi_likelihoods_are_generalised_linear_models(kind):
     assert solution.coefficients[0] == pytest.approx(reference.params, abs=1e-3)
     pearson = likelihood.pearson_dispersion(solution.scores, 5) / likelihood.dispersion
     assert errors * pearson**0.5 == pytest.approx(reference.bse, rel=2e-3)
-    left = reference.deviance / reference.null_deviance
-    assert likelihood.relative_error(solution.scores) == pytest.approx(left, rel=1e-5)
+    unexplained = reference.deviance / reference.null_deviance
+    assert likelihood.relative_error(solution.scores) == pytest.approx(unexplained, rel=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["proportions", "amounts", "rates"])
-def test_a_settled_dispersion_gives_the_usual_standard_errors(kind):
+def test_a_fitted_dispersion_gives_the_usual_standard_errors(kind):
     X, target, model = quasi_reference(kind)
-    settled = likelihood_of(target, np.arange(N)).settled(terms(X), 0.0)
-    errors = settled.fit(terms(X)).covariance.diagonal() ** 0.5
+    likelihood = likelihood_of(target, np.arange(N)).settled(terms(X), 0.0)
+    errors = likelihood.fit(terms(X)).covariance.diagonal() ** 0.5
     assert errors == pytest.approx(model.fit(scale="X2").bse, rel=0.1)
-    assert settled.settled(terms(X), 0.0) is settled
+    assert likelihood.settled(terms(X), 0.0) is likelihood
 
 
 def test_tied_times_are_efrons_cox_model():
@@ -85,7 +85,7 @@ def test_tied_times_are_efrons_cox_model():
     assert y.time.nunique() < 50
     assert solution.coefficients[0, :-1] == pytest.approx(reference.params, abs=1e-5)
     assert errors[:-1] == pytest.approx(reference.bse, rel=1e-4)
-    assert likelihood.errors(solution.scores).sum() == pytest.approx(-reference.llf)
+    assert likelihood.row_losses(solution.scores).sum() == pytest.approx(-reference.llf)
 
 
 def test_ordered_classes_are_proportional_odds():
@@ -104,9 +104,9 @@ def test_ordered_classes_are_proportional_odds():
 def test_each_of_several_targets_is_least_squares_on_its_own_rows():
     X, Y = outcomes.several()
     likelihood, solution, _ = exact(target := several_targets(Y, N, None), X)
-    for place, name in enumerate(Y):
+    for index, name in enumerate(Y):
         reference = sm.OLS(Y[name], sm.add_constant(terms(X).T), missing="drop").fit()
-        slopes = solution.coefficients[place, :-1] * likelihood.printed(place)[1]
+        slopes = solution.coefficients[index, :-1] * likelihood.centre_and_unit(index)[1]
         assert slopes == pytest.approx(reference.params[1:], abs=1e-5)
     assert target.names == tuple(Y)
 
@@ -134,5 +134,5 @@ def test_concordance_counts_every_pair(seed):
 def test_kaplan_meier():
     y = outcomes.survival()[1]
     reference = SurvfuncRight(y.time, y.event)
-    found = kaplan_meier(y.time.to_numpy(), y.event.to_numpy(), np.ones(N), reference.surv_times)
-    assert found == pytest.approx(reference.surv_prob)
+    curve = kaplan_meier(y.time.to_numpy(), y.event.to_numpy(), np.ones(N), reference.surv_times)
+    assert curve == pytest.approx(reference.surv_prob)

@@ -1,10 +1,10 @@
 """The families of outcome, by name."""
 
 from symbed.formula.operators import Ints
-from symbed.glm.binomial import Binomial
 from symbed.glm.cox import Cox
 from symbed.glm.gaussian import Gaussian
 from symbed.glm.likelihood import Likelihood
+from symbed.glm.logistic import Binomial
 from symbed.glm.multinomial import Multinomial
 from symbed.glm.ordinal import Ordinal
 from symbed.glm.poisson import Poisson
@@ -14,20 +14,21 @@ from symbed.glm.tweedie import Tweedie
 from symbed.model.head import Family
 from symbed.tables.target import Target
 
-FAMILIES: dict[Family, type[Likelihood]] = {
-    "gaussian": Gaussian,
-    "binomial": Binomial,
-    "multinomial": Multinomial,
-    "poisson": Poisson,
-    "tweedie": Tweedie,
-    "proportion": Proportion,
-    "ordinal": Ordinal,
-    "cox": Cox,
-    "several": SeveralGaussians,
-}
+_KINDS: list[type[Likelihood]] = [
+    Gaussian,
+    Binomial,
+    Multinomial,
+    Poisson,
+    Tweedie,
+    Proportion,
+    Ordinal,
+    Cox,
+    SeveralGaussians,
+]
+FAMILIES: dict[Family, type[Likelihood]] = {kind.family: kind for kind in _KINDS}
 
 
 def likelihood_of(target: Target, rows: Ints) -> Likelihood:
-    """With weights whose mean is 1."""
+    """The target's likelihood in these rows, with weights whose mean is 1."""
     weights = target.weights[rows] / target.weights[rows].mean()
     return FAMILIES[target.family].of(target, rows, weights)

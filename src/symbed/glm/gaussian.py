@@ -1,14 +1,13 @@
-"""Numbers, by least squares."""
+"""Numbers, by ridge regression. With the variance profiled out, the loss is n/2*log(variance)."""
 
 import math
-from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.tree import Tree, constant
+from symbed.formula.tree import constant
 from symbed.glm.likelihood import Likelihood, Solution, standardised, with_ones
 from symbed.model.head import Head
 from symbed.tables.target import Target
@@ -17,26 +16,20 @@ from symbed.tables.target import Target
 class Gaussian(Likelihood):
     """Coefficients and scores are for the standardised target, which cannot overflow.
 
-    `floor` is the share of the target's variance under which errors hardly count. With `is_log`,
-    the sum is fitted to the target's logarithm.
+    `floor` is the share of the target's variance under which residuals hardly count. With `is_log`,
+    the model is fitted to the target's logarithm.
     """
 
+    family = "gaussian"
     is_least_squares = fits_variance = True
-    null_error = 1.0
+    null_loss = 1.0
 
     def __init__(
-        self,
-        values: Floats,
-        weights: Floats,
-        offsets: Floats | float = 0.0,
-        *,
-        floor: float = 1e-24,
-        is_log: bool = False,
+        self, values: Floats, weights: Floats, *, floor: float = 1e-24, is_log: bool = False
     ) -> None:
         super().__init__(weights)
-        self._offsets, self._floor, self.is_log = offsets, floor, is_log
-        self._values = values / np.exp(offsets) if is_log else values - offsets
-        linked = np.log(self._values) if is_log else self._values
+        self._values, self._floor, self.link = values, floor, "log" if is_log else "identity"
+        linked = np.log(values) if is_log else values
         (self._standard,), (self.centre,), (unit,) = standardised(linked[None], weights)
         self.unit = float(unit) if unit < np.inf else 0.0
 
@@ -51,7 +44,7 @@ class Gaussian(Likelihood):
         is_used: Bools | None = None,
         start: Floats | None = None,
     ) -> Solution:
-        """`ridge` weighs as so many rows that say that a standardised feature has no effect."""
+        """A `ridge` of k counts as k more rows in which a standardised feature has no effect."""
         design = with_ones(features)
         ridges = np.append(np.broadcast_to(ridge, len(features)) + 1e-13 * self.n, 0)
         weighted = design * self.weights
@@ -59,7 +52,7 @@ class Gaussian(Likelihood):
         coefficients = np.linalg.solve(gram, weighted @ self._standard)
         residuals = self._standard - coefficients @ design
         if residuals**2 @ self.weights < 1e-10 * self.n and not np.any(ridge):
-            # The normal equations lose half the digits, which an exact law needs.
+            # Iterative refinement restores the digits that an exact law needs.
             coefficients += np.linalg.solve(gram, weighted @ residuals)
             residuals = self._standard - coefficients @ design
         penalty = np.broadcast_to(ridge, len(features)) @ coefficients[:-1] ** 2
@@ -69,10 +62,10 @@ class Gaussian(Likelihood):
         return Solution(coefficients[None], is_free, scores, loss, gram / variance)
 
     def means(self, scores: Floats) -> Floats:
-        sums = scores * self.unit + self.centre + self._offsets
-        return np.exp(sums) if self.is_log else sums
+        linked = scores * self.unit + self.centre
+        return np.exp(linked) if self.link == "log" else linked
 
-    def errors(self, scores: Floats) -> Floats:
+    def row_losses(self, scores: Floats) -> Floats:
         return (scores[0] - self._standard) ** 2
 
     def residuals(self, scores: Floats) -> Floats:
@@ -84,11 +77,8 @@ class Gaussian(Likelihood):
     def variance(self, solution: Solution) -> float:
         return math.exp(2 * solution.loss / self.n)
 
-    def nats(self, gains: Floats) -> Floats:
+    def loss_reduction(self, gains: Floats) -> Floats:
         return -self.n / 2 * np.log(np.maximum(1 - 2 * gains / self.n, 1e-6))
-
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Head(tuple(sums), "gaussian", "log" if self.is_log else "identity")
 
     def null_head(self) -> Head:
         return Head((constant(to_digits(np.average(self._values, weights=self.weights), 12)),))

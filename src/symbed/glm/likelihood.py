@@ -1,8 +1,7 @@
-"""What every family of outcome offers: a weighted sum of features that predicts a target.
+"""What every family of outcome offers: a penalised maximum-likelihood fit on given features.
 
-Features are rows of a matrix, and so are scores, which are the sums' values. Losses are in nats,
-so that they can be weighed against a description. Offsets are a fixed addition to each row's
-scores. A likelihood adds them itself, so the scores that it takes and gives are without them.
+Features are the rows of a matrix. So are `scores`, the values of the linear predictors. A loss is a
+negative log-likelihood in nats, so that it can be weighed against a description length.
 """
 
 from abc import ABC, abstractmethod
@@ -15,11 +14,12 @@ import numpy as np
 
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.model.head import Head
+from symbed.model.head import Family, Head, Link
+from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
-# A dispersion whose logarithm changes by less than this is settled.
-SETTLED = 0.1
+# A change in the logarithm of a dispersion that is too small to be worth another search.
+DISPERSION_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,44 +28,47 @@ class Solution:
     coefficients: Floats
     is_free: Bools
     scores: Floats
-    # With the ridge's penalty.
+    # It includes the ridge penalty.
     loss: float
     # Of the loss, by the free coefficients.
     hessian: Floats
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of `coefficients[is_free]`."""
+        """The covariance of `coefficients[is_free]`."""
         return np.asarray(np.linalg.inv(self.hessian), np.float64)
 
 
 class Likelihood(ABC):
     """A family, with the targets and weights of some rows. A weight of 2 counts as two rows."""
 
+    family: ClassVar[Family]
+    link: Link
+    classes: tuple[Label, ...] = ()
     # What its targets are, and what its null model predicts, in messages.
     target_text: ClassVar[str] = "numbers"
     null_text: ClassVar[str] = "the mean"
-    # Of one target, which may then be rescaled, logged, or follow a law.
+    # Whether it is least squares of one target, which may be rescaled, logged, or follow a law.
     is_least_squares: ClassVar[bool] = False
-    # Then a fit needs no start, and a ridge counts in rows.
+    # Whether the variance is profiled out. Then a fit needs no start, and a ridge counts in rows.
     fits_variance: ClassVar[bool] = False
-    # A score for each class or target; and whether only their differences matter.
+    # Whether each class or target has a score, and whether only their differences matter.
     has_many_scores: ClassVar[bool] = False
     is_relative: ClassVar[bool] = False
-    # On a standardised feature: for terms that a search chose, and for those that a user typed.
+    # The ridge on a standardised feature that a search chose, and on one that a user typed.
     search_ridge: ClassVar[float] = 0.0
     typed_ridge: ClassVar[float] = 0.0
 
     n_scores = 1
-    # The sum that a head prints is `centre + unit*score`.
+    # The linear predictor that is printed is `centre + unit*score`.
     centre, unit = 0.0, 1.0
 
     def __init__(self, weights: Floats) -> None:
         self.weights, self.n = weights, float(weights.sum())
 
     @property
-    def n_telling(self) -> float:
-        """The rows in proportion to which a term's gain grows."""
+    def n_informative(self) -> float:
+        """The number of rows in proportion to which a term's gain grows."""
         return self.n
 
     @classmethod
@@ -87,74 +90,84 @@ class Likelihood(ABC):
         """The inverse link."""
 
     @abstractmethod
-    def errors(self, scores: Floats) -> Floats:
-        """Each row's, before its weight. A perfect prediction has 0."""
+    def row_losses(self, scores: Floats) -> Floats:
+        """Each row's loss, before its weight. A perfect prediction has 0."""
 
     @abstractmethod
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The loss's fall with each score of each row, and its curvature, times `variance`."""
+        """The loss's negative gradient and curvature by each score of each row.
 
-    @abstractmethod
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        """From a sum for each score, of the features `z1`, `z2`, … as they are printed."""
+        Both are multiplied by `variance`, so the first are the weighted generalised residuals.
+        """
 
     @abstractmethod
     def null_head(self) -> Head:
-        """The best that uses no feature."""
+        """The best model that uses no feature."""
 
     @staticmethod
     @abstractmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:
-        """Each row's, from `Head.scores`, by which heads can be compared."""
+        """Each row's loss for the outputs of `Head.scores`, by which models can be compared."""
+
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+        """The model with these linear predictors of the features `z1`, `z2`, … as printed."""
+        return Head(tuple(sums), self.family, self.link, self.classes)
 
     @cached_property
     def null_solution(self) -> Solution:
         return self.fit(np.empty((0, len(self.weights))))
 
     @cached_property
-    def null_error(self) -> float:
-        """The mean of `errors` with no feature."""
-        return float(self.errors(self.null_solution.scores) @ self.weights / self.n)
+    def null_loss(self) -> float:
+        """The mean of `row_losses` with no feature."""
+        return float(self.row_losses(self.null_solution.scores) @ self.weights / self.n)
 
     def relative_error(self, scores: Floats) -> float:
-        """From 0 for a perfect fit to 1 for the null model."""
-        return float(self.errors(scores) @ self.weights / self.n / self.null_error)
+        """The share of the null deviance that is left: 0 for a perfect fit."""
+        return float(self.row_losses(scores) @ self.weights / self.n / self.null_loss)
 
     def residuals(self, scores: Floats) -> Floats:
-        """Their sum of squares rises and falls with the loss."""
-        return np.sqrt(2 * np.maximum(self.errors(scores), 0) * self.weights)
+        """Deviance residuals, whose sum of squares rises and falls with the loss."""
+        return np.sqrt(2 * np.maximum(self.row_losses(scores), 0) * self.weights)
 
     def variance(self, solution: Solution) -> float:
-        """The dispersion."""
+        """The residual variance, in a family that fits one."""
         return 1.0
 
     def score_residuals(self, scores: Floats, features: Floats) -> Floats:
-        """Features by rows: each row's part in the slopes' score, with the intercept left free."""
-        (gradients,), (curvatures,) = self.derivatives(scores)
-        return np.asarray(
-            (features - (features @ curvatures / curvatures.sum())[:, None]) * gradients
-        )
+        """Features by rows: each row's part in the slopes' gradient, with the intercept free."""
+        (residuals,), (curvatures,) = self.derivatives(scores)
+        centres = features @ curvatures / curvatures.sum()
+        return np.asarray((features - centres[:, None]) * residuals)
 
-    def printed(self, score: int) -> tuple[float, float]:
-        """That score's `centre` and `unit`."""
+    def centre_and_unit(self, score: int) -> tuple[float, float]:
         return self.centre, self.unit
 
     def settled(self, features: Floats, ridge: Floats | float) -> Self:
-        """With the dispersion that these features leave. It is itself if that hardly changes."""
+        """A copy with the dispersion that these features leave, or itself if that is much alike."""
         return self
 
-    def softened(self, scores: Floats, share: float, emphasis: float) -> "Likelihood":
-        """For a card: of outcomes that are this share of the way to what the scores expect."""
+    def with_soft_labels(self, scores: Floats, share: float, emphasis: float) -> "Likelihood":
+        """Outcomes move this share of the way to their fitted means, and weigh `emphasis` times."""
         raise NotImplementedError
 
-    def nats(self, gains: Floats) -> Floats:
-        """The loss's true fall, from that which its slope and curvature promise."""
+    def loss_reduction(self, gains: Floats) -> Floats:
+        """By how many nats the loss falls, where its quadratic model promises these gains."""
         return gains
+
+    def _free_coefficients(self, n_features: int, is_used: Bools | None) -> Bools:
+        is_free = np.ones((self.n_scores, n_features + 1), bool)
+        if is_used is not None:
+            is_free[:, :-1] = is_used
+        # Where only differences matter, the first score is the reference and has no intercept.
+        is_free[0, -1] = not self.is_relative
+        return is_free
 
 
 def standardised(features: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each feature less its centre and over its spread, and those two. A constant becomes 0."""
+    """Weighted z-scores, with their means and standard deviations. A constant becomes 0."""
     shares = weights / weights.sum()
+    # Dividing by the largest size first keeps the squares from overflowing.
     sizes = np.abs(features).max(axis=1, keepdims=True, initial=0) + 1e-300
     centres = features / sizes @ shares
     centred = features / sizes - centres[:, None]

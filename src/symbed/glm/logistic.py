@@ -1,13 +1,15 @@
-"""What the families of two classes and of many share."""
+"""Logistic regression for two classes, and what the multinomial model shares with it."""
 
-from functools import cached_property
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from symbed.formula.operators import Floats, Ints
+from symbed.formula.tree import Tree, constant
 from symbed.glm.newton import NewtonLikelihood
+from symbed.model.head import Head
 from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
@@ -17,18 +19,12 @@ class Logistic(NewtonLikelihood):
 
     target_text, null_text = "classes", "the classes' frequencies"
 
-    def __init__(
-        self,
-        indicators: Floats,
-        weights: Floats,
-        offsets: Floats | None = None,
-        *,
-        classes: tuple[Label, ...],
-    ) -> None:
-        super().__init__(weights, offsets)
-        self.indicators, self._classes = indicators, classes
+    def __init__(self, indicators: Floats, weights: Floats, *, classes: tuple[Label, ...]) -> None:
+        super().__init__(weights)
+        self.indicators, self.classes = indicators, classes
         self.n_scores = len(indicators) if self.has_many_scores else 1
         self._shares = np.maximum(indicators @ weights / self.n, 1e-9)
+        self.null_loss = float(-self._shares @ np.log(self._shares))
 
     @classmethod
     def of(cls, target: Target, rows: Ints, weights: Floats) -> Self:
@@ -36,12 +32,6 @@ class Logistic(NewtonLikelihood):
 
     def _first_intercepts(self) -> Floats:
         return np.log(self._shares / self._shares[0])[-self.n_scores :]
-
-    @cached_property
-    def null_error(self) -> float:
-        if self._offsets is not None:
-            return super().null_error
-        return float(-self._shares @ np.log(self._shares))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         probabilities = self.means(scores)
@@ -51,3 +41,27 @@ class Logistic(NewtonLikelihood):
     @staticmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:
         return -log_softmax(outputs, axis=1)[np.arange(len(outputs)), target.values.astype(int)]
+
+
+class Binomial(Logistic):
+    """The one score is the log odds of the second class."""
+
+    family, link = "binomial", "logit"
+
+    def means(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def row_losses(self, scores: Floats) -> Floats:
+        return cross_entropies(self.indicators[1], scores[0])
+
+    def with_soft_labels(self, scores: Floats, share: float, emphasis: float) -> "Binomial":
+        soft = share * expit(scores[0]) + (1 - share) * self.indicators[1]
+        return Binomial(np.array([1 - soft, soft]), self.weights * emphasis, classes=self.classes)
+
+    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+        return super().head((constant(0), *sums), features)
+
+
+def cross_entropies(proportions: Floats, log_odds: Floats) -> Floats:
+    softplus = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)
+    return np.asarray(softplus - proportions * log_odds)

@@ -1,104 +1,93 @@
-"""Three classes or more, with a score for each."""
-
-from collections.abc import Iterable
+"""Multinomial logistic regression: three classes or more, with a score for each."""
 
 import numpy as np
 
 from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Tree
 from symbed.glm.likelihood import Solution, with_ones
 from symbed.glm.logistic import Logistic
-from symbed.model.head import Head
+from symbed.glm.newton import MOST_STEPS, backtracking
 
-# In nats. A signed fit ends when a step gains less.
-_CONVERGED, _MOST_STEPS = 0.02, 40
+# A signed fit ends when a step gains fewer nats. It is loose, as a search makes many such fits.
+_TOLERANCE = 0.02
 
 
 class Multinomial(Logistic):
+    family, link = "multinomial", "softmax"
     has_many_scores = is_relative = True
 
-    def _gaps(self, scores: Floats) -> Floats:
-        scores = self._with_offsets(scores)
-        return scores - scores.max(axis=0)
-
     def means(self, scores: Floats) -> Floats:
-        odds = np.exp(np.maximum(self._gaps(scores), -200))
+        odds = np.exp(np.maximum(scores - scores.max(axis=0), -200))
         return odds / odds.sum(axis=0)
 
-    def errors(self, scores: Floats) -> Floats:
-        gaps = self._gaps(scores)
-        return np.log(np.exp(gaps).sum(axis=0)) - (self.indicators * gaps).sum(axis=0)
+    def row_losses(self, scores: Floats) -> Floats:
+        log_odds = scores - scores.max(axis=0)
+        return np.log(np.exp(log_odds).sum(axis=0)) - (self.indicators * log_odds).sum(axis=0)
 
-    def nats(self, gains: Floats) -> Floats:
-        # Each class counts a gain that it shares with the others.
+    def loss_reduction(self, gains: Floats) -> Floats:
+        # The gains are summed over the classes, but one class's score is redundant.
         return gains * (1 - 1 / self.n_scores)
 
-    def _falls_and_hessian(
-        self, scores: Floats, used: Floats, owners: Ints
+    def _residuals_and_hessian(
+        self, scores: Floats, regressors: Floats, outputs: Ints
     ) -> tuple[Floats, Floats]:
         probabilities = self.means(scores)
-        likely = used * probabilities[owners]
-        weighted = likely * self.weights
-        hessian = weighted @ used.T * (owners[:, None] == owners) - weighted @ likely.T
+        expected = regressors * probabilities[outputs]
+        weighted = expected * self.weights
+        hessian = weighted @ regressors.T * (outputs[:, None] == outputs) - weighted @ expected.T
         return (self.indicators - probabilities) * self.weights, hessian
 
     def fit_signed(
         self, features: Floats, ridges: Floats, signs: Floats, start: Floats | None = None
     ) -> Solution:
-        """Newton's method, in which each weight keeps to its sign or stays at 0.
+        """A projected Newton method, in which each coefficient keeps to its sign or stays at 0.
 
-        `signs` are scores by features: 1 or -1, 0 for no weight, and NaN for either sign.
+        `signs` are scores by features: 1 or -1, 0 for no coefficient, and NaN for either sign.
         """
         design = with_ones(features)
         signs = np.column_stack([signs, np.full(len(signs), np.nan)])
         signs[0, -1] = 0
-        penalties = np.broadcast_to(np.append(ridges, 0) + 1e-9, signs.shape)
+        ridges = np.broadcast_to(np.append(ridges, 0) + 1e-9, signs.shape)
 
-        def judged(coefficients: Floats) -> tuple[Floats, Floats, float]:
+        def project(coefficients: Floats) -> tuple[Floats, Floats, float]:
             coefficients = np.where(coefficients * signs <= 0, 0.0, coefficients)
             scores = coefficients @ design
-            penalty = (penalties * coefficients**2).sum() / 2
-            return coefficients, scores, float(self.errors(scores) @ self.weights + penalty)
+            penalty = (ridges * coefficients**2).sum() / 2
+            return coefficients, scores, float(self.row_losses(scores) @ self.weights + penalty)
 
-        if start is None:
-            start = np.zeros(signs.shape)
-            start[:, -1] = self._first_intercepts()
-        coefficients, scores, loss = judged(start)
-        for _ in range(_MOST_STEPS):
-            fall = self.derivatives(scores)[0] @ design.T - penalties * coefficients
-            is_open = (coefficients != 0) | ~(fall * signs <= 0)
-            owners, places = np.nonzero(is_open)
-            hessian = self._falls_and_hessian(scores, design[places], owners)[1]
-            hessian += np.diag(penalties[is_open])
-            step = np.zeros(signs.shape)
-            step[is_open] = _bounded_step(
-                hessian, fall[is_open], coefficients[is_open], signs[is_open]
+        coefficients, scores, loss = project(self._start(signs.shape) if start is None else start)
+        for _ in range(MOST_STEPS):
+            negative_gradient = self.derivatives(scores)[0] @ design.T - ridges * coefficients
+            is_active = (coefficients != 0) | ~(negative_gradient * signs <= 0)
+            outputs, indices = np.nonzero(is_active)
+            hessian = self._residuals_and_hessian(scores, design[indices], outputs)[1]
+            hessian += np.diag(ridges[is_active])
+            full_step, last_loss = np.zeros(signs.shape), loss
+            full_step[is_active] = _bounded_step(
+                hessian, negative_gradient[is_active], coefficients[is_active], signs[is_active]
             )
-            before = loss
-            for size in 3.0 ** -np.arange(12):
-                if (trial := judged(coefficients + size * step))[2] <= loss:
+            for step in backtracking(full_step):
+                if (trial := project(coefficients + step))[2] <= loss:
                     coefficients, scores, loss = trial
                     break
-            if before - loss < _CONVERGED:
+            if last_loss - loss < _TOLERANCE:
                 break
         is_free = (coefficients != 0) | np.isnan(signs)
-        kept = is_free[is_open]
+        kept = is_free[is_active]
         return Solution(coefficients, is_free, scores, loss, hessian[np.ix_(kept, kept)])
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Head(tuple(sums), "multinomial", "softmax", self._classes)
 
-
-def _bounded_step(hessian: Floats, fall: Floats, values: Floats, signs: Floats) -> Floats:
+def _bounded_step(
+    hessian: Floats, negative_gradient: Floats, values: Floats, signs: Floats
+) -> Floats:
     """Newton's step, but values that it would carry past 0 stop there, and the rest adapt."""
     is_moving = np.ones(len(values), bool)
     while True:
         step = np.where(is_moving, 0.0, -values)
-        rest = (fall - hessian @ step)[is_moving]
-        step[is_moving] = np.linalg.solve(hessian[np.ix_(is_moving, is_moving)], rest)
-        is_past = (values + step) * signs < 0
-        if not is_past.any():
+        remainder = (negative_gradient - hessian @ step)[is_moving]
+        step[is_moving] = np.linalg.solve(hessian[np.ix_(is_moving, is_moving)], remainder)
+        crosses = (values + step) * signs < 0
+        if not crosses.any():
             return step
-        # Those that are at 0 already go first, as the others may then not need to.
-        is_stuck = is_past & (values == 0)
-        is_moving &= ~(is_stuck if is_stuck.any() else is_past)
+        # Those that are at 0 already are fixed first, as the others may then not cross.
+        is_stuck = crosses & (values == 0)
+        is_moving &= ~(is_stuck if is_stuck.any() else crosses)

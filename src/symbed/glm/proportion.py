@@ -1,22 +1,21 @@
 """Proportions from 0 to 1, by quasi-binomial regression. The one score is their logit."""
 
-from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 from scipy.special import entr, expit, logit, rel_entr
 
 from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Tree
+from symbed.glm.logistic import cross_entropies
 from symbed.glm.quasi import QuasiLikelihood
-from symbed.model.head import Head
 from symbed.tables.target import Target
 
-# How near to 0 or 1 a mean is taken to be, where its logit must be finite.
+# A mean stays this far from 0 and 1, about a double's precision, so that its logit is finite.
 _NEAREST = 1e-15
 
 
 class Proportion(QuasiLikelihood):
+    family, link = "proportion", "logit"
     target_text = "proportions"
 
     def __init__(self, proportions: Floats, weights: Floats) -> None:
@@ -35,17 +34,13 @@ class Proportion(QuasiLikelihood):
     def means(self, scores: Floats) -> Floats:
         return expit(scores)
 
-    def errors(self, scores: Floats) -> Floats:
+    def row_losses(self, scores: Floats) -> Floats:
         """Half the deviance."""
-        softplus = np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0)
-        return np.asarray(softplus - self._proportions * scores[0] - self._entropies)
+        return cross_entropies(self._proportions, scores[0]) - self._entropies
 
     def _row_derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         means = expit(scores)
         return self._proportions - means, means * expit(-scores)
-
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Head(tuple(sums), "proportion", "logit")
 
     @staticmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:

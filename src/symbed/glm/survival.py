@@ -8,10 +8,10 @@ import numpy as np
 from symbed.formula.operators import Bools, Floats, Ints
 
 
-def _without_early_time(
+def _with_entries(
     times: Floats, events: Bools, weights: Floats, entries: Floats
 ) -> tuple[Floats, Bools, Floats]:
-    """Each row is followed by a copy of negative weight, which is censored at its entry."""
+    """Adds a copy of each row, censored at its entry, whose negative weight cancels it before."""
     return (
         np.append(times, entries),
         np.append(events, events & False),
@@ -27,17 +27,19 @@ def pairs_of(
     Two rows can be compared if one is known to have had its event first. Equal risks count half.
     """
     if entries is not None:
-        times, events, weights = _without_early_time(times, events, weights, entries)
+        times, events, weights = _with_entries(times, events, weights, entries)
         wrong, pairs = np.reshape(pairs_of(times, events, np.tile(risks, 2), weights), (2, 2, -1))
         return wrong[0] - wrong[1], pairs[0] - pairs[1]
     keys = 2 * np.unique(times, return_inverse=True)[1] + ~events
     ranks = np.unique(risks, return_inverse=True)[1]
     misordered, compared = np.zeros((2, len(times)))
-    # As the earlier of a pair, and as the later.
-    for side, takes_part, partners in ((1, events, weights), (-1, True, weights * events)):
-        order, risk = (n if side > 0 else n.max() - n for n in (keys, ranks))
+    # Each row counts as the earlier of a pair and, with both orders reversed, as the later.
+    as_earlier = keys, ranks, events, weights
+    as_later = keys.max() - keys, ranks.max() - ranks, np.ones_like(events), weights * events
+    for order, risk, takes_part, partners in (as_earlier, as_later):
         count = partners.sum() - np.cumsum(np.bincount(order, partners))[order]
-        right, wrong = (_later_and_lower(order, n, partners) for n in (risk, risk.max() - risk))
+        right = _later_and_lower(order, risk, partners)
+        wrong = _later_and_lower(order, risk.max() - risk, partners)
         misordered += takes_part * (count + wrong - right) / 2
         compared += takes_part * count
     return misordered, compared
@@ -92,9 +94,9 @@ def _life_table(
 ) -> tuple[Floats, Floats, Floats]:
     """The times of events, and at each the weight that failed and that was at risk."""
     if entries is not None:
-        times, events, weights = _without_early_time(times, events, weights, entries)
-    distinct, places = np.unique(times, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(places, weights)[::-1])[::-1]
-    failed = np.bincount(places, weights * events).astype(np.float64)
+        times, events, weights = _with_entries(times, events, weights, entries)
+    distinct, indices = np.unique(times, return_inverse=True)
+    at_risk = np.cumsum(np.bincount(indices, weights)[::-1])[::-1]
+    failed = np.bincount(indices, weights * events).astype(np.float64)
     has_event = failed > 0
     return distinct[has_event], failed[has_event], at_risk[has_event].astype(np.float64)

@@ -4,25 +4,23 @@ The variance is proportional to the mean to the power 1.5, as it is for a Poisso
 exponential amounts. With an exposure, the rates are fitted, and each weighs as its exposure does.
 """
 
-from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 
 from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Tree
 from symbed.glm.quasi import QuasiLikelihood
-from symbed.model.head import Head
 from symbed.tables.target import Target
 
 POWER = 1.5
-# Of the logarithm of a prediction over the mean, beyond which its powers could overflow.
+# A limit on the logarithm of a prediction over the mean, beyond which its powers could overflow.
 _LARGEST_LOG = 200
 
 
 class Tweedie(QuasiLikelihood):
     """Amounts are taken over their mean, so the dispersion does not depend on their unit."""
 
+    family, link = "tweedie", "log"
     target_text = "amounts with zeros"
 
     def __init__(self, amounts: Floats, weights: Floats, exposures: Floats | None = None) -> None:
@@ -47,7 +45,7 @@ class Tweedie(QuasiLikelihood):
         """The rates, if there is an exposure."""
         return self._mean * self._relative_means(scores)
 
-    def errors(self, scores: Floats) -> Floats:
+    def row_losses(self, scores: Floats) -> Floats:
         """Half the deviance."""
         return deviances(self._rates, self._relative_means(scores)[0]) * self._exposures / 2
 
@@ -55,9 +53,6 @@ class Tweedie(QuasiLikelihood):
         means = self._relative_means(scores)
         factors = means ** (1 - POWER) * self._exposures
         return (self._rates - means) * factors, means * factors
-
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Head(tuple(sums), "tweedie", "log")
 
     @staticmethod
     def head_errors(outputs: Floats, target: Target) -> Floats:
@@ -73,6 +68,6 @@ def deviances(amounts: Floats, means: Floats, exposures: Floats | float = 1.0) -
 
 
 def null_deviances(amounts: Floats, exposures: Floats, weights: Floats) -> Floats:
-    """Of the model that predicts the mean rate."""
+    """The deviances of the model that predicts the mean rate."""
     rate = amounts @ weights / (exposures @ weights)
     return deviances(amounts, rate * exposures, exposures)

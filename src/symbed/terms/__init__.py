@@ -1,6 +1,7 @@
-"""What proposes terms to the default searches.
+"""The kinds of term that two or more methods propose.
 
-Of one column: `shapes`, and the user's `patterns`. Of several: `scales` and `groups`, whose
-`members` may be signed and standardised. Of a sequence: `windows`, `inner` and `ranges`, in
-`families` that are computed together. `nesting` proposes the free style's nested terms.
+Of one column: the user's `patterns`. Of several: `scales`, whose `members` are signed and
+standardised, and the `balances` of a composition. Of a sequence: `windows`, in `families` that are
+computed together. `nesting` mutates terms for the free style. `rotation` and `markers` find the
+columns that belong to a component or to a class.
 """

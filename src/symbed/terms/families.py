@@ -1,7 +1,4 @@
-"""Atoms are the leaves of the default searches' terms: columns, and statistics of columns.
-
-They come in families. Each computes all its atoms at once, and writes a tree only when asked.
-"""
+"""Candidate terms come in families. Each computes all at once, and writes a tree when asked."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -14,18 +11,16 @@ from symbed.tables.training import Training
 
 
 class Family(NamedTuple):
-    # From rows by inputs to atoms by rows.
+    # From rows by inputs to terms by rows.
     compute: Callable[[Floats], Floats]
     tree: Callable[[int], Tree]
-    # For each atom. A cost is the length of a description, in nats.
+    # For each term: its number of nodes, and its description length in nats.
     nodes: Any
     costs: Floats
-    # The trees, where there are few enough to list.
-    trees: Sequence[Tree] = ()
 
 
 def listed(training: Training, trees: Sequence[Tree], costs: Floats) -> Family:
     def compute(rows: Floats) -> Floats:
         return np.array(list(map(training.calculator(rows), trees)))
 
-    return Family(compute, trees.__getitem__, list(map(count_nodes, trees)), costs, trees)
+    return Family(compute, trees.__getitem__, list(map(count_nodes, trees)), costs)

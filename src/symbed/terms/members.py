@@ -1,8 +1,7 @@
-"""How columns enter a signed mean: as they are, reversed, or standardised."""
+"""How columns enter a sum score: as they are, reverse-keyed, logged or standardised."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,21 +11,16 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Column, Tree, call, constant, listed
 from symbed.terms.shapes import shifted
 
-# A column is logged if its skewness is above this, and its logarithm's is under half of that.
+# A column is logged if its skewness is above this, so that a few rows would rule a mean, and its
+# logarithm's is under half of its own.
 _SKEWED = 1.5
-# Items on one response scale have at most this many values, and spreads within this ratio.
-_MOST_POINTS, _ALIKE = 11, 2.5
-# Amounts of one kind have spreads within this ratio, and centres within a spread of each other.
-_LIKE_AMOUNTS = 1.5
+# The longest usual response scale runs from 0 to 10.
+_MOST_POINTS = 11
+# Items on one scale have spreads within the first ratio. Amounts have no scale to show that they
+# are alike, so theirs must be within the second.
+_ITEM_SPREADS, _AMOUNT_SPREADS = 2.5, 1.5
 # How far a standardised column's centre and spread may be from 0 and 1, in a sample of its rows.
 _STANDARD = 0.3
-
-
-def _skewness(values: Floats) -> Floats:
-    centred = values - values.mean(axis=1, keepdims=True)
-    centred /= np.abs(centred).max(axis=1, keepdims=True) + 1e-300
-    squares = centred * centred
-    return (squares * centred).mean(axis=1) / (squares.mean(axis=1) ** 1.5 + 1e-300)
 
 
 class Members:
@@ -45,81 +39,82 @@ class Members:
         logs = np.log(values[self.is_logged] + (lows[self.is_logged, None] == 0))
         is_better = np.abs(_skewness(logs)) < skewness[self.is_logged] / 2
         self.is_logged[self.is_logged] = is_better
-        own = values.copy()
-        own[self.is_logged] = logs[is_better]
-        self._centres, self._units = own.mean(axis=1), deviation(own, 1)
+        bases = values.copy()
+        bases[self.is_logged] = logs[is_better]
+        self._centres, self._units = bases.mean(axis=1), deviation(bases, 1)
+        divisors = np.where(np.ptp(bases, axis=1), self._units, np.inf)
         # Columns by rows. A constant column is 0.
-        self.standard = (own - self._centres[:, None]) / np.where(
-            np.ptp(own, axis=1), self._units, np.inf
-        )[:, None]
+        self.standard = (bases - self._centres[:, None]) / divisors[:, None]
 
-    def base(self, place: int) -> Tree:
+    def base(self, index: int) -> Tree:
         """The column, or its logarithm if it is very skewed."""
-        column: Tree = (Column(self.names[place]),)
-        if not self.is_logged[place]:
+        column: Tree = (Column(self.names[index]),)
+        if not self.is_logged[index]:
             return column
-        return call("log", column if self._lows[place] else call("add", column, constant(1)))
+        return call("log", column if self._lows[index] else call("add", column, constant(1)))
 
-    def mean(self, places: Sequence[int], signs: Sequence[float]) -> Tree:
-        return listed("mean", self.forms(places, signs))
+    def forms(self, indices: Sequence[int], signs: Sequence[float]) -> list[Tree]:
+        """Items on one response scale are keyed, and any other columns are standardised."""
+        indices = list(indices)
+        if not self.are_items(indices):
+            return self._standard_forms(indices, signs)
+        total = self._lows[indices].min() + self._highs[indices].max()
 
-    def weighted_mean(self, places: Sequence[int], weights: Sequence[float]) -> Tree:
-        """Of the standardised columns. Each one's weight is in its divisor."""
-        pairs = zip(places, weights, strict=True)
-        return listed("mean", [self._standardised(place, weight) for place, weight in pairs])
+        def key(index: int, sign: float) -> Tree:
+            column = (Column(self.names[index]),)
+            if sign > 0:
+                return column
+            return call("sub", constant(total), column) if total else call("neg", column)
 
-    def values(self, places: Sequence[int], signs: Sequence[float]) -> Floats:
-        """Those of `mean`, up to a level, a factor and its rounding, without writing it."""
-        own = list(places)
-        return (
-            np.array(signs)
-            * (self._spreads[own] if self.are_items(own) else 1)
-            @ self.standard[own]
-        )
+        return list(map(key, indices, signs))
 
-    def are_items(self, own: list[int]) -> bool:
+    def mean(self, indices: Sequence[int], signs: Sequence[float]) -> Tree:
+        return listed("mean", self.forms(indices, signs))
+
+    def weighted_mean(self, indices: Sequence[int], weights: Sequence[float]) -> Tree:
+        """The mean of the standardised columns, with each one's weight in its divisor."""
+        return listed("mean", self._standard_forms(indices, weights))
+
+    def values(self, indices: Sequence[int], signs: Sequence[float]) -> Floats:
+        """The values of `mean`, up to a shift, a factor and rounding, without writing it."""
+        indices = list(indices)
+        spreads = self._spreads[indices] if self.are_items(indices) else 1
+        return np.array(signs) * spreads @ self.standard[indices]
+
+    def are_items(self, indices: list[int]) -> bool:
         """Whether they share one response scale. An item may lack an answer at one end of it."""
-        lows, highs, spreads = self._lows[own], self._highs[own], self._spreads[own]
-        is_full = (
-            self._is_item[own].all() and (highs - lows >= (highs.max() - lows.min()) / 2).all()
-        )
-        return bool(is_full and spreads.max() < _ALIKE * spreads.min())
+        lows, highs, spreads = self._lows[indices], self._highs[indices], self._spreads[indices]
+        fills_scale = highs - lows >= (highs.max() - lows.min()) / 2
+        are_alike = spreads.max() < _ITEM_SPREADS * spreads.min()
+        return bool(are_alike and (self._is_item[indices] & fills_scale).all())
 
-    def are_of_one_kind(self, places: Ints) -> Bools:
-        """For each pair: items on one response scale, or amounts of like size and spread."""
+    def are_of_one_kind(self, indices: Ints) -> Bools:
+        """For each pair: whether they are items on one scale, or amounts of like size."""
 
-        def pairs(values: Any) -> tuple[Any, Any]:
-            own = np.asarray(values)[places]
-            return np.minimum.outer(own, own), np.maximum.outer(own, own)
+        def least(values: np.ndarray) -> np.ndarray:
+            return np.minimum.outer(values[indices], values[indices])
 
-        lows, highs, ranges = map(pairs, (self._lows, self._highs, self._highs - self._lows))
-        spreads, units, centres = map(pairs, (self._spreads, self._units, self._centres))
-        (both_items, any_item), logged = pairs(self._is_item), pairs(self.is_logged)
-        are_items = both_items & (2 * ranges[0] >= highs[1] - lows[0])
-        are_items &= spreads[1] < _ALIKE * spreads[0]
-        are_amounts = ~any_item & (logged[0] == logged[1]) & (units[1] < _LIKE_AMOUNTS * units[0])
-        are_amounts &= centres[1] - centres[0] < units[1]
+        def most(values: np.ndarray) -> np.ndarray:
+            return np.maximum.outer(values[indices], values[indices])
+
+        have_like_spreads = most(self._spreads) < _ITEM_SPREADS * least(self._spreads)
+        are_items = least(self._is_item) & have_like_spreads
+        are_items &= 2 * least(self._highs - self._lows) >= most(self._highs) - least(self._lows)
+        are_amounts = ~most(self._is_item) & (least(self.is_logged) == most(self.is_logged))
+        are_amounts &= most(self._units) < _AMOUNT_SPREADS * least(self._units)
+        are_amounts &= most(self._centres) - least(self._centres) < most(self._units)
         # The size of a column that was standardised says nothing.
-        are_amounts &= pairs(np.hypot(self._centres, self._units - 1) > _STANDARD)[0]
+        are_amounts &= least(np.hypot(self._centres, self._units - 1) > _STANDARD)
         # Numbered columns, such as x1 and x2, are of one kind unless their spreads say otherwise.
-        stems = np.array([re.sub(r"\d+", "#", self.names[place]) for place in places])
-        are_numbered = (stems[:, None] == stems) & (spreads[1] < _ALIKE * spreads[0])
+        stems = np.array([re.sub(r"\d+", "#", self.names[index]) for index in indices])
+        are_numbered = (stems[:, None] == stems) & have_like_spreads
         return np.asarray(are_items | are_amounts | are_numbered)
 
-    def forms(self, places: Sequence[int], signs: Sequence[float]) -> list[Tree]:
-        own = list(places)
-        low, high = self._lows[own].min(), self._highs[own].max()
-        if self.are_items(own):
-            columns: list[Tree] = [(Column(self.names[place]),) for place in own]
-            turn = (constant(low + high),) if low + high else ()
-            return [
-                column if sign > 0 else call("sub" if turn else "neg", *turn, column)
-                for column, sign in zip(columns, signs, strict=True)
-            ]
-        return [self._standardised(place, sign) for place, sign in zip(own, signs, strict=True)]
-
-    def _standardised(self, place: int, weight: float) -> Tree:
-        return member_form(self.base(place), self._centres[place], self._units[place], weight)
+    def _standard_forms(self, indices: Sequence[int], weights: Sequence[float]) -> list[Tree]:
+        return [
+            member_form(self.base(index), self._centres[index], self._units[index], weight)
+            for index, weight in zip(indices, weights, strict=True)
+        ]
 
 
 def member_form(base: Tree, centre: float, spread: float, weight: float) -> Tree:
@@ -129,3 +124,11 @@ def member_form(base: Tree, centre: float, spread: float, weight: float) -> Tree
     centred = shifted(base, shortest(float(centre), slack, 0))
     signed = centred if weight > 0 else call("neg", centred)
     return signed if unit == 1 else call("quotient", signed, constant(unit))
+
+
+def _skewness(values: Floats) -> Floats:
+    """Each row's skewness. Unlike SciPy's, it cannot overflow, and is 0 for a constant."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    centred /= np.abs(centred).max(axis=1, keepdims=True) + 1e-300
+    squares = centred * centred
+    return (squares * centred).mean(axis=1) / (squares.mean(axis=1) ** 1.5 + 1e-300)

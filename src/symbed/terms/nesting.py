@@ -1,7 +1,9 @@
-"""The free style's proposer: it rewrites any part of a term, so that functions may nest."""
+"""Subtree mutation for the free style: it rewrites any part of a term, so that functions nest."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from functools import cache
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
-from symbed.formula.tree import Column, Constant, Node, Tree, call, constant, substitute
+from symbed.formula.tree import Column, Constant, Node, Tree, constant, substitute
 
 # `s` is the part that is rewritten, and `b` a partner. The other letters are guessed constants: q
 # is a value of s, and k one of b; c and h are the ratio of their spreads and of their sizes; r is
@@ -24,17 +26,9 @@ _PATTERNS = [
         *("sin(w*s)", "cos(w*s)"),
     )
 ]
-_GUARDED: dict[Node, Node] = {
-    call(name)[0]: call(safe)[0]
-    for name, safe in (
-        ("quotient", "div"),
-        ("sqrt", "sqrtabs"),
-        ("log", "logabs"),
-        ("exp", "expcap"),
-    )
-}
-# The shares of the rewrites that are of the whole term, and that only cut a part out.
-_WHOLE, _CUT = 0.5, 0.05
+# The probability that the whole term is rewritten, which keeps what it has found; and that a part
+# is only replaced by one inside it, which lets terms get smaller again.
+_WHOLE, _HOIST = 0.5, 0.05
 
 
 def rewrites(
@@ -44,68 +38,62 @@ def rewrites(
     rng: np.random.Generator,
     count: int,
 ) -> Iterator[tuple[int, Tree]]:
-    """About `count` random ones, each after the place of the term that it came from.
+    """About `count` random mutations, each after the index of the term that it came from.
 
     A partner may be listed several times, to be drawn more often. The caller checks the result's
     size and operators, and that it has values.
     """
-    spans, known = [_spans(tree) for tree in terms], dict[Tree, tuple[Floats, float, float]]()
+    if not (terms and partners):
+        return
+    spans = [_spans(tree) for tree in terms]
 
-    def about(tree: Tree) -> tuple[Floats, float, float]:
-        if tree not in known:
-            values = np.nan_to_num(read(tree))
-            known[tree] = values, float(deviation(values, 0)), float(np.abs(values).mean())
-        return known[tree]
+    @cache
+    def summary(tree: Tree) -> tuple[Floats, float, float]:
+        values = np.nan_to_num(read(tree))
+        return values, float(deviation(values, 0)), float(np.abs(values).mean())
 
-    for whole, cut, *draws in rng.random((count * bool(terms and partners), 9)).tolist():
-        place = int(draws[0] * len(terms))
-        tree, parts = terms[place], spans[place]
+    for draws in rng.random((count, 9)).tolist():
+        for_whole, for_hoist, for_term, for_part, for_partner, for_pattern, *for_constants = draws
+        index = _pick(range(len(terms)), for_term)
+        tree, parts = terms[index], spans[index]
         if not parts:
             continue
-        start, end = parts[-1 if whole < _WHOLE else int(draws[1] * len(parts))]
-        if cut < _CUT:
-            inner = [(a, b) for a, b in parts if start <= a and b < end] or [(start, end)]
-            yield place, tree[:start] + tree[slice(*inner[int(draws[2] * len(inner))])] + tree[end:]
+        start, end = parts[-1] if for_whole < _WHOLE else _pick(parts, for_part)
+        if for_hoist < _HOIST:
+            inner = [span for span in parts if start <= span[0] and span[1] < end] or [(start, end)]
+            yield index, tree[:start] + tree[slice(*_pick(inner, for_partner))] + tree[end:]
             continue
-        part, partner = tree[start:end], partners[int(draws[2] * len(partners))]
-        (values, spread, size), (others, their_spread, their_size) = about(part), about(partner)
-        if not (0 < spread < 1e150 and 0 < their_spread < 1e150):
+        part, partner = tree[start:end], _pick(partners, for_partner)
+        values, spread, size = summary(part)
+        partner_values, partner_spread, partner_size = summary(partner)
+        if not (0 < spread < 1e150 and 0 < partner_spread < 1e150):
             continue
-        scale = 2 ** (4 * draws[4] - 2)
+        for_scale, for_value, for_other = for_constants
+        scale = 2 ** (4 * for_scale - 2)
         guesses = {
-            "q": values[int(draws[5] * len(values))],
-            "k": others[int(draws[6] * len(others))],
-            "c": scale * spread / their_spread / 2,
-            "h": scale**0.5 * size / their_size,
-            "r": (1 if draws[6] < 0.5 else -1) * scale / spread,
+            "q": _pick(values, for_value),
+            "k": _pick(partner_values, for_other),
+            "c": scale * spread / partner_spread / 2,
+            "h": scale**0.5 * size / partner_size,
+            "r": (1 if for_other < 0.5 else -1) * scale / spread,
             "w": scale / spread / 1.5,
             "o": scale * spread / 8 - values.min(),
         }
-        pattern = _PATTERNS[int(draws[3] * len(_PATTERNS))]
+        pattern = _pick(_PATTERNS, for_pattern)
         slots: dict[Node, Tree] = {Column("s"): part, Column("b"): partner}
-        slots |= {
-            node: constant(to_digits(guesses[node.name], 3))
-            for node in pattern
-            if isinstance(node, Column) and node.name in guesses
-        }
-        yield place, tree[:start] + substitute(pattern, slots) + tree[end:]
+        for node in pattern:
+            if isinstance(node, Column) and node.name in guesses:
+                slots[node] = constant(to_digits(guesses[node.name], 3))
+        yield index, tree[:start] + substitute(pattern, slots) + tree[end:]
 
 
-def guarded(tree: Tree) -> Tree:
-    """With operators that have a value anywhere, as no floor protects a rewritten part.
-
-    It is empty if there is no such form, as for a fractional power.
-    """
-    exponents = (before for before, node in pairwise(tree) if (node,) == call("pow"))
-    if any(
-        not isinstance(node, Constant) or node.value % 1 or node.value < 0 for node in exponents
-    ):
-        return ()
-    return tuple(_GUARDED.get(node, node) for node in tree)
+def _pick(options: Any, draw: float) -> Any:
+    """The option that a uniform draw from 0 to 1 falls on."""
+    return options[int(draw * len(options))]
 
 
 def _spans(tree: Tree) -> list[tuple[int, int]]:
-    """Where each part that is more than a constant starts and ends. The whole is last."""
+    """Where each subtree other than a constant starts and ends. The whole tree is last."""
     heights = [0, *accumulate(1 - node.arity if isinstance(node, Operator) else 1 for node in tree)]
     return [
         (next(a for a in range(end - 1, -1, -1) if heights[a] == heights[end] - 1), end)

@@ -13,16 +13,8 @@ from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, unknowns_of
 
 ARGUMENT = Variable("x")
+# The grid of guesses grows exponentially with the unknowns, so both are limited.
 _MOST_UNKNOWNS, _MOST_GUESSES = 4, 60
-# A plain search has no shapes of its own for these, and uses them only if they are named.
-ON_REQUEST = {
-    "sin": "sin(?*x)",
-    "cos": "cos(?*x)",
-    "tanh": "tanh((x - ?)/?)",
-    "sigmoid": "sigmoid((x - ?)/?)",
-    "exp": "expcap(?*x)",
-    "abs": "abs(x - ?)",
-}
 
 
 def parse_patterns(texts: Iterable[object]) -> list[Tree]:
@@ -43,17 +35,18 @@ def parse_patterns(texts: Iterable[object]) -> list[Tree]:
 
 
 def guesses_for(pattern: Tree, values: Floats, is_fine: bool = False) -> list[tuple[float, ...]]:
-    """Round values for its constants: the user's, and sizes that suit these values of `x`."""
+    """A random sample from a grid of round constants that suit `x`, after the user's guesses."""
     spread, unknowns = float(deviation(values)) or 1.0, unknowns_of(pattern)
     sizes = [1, 2, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9]), spread / 3, 3 * spread]
-    sizes += [turn / spread for turn in (0.3, 0.6, 1, 1.5, 2, 3, 4.5, -0.5, -1.5)]
+    sizes += [rate / spread for rate in (0.3, 0.6, 1, 1.5, 2, 3, 4.5, -0.5, -1.5)]
     if is_fine and len(unknowns) == 1:
         sizes += [*np.quantile(values, np.linspace(0, 1, 25)), *(np.arange(0.2, 8, 0.2) / spread)]
         sizes += [digit * 10.0**power for digit in (1, 2, 5) for power in range(-4, 7)]
     round_sizes = list(dict.fromkeys(to_digits(size, 2) for size in sizes if size))
-    options = [[own.guess] * (own.guess is not None) + round_sizes for own in unknowns]
-    every = list(product(*options))
-    chosen = np.random.default_rng(0).permutation(len(every))[
-        : _MOST_GUESSES * (5 if is_fine else 1)
+    options = [
+        round_sizes if unknown.guess is None else [unknown.guess, *round_sizes]
+        for unknown in unknowns
     ]
-    return [tuple(float(own or 0) for own in every[at]) for at in dict.fromkeys([0, *chosen])]
+    grid, count = list(product(*options)), _MOST_GUESSES * (5 if is_fine else 1)
+    chosen = dict.fromkeys([0, *np.random.default_rng(0).permutation(len(grid))[:count]])
+    return [tuple(float(value or 0) for value in grid[index]) for index in chosen]

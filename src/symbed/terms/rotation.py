@@ -7,18 +7,19 @@ from symbed.formula.operators import Floats
 
 
 def varimax(values: Floats, columns: NDArray[np.floating]) -> Floats:
-    """Rotate axes so that each is correlated with few columns."""
-    loadings, turn = columns @ values.T, np.eye(len(values))
+    """Kaiser's varimax rotation of the axes `values`, so that each loads on few `columns`."""
+    loadings, rotation = columns @ values.T, np.eye(len(values))
     for _ in range(20):
-        turned = loadings @ turn
+        rotated = loadings @ rotation
         # NumPy squares fast, but takes far longer over a cube.
-        squares = turned**2
-        left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
-        turn = left @ right
-    return turn.T @ values
+        squares = rotated**2
+        left, _, right = np.linalg.svd(loadings.T @ (rotated * (squares - squares.mean(axis=0))))
+        rotation = left @ right
+    return rotation.T @ values
 
 
 def principal_scores(rows: Floats, count: int) -> Floats:
+    """The first principal components, from whichever Gram matrix is smaller."""
     centred = rows - rows.mean(axis=0)
     if centred.shape[1] <= len(centred):
         return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]

@@ -11,7 +11,8 @@ from symbed.formula.evaluator import evaluate
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.table import Table
-from symbed.terms.nesting import guarded, rewrites
+from symbed.methods.prediction.proposers.nested import with_guards
+from symbed.terms.nesting import rewrites
 
 
 def test_the_sine_of_a_product_is_found_by_the_free_style_alone():
@@ -46,11 +47,11 @@ def test_a_rewrite_reads_back_and_has_a_value_anywhere():
         Table(pd.DataFrame(v, columns=["a", "b"]))
         for v in (rng.uniform(1, 2, (50, 2)), rng.normal(0, 9, (50, 2)))
     )
-    terms = [guarded(parse_tree(text)) for text in ("log(a)/b", "sqrt(a - 1)^2", "(a > 1.5)*b")]
-    found = [
+    terms = [with_guards(parse_tree(text)) for text in ("log(a)/b", "sqrt(a - 1)^2", "(a > 1.5)*b")]
+    trees = [
         tree for _, tree in rewrites(terms, terms, lambda t: evaluate([t], seen)[:, 0], rng, 400)
     ]
-    assert len(set(found)) > 250 and not np.isnan(evaluate(found, far)).any()
-    texts = list(map(to_text, found))
-    assert evaluate(list(map(parse_tree, texts)), seen) == pytest.approx(evaluate(found, seen))
-    assert not guarded(parse_tree("a^0.3"))
+    assert len(set(trees)) > 250 and not np.isnan(evaluate(trees, far)).any()
+    texts = list(map(to_text, trees))
+    assert evaluate(list(map(parse_tree, texts)), seen) == pytest.approx(evaluate(trees, seen))
+    assert not with_guards(parse_tree("a^0.3"))

@@ -8,8 +8,8 @@ from sklearn.metrics import r2_score
 
 import symbed
 from symbed import FormulaClassifier, FormulaRegressor
-from symbed.methods.prediction.calendars import period_of
-from symbed.terms.codes import codes_in
+from symbed.methods.prediction.codes import codes_in
+from symbed.methods.prediction.cycles import period_of
 
 
 def table(n=1000, seed=1):

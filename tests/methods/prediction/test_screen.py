@@ -46,10 +46,10 @@ def test_a_histogram_foretells_the_gain_of_a_refit(has_classes, tolerance, dropp
     screen = Screen(search.likelihood, fit, Limits(12, 15)).without(dropped)
     rows = np.unique(b.codes, return_index=True)[1]
     functions = np.array([search.problem.standard(term)[rows] for term in candidates])
-    foretold = screen.gains(screen.histogram(b).of(functions), search.weights.ridge)
-    losses = [search.without(fit, dropped, term).solution.loss for term in candidates]
+    predicted = screen.gains(screen.histogram(b).of(functions), search.fitter.ridge)
+    losses = [search.refit(fit, dropped, term).solution.loss for term in candidates]
     refitted = fit.solution.loss - np.array(losses)
-    np.testing.assert_allclose(foretold, refitted, rtol=tolerance, atol=5 * tolerance)
+    np.testing.assert_allclose(predicted, refitted, rtol=tolerance, atol=5 * tolerance)
 
 
 def test_a_weighted_histogram_scores_a_product():
@@ -57,6 +57,6 @@ def test_a_weighted_histogram_scores_a_product():
     problem, fit = search.problem, search.fit(start)
     screen, b = Screen(search.likelihood, fit, Limits(12, 15)), variables.of_number(problem, "b")
     histogram = screen.histogram(b, problem.read(parse_tree("c")))
-    refitted = search.without(fit, [], problem.term(parse_tree("(b > 12)*c"))).solution.loss
-    (foretold,) = screen.gains(histogram.of(1.0 * (b.values > 12)[None]))
-    assert foretold == pytest.approx(fit.solution.loss - refitted, abs=1e-4)
+    refitted = search.refit(fit, [], problem.term(parse_tree("(b > 12)*c"))).solution.loss
+    (predicted,) = screen.gains(histogram.of(1.0 * (b.values > 12)[None]))
+    assert predicted == pytest.approx(fit.solution.loss - refitted, abs=1e-4)

@@ -8,31 +8,29 @@ from symbed import FormulaRegressor
 from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
 from symbed.methods.prediction import noise
+from symbed.methods.prediction.proposers.listed import curvatures
 from symbed.tables.training import prepare
-from symbed.terms.windows import curvatures
 
-PLACES = np.arange(40)
+POSITIONS = np.arange(40)
 
 
 def band(centre, width):
-    return np.exp(-(((PLACES - centre) / width) ** 2) / 2)
+    return np.exp(-(((POSITIONS - centre) / width) ** 2) / 2)
 
 
 def spectra(n, seed):
     """A band that the target measures, another that overlaps it, a tilted baseline, and noise."""
     rng = np.random.default_rng(seed)
     amounts = rng.normal(size=(n, 4))
-    shapes = [band(18, 4), band(27, 5), np.full(len(PLACES), 3.0), PLACES / 8]
-    readings = amounts @ shapes + 0.05 * rng.normal(size=(n, len(PLACES)))
+    shapes = [band(18, 4), band(27, 5), np.full(len(POSITIONS), 3.0), POSITIONS / 8]
+    readings = amounts @ shapes + 0.05 * rng.normal(size=(n, len(POSITIONS)))
     return pd.DataFrame(readings).add_prefix("x"), amounts[:, 0] + 0.1 * rng.normal(size=n)
 
 
 def test_a_curvature_has_the_values_of_its_formula():
     training = prepare(Table(spectra(20, 0)[0]))
-    for family in curvatures(training, [PLACES], 700, 4):
-        trees = map(family.tree, range(len(family.costs)))
-        expected = list(map(training.reader(), trees))
-        np.testing.assert_allclose(family.compute(training.values), expected, atol=1e-12)
+    trees, values = zip(*curvatures(training, [POSITIONS]), strict=True)
+    np.testing.assert_allclose(values, list(map(training.reader(), trees)), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -41,12 +39,12 @@ def test_a_curvature_has_the_values_of_its_formula():
 def test_a_ridge_is_what_noisy_readings_would_add(text):
     X, y = spectra(3000, 0)
     training, tree = prepare(Table(X)), parse_tree(text, list(X))
-    found = noise.Noise(training, [PLACES], training.values, np.array([y]), training.reader())
-    size = found.sizes["x0"] / np.sqrt(len(X))
+    estimate = noise.Noise(training, [POSITIONS], training.values, np.array([y]), training.reader())
+    size = estimate.sizes["x0"] / np.sqrt(len(X))
     noisy = prepare(Table(X + size * np.random.default_rng(1).normal(size=X.shape)))
     values = training.reader()(tree)
     added = ((noisy.reader()(tree) - values) ** 2).sum() / values.var()
-    assert found.ridge(tree) == pytest.approx(added, rel=0.15)
+    assert estimate.ridge(tree) == pytest.approx(added, rel=0.15)
 
 
 def test_a_band_on_a_tilted_baseline_is_read_by_its_curvature():
@@ -83,14 +81,14 @@ def test_twenty_rows_buy_few_false_columns():
         model = FormulaRegressor(require=["x0"]).fit(X, 2 * X[:, 0] + rng.normal(size=len(X)))
         return len(model.equation_.columns) - 1
 
-    # At the prices of a large table, there are 27.
+    # At the penalties of a large table, there are 27.
     assert sum(map(n_false, range(20))) <= 14
 
 
 def test_your_own_windows_may_cancel():
     X, y = spectra(60, 0)
-    own = ["mean(x14..x21)", "mean(x15..x22)"]
-    assert set(own) <= set(map(str, FormulaRegressor(require=own).fit(X, y).formulas_))
+    required = ["mean(x14..x21)", "mean(x15..x22)"]
+    assert set(required) <= set(map(str, FormulaRegressor(require=required).fit(X, y).formulas_))
 
 
 def test_powers_of_single_wavelengths_are_no_law_unless_they_are_exact():

@@ -15,18 +15,18 @@ class Groups:
     def __init__(self, labels: Ints) -> None:
         self._codes = pd.factorize(labels)[0]
         self._sizes = np.bincount(self._codes)
-        self._size = float(self._sizes @ self._sizes / len(labels))
+        self._mean_size = float(self._sizes @ self._sizes / len(labels))
         # The worst case, until a model has left residuals.
         self._of_residuals = 1.0
 
     def _correlation(self, values: Floats) -> float:
         centred = values - values.mean()
         inflation = (np.bincount(self._codes, centred) ** 2).sum() / (centred @ centred + 1e-300)
-        return float(np.clip((inflation - 1) / max(self._size - 1, 1e-9), 0, 1))
+        return float(np.clip((inflation - 1) / max(self._mean_size - 1, 1e-9), 0, 1))
 
     def calibrate(self, residuals: Floats) -> None:
-        """`residuals` are outputs by rows."""
+        """Estimates the residuals' intraclass correlation. They are outputs by rows."""
         self._of_residuals = max(map(self._correlation, residuals))
 
     def design_effect(self, values: Floats) -> float:
-        return 1 + (self._size - 1) * self._correlation(values) * self._of_residuals
+        return 1 + (self._mean_size - 1) * self._correlation(values) * self._of_residuals

@@ -1,7 +1,7 @@
 """The ridge on a term of a spectrum: how much noise in the readings would move it.
 
 Ridge regression fits as if each reading were noisy, and its best penalty says how noisy. The same
-noise is charged to each term here. So a slope of two neighbours, which needs a huge weight,
+noise is charged to each term here. So a slope of two neighbours, which needs a huge coefficient,
 loses to a wide window that says the same, and terms cannot cancel down to the noise.
 """
 
@@ -13,15 +13,17 @@ import numpy as np
 from symbed.formula.evaluator import compute
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints, Operator
-from symbed.formula.tree import Column, Constant, Statistic, Tree
+from symbed.formula.tree import Column, Constant, Node, Statistic, Tree
+from symbed.methods.prediction.selection import evenly_spaced
 from symbed.tables.training import Training
 
 # The best penalty hardly depends on the number of rows, so these are enough.
 _ROWS = 400
-_PENALTIES = np.logspace(-10, 0, 41)
 
 
 class Noise:
+    """`values`, `targets` and `read` are for the same rows."""
+
     def __init__(
         self,
         training: Training,
@@ -30,66 +32,63 @@ class Noise:
         targets: Floats,
         read: Callable[[Tree], Floats],
     ) -> None:
-        """`values`, `targets` and `read` are for the same rows."""
         self._read = read
         # For each column of a spectrum, the root of the noise's sum of squares.
         self.sizes: dict[str, float] = {}
-        present = [np.flatnonzero(~np.isnan(target)) for target in targets]
-        samples = [
-            (t, rows[:: -(-len(rows) // _ROWS)])
-            for t, rows in zip(targets, present, strict=True)
-            if len(rows)
-        ]
+        samples = []
+        for target in targets:
+            if len(rows := np.flatnonzero(~np.isnan(target))):
+                samples.append((target, rows[evenly_spaced(len(rows), _ROWS)]))
         for run in sequences:
-            size = min(_root_penalty(values[rows][:, run], t[rows]) for t, rows in samples)
-            self.sizes |= {training.names[at]: size for at in training.positions[run]}
+            size = min(_root_penalty(values[rows][:, run], y[rows]) for y, rows in samples)
+            self.sizes |= {training.names[position]: size for position in training.positions[run]}
 
-    def _size(self, node: Any) -> float:
+    def _size(self, node: Node) -> float:
         if isinstance(node, Column):
             return self.sizes.get(node.name, 0.0)
         if not (isinstance(node, Statistic) and node.is_range):
             return 0.0
         width = len(node.members)
-        share = 12 / (width**3 - width) if node.name == "slope" else 1 / width
-        return float(self.sizes.get(node.members[0], 0.0) * share**0.5)
+        variance = 12 / (width**3 - width) if node.name == "slope" else 1 / width
+        return float(self.sizes.get(node.members[0], 0.0) * variance**0.5)
 
     def reaches(self, tree: Tree) -> bool:
         return bool(self.sizes) and any(map(self._size, tree))
 
     def ridge(self, tree: Tree) -> float:
-        """On the standardised term. It is 0 for one that reads no spectrum."""
-        sizes = {node: size for node in tree if self.sizes and (size := self._size(node))}
-        if not sizes:
+        """The ridge on the standardised term, by the delta method. It is huge if that fails."""
+        if not self.reaches(tree):
             return 0.0
-        if len(tree) == 1:
-            with np.errstate(all="ignore"):
-                return float(min((sizes[tree[0]] / deviation(self._read(tree), 0)) ** 2, 1e9))
-        known: Any = {n: self._read((n,)) for n in tree if not isinstance(n, Operator | Constant)}
-        values, ridge = compute(tree, known), 0.0
+        sizes = {node: size for node in tree if (size := self._size(node))}
         with np.errstate(all="ignore"):
+            if len(tree) == 1:
+                return float(min((sizes[tree[0]] / deviation(self._read(tree), 0)) ** 2, 1e9))
+            leaves = (node for node in tree if not isinstance(node, Operator | Constant))
+            known: Any = {leaf: self._read((leaf,)) for leaf in leaves}
+            values, ridge = compute(tree, known), 0.0
             spread = deviation(values, 0)
             for node, size in sizes.items():
-                low, high = (
-                    compute(tree, known | {node: known[node] + side * size / len(values) ** 0.5})
-                    for side in (-1, 1)
-                )
+                step = size / len(values) ** 0.5
+                low = compute(tree, known | {node: known[node] - step})
+                high = compute(tree, known | {node: known[node] + step})
                 ridge += (((high - low) / (2 * spread)) ** 2).sum()
         return float(np.nan_to_num(ridge, nan=1e9, posinf=1e9))
 
 
 def _root_penalty(readings: Floats, target: Floats) -> float:
-    """The root of the ridge penalty that best predicts left-out rows, or of the likeliest one.
+    """The root of the best ridge penalty, by leave-one-out error or by marginal likelihood.
 
     On few rows, either can miss the signal and be far too large, so the smaller is taken.
     """
     readings, target = readings - readings.mean(axis=0), target - target.mean()
     unit, target = np.abs(readings).max() or 1.0, target / (np.abs(target).max() or 1.0)
-    axes, spreads, _ = np.linalg.svd(readings / unit, full_matrices=False)
-    penalties = (spreads[0] ** 2 or 1.0) * _PENALTIES
-    kept = spreads**2 / (spreads**2 + penalties[:, None])
-    residuals = target - (kept * (target @ axes)) @ axes.T
-    leverages = 1 / len(target) + kept @ (axes**2).T
-    errors = ((residuals / np.maximum(1 - leverages, 1e-14)) ** 2).sum(axis=1)
-    rests = np.maximum(target @ target - kept @ (target @ axes) ** 2, 1e-300)
-    losses = (len(target) - 1) * np.log(rests) - np.log(1 - kept).sum(axis=1)
-    return float(unit * np.sqrt(penalties[min(errors.argmin(), losses.argmin())]))
+    axes, singular_values, _ = np.linalg.svd(readings / unit, full_matrices=False)
+    eigenvalues, projections = singular_values**2, target @ axes
+    penalties = (eigenvalues[0] or 1.0) * np.logspace(-10, 0, 41)
+    shrinkages = eigenvalues / (eigenvalues + penalties[:, None])
+    residuals = target - (shrinkages * projections) @ axes.T
+    leverages = 1 / len(target) + shrinkages @ (axes**2).T
+    press = ((residuals / np.maximum(1 - leverages, 1e-14)) ** 2).sum(axis=1)
+    unexplained = np.maximum(target @ target - shrinkages @ projections**2, 1e-300)
+    deviances = (len(target) - 1) * np.log(unexplained) - np.log(1 - shrinkages).sum(axis=1)
+    return float(unit * np.sqrt(penalties[min(press.argmin(), deviances.argmin())]))

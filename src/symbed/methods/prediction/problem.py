@@ -1,8 +1,8 @@
-"""The rows that a search sees, and what any term's values and description length are on them."""
+"""The rows that a search sees, and any term's values and penalty on them."""
 
 import math
-from collections.abc import Hashable, Iterable
-from functools import cached_property, lru_cache
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import Column, Tree, columns_of
 from symbed.glm.families import FAMILIES
 from symbed.glm.likelihood import standardised
-from symbed.methods.prediction.confounders import confounders
-from symbed.methods.prediction.description import WEIGHT, Code, Description
+from symbed.methods.prediction.confounders import find_confounders
 from symbed.methods.prediction.groups import Groups
+from symbed.methods.prediction.penalty import COEFFICIENT, Description, Penalty
 from symbed.methods.prediction.survey import Survey
-from symbed.methods.prediction.term import Term
+from symbed.methods.prediction.term import Limits, Term
 from symbed.model.model import History
 from symbed.runtime.run import Run
 from symbed.tables.copies import independent_share
@@ -29,7 +29,7 @@ from symbed.tables.training import Training
 
 # A search that is stopped still makes this many fits, which is enough for a rough model.
 _FEWEST_MOVES = 12
-# The most cells of terms' values that are remembered.
+# The most cells of terms' values that are remembered, which is 160 MB.
 _CACHED_CELLS = 20_000_000
 
 
@@ -55,30 +55,29 @@ class Progress:
 
 
 class Problem:
-    """The `weights` add up to the number of independent rows."""
+    """The rows' `weights` add up to Kish's effective sample size, less any repeated rows."""
 
     def __init__(
         self, training: Training, target: Target, request: Request, survey: Survey
     ) -> None:
         self.training, self.target, self.request, self.survey = training, target, request, survey
         self.n_rows, self.family = len(target.values), FAMILIES[target.family]
+        self.limits = Limits(request.max_features, request.max_nodes)
         # Whether these are the survey's rows.
         self.is_sample = self.n_rows == len(survey.sample)
         self.rows, self.read = np.arange(self.n_rows), training.reader()
         self.unit = float(unit_of(np.nan_to_num(target.amounts))) if len(target.amounts) else 1.0
-        first = self.rows[:2000]
+        first, weights = self.rows[:2000], target.weights
         share = independent_share(training.cells(first), target.values[first])
-        weights = target.weights
         self.weights = weights * (weights.sum() / (weights @ weights) * share)
         self.likelihood = self.family.of(target, self.rows, self.weights)
-        # Luck had a try with each column that was screened out, too.
+        # The columns that were screened out count among the multiple comparisons too.
         n_others = len(training.codes) + len(training.dates) + training.n_screened
-        n_read = 0.0 if request.is_free else self.likelihood.n_telling
-        self.code = Code(max(1, survey.n_independent + n_others), n_read)
+        n_informative = 0.0 if request.is_free else self.likelihood.n_informative
+        self.penalty = Penalty(max(1, survey.n_independent + n_others), n_informative)
         self.groups = None if target.groups is None else Groups(target.groups)
         self.standard = lru_cache(max(16, _CACHED_CELLS // self.n_rows))(self._standard)
-        self.sign_needed = lru_cache(None)(self._sign_needed)
-        self.directions = lru_cache(None)(self._directions)
+        self.sign_needed, self.directions = cache(self._sign_needed), cache(self._directions)
 
     def term(
         self,
@@ -92,42 +91,52 @@ class Problem:
         return Term(tree, subject or tree, description, ridge, needs_stability)
 
     def subject_of(self, column: Tree) -> Hashable:
-        """A column has one effect of its own. But classes or targets may each need another."""
+        """A column has one main effect, unless classes or targets may each need another."""
         return None if self.family.has_many_scores else column
 
-    def length(self, term: Term) -> float:
-        length = self.listed_length(term)
-        return length * self.design_effect(self.standard(term)) if self.groups else length
-
-    def listed_length(self, term: Term) -> float:
-        """As if all rows were independent. No search had to find the user's own terms."""
-        if term.is_given:
-            return 0.0 if term.is_required else WEIGHT / 2
-        return float(self.lengths(term.description, term.n_nodes, term.columns))
-
-    def design_effect(self, values: Any) -> float:
-        return self.groups.design_effect(values) if self.groups else 1.0
-
-    def lengths(self, description: Description, n_nodes: Any, columns: Iterable[str]) -> Any:
-        """Of terms that read these columns. A confounder's own effect is nearly free."""
-        if self.confounders and len(names := set(columns)) == 1 and names <= self.confounders:
-            return 0.1 + self.code.extra(description)
-        is_cheap = self.request.is_free and not self.family.fits_variance
-        return self.code.length(description, n_nodes) / (2 if is_cheap else 1)
+    def values(self, trees: Sequence[Tree]) -> Floats:
+        """Trees by rows."""
+        return np.reshape(list(map(self.read, trees)), (len(trees), self.n_rows))
 
     def _standard(self, term: Term) -> Floats:
         return np.asarray(standardised(self.read(term.tree)[None], self.weights)[0][0])
 
+    def mean_and_error(self, values: Floats) -> tuple[float, float]:
+        """The weighted mean over the rows, and its standard error."""
+        mean = float(np.average(values, weights=self.weights))
+        return mean, float(np.sqrt((values - mean) ** 2 @ self.weights) / self.weights.sum())
+
+    @cached_property
+    def memberships(self) -> Floats:
+        """Classes by rows: each row's weight in its class, and 0 in the others."""
+        return self.target.matrix(self.rows) * self.weights
+
+    def penalties(self, description: Description, n_nodes: Any, columns: Iterable[str] = ()) -> Any:
+        """The penalties on terms of these columns. A confounder's main effect is nearly free."""
+        if self.confounders and len(names := set(columns)) == 1 and names <= self.confounders:
+            return 0.1 + self.penalty.of(description)
+        is_halved = self.request.is_free and not self.family.fits_variance
+        return self.penalty.of_term(description, n_nodes) / (2 if is_halved else 1)
+
+    def term_penalty(self, term: Term) -> float:
+        """Its penalty if all rows were independent. No search had to find the user's terms."""
+        if term.is_given:
+            return 0.0 if term.is_required else COEFFICIENT / 2
+        return float(self.penalties(term.description, term.n_nodes, term.columns))
+
+    def design_effect(self, values: Any) -> float:
+        return self.groups.design_effect(values) if self.groups else 1.0
+
     def _directions(self, tree: Tree) -> dict[str, float]:
-        """Within the training ranges."""
+        """Whether it rises or falls with each column, within the training ranges."""
         return course_of(tree, self.survey.spans.__getitem__).directions
 
-    def floors(self, trees: Iterable[Tree]) -> dict[str, float]:
-        trees, lows = list(trees), self.survey.lows
+    def floors(self, trees: Sequence[Tree]) -> dict[str, float]:
+        lows = self.survey.lows
         return raised_floors(trees, floors_of(trees, lows, self.request.monotone), lows)
 
     def _sign_needed(self, tree: Tree) -> float:
-        """For its weight to obey `monotone`: 0 if either sign will do, and NaN if neither will."""
+        """The sign that `monotone` asks of its coefficient: 0 for either, and NaN for neither."""
         monotone = self.request.monotone
         if not monotone or monotone.keys().isdisjoint(columns_of(tree)):
             return 0.0
@@ -140,18 +149,17 @@ class Problem:
     @cached_property
     def required(self) -> list[Term]:
         """The levels of a required category have one subject."""
-        levels = self.request.levels
-        return [
-            Term(tree, subject, is_given=True, is_required=True)
-            for tree in self.request.require
-            for subject in [(Column(columns_of(tree)[0]),) if tree in levels else tree]
-        ]
+        terms = []
+        for tree in self.request.require:
+            subject = (Column(columns_of(tree)[0]),) if tree in self.request.levels else tree
+            terms.append(Term(tree, subject, is_given=True, is_required=True))
+        return terms
 
     @cached_property
     def confounders(self) -> frozenset[str]:
         if not self.required:
             return frozenset()
-        terms = np.array([self.standard(term) for term in self.required])
+        terms = list(map(self.standard, self.required))
         taken = {name for term in self.required for name in columns_of(term.tree)}
-        most, naming = self.request.max_features, self.code.naming
-        return confounders(terms, self.training, self.weights, taken, naming, most)
+        most, per_column = self.limits.n_features, self.penalty.per_column
+        return find_confounders(terms, self.training, self.weights, taken, per_column, most)

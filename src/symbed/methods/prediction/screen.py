@@ -1,8 +1,10 @@
 """What a candidate term would save, by a score test that allows for the terms that are in.
 
-The loss is taken to be quadratic around a fit, which is exact for least squares. All that is needed
-of a candidate is then its `Moments`. For a function of one variable's bins they come from that
-variable's histogram, at no cost for each row. Each of many classes is taken by itself.
+The log-likelihood is taken to be quadratic around a fit, which is exact for least squares. All that
+is needed of a candidate is then its `Moments`. For a function of one variable's bins they come from
+that variable's histogram, at no cost for each row. Each of many outputs is taken by itself.
+
+Gradients here are those of the log-likelihood, and like Hessians they are multiplied by `variance`.
 """
 
 import copy
@@ -20,16 +22,16 @@ from symbed.methods.prediction.variables import Variable
 
 
 class Moments(NamedTuple):
-    """Of candidates, or of the indicators of bins, which makes them a histogram."""
+    """The moments of candidates. Those of the indicators of a variable's bins are its histogram."""
 
-    # Outputs by candidates, by these: the Hessian's products with the terms that are in and with
-    # the intercept, and last the negative gradient.
+    # Outputs by candidates by these: the Hessian's entries for the terms that are in and for the
+    # intercept, and last the gradient.
     products: Floats
     # Outputs by candidates: the Hessian's diagonal.
     squares: Floats
 
     def of(self, functions: Floats) -> "Moments":
-        """From a histogram. `functions` are candidates by bins."""
+        """From a histogram to the moments of `functions`, which are candidates by bins."""
         return Moments(functions @ self.products, self.squares @ np.square(functions).T)
 
 
@@ -37,49 +39,53 @@ class Screen:
     def __init__(self, likelihood: Likelihood, fit: Fit, limits: Limits) -> None:
         self.likelihood, self.fit, self.limits = likelihood, fit, limits
         self.variance = likelihood.variance(fit.solution)
-        self._gradients, self.curvatures = likelihood.derivatives(fit.solution.scores)
-        self.n_outputs, n_rows = self._gradients.shape
+        self._residuals, self.curvatures = likelihood.derivatives(fit.solution.scores)
+        self.n_outputs, n_rows = self._residuals.shape
         self._design = design = with_ones(fit.design)
+        # A candidate's values times this one matrix give all its `Moments.products`.
         probes = np.empty((n_rows, self.n_outputs, len(design) + 1))
         np.multiply(design.T[:, None], self.curvatures.T[..., None], out=probes[..., :-1])
-        probes[..., -1] = self._gradients.T
+        probes[..., -1] = self._residuals.T
         self._probes = probes.reshape(n_rows, -1)
         hessians = self._by_output(design @ self._probes)[..., :-1]
         ridges = np.diag(np.append(fit.ridges, 0) + 1e-9 * likelihood.n)
         self._inverses = np.linalg.inv(hessians + ridges)
-        # How the weights move when some terms are taken out, and what that loses and saves.
-        self._moves = np.zeros((self.n_outputs, len(design)))
-        self._loss, self._is_in = 0.0, np.ones(len(fit.terms), bool)
+        # How the coefficients shift, and the loss rises, once `without` has taken some terms out.
+        self._shifts, self._rise = np.zeros((self.n_outputs, len(design))), 0.0
+        self._is_in = np.ones(len(fit.terms), bool)
         self._is_required = np.array([term.is_required for term in fit.terms], bool)
         self._cache: dict[Any, Any] = {}
 
-    def without(self, places: Sequence[int]) -> "Screen":
-        """As if the terms at these places were out, and the others fitted again."""
-        if not (places := list(places)):
+    def without(self, indices: Sequence[int]) -> "Screen":
+        """As if these terms were out, and the others fitted again, by the sweep operator."""
+        if not (indices := list(indices)):
             return self
-        other, columns = copy.copy(self), self._inverses[:, :, places]
-        vars(other).pop("gradients", None)
-        precisions = np.linalg.inv(columns[:, places])
-        weights = (self.fit.solution.coefficients + self._moves)[:, places, None]
-        other._moves = self._moves - (columns @ precisions @ weights)[..., 0]
+        other, columns = copy.copy(self), self._inverses[:, :, indices]
+        vars(other).pop("residuals", None)
+        precisions, dropped = (
+            np.linalg.inv(columns[:, indices]),
+            self._coefficients[:, indices, None],
+        )
+        other._shifts = self._shifts - (columns @ precisions @ dropped)[..., 0]
         other._inverses = self._inverses - columns @ precisions @ columns.transpose(0, 2, 1)
-        other._loss += float((weights * (precisions @ weights)).sum()) / (2 * self.variance)
+        other._rise += float((dropped * (precisions @ dropped)).sum()) / (2 * self.variance)
         other._is_in = self._is_in.copy()
-        other._is_in[places] = False
+        other._is_in[indices] = False
         return other
 
-    def places_of(self, subject: Any) -> list[int]:
-        return [place for place, term in enumerate(self.fit.terms) if term.subject == subject]
+    @property
+    def _coefficients(self) -> Floats:
+        return self.fit.solution.coefficients + self._shifts
 
-    def terms_and_weights(self) -> list[tuple[Term, float]]:
-        """Of the terms that are in, with their weights in the first output."""
-        weights = (self.fit.solution.coefficients + self._moves)[0]
-        return [(self.fit.terms[n], float(weights[n])) for n in np.flatnonzero(self._is_in)]
+    def terms_and_coefficients(self) -> list[tuple[Term, float]]:
+        """The terms that are in, with their coefficients in the first output."""
+        coefficients = self._coefficients[0]
+        return [(self.fit.terms[n], float(coefficients[n])) for n in np.flatnonzero(self._is_in)]
 
     @cached_property
-    def gradients(self) -> Floats:
-        """Outputs by rows: how fast the loss falls with each score, times the variance."""
-        return np.asarray(self._gradients - self.curvatures * (self._moves @ self._design))
+    def residuals(self) -> Floats:
+        """Outputs by rows: the weighted generalised residuals."""
+        return np.asarray(self._residuals - self.curvatures * (self._shifts @ self._design))
 
     def _by_output(self, products: Any) -> Floats:
         products = products.reshape(len(products), self.n_outputs, -1)
@@ -95,29 +101,29 @@ class Screen:
         return Moments(self._by_output(values @ probes), (squares @ curvatures).T.astype(float))
 
     def histogram(self, variable: Variable, factor: Floats | None = None) -> Moments:
-        """With a `factor` for each row, it is of the products of that and each bin's indicator."""
+        """The moments of each bin's indicator, or of that times a `factor` for each row."""
         if factor is None and variable in self._cache:
             return self._cache[variable]
         codes, n_bins = variable.codes, len(variable.counts)
         cells = np.ones(len(codes)) if factor is None else factor
         starts = np.arange(len(codes) + 1, dtype=np.int32)
-        products = self._by_output(
-            sparse.csc_array((cells, codes, starts), (n_bins, len(codes))) @ self._probes
-        )
+        indicators = sparse.csc_array((cells, codes, starts), (n_bins, len(codes)))
+        products = self._by_output(indicators @ self._probes)
         if factor is None:
+            # An indicator is its own square, so its product with the intercept is the diagonal.
             return self._cache.setdefault(variable, Moments(products, products[..., -2]))
         squares = [np.bincount(codes, row * factor**2, n_bins) for row in self.curvatures]
         return Moments(products, np.array(squares, float))
 
-    def slopes(self, moments: Moments) -> Floats:
-        """Outputs by candidates: how fast the loss falls with each one's weight."""
-        shifts = (moments.products[..., :-1] @ self._moves[..., None])[..., 0]
-        return np.asarray(moments.products[..., -1] - shifts)
+    def gradients(self, moments: Moments) -> Floats:
+        """Outputs by candidates: the gradient by each one's coefficient."""
+        changes = (moments.products[..., :-1] @ self._shifts[..., None])[..., 0]
+        return np.asarray(moments.products[..., -1] - changes)
 
     def quadratic(self, values: Floats, output: int) -> tuple[Floats, Floats]:
-        """The slopes and the Hessian of several new weights. `values` are candidates by rows."""
+        """The gradient and Hessian of several candidates together, with the rest profiled out."""
         gram = values * self.curvatures[output] @ values.T
-        return self._profiled(self.moments(values), gram, output)
+        return self._profile(self.moments(values), gram, output)
 
     def quadratic_on(
         self, histogram: Moments, functions: Any, output: int
@@ -125,49 +131,54 @@ class Screen:
         """The same, for functions by bins, which may be sparse."""
         gram = functions * histogram.squares[output] @ functions.T
         products = np.array([functions @ products for products in histogram.products])
-        return self._profiled(Moments(products, histogram.squares), gram, output)
+        return self._profile(Moments(products, histogram.squares), gram, output)
 
-    def _profiled(self, moments: Moments, gram: Any, output: int) -> tuple[Floats, Floats]:
+    def _profile(self, moments: Moments, gram: Any, output: int) -> tuple[Floats, Floats]:
         overlaps = moments.products[output, :, :-1]
         hessian = gram - overlaps @ self._inverses[output] @ overlaps.T
-        return self.slopes(moments)[output], np.asarray(hessian)
+        return self.gradients(moments)[output], np.asarray(hessian)
 
     def gains(self, moments: Moments, ridges: Any = 0.0) -> Floats:
         """By how many nats each candidate would lower the loss."""
-        return self.likelihood.nats(self._steps(moments, ridges)[0])
+        return self.likelihood.loss_reduction(self._newton_steps(moments, ridges)[0])
 
-    def _steps(self, moments: Moments, ridges: Any) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each candidate's gain, weight and curvature; and how the others give way to it."""
-        overlaps, slopes = moments.products[..., :-1], self.slopes(moments)
-        along = overlaps @ self._inverses
-        left = moments.squares - np.einsum("omk,omk->om", along, overlaps)
-        left = np.maximum(left, 1e-6 * moments.squares + 1e-12) + ridges
-        weights = slopes / left
-        gains = (slopes * weights).sum(axis=0) / (2 * self.variance) - self._loss
-        return gains, weights, left, along[..., :-1]
+    def _newton_steps(self, moments: Moments, ridges: Any) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each candidate's gain, coefficient and curvature, and its regression on the terms."""
+        overlaps, gradients = moments.products[..., :-1], self.gradients(moments)
+        regressions = overlaps @ self._inverses
+        unexplained = moments.squares - np.einsum("omk,omk->om", regressions, overlaps)
+        curvatures = np.maximum(unexplained, 1e-6 * moments.squares + 1e-12) + ridges
+        coefficients = gradients / curvatures
+        gains = (gradients * coefficients).sum(axis=0) / (2 * self.variance) - self._rise
+        return gains, coefficients, curvatures, regressions[..., :-1]
 
     def savings(
-        self, moments: Moments, lengths: Any, ridges: Any = 0.0, rivals: Bools | None = None
+        self, moments: Moments, penalties: Any, ridges: Any = 0.0, rivals: Bools | None = None
     ) -> tuple[Floats, Floats]:
-        """By how much each candidate would lower the objective, and its weight in the first output.
+        """By how much each candidate would lower the objective, and its first coefficient.
 
-        Terms that no longer pay beside it are dropped. So are its `rivals`, which are candidates
-        by terms; and if there would be too many features, the one that pays least.
+        Terms that would not pay beside it are dropped. So are its `rivals`, which are candidates
+        by terms; and if there would be too many features, the term that pays least.
         """
-        gains, weights, left, along = self._steps(moments, ridges)
-        nats = self.likelihood.nats(gains)
-        savings = nats - lengths + self.fit.lengths[~self._is_in].sum()
+        gains, coefficients, curvatures, regressions = self._newton_steps(moments, ridges)
+        nats = self.likelihood.loss_reduction(gains)
+        savings = nats - penalties + self.fit.penalties[~self._is_in].sum()
+        is_full = self.fit.n_features >= self.limits.n_features and self._is_in.all()
         if not (may_go := self._is_in & ~self._is_required).any():
-            is_full = self.fit.n_features >= self.limits.n_features and self._is_in.all()
-            return savings - (np.inf if is_full else 0.0), weights[0]
-        others = (self.fit.solution.coefficients + self._moves)[:, None, :-1][..., may_go]
-        along, diagonals = along[..., may_go], np.einsum("okk->ok", self._inverses)[:, None, :-1]
-        variances = diagonals[..., may_go] + along**2 / left[..., None]
-        worths = ((others - along * weights[..., None]) ** 2 / variances).sum(axis=0)
-        after = self.likelihood.nats(gains[:, None] - worths / (2 * self.variance))
-        margins = self.fit.lengths[may_go] - (nats[:, None] - after)
-        is_dropped = margins > 0 if rivals is None else (margins > 0) | rivals[:, may_go]
-        savings += (margins * is_dropped).sum(axis=1)
-        if self.fit.n_features >= self.limits.n_features and self._is_in.all():
-            savings += np.where(is_dropped.any(axis=1), 0, margins.max(axis=1))
-        return savings, weights[0]
+            return savings - (np.inf if is_full else 0.0), coefficients[0]
+        # Candidates by terms: each term's Wald statistic, once that candidate is in.
+        regressions = regressions[..., may_go]
+        estimates = self._coefficients[:, None, :-1][..., may_go]
+        estimates = estimates - regressions * coefficients[..., None]
+        variances = np.einsum("okk->ok", self._inverses)[:, None, :-1][..., may_go]
+        variances = variances + regressions**2 / curvatures[..., None]
+        walds = (estimates**2 / variances).sum(axis=0)
+        nats_without = self.likelihood.loss_reduction(gains[:, None] - walds / (2 * self.variance))
+        by_dropping = self.fit.penalties[may_go] - (nats[:, None] - nats_without)
+        is_dropped = by_dropping > 0
+        if rivals is not None:
+            is_dropped |= rivals[:, may_go]
+        savings += (by_dropping * is_dropped).sum(axis=1)
+        if is_full:
+            savings += np.where(is_dropped.any(axis=1), 0, by_dropping.max(axis=1))
+        return savings, coefficients[0]

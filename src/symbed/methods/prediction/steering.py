@@ -14,13 +14,13 @@ from symbed.model.model import Model
 
 
 def starting_terms(problem: Problem) -> list[Term]:
-    """Without those that are required, or could never obey `monotone`."""
+    """The terms of `init`, without those that are required or could never obey `monotone`."""
     request = problem.request
     for tree in request.require:
         if math.isnan(problem.sign_needed(tree)):
             raise SymbedError(
                 f"The required term {to_text(tree)} conflicts with monotone: with no weight does "
-                f"it always move the right way with {_constrained(problem, [tree])}."
+                f"it always move the right way with {_monotone_columns(problem, [tree])}."
             )
     return [
         Term(tree, _subject_of(problem, tree) or tree, is_given=True)
@@ -30,34 +30,32 @@ def starting_terms(problem: Problem) -> list[Term]:
 
 
 def _subject_of(problem: Problem, tree: Tree) -> object:
-    """A term of one column is that column's effect, and gives way to a better one."""
+    """A term of one column is that column's main effect, and gives way to a better one."""
     names = columns_of(tree)
     if len(names) != 1 or isinstance(tree[0], Missing):
         return None
     if isinstance(tree[0], HolidayLookup):
         return (DatePart(names[0], "day"),)
-    for part in (node.part for node in expanded(tree) if isinstance(node, DatePart)):
-        return (DatePart(names[0], {"month": "yearday", "year": "days"}.get(part, part)),)
+    for node in expanded(tree):
+        if isinstance(node, DatePart):
+            part = {"month": "yearday", "year": "days"}.get(node.part, node.part)
+            return (DatePart(names[0], part),)
     return problem.subject_of((Column(names[0]),))
 
 
-def _constrained(problem: Problem, trees: Iterable[Tree]) -> str:
+def _monotone_columns(problem: Problem, trees: Iterable[Tree]) -> str:
     names = columns_of(sum(trees, ()))
     return listing([name for name in names if name in problem.request.monotone])
 
 
 def monotone_model(search: Stepwise, finish: Callable[[Fit], Model], fit: Fit) -> Model | None:
-    """Proved as it is written. Shrinking or rounding may turn a weak term, which then goes."""
+    """The finished model, proved monotone. A weak term goes if shrinking or rounding turns it."""
     problem = search.problem
     while not is_monotone(model := finish(fit), problem.request.monotone):
-        places = [
-            place
-            for place, term in enumerate(fit.terms)
-            if not term.is_required and problem.sign_needed(term.tree)
-        ]
-        if not places:
+        bound = [index for index in fit.optional if problem.sign_needed(fit.terms[index].tree)]
+        if not bound:
             return None
-        fit = search.without(fit, [min(places, key=fit.worths.__getitem__)])
+        fit = search.refit(fit, [min(bound, key=fit.wald_gains.__getitem__)])
     return model
 
 
@@ -65,5 +63,5 @@ def conflict(problem: Problem) -> SymbedError:
     trees = [tree for tree in problem.request.require if problem.sign_needed(tree)]
     return SymbedError(
         f"require conflicts with monotone: in this table, {' and '.join(map(to_text, trees))} "
-        f"would move the prediction the wrong way with {_constrained(problem, trees)}."
+        f"would move the prediction the wrong way with {_monotone_columns(problem, trees)}."
     )

@@ -12,23 +12,26 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column
 from symbed.glm.families import FAMILIES
-from symbed.methods.prediction.calendars import jumps, period_of
+from symbed.methods.prediction.codes import codes_in
+from symbed.methods.prediction.cycles import ends_differ, period_of
 from symbed.methods.prediction.noise import Noise
+from symbed.methods.prediction.penalty import LONGEST_LIST
 from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
-from symbed.terms.codes import CODES, codes_in
+from symbed.terms.codes import CODES
 from symbed.terms.members import Members
 
-# Columns, or terms, that are more correlated than this are copies.
+# The search starts on so many rows, where a step is cheap and most effects already show.
+SAMPLE_ROWS = 5000
+# Columns, or terms, that are more correlated than this are copies: the usual limit of a variance
+# inflation factor of 10.
 COPY = 0.95
-# With no more numeric columns, each can have an effect of its own.
-_NARROW = 12
 _DAY_OF_YEAR = re.compile(r"(?i)day.?of.?(?:the.?)?year|year.?day|yday|doy")
 
 
 class Survey:
-    """`sample` is the places of its rows in `training`."""
+    """`sample` holds the indices of its rows in `training`."""
 
     def __init__(self, training: Training, target: Target, request: Request, sample: Ints) -> None:
         self.sample, self._request, self._target = sample, request, target.values[sample]
@@ -41,11 +44,12 @@ class Survey:
         self.lows = {name: span.low for name, span in self.spans.items()}
         inputs = training.values[sample]
         self._inputs = np.flatnonzero((highs > lows) & (training.positions >= 0))
-        self.names = [training.names[place] for place in training.positions[self._inputs]]
-        self.places = {name: place for place, name in enumerate(self.names)}
+        self.names = [training.names[index] for index in training.positions[self._inputs]]
+        self.indices = {name: index for index, name in enumerate(self.names)}
         # Columns by rows.
         self.values = np.ascontiguousarray(inputs[:, self._inputs].T)
-        self.is_wide = len(self.names) > _NARROW
+        # Whether there are too many for each to have a term of its own.
+        self.is_wide = len(self.names) > LONGEST_LIST
         self.sequences = sequences(training, inputs)
         spectra = self.sequences if FAMILIES[target.family].fits_variance else []
         amounts, read = target.amounts[:, sample], training.reader(sample)
@@ -54,19 +58,19 @@ class Survey:
 
     @cached_property
     def ranks(self) -> Floats:
-        """With a mean of 0 and a length of 1."""
+        """Each column's ranks, scaled so that products are Spearman's correlations."""
         ranks = rankdata(self.values, axis=1) - (len(self.sample) + 1) / 2
         return np.asarray(ranks / (np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-300))
 
     @cached_property
-    def bowls(self) -> Floats:
-        """The squares of the ranks, again with a mean of 0 and a length of 1."""
+    def squared_ranks(self) -> Floats:
+        """The squares of the ranks, scaled alike, which show a U shape."""
         squares = self.ranks**2 - 1 / len(self.sample)
         return np.asarray(squares / (np.linalg.norm(squares, axis=1, keepdims=True) + 1e-9))
 
     @cached_property
     def n_independent(self) -> float:
-        """The columns, but fewer if they repeat each other: luck then has fewer tries."""
+        """The effective number of columns, which is fewer if they repeat each other."""
         (p, n), ranks = self.ranks.shape, self.ranks
         gram = ranks @ ranks.T if p < n else ranks.T @ ranks
         # The sum of squared correlations, less what noise gives.
@@ -83,7 +87,7 @@ class Survey:
 
     @cached_property
     def special_codes(self) -> dict[str, list[float]]:
-        """Of the columns that have any. One that must be monotone is taken at its word."""
+        """The codes of each column that has any. One that must be monotone has none."""
         if ">" not in self._request.operators:
             return {}
         return {
@@ -95,12 +99,12 @@ class Survey:
         }
 
     def period(self, name: str) -> float | None:
-        """If the column goes once round a clock or a calendar, and its ends are alike."""
-        values = self.values[self.places[name]]
+        """The period of a cyclic column, if the target is alike at its two ends."""
+        values = self.values[self.indices[name]]
         if self.lows[name] < 0 or not (period := period_of(values)):
             return None
         # Only a year runs to 365, and its last days may well be a holiday.
-        return period if period == 365 or not jumps(values, rankdata(self._target)) else None
+        return period if period == 365 or not ends_differ(values, rankdata(self._target)) else None
 
     def is_amount(self, name: str) -> bool:
         """Whether its effect may go on beyond its range. Part of a year says nothing of more."""
@@ -109,8 +113,8 @@ class Survey:
 
     def copies(self, names: frozenset[str]) -> frozenset[str]:
         """The other columns that only repeat one of these."""
-        numeric = names & self.places.keys()
+        numeric = names & self.indices.keys()
         for name in numeric - self._copies.keys():
-            alike = np.flatnonzero(np.abs(self.ranks @ self.ranks[self.places[name]]) > COPY)
-            self._copies[name] = frozenset(self.names[place] for place in alike)
+            alike = np.flatnonzero(np.abs(self.ranks @ self.ranks[self.indices[name]]) > COPY)
+            self._copies[name] = frozenset(self.names[index] for index in alike)
         return frozenset().union(*(self._copies[name] for name in numeric)) - names

@@ -1,6 +1,6 @@
-"""A term is a formula with one weight. A fit is a set of terms with their weights."""
+"""A term is a formula with one coefficient. A fit is a set of terms with their coefficients."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,24 +10,26 @@ import numpy as np
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Statistic, Tree, columns_of, count_nodes
 from symbed.glm.likelihood import Solution
-from symbed.methods.prediction.description import Description
+from symbed.methods.prediction.penalty import Description
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
+    """Two terms are equal if their trees are."""
+
     tree: Tree
     # What it is the effect of, such as a column or a pair. A new term replaces one of its subject.
-    subject: Hashable = field(compare=False)
-    description: Description = field(default=Description(), compare=False)
-    # On its standardised weight, beside the ridge that every term has.
-    ridge: float = field(default=0.0, compare=False)
+    subject: Hashable
+    description: Description = field(default_factory=Description)
+    # On its standardised coefficient, beside the ridge that every term has.
+    ridge: float = 0.0
     # Whether it is so easily fitted to a few rows that its gain must be stable under resampling.
-    needs_stability: bool = field(default=False, compare=False)
-    # In nats: what it adds to a model's entry, for choices that assume that something matters.
-    entry: float = field(default=0.0, compare=False)
+    needs_stability: bool = False
+    # The nats that it adds in the test against the null model, for assuming that columns matter.
+    against_null: float = 0.0
     # Whether the user wrote it, and whether every model must keep it.
-    is_given: bool = field(default=False, compare=False)
-    is_required: bool = field(default=False, compare=False)
+    is_given: bool = False
+    is_required: bool = False
 
     @cached_property
     def n_nodes(self) -> int:
@@ -35,7 +37,7 @@ class Term:
 
     @cached_property
     def columns(self) -> frozenset[str]:
-        """Those that it reads by themselves, and not in a statistic."""
+        """The columns that it reads by themselves, and not in a statistic."""
         return frozenset(columns_of(tuple(n for n in self.tree if not isinstance(n, Statistic))))
 
     @cached_property
@@ -45,50 +47,64 @@ class Term:
     def __hash__(self) -> int:
         return self._hash
 
-
-def features_in(terms: Sequence[Term]) -> list[list[int]]:
-    """The places of each feature's terms. Only the levels of a required category share one."""
-    features: dict[Hashable, list[int]] = {}
-    for place, term in enumerate(terms):
-        features.setdefault((True, term.subject) if term.is_required else place, []).append(place)
-    return list(features.values())
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and self.tree == other.tree
 
 
 class Limits(NamedTuple):
     n_features: int
-    # Of each feature.
+    # In each feature.
     n_nodes: int
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     terms: tuple[Term, ...]
-    # Standardised terms by rows; and each term's ridge and description length.
+    # The standardised terms by rows.
     design: Floats
     ridges: Floats
-    lengths: Floats
+    penalties: Floats
     solution: Solution
 
     @property
     def objective(self) -> float:
-        return self.solution.loss + float(self.lengths.sum())
+        return self.solution.loss + float(self.penalties.sum())
 
     @cached_property
+    def features(self) -> list[list[int]]:
+        """The indices of each feature's terms. Only the levels of a required category share one."""
+        features: dict[Hashable, list[int]] = {}
+        for index, term in enumerate(self.terms):
+            features.setdefault(term.subject if term.is_required else index, []).append(index)
+        return list(features.values())
+
+    @property
     def n_features(self) -> int:
-        return len(features_in(self.terms))
+        return len(self.features)
 
     @cached_property
-    def worths(self) -> Floats:
-        """Wald's estimate of how much the loss would rise without each term."""
-        solution, places = self.solution, np.nonzero(self.solution.is_free)[1]
-        weights, covariance = solution.coefficients[solution.is_free], solution.covariance
+    def columns(self) -> frozenset[str]:
+        return frozenset().union(*(term.columns for term in self.terms))
+
+    @cached_property
+    def optional(self) -> list[int]:
+        """The indices of the terms that are not required."""
+        return [index for index, term in enumerate(self.terms) if not term.is_required]
+
+    def indices_of(self, subject: Hashable) -> list[int]:
+        return [index for index, term in enumerate(self.terms) if term.subject == subject]
+
+    @cached_property
+    def wald_gains(self) -> Floats:
+        """Half of each term's Wald statistic: about how much the loss would rise without it."""
+        solution, indices = self.solution, np.nonzero(self.solution.is_free)[1]
+        estimates, covariance = solution.coefficients[solution.is_free], solution.covariance
         if len(solution.coefficients) == 1:
-            squares = weights**2 / np.maximum(covariance.diagonal(), 1e-300)
-            return np.bincount(places, squares / 2, len(self.terms) + 1)[:-1].astype(float)
-        blocks = (np.flatnonzero(places == place) for place in range(len(self.terms)))
-        return np.array(
-            [
-                weights[b] @ np.linalg.lstsq(covariance[np.ix_(b, b)], weights[b])[0] / 2
-                for b in blocks
-            ]
-        )
+            statistics = estimates**2 / np.maximum(covariance.diagonal(), 1e-300)
+            return np.bincount(indices, statistics / 2, len(self.terms) + 1)[:-1].astype(float)
+        gains = np.zeros(len(self.terms))
+        for index in range(len(self.terms)):
+            block = np.flatnonzero(indices == index)
+            weighted = np.linalg.lstsq(covariance[np.ix_(block, block)], estimates[block])[0]
+            gains[index] = estimates[block] @ weighted / 2
+        return gains

@@ -12,14 +12,15 @@ from symbed.formula.calendar import Dates, day_number, part_of
 from symbed.formula.digits import roundest
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, DatePart, Tree, columns_of
-from symbed.methods.prediction.calendars import calendar_values
+from symbed.methods.prediction.cycles import is_calendar_part
 from symbed.methods.prediction.problem import Problem
-from symbed.methods.prediction.proposers.knots import knots
 
+# Percentiles are fine enough to rank shapes, as the best are then judged on the rows.
 _BINS = 100
-# A few round knots, and more at the cost of a longer description.
+# Knots near the deciles, which are very round; and finer ones, at a higher penalty.
 _COARSE_KNOTS, _FINE_KNOTS = 9, 30
-# A knot has this share of the rows on either side, and a turn the second.
+# The share of the rows on either side of a knot, so that a few cannot make a bend. A change of
+# direction is a stronger claim, and needs more.
 _BESIDE_A_KNOT, BESIDE_A_TURN = 0.035, 0.08
 
 
@@ -28,9 +29,9 @@ class Variable:
     """Something that is read off one row, and whose effect is a function of its bin."""
 
     base: Tree
-    # What its own effect is the effect of. A table by month is the rival of a season.
+    # The subject of its main effect. A table by month has that of a season, and so is its rival.
     subject: Hashable
-    # Each row's bin; and each bin's rows.
+    # Each row's bin, and the number of rows in each bin.
     codes: Ints
     counts: Floats
     # Each bin's mean, in rising order. It is empty for a category.
@@ -39,7 +40,7 @@ class Variable:
     keys: Sequence[Any] = ()
     # Round values at which it may bend or step, in rising order, and the nats that each costs.
     knots: Floats = field(default_factory=lambda: np.empty(0))
-    knot_lengths: Floats = field(default_factory=lambda: np.empty(0))
+    knot_nats: Floats = field(default_factory=lambda: np.empty(0))
     # The first and the last point of a broken line, if it may have one.
     ends: tuple[float, float] | None = None
     period: float | None = None
@@ -51,6 +52,14 @@ class Variable:
     def name(self) -> str:
         return columns_of(self.base)[0]
 
+    @property
+    def is_category(self) -> bool:
+        return not len(self.values)
+
+    def bin_means(self, values: Floats) -> Floats:
+        sums = np.bincount(self.codes, values, len(self.counts))
+        return np.asarray(sums / np.maximum(self.counts, 1))
+
     @cached_property
     def shares_below(self) -> Floats:
         """The share of the rows up to each knot."""
@@ -58,61 +67,71 @@ class Variable:
         return np.asarray(shares[np.searchsorted(self.values, self.knots, side="right")])
 
 
-def binned(base: Tree, values: Floats, subject: Hashable, regular: Floats) -> Variable:
-    """Of a number. `regular` are some of its values, without codes and fills, to place knots by."""
+def of_values(base: Tree, values: Floats, subject: Hashable, regular: Floats) -> Variable:
+    """A numeric variable. Knots are placed by `regular`, its values without codes and fills."""
     ordered = np.sort(regular)
-    fewest = max(5, int(_BESIDE_A_KNOT * len(ordered)))
-    lengths = dict.fromkeys(
-        knots(ordered, _FINE_KNOTS, fewest), np.log(_FINE_KNOTS / _COARSE_KNOTS) / 2
-    )
-    lengths |= dict.fromkeys(knots(ordered, _COARSE_KNOTS, fewest), 0.0)
-    places = np.array(sorted(lengths))
-    variable = _with_bins(base, values, subject, places)
-    variable.knot_lengths = np.array([lengths[knot] for knot in places])
-    # The ends leave out the furthest rows, which would otherwise steer a whole leg.
+    nats = dict.fromkeys(_knots(ordered, _FINE_KNOTS), np.log(_FINE_KNOTS / _COARSE_KNOTS) / 2)
+    nats |= dict.fromkeys(_knots(ordered, _COARSE_KNOTS), 0.0)
+    knots = np.array(sorted(nats))
+    variable = _with_bins(base, values, subject, knots)
+    variable.knot_nats = np.array([nats[knot] for knot in knots])
+    # The ends leave out the furthest rows, which would otherwise steer a whole segment.
     n_beyond = len(ordered) // 200
     low, high = float(ordered[n_beyond]), float(ordered[-1 - n_beyond])
-    if len(inner := places[(low < places) & (places < high)]):
-        first = roundest(ordered[0] - (inner[0] - low) / 5, low + (inner[0] - low) / 5, low)
-        last = roundest(high - (high - inner[-1]) / 5, ordered[-1] + (high - inner[-1]) / 5, high)
-        variable.ends = first, last
+    if len(inner := knots[(low < knots) & (knots < high)]):
+        low_slack, high_slack = (inner[0] - low) / 5, (high - inner[-1]) / 5
+        first = roundest(ordered[0] - low_slack, low + low_slack, low)
+        variable.ends = first, roundest(high - high_slack, ordered[-1] + high_slack, high)
     return variable
 
 
-def _with_bins(base: Tree, values: Floats, subject: Hashable, places: Floats) -> Variable:
-    """Each knot is the edge of a bin, and the tails have narrower ones."""
+def _knots(ordered: Floats, count: int) -> list[float]:
+    """Up to `count` round values that split sorted values evenly."""
+    n, by_split = len(ordered), dict[int, float]()
+    fewest, reach = max(5, int(_BESIDE_A_KNOT * n)), n / count / 2
+    if n < 2 * fewest:
+        return []
+    margin = max(fewest, n / (2 * count))
+    for rank in np.linspace(margin, n - margin, count):
+        ranks = np.clip([rank - reach - 1, rank + reach - 1, rank - 1], 0, n - 1).astype(int)
+        knot = roundest(*ordered[ranks].tolist())
+        n_below = int(np.searchsorted(ordered, knot, side="right"))
+        if fewest <= n_below <= n - fewest:
+            by_split.setdefault(n_below, knot)
+    return list(by_split.values())
+
+
+def _with_bins(base: Tree, values: Floats, subject: Hashable, knots: Floats) -> Variable:
+    """A bin for each value or, of many, for each percentile and knot, with narrower tails."""
     ordered = np.sort(values)
     edges = ordered[np.append(ordered[1:] != ordered[:-1], True)]
     if len(edges) > 4 * _BINS or (len(edges) > _BINS and (edges % 1).any()):
         tails = np.geomspace(0.0003, 0.005, 4)
         shares = np.concatenate([np.linspace(0, 1, _BINS), tails, 1 - tails])
-        edges = np.union1d(ordered[(shares * (len(ordered) - 1)).astype(int)], places)
+        edges = np.union1d(ordered[(shares * (len(ordered) - 1)).astype(int)], knots)
     ends = np.searchsorted(ordered, edges, side="right")
     is_filled = np.diff(ends, prepend=0) > 0
     edges, ends = edges[is_filled], ends[is_filled]
-    starts, counts = np.append(0, ends[:-1]), np.diff(ends, prepend=0)
+    starts, counts = np.append(0, ends[:-1]), np.diff(ends, prepend=0).astype(float)
     means = np.clip(np.add.reduceat(ordered, starts) / counts, ordered[starts], ordered[ends - 1])
     codes: Any = np.searchsorted(edges, values).astype(np.int32)
-    lengths = np.zeros(len(places))
-    return Variable(
-        base, subject, codes, counts.astype(float), means, knots=places, knot_lengths=lengths
-    )
+    nats = np.zeros(len(knots))
+    return Variable(base, subject, codes, counts, means, knots=knots, knot_nats=nats)
 
 
 def of_number(problem: Problem, name: str) -> Variable:
     column: Tree = (Column(name),)
     values, special_codes = problem.read(column), problem.survey.special_codes.get(name, [])
     is_regular = ~problem.training.gaps.get(name, np.zeros(len(values), bool))
-    if special_codes:
-        is_regular &= ~np.isin(values, special_codes)
+    is_regular &= ~np.isin(values, special_codes)
     regular = values[is_regular] if is_regular.any() else values
-    variable = binned(column, values, problem.subject_of(column), regular)
+    variable = of_values(column, values, problem.subject_of(column), regular)
     variable.special_codes, variable.period = special_codes, problem.survey.period(name)
     variable.is_amount = problem.survey.is_amount(name)
     if variable.period:
-        start = float(variable.values[0] >= 1 and variable.period != 360)
+        start = 1.0 if variable.values[0] >= 1 and variable.period != 360 else 0.0
         variable.ends = start, start + variable.period
-    if len(variable.values) <= 32 and calendar_values(values):
+    if is_calendar_part(values):
         variable.keys = variable.values.tolist()
     return variable
 
@@ -120,19 +139,19 @@ def of_number(problem: Problem, name: str) -> Variable:
 def of_category(problem: Problem, name: str) -> Variable:
     column, levels = (Column(name),), problem.training.by_name[name].levels
     codes = problem.training.codes[name]
-    places: Any = np.where(codes < 0, len(levels), codes).astype(np.int32)
-    counts = np.bincount(places, minlength=len(levels) + 1)
-    return Variable(column, problem.subject_of(column), places, counts.astype(float), keys=levels)
+    bins: Any = np.where(codes < 0, len(levels), codes).astype(np.int32)
+    counts = np.bincount(bins, minlength=len(levels) + 1)
+    return Variable(column, problem.subject_of(column), bins, counts.astype(float), keys=levels)
 
 
 def of_date(problem: Problem, name: str) -> Iterator[Variable]:
     """The weekday, the hour and a trend; with rows all round the year, the month and a season."""
 
-    def part(kind: str, places: Any = None, rival: str = "", origin: str = "") -> Variable:
+    def part(kind: str, knots: Any = None, rival: str = "", origin: str = "") -> Variable:
         base = (DatePart(name, kind, origin),)
         values = problem.read(base)
-        places = np.sort(pd.unique(values))[:-1] if places is None else places
-        return _with_bins(base, values, (DatePart(name, rival or kind),), places)
+        knots = np.sort(pd.unique(values))[:-1] if knots is None else knots
+        return _with_bins(base, values, (DatePart(name, rival or kind),), knots)
 
     days = np.sort(pd.unique(problem.training.dates[name].astype("M8[D]").view(np.int64)))
     dates = days.astype("M8[D]")
@@ -142,9 +161,10 @@ def of_date(problem: Problem, name: str) -> Iterator[Variable]:
         season = part("yearday", np.arange(10.0, 365, 5))
         season.period, season.ends = 365, (1, 366)
         yield season
-    for variable in (table for table in tables if len(table.values) > 1):
-        variable.keys = variable.values.tolist()
-        yield variable
+    for variable in tables:
+        if len(variable.values) > 1:
+            variable.keys = variable.values.tolist()
+            yield variable
     if len(dates) > 2:
         origin = str(dates[0])
         trend = part("days", _round_days(dates) - day_number(origin), origin=origin)

@@ -1,5 +1,5 @@
-"""A score of whole points for two classes, or for survival: `style="points"`.
+"""A risk score of whole points, for two classes or for survival: `style="points"`.
 
-The plain search runs on the `conditions` alone, with labels that a `teacher` has softened, and
-`scoring` turns their weights into points.
+The stepwise search runs on `conditions` alone. As in knowledge distillation, its labels are
+softened by an additive model, the teacher. `scoring` then rounds the coefficients to points.
 """

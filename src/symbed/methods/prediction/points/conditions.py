@@ -7,97 +7,92 @@ from itertools import combinations
 import numpy as np
 
 from symbed.formula.tree import Column, Tree, call
-from symbed.methods.prediction.description import Description
+from symbed.methods.prediction.penalty import Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers import listed
 from symbed.methods.prediction.proposers.balances import Balances
-from symbed.methods.prediction.proposers.functions import Functions, family
+from symbed.methods.prediction.proposers.basis import Basis, family, levels
 from symbed.methods.prediction.proposers.pools import Pool, standard_rows
-from symbed.methods.prediction.proposers.shapes import levels
 from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.selection import best_first
 from symbed.methods.prediction.stepwise import Source
 from symbed.methods.prediction.term import Term
-from symbed.methods.prediction.variables import Variable, binned
+from symbed.methods.prediction.variables import Variable, of_values
 
-# A threshold, and a ratio on top of that.
+# A threshold is a card's usual line, so it costs little. A ratio has to be worked out by hand.
 _THRESHOLD, _RATIO = Description(0.5), Description(1.5, 10)
 
 
 def conditions(
-    problem: Problem, variables: list[Variable], empty: Screen, teacher: Screen
+    problem: Problem, variables: list[Variable], null: Screen, teacher: Screen
 ) -> list[Source]:
-    """`empty` screens against no model, and `teacher` against an additive one."""
+    """`null` screens against the null model, and `teacher` against an additive one."""
     sources: list[Source] = [Pool(problem, listed.indicators(problem), may_spike=True)]
-    described = [(variable, Description()) for variable in variables]
-    described += [*_ratios(problem, variables, empty, teacher), *_ratios_of_parts(problem, empty)]
-    for variable, description in described:
-        if len((functions := _conditions_on(problem, variable, description)).values):
-            sources.append(partial(_best, problem, variable, functions))
-    return sources
+    bases = [_conditions_on(problem, variable, Description()) for variable in variables]
+    bases += [*_ratios(problem, variables, null, teacher), *_ratios_of_parts(problem, null)]
+    return sources + [partial(_best, problem, basis) for basis in bases if len(basis.values)]
 
 
-def _conditions_on(problem: Problem, variable: Variable, extra: Description) -> Functions:
-    if len(variable.values):
-        description = _THRESHOLD.plus(extra).plus(Description(variable.knot_lengths))
-        families = [family(variable, "(v > c)", description, variable.knots)]
+def _conditions_on(problem: Problem, variable: Variable, extra: Description) -> Basis:
+    if variable.is_category:
+        families = list(levels(variable))
     else:
-        families = list(levels(variable, 0.3))
-    allowed = (f for f in families if len(f.values) and problem.allows(f.write(0)))
-    functions = Functions(allowed, len(variable.counts))
-    functions.values, peaks = standard_rows(functions.values, variable.counts)
-    functions.keep(np.isfinite(peaks))
-    return functions
+        description = _THRESHOLD.plus(extra).plus(Description(variable.knot_nats))
+        families = [family(variable, "(v > c)", description, variable.knots)]
+    basis = Basis(variable, families, problem.allows)
+    basis.values, peaks = standard_rows(basis.values, variable.counts)
+    basis.keep(np.isfinite(peaks))
+    return basis
 
 
-def _best(
-    problem: Problem, variable: Variable, functions: Functions, screen: Screen
-) -> Iterator[Term]:
-    lengths = problem.lengths(functions.description, functions.n_nodes, ())
-    moments = screen.histogram(variable).of(functions.values)
-    savings, weights = screen.savings(moments, lengths, screen.likelihood.search_ridge)
-    savings[problem.sign_needed(functions.tree(0)) * weights < 0] = -np.inf
-    for place in np.argsort(-savings, kind="stable")[:2]:
-        if savings[place] > 0:
-            yield problem.term(functions.tree(place), functions.described(place))
+def _best(problem: Problem, basis: Basis, screen: Screen) -> Iterator[Term]:
+    penalties = problem.penalties(basis.descriptions, basis.n_nodes)
+    moments = screen.histogram(basis.variable).of(basis.values)
+    savings, coefficients = screen.savings(moments, penalties, screen.likelihood.search_ridge)
+    savings[problem.sign_needed(basis.tree(0)) * coefficients < 0] = -np.inf
+    for index in best_first(savings)[:2]:
+        if savings[index] > 0:
+            yield problem.term(basis.tree(index), basis.description(index))
 
 
-def _ratio(problem: Problem, above: str, below: str) -> Variable:
+def _on_ratio(problem: Problem, above: str, below: str, extra: Description) -> Basis:
     base: Tree = call("quotient", (Column(above),), (Column(below),))
-    return binned(base, values := problem.read(base), None, values)
+    values = problem.read(base)
+    return _conditions_on(problem, of_values(base, values, None, values), extra)
 
 
 def _ratios(
-    problem: Problem, variables: list[Variable], empty: Screen, teacher: Screen
-) -> Iterator[tuple[Variable, Description]]:
-    """Of the amounts that are most tied to the class, with the smaller above, as in a share."""
-    survey, description = problem.survey, _RATIO.plus(Description(problem.code.naming))
-    amounts = {
+    problem: Problem, variables: list[Variable], null: Screen, teacher: Screen
+) -> Iterator[Basis]:
+    """Ratios of the ten amounts most tied to the outcome, with the smaller above, as in a share."""
+    survey, description = problem.survey, _RATIO.plus(Description(problem.penalty.per_column))
+    means = {
         variable.name: np.average(variable.values, weights=variable.counts)
         for variable in variables
-        if variable.is_amount and len(variable.values) > 10
+        if variable.is_amount and len(variable.values) > 10 and survey.lows[variable.name] >= 0
     }
-    scores = np.abs(survey.ranks @ empty.gradients[0, survey.sample])
-    names = [name for name in amounts if survey.lows[name] >= 0]
-    for pair in combinations(sorted(names, key=lambda n: -scores[survey.places[n]])[:10], 2):
-        above, below = sorted(pair, key=lambda name: (survey.lows[name] > 0, amounts[name]))
+    strengths = np.abs(survey.ranks @ null.residuals[0, survey.sample])
+    strongest = sorted(means, key=lambda name: -strengths[survey.indices[name]])[:10]
+    for pair in combinations(strongest, 2):
+        above, below = sorted(pair, key=lambda name: (survey.lows[name] > 0, means[name]))
         if survey.lows[below] <= 0:
             continue
-        variable = _ratio(problem, above, below)
+        basis = _on_ratio(problem, above, below, description)
         # Any ratio packs two columns into one line. It must also mean something: its columns are
-        # alike, or it tells what their own shapes do not.
-        functions = _conditions_on(problem, variable, description)
-        gains = teacher.gains(teacher.histogram(variable).of(functions.values), 1.0)
-        is_news = (gains > problem.lengths(functions.description, functions.n_nodes, ())).any()
-        if is_news or survey.ranks[survey.places[above]] @ survey.ranks[survey.places[below]] > 0.5:
-            yield variable, description
+        # correlated, or it tells what their main effects do not.
+        gains = teacher.gains(teacher.histogram(basis.variable).of(basis.values), 1.0)
+        is_news = (gains > problem.penalties(basis.descriptions, basis.n_nodes)).any()
+        correlation = survey.ranks[survey.indices[above]] @ survey.ranks[survey.indices[below]]
+        if is_news or correlation > 0.5:
+            yield basis
 
 
-def _ratios_of_parts(problem: Problem, empty: Screen) -> Iterator[tuple[Variable, Description]]:
-    """Of the pairs of a composition that say most about the class."""
+def _ratios_of_parts(problem: Problem, null: Screen) -> Iterator[Basis]:
+    """Ratios of the pairs of a composition that say most about the outcome."""
     if problem.training.part_names:
         balances = Balances(problem)
-        growth, places = balances.growth(empty, 0)
+        growth, indices = balances.growth(null, 0)
         for _, pair in growth.pairs(60):
-            above, below = (balances.parts.names[place] for (place,) in pair.among(places))
-            nats = balances.length(pair) - problem.code.naming
-            yield _ratio(problem, above, below), Description(nats)
+            above, below = (balances.parts.names[part] for (part,) in pair.among(indices))
+            nats = balances.choice_nats(pair) - problem.penalty.per_column
+            yield _on_ratio(problem, above, below, Description(nats))

@@ -1,4 +1,4 @@
-"""From conditions with free weights to whole points, and one line from their total to log odds."""
+"""Rounds the coefficients of conditions to whole points, and calibrates their total."""
 
 import numpy as np
 from scipy.optimize import brentq
@@ -9,71 +9,77 @@ from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
-from symbed.glm.binomial import Binomial
 from symbed.glm.likelihood import Likelihood
+from symbed.glm.logistic import Binomial
 from symbed.methods.prediction.problem import Problem
+from symbed.methods.prediction.selection import best_first
 from symbed.methods.prediction.term import Fit
 from symbed.model.model import Model, Points
 
+# Published risk scores seldom give a condition more points.
 _MOST_POINTS = 5
-# In nats: what each point of the largest weight must gain, as small numbers are easier to add.
-_EACH_POINT = 0.2
-# A condition that was picked from many uses up about this many degrees of freedom. The log odds are
-# shrunk to match, so that the probabilities hold on new rows.
+# The nats that each point of the largest weight must gain, as small numbers are easier to add.
+_PER_POINT = 0.2
+# A condition that was picked from many uses up about this many degrees of freedom.
 _FREEDOM = 2.5
 
 
-def scored(problem: Problem, fit: Fit) -> Model:
+def card_model(problem: Problem, fit: Fit) -> Model:
     likelihood, trees = problem.likelihood, [term.tree for term in fit.terms]
-    met = np.reshape(list(map(problem.read, trees)), (len(trees), problem.n_rows))
     if not trees:
-        head = likelihood.null_head()
-        return Model.of([constant(0)], kind="card", head=head, score=0.0)
-    # The intercept makes up for any change in the weights.
-    spreads = deviation(met, 1)
+        return Model.of([constant(0)], kind="card", head=likelihood.null_head(), score=0.0)
+    values = problem.values(trees)
+    spreads = deviation(values, 1)
+    # The intercept is profiled out, as it makes up for any change in the slopes.
     hessian = np.outer(spreads, spreads) * np.linalg.inv(fit.solution.covariance[:-1, :-1])
     least = np.array([term.is_required for term in fit.terms], int)
-    points = _whole(fit.solution.coefficients[0, :-1] / spreads, hessian, least)
-    order = [at for at in np.argsort(-np.abs(points), kind="stable") if points[at]]
-    totals = points @ met
+    points = _whole_points(fit.solution.coefficients[0, :-1] / spreads, hessian, least)
+    order = [index for index in best_first(np.abs(points)) if points[index]]
+
+    # Van Houwelingen and le Cessie's shrinkage factor keeps the probabilities true on new rows.
+    totals = points @ values
     line = likelihood.fit(totals[None], likelihood.search_ridge)
-    evidence = max(2 * (likelihood.null_solution.loss - line.loss), 1e-9)
-    shrinkage = max(1 - _FREEDOM * len(order) / evidence, 0.5)
+    chi_squared = max(2 * (likelihood.null_solution.loss - line.loss), 1e-9)
+    shrinkage = max(1 - _FREEDOM * len(order) / chi_squared, 0.5)
     slope = to_digits(line.coefficients[0, 0] * shrinkage, 2)
-    scores = slope * totals + (intercept := _intercept(likelihood, slope * totals))
-    total = total_of(Summand(points[at], ((Variable(f"z{n}"),),)) for n, at in enumerate(order, 1))
-    head = likelihood.head([_line(slope, total, intercept)], met[order])
-    score = 1 - likelihood.relative_error(scores[None])
-    kept = [trees[at] for at in order]
-    card = Points(tuple(round(points[at]) for at in order), slope, intercept)
+    intercept = _intercept(likelihood, slope * totals)
+    score = 1 - likelihood.relative_error((slope * totals + intercept)[None])
+
+    kept, points = [trees[index] for index in order], points[order]
+    head = likelihood.head([_linear_predictor(points, slope, intercept)], values[order])
+    card = Points(tuple(map(round, points)), slope, intercept)
     return Model.of(
         kept, kind="card", head=head, points=card, score=float(score), floors=problem.floors(kept)
     )
 
 
-def _whole(weights: Floats, hessian: Floats, least: np.ndarray) -> Floats:
-    """The points whose best multiple loses least, with the weights' signs."""
-    signs, pull = np.where(weights < 0, -1.0, 1.0), hessian @ weights
-    steps = np.vstack([np.zeros(len(weights)), np.eye(len(weights)), -np.eye(len(weights))])
+def _whole_points(slopes: Floats, hessian: Floats, least: np.ndarray) -> Floats:
+    """The points whose best multiple loses least on the quadratic model, by a local search.
 
-    def costs(sizes: Floats) -> Floats:
+    It starts from the best rounding of a multiple of the slopes, and keeps their signs.
+    """
+    signs, gradient = np.where(slopes < 0, -1.0, 1.0), hessian @ slopes
+    steps = np.vstack([np.zeros(len(slopes)), np.eye(len(slopes)), -np.eye(len(slopes))])
+
+    def objectives(sizes: Floats) -> Floats:
         points = sizes * signs
         curvatures = np.einsum("ij,ij->i", points @ hessian, points)
-        gains = np.maximum(points @ pull, 0) ** 2 / (2 * curvatures + 1e-300)
-        return np.where(curvatures > 0, _EACH_POINT * sizes.max(axis=1) - gains, np.inf)
+        gains = np.maximum(points @ gradient, 0) ** 2 / (2 * curvatures + 1e-300)
+        return np.where(curvatures > 0, _PER_POINT * sizes.max(axis=1) - gains, np.inf)
 
     tops = np.arange(1, _MOST_POINTS + 2, 0.25)[:, None]
-    shares = np.abs(weights) / (np.abs(weights).max() or 1) + ~weights.any()
-    options, best = np.round(tops * shares).astype(float), np.zeros(0)
+    shares = np.abs(slopes) / np.abs(slopes).max() if slopes.any() else np.ones(len(slopes))
+    options, last = np.round(tops * shares).astype(float), np.zeros(0)
     while True:
         options = np.clip(options, least, _MOST_POINTS)
-        if np.array_equal(best, best := options[costs(options).argmin()]):
+        best = options[objectives(options).argmin()]
+        if np.array_equal(best, last):
             return best * signs / np.gcd.reduce(best.astype(int))
-        options = best + steps
+        options, last = best + steps, best
 
 
 def _intercept(likelihood: Likelihood, scores: Floats) -> float:
-    """With it, the probabilities add up to the size of the second class, or scores to 0."""
+    """It makes the mean probability that of the second class, or the mean log hazard ratio 0."""
     if not isinstance(likelihood, Binomial):
         return round(-float(np.average(scores, weights=likelihood.weights)), 2)
     share = likelihood.indicators[1] @ likelihood.weights / likelihood.n
@@ -84,10 +90,8 @@ def _intercept(likelihood: Likelihood, scores: Floats) -> float:
     return round(float(intercept), 2)
 
 
-def _line(slope: float, total: Tree, intercept: float) -> Tree:
-    """Not multiplied out, so that the points can be read from it."""
-    return call(
-        "sub" if intercept < 0 else "add",
-        call("mul", constant(slope), total),
-        constant(abs(intercept)),
-    )
+def _linear_predictor(points: Floats, slope: float, intercept: float) -> Tree:
+    """It is not multiplied out, so that the points can be read from it."""
+    total = total_of(Summand(size, ((Variable(f"z{n}"),),)) for n, size in enumerate(points, 1))
+    product = call("mul", constant(slope), total)
+    return call("sub" if intercept < 0 else "add", product, constant(abs(intercept)))

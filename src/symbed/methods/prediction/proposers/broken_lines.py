@@ -1,4 +1,4 @@
-"""A broken line of one variable, whose knots are picked by forward selection."""
+"""A broken line of one variable: a linear spline, whose knots are picked by forward selection."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,21 +7,23 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Column, broken_line, count_nodes
-from symbed.methods.prediction.description import POINT, TURN, Description
+from symbed.methods.prediction.penalty import CLEAR_GAIN, LONGEST_LIST, Description
 from symbed.methods.prediction.problem import Problem
-from symbed.methods.prediction.proposers.selection import forward_path
 from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.selection import forward_path
 from symbed.methods.prediction.term import Term
 from symbed.methods.prediction.variables import BESIDE_A_TURN, Variable
 
-# The most points of a line, and of one that joins up round a cycle.
-_POINTS, _CYCLE_POINTS = 5, 12
+# Three inner knots make any shape that can be told in a sentence. Only a cycle may have more.
+_MOST_KNOTS = 3
+# A knot has a position and a height, so it costs about as much as a step.
+_KNOT = Description(4.5, 2)
 
 
 class BrokenLines:
-    """A line is a sum of tents, each 0 at both ends and 1 at its knot, and of a straight line.
+    """A source. Its basis is a straight line, and tents that are 0 at both ends and 1 at a knot.
 
-    Without that straight line it joins up.
+    A cyclic column goes without the straight line, so that its two ends join up.
     """
 
     def __init__(self, problem: Problem, variable: Variable) -> None:
@@ -30,75 +32,75 @@ class BrokenLines:
         is_inner = (first < variable.knots) & (variable.knots < last)
         self._points = np.array([first, *variable.knots[is_inner], last])
         self._shares = np.array([0, *variable.shares_below[is_inner], 1])
-        self._usual_range = float(np.ptp(variable.knots)) if len(variable.knots) else 0.0
         is_allowed = {"min", "max"} <= problem.request.operators and len(variable.values) > 2
-        self._is_offered = bool(variable.ends) and is_allowed and last - first > 1e-290
+        self._is_offered = is_allowed and last - first > 1e-290
 
     @cached_property
-    def _tents(self) -> Floats:
-        """By bins. The last row is the straight line."""
+    def _basis(self) -> Floats:
+        """Functions by bins. Function n is 1 at point n + 1, so the straight line is last."""
         (first, *_, last), inner = self._points, self._points[1:-1, None]
         values = np.clip(self._variable.values, first, last)
         tents = np.minimum((values - first) / (inner - first), (last - values) / (last - inner))
+        if self._variable.period:
+            return np.asarray(tents)
         return np.vstack([tents, (values - first) / (last - first)])
 
     def __call__(self, screen: Screen) -> Iterator[Term]:
         problem, variable = self._problem, self._variable
-        if not self._is_offered or count_nodes(variable.base) >= screen.limits.n_nodes:
+        has_room = count_nodes(variable.base) < screen.limits.n_nodes
+        if not (self._is_offered and has_room and len(self._basis)):
             return
-        tents = self._tents[:-1] if variable.period else self._tents
-        if not len(tents):
-            return
-        first, most = ([], _CYCLE_POINTS) if variable.period else ([len(tents) - 1], _POINTS)
-        inflation = problem.design_effect(variable.codes)
-        # A pair of knots can pay where the first alone does not.
-        least = problem.code.extra(POINT) * screen.variance * inflation
-        histogram, best, winner = screen.histogram(variable), 0.0, None
+        forced = [] if variable.period else [len(self._basis) - 1]
+        most = LONGEST_LIST - 2 if variable.period else _MOST_KNOTS
+        design_effect = problem.design_effect(variable.codes)
+        # A knot need pay only half of its penalty, as a pair can pay where the first does not.
+        least = problem.penalty.of(_KNOT) * screen.variance * design_effect
+        histogram, best_saving, best = screen.histogram(variable), 0.0, None
         for output in range(screen.n_outputs):
-            slopes, hessian = screen.quadratic_on(histogram, tents, output)
-            for places, weights in forward_path(slopes, hessian, first, most - 2, least):
-                points = self._points_of(places, weights)
-                if description := self._description(points):
-                    gain = slopes[places] @ weights / (2 * screen.variance)
-                    saving = gain - problem.code.extra(description) * inflation
-                    if saving > best:
-                        best, winner = saving, (points, description)
-        if winner:
-            tree = broken_line(variable.base, {self._points[n]: y for n, y in winner[0].items()})
-            if problem.allows(tree):
-                yield problem.term(tree, winner[1], variable.subject)
+            gradient, hessian = screen.quadratic_on(histogram, self._basis, output)
+            for chosen, coefficients in forward_path(gradient, hessian, forced, most, least):
+                points, heights = self._line(chosen, coefficients)
+                if description := self._description(points, heights):
+                    gain = gradient[chosen] @ coefficients / (2 * screen.variance)
+                    saving = gain - problem.penalty.of(description) * design_effect
+                    if saving > best_saving:
+                        table = dict(zip(self._points[points], heights.tolist(), strict=True))
+                        best_saving, best = saving, (table, description)
+        if best and problem.allows(tree := broken_line(variable.base, best[0])):
+            yield problem.term(tree, best[1], variable.subject)
 
-    def _points_of(self, places: list[int], weights: Floats) -> dict[int, float]:
-        """The heights, by their places among all the points that a line may have."""
+    def _line(self, chosen: list[int], coefficients: Floats) -> tuple[list[int], Floats]:
+        """The indices of a line's points, and its heights there."""
         last = len(self._points) - 1
-        kept = sorted({0, last, *(place + 1 for place in places)})
-        heights, ends = np.zeros(len(kept)), self._points[[0, -1]]
-        for place, weight in zip(places, weights, strict=True):
-            if place + 1 == last:
-                heights += np.interp(self._points[kept], ends, [0, weight])
-            else:
-                corners = [ends[0], self._points[place + 1], ends[1]]
-                heights += np.interp(self._points[kept], corners, [0, weight, 0])
-        return dict(zip(kept, heights.tolist(), strict=True))
+        points = sorted({0, last, *(index + 1 for index in chosen)})
+        heights = np.zeros(len(points))
+        for index, coefficient in zip(chosen, coefficients, strict=True):
+            corners = {0: 0, index + 1: coefficient}
+            corners.setdefault(last, 0)
+            positions = self._points[list(corners)]
+            heights += np.interp(self._points[points], positions, list(corners.values()))
+        return points, heights
 
-    def _description(self, points: dict[int, float]) -> Description | None:
+    def _description(self, points: list[int], heights: Floats) -> Description | None:
         """None for a line that is not plain, or that breaks a constraint."""
-        variable, rises = self._variable, np.diff(list(points.values()))
-        if not np.abs(rises).max() > 0:
-            return None
-        # A leg that is this short is a step in disguise.
-        if np.diff(self._points[list(points)]).min() < self._usual_range / 40:
-            return None
-        description = POINT.times(len(points) - 2)
+        variable, rises = self._variable, np.diff(heights)
         direction = self._problem.request.monotone.get(variable.name, 0)
-        if (rises * direction < 0).any():
+        if not np.abs(rises).max() > 0 or (rises * direction < 0).any():
             return None
+        # A segment that is this short is a step in disguise.
+        if (
+            len(variable.knots)
+            and np.diff(self._points[points]).min() < np.ptp(variable.knots) / 40
+        ):
+            return None
+        description = _KNOT.times(len(points) - 2)
         # That a season or a trend turns is no surprise.
         if variable.period or not isinstance(variable.base[0], Column):
             return description
+        # A straight line is among the shapes.
         if len(points) == 2 and (variable.is_amount or variable.special_codes):
             return None
-        shares = self._shares[list(points)[1:-1]][rises[1:] * rises[:-1] < 0]
-        if (np.minimum(shares, 1 - shares) < BESIDE_A_TURN).any():
+        turns = self._shares[points[1:-1]][rises[1:] * rises[:-1] < 0]
+        if (np.minimum(turns, 1 - turns) < BESIDE_A_TURN).any():
             return None
-        return description.plus(TURN.times(len(shares)))
+        return description.plus(CLEAR_GAIN.times(len(turns)))

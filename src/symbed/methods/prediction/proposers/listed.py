@@ -1,22 +1,24 @@
 """The terms that do not depend on a fit: columns, empty cells, codes, windows, scales, groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 from symbed.formula.algebra import Summand
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, Missing, Statistic, Tree, call, constant
-from symbed.methods.prediction.description import MEMBER, Description
+from symbed.methods.prediction.codes import FEWEST_ROWS
+from symbed.methods.prediction.penalty import MEMBER, Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.pools import Pool
 from symbed.methods.prediction.term import Term
 from symbed.tables.ordering import CURVE, smoothness
-from symbed.terms.families import Family
+from symbed.tables.training import Training
 from symbed.terms.rotation import principal_scores
 from symbed.terms.scales import found_scales
-from symbed.terms.windows import curvatures, windows
+from symbed.terms.windows import WIDTHS, least_width, window_family, window_starts, windows
 
-# A level, a code or an empty cell needs this many rows to be judged.
-FEWEST_ROWS = 3
-# The most windows of a sequence, for each statistic, and their fewest columns.
+# The most windows for each statistic, which limits the time; and their fewest columns, as a
+# narrower one would follow the noise of single readings.
 _WINDOWS, _NARROWEST = 700, 4
 
 
@@ -28,7 +30,7 @@ def lines(problem: Problem) -> Pool:
 
 
 def indicators(problem: Problem) -> Iterator[Term]:
-    """Of special codes, and of empty cells."""
+    """The indicators of special codes, and of empty cells."""
     trees = [
         call("eq", (Column(name),), constant(code))
         for name, codes in problem.survey.special_codes.items()
@@ -37,35 +39,47 @@ def indicators(problem: Problem) -> Iterator[Term]:
     for column in problem.training.columns:
         if column.is_usable and column.n_missing and len(column.levels) != 1:
             trees.append((Missing(column.name),))
-    for tree in (tree for tree in trees if problem.read(tree).sum() >= FEWEST_ROWS):
-        yield problem.term(tree, Description(0.5))
+    for tree in trees:
+        if problem.read(tree).sum() >= FEWEST_ROWS:
+            yield problem.term(tree, Description(0.5))
 
 
 def window_discount(problem: Problem) -> float:
-    """The windows of a smooth curve repeat each other, and their ridge already curbs luck."""
+    """The nats taken off a smooth curve's windows, which repeat each other and have a ridge."""
     survey, values = problem.survey, problem.training.values
     are_curves = all(smoothness(values, run) > CURVE for run in survey.sequences)
-    return problem.code.naming + 2 if survey.noise.sizes and are_curves else 0.0
+    return problem.penalty.per_column + 2 if survey.noise.sizes and are_curves else 0.0
 
 
-def window_pool(problem: Problem) -> Pool:
+def window_pool(problem: Problem, discount: float) -> Pool:
+    training, runs = problem.training, problem.survey.sequences
     names = [n for n in ("mean", "slope", "std") if problem.request.allows((Statistic(n, ("",)),))]
-    kinds, runs = [(name, ()) for name in names], problem.survey.sequences
-    return _pool_of(problem, windows(problem.training, runs, kinds, _WINDOWS, narrowest=_NARROWEST))
+    families = windows(training, runs, [(name, ()) for name in names], _WINDOWS, _NARROWEST)
+    trees = [family.tree(index) for family in families for index in range(len(family.costs))]
+    values = (row for family in families for row in family.compute(training.values))
+    return Pool(problem, [problem.term(tree, Description(1 - discount)) for tree in trees], values)
 
 
-def curvature_pool(problem: Problem) -> Pool:
+def curvature_pool(problem: Problem, discount: float) -> Pool:
     """A band shows in the curvature, whatever the baseline's level and tilt."""
     slope = (Statistic("slope", ("",)),)
     runs = problem.survey.sequences if problem.request.allows(call("sub", slope, slope)) else []
-    return _pool_of(problem, curvatures(problem.training, runs, _WINDOWS, _NARROWEST))
+    values = dict(curvatures(problem.training, runs))
+    terms = [problem.term(tree, Description(1 - discount)) for tree in values]
+    return Pool(problem, terms, values.values())
 
 
-def _pool_of(problem: Problem, families: list[Family]) -> Pool:
-    description = Description(1 - window_discount(problem))
-    trees = (family.tree(place) for family in families for place in range(len(family.costs)))
-    values = (row for family in families for row in family.compute(problem.training.values))
-    return Pool(problem, [problem.term(tree, description) for tree in trees], values)
+def curvatures(training: Training, runs: Sequence[Ints]) -> Iterator[tuple[Tree, Floats]]:
+    """The slope of a window less that of the one before it, with which it shares an end."""
+    least = least_width(runs, _WINDOWS, _NARROWEST)
+    for run, width in product(runs, sorted(WIDTHS)):
+        if least <= width and 2 * width - 1 <= len(run):
+            starts = window_starts(run, 2 * width - 1, width // 2)
+            before = window_family(training, "slope", starts, width)
+            after = window_family(training, "slope", starts + width - 1, width)
+            changes = after.compute(training.values) - before.compute(training.values)
+            for index, values in enumerate(changes):
+                yield call("sub", after.tree(index), before.tree(index)), values
 
 
 def scales(problem: Problem) -> Iterator[Term]:
@@ -82,7 +96,7 @@ def scales(problem: Problem) -> Iterator[Term]:
 
 
 def dimensionless_groups(problem: Problem) -> Iterator[Term]:
-    """Of positive columns whose units are known, and their logarithms."""
+    """Buckingham's groups of the positive columns whose units are known, and their logarithms."""
 
     def factors(powers: dict[str, int], side: int) -> Iterator[Tree]:
         for name, power in powers.items():
@@ -92,6 +106,8 @@ def dimensionless_groups(problem: Problem) -> Iterator[Term]:
                 yield (Column(name),)
 
     names = [name for name in problem.survey.names if problem.survey.lows[name] > 0]
-    for powers in (group for group in problem.request.units.groups(names) if len(group) > 1):
-        tree = Summand(1.0, tuple(factors(powers, 1)), tuple(factors(powers, -1))).tree
-        yield from (problem.term(each, Description(0.5)) for each in (tree, call("log", tree)))
+    for powers in problem.request.units.groups(names):
+        if len(powers) > 1:
+            group = Summand(1.0, tuple(factors(powers, 1)), tuple(factors(powers, -1))).tree
+            for tree in (group, call("log", group)):
+                yield problem.term(tree, Description(0.5))

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 
 from symbed.formula.magnitudes import LARGEST, SMALLEST
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.selection import best_first
 from symbed.methods.prediction.term import Term
 
-# How many terms a pool offers at a time.
+# How many terms a pool offers at a time. Several, as the best may fail a rule of the search.
 _OFFERED = 6
-# In standard deviations. A term with a value further out is an accident of a few rows.
+# A formula with a value so many standard deviations out is an accident of a few rows.
 _SPIKE = 12.0
 
 
 def standard_rows(values: Floats, weights: Floats, unit: float = 1.0) -> tuple[Any, Floats]:
     """Standardised rows in float32, and each one's largest size, which is NaN if it is unusable.
 
-    A double must hold a row's weight too, for a target of the size `unit`.
+    A double must hold a row's coefficient too, for a target of the size `unit`.
     """
     least, most = SMALLEST * max(unit, 1), LARGEST * min(unit, 1)
     shares = weights / weights.sum()
@@ -49,7 +50,7 @@ class Pool:
     """A source. It leaves out the terms that are not allowed, constant, undefined or spiky.
 
     A rare level or a skewed column is a fact of the table, and not an accident of a formula. So a
-    pool of those `may_spike`.
+    pool of those `may_spike`. Terms that come with their `values` are taken to be allowed.
     """
 
     def __init__(
@@ -60,10 +61,12 @@ class Pool:
         may_spike: bool = False,
     ) -> None:
         if values is None:
-            terms = [t for t in dict.fromkeys(terms) if t.is_given or problem.allows(t.tree)]
+            distinct = dict.fromkeys(terms)
+            terms = [term for term in distinct if term.is_given or problem.allows(term.tree)]
             values = (problem.read(term.tree) for term in terms)
         listed, n_rows = list(terms), problem.n_rows
         standard, peaks = np.empty((len(listed), n_rows), np.float32), np.empty(len(listed))
+        # Small blocks keep the double-precision values out of memory.
         remaining, size = iter(values), 1 + 100_000 // n_rows
         for start in range(0, len(listed), size):
             block = np.array([next(remaining) for _ in listed[start : start + size]])
@@ -76,11 +79,12 @@ class Pool:
         self._ridges = np.array([max(0.0, term.ridge) for term in self.terms])
         self._n_nodes = np.array([term.n_nodes for term in self.terms])
         self._by_subject: dict[Hashable, list[int]] = {}
-        for place, term in enumerate(self.terms):
-            self._by_subject.setdefault(term.subject, []).append(place)
-        self._lengths = np.array([problem.listed_length(term) for term in self.terms])
-        trees = (term.tree for term in self.terms) if problem.request.monotone else ()
-        self._signs = np.array(list(map(problem.sign_needed, trees)))
+        for index, term in enumerate(self.terms):
+            self._by_subject.setdefault(term.subject, []).append(index)
+        self._penalties = np.array(list(map(problem.term_penalty, self.terms)))
+        self._signs = np.zeros(len(self.terms))
+        if problem.request.monotone:
+            self._signs[:] = [problem.sign_needed(term.tree) for term in self.terms]
 
     def gains(self, screen: Screen) -> Floats:
         return screen.gains(screen.moments(self.values, self._squares), self._ridges + 1e-3)
@@ -90,23 +94,23 @@ class Pool:
             return []
         ridges = self._ridges + screen.likelihood.search_ridge + 1e-3
         moments, rivals = screen.moments(self.values, self._squares), self._rivals(screen.fit.terms)
-        savings, weights = screen.savings(moments, self._lengths, ridges, rivals)
-        is_open = (savings > 0) & (self._n_nodes <= screen.limits.n_nodes)
-        if len(self._signs):
-            is_open &= self._signs * weights >= 0
-        places = np.flatnonzero(is_open)
-        best = places[np.argsort(-savings[places], kind="stable")][:_OFFERED]
-        return [self.terms[place] for place in best]
+        savings, coefficients = screen.savings(moments, self._penalties, ridges, rivals)
+        is_allowed = (self._n_nodes <= screen.limits.n_nodes) & (self._signs * coefficients >= 0)
+        indices = np.flatnonzero(is_allowed & (savings > 0))
+        return [self.terms[index] for index in indices[best_first(savings[indices])][:_OFFERED]]
 
-    def best(self, screen: Screen) -> list[Term]:
-        """Those that would gain most beyond their length, even if that is less than nothing."""
-        savings = self.gains(screen) - self._lengths if self.terms else np.empty(0)
-        return [self.terms[place] for place in np.argsort(-savings, kind="stable")[:_OFFERED]]
+    def best(self, screen: Screen, is_penalised: bool = True) -> list[Term]:
+        """The terms that would gain most, even if none would pay its penalty."""
+        if not self.terms:
+            return []
+        merits = self.gains(screen) - (self._penalties if is_penalised else 0)
+        return [self.terms[index] for index in best_first(merits)[:_OFFERED]]
 
-    def _rivals(self, terms: Sequence[Term]) -> Any:
+    def _rivals(self, terms: Sequence[Term]) -> Bools:
+        """The pool's terms by the model's: whether they share a subject, or copy a column."""
         rivals = np.zeros((len(self.terms), len(terms)), bool)
-        for place, term in enumerate(terms):
+        for index, term in enumerate(terms):
             copies = ((Column(name),) for name in self._problem.survey.copies(term.columns))
-            subjects = (term.subject, *copies)
-            rivals[[n for key in subjects for n in self._by_subject.get(key, ())], place] = True
+            for subject in (term.subject, *copies):
+                rivals[self._by_subject.get(subject, []), index] = True
         return rivals

@@ -1,7 +1,7 @@
-"""A product of two simple factors, by alternating least squares on weighted histograms.
+"""An interaction: a product of two simple factors, by alternating least squares on histograms.
 
-One factor is held, and the other is the best function of its variable's bins. Pairs are screened
-by the products of a few centred functions, so that neither variable need matter alone.
+One factor is held, and the other is the best basis function of its variable. Pairs are screened by
+the products of a few centred functions, so that neither variable need matter alone.
 """
 
 import math
@@ -13,26 +13,27 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import AnyLookup, Column, Expandable, Tree, call, count_nodes
-from symbed.methods.prediction.description import TURN, Description
+from symbed.methods.prediction.penalty import CLEAR_GAIN, Description
 from symbed.methods.prediction.problem import Problem
-from symbed.methods.prediction.proposers.functions import Family, Functions, family, of_trees
-from symbed.methods.prediction.proposers.shapes import levels
-from symbed.methods.prediction.proposers.tables import table_of
+from symbed.methods.prediction.proposers.basis import Basis, Family, family, family_of_trees, levels
+from symbed.methods.prediction.proposers.tables import table_of, table_tree
 from symbed.methods.prediction.screen import Screen
+from symbed.methods.prediction.selection import ROUGH_ROWS, best_first, evenly_spaced
 from symbed.methods.prediction.stepwise import Source
 from symbed.methods.prediction.term import Term
 from symbed.methods.prediction.variables import Variable
 
-# The pairs that are tried in one sweep, and the most rows on which they are screened.
-_PAIRS, _SCREENED_ROWS = 10, 20_000
-# A product is other than 0 in this share of the rows, and a condition in it holds in at most this.
+# The new pairs that are fitted in one sweep: about as many as a model has room for.
+_PAIRS = 10
+# A product is other than 0 in this share of the rows, or it would only fit a few of them. A
+# condition in it holds in at most the second, or it would only disguise the other factor.
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.85
-# A table in a product has at most so many levels, and each is as much to read as a line.
+# A table in a product has at most so many levels, as each is as much to read as a line.
 _MOST_SLOPES = 50
 
 
-class Subject(NamedTuple):
-    """A pair may have two products."""
+class _Subject(NamedTuple):
+    """A pair may have two products, which are numbered."""
 
     first: Tree
     second: Tree
@@ -40,265 +41,255 @@ class Subject(NamedTuple):
 
 
 class _Factor(NamedTuple):
+    variable: Variable
     # By bins. The tree is empty for a start.
     values: Floats
     tree: Tree = ()
     description: Description = Description()
-    # Of a table, on the standardised product.
+    # A table's ridge, on the standardised product.
     ridge: float = 0.0
+
+    @property
+    def unit_values(self) -> Floats:
+        return np.asarray(self.values / np.abs(self.values).max())
 
 
 class Products:
     """A proposer. `variables` gives those that are worth trying for a fit."""
 
     def __init__(self, problem: Problem, variables: Callable[[Screen], Sequence[Variable]]) -> None:
-        self._problem, self._variables, self._factors = problem, variables, cache(self._factors_of)
-        n_pairs = max(1, problem.code.n_columns * (problem.code.n_columns - 1) / 2)
-        self._description = Description(1 + math.log(n_pairs) - problem.code.naming, 5)
+        self._problem, self._variables = problem, variables
+        self._basis = cache(partial(_factor_basis, problem))
+        n_pairs = max(1, problem.penalty.n_columns * (problem.penalty.n_columns - 1) / 2)
+        self._description = Description(1 + math.log(n_pairs) - problem.penalty.per_column, 5)
 
     def __call__(self, screen: Screen) -> Iterator[Source]:
-        variables = {variable.base: variable for variable in self._variables(screen)}
+        variables = self._variables(screen)
         if "*" not in self._problem.request.operators or len(variables) < 2:
             return
-        sketches = {base: _sketch(variable, screen) for base, variable in variables.items()}
-        starts = self._starts(screen, list(variables.values()), list(sketches.values()))
-        taken = [term.subject for term in screen.fit.terms if isinstance(term.subject, Subject)]
+        starts = _screen_pairs(screen, variables)
+        taken = [term.subject for term in screen.fit.terms if isinstance(term.subject, _Subject)]
         subjects = [subject for subject in taken if subject[:2] in starts]
-        for pair in list(starts)[:_PAIRS]:
-            free = (Subject(pair[0], pair[1], number) for number in (0, 1))
-            subjects += [subject for subject in free if subject not in taken][:1]
+        for first, second in list(starts)[:_PAIRS]:
+            both = _Subject(first, second, 0), _Subject(first, second, 1)
+            subjects += [subject for subject in both if subject not in taken][:1]
         for subject in subjects:
-            start = sketches[subject.second][starts[subject[:2]]]
-            yield partial(
-                self._best, subject, variables[subject.first], variables[subject.second], start
-            )
+            yield partial(self._alternate, subject, *starts[subject[:2]])
 
-    def _starts(
-        self, screen: Screen, variables: list[Variable], sketches: list[Floats]
-    ) -> dict[tuple[Tree, ...], int]:
-        """The pairs from the likeliest down, each with the second variable's best sketch."""
-        rows = slice(None, None, -(-self._problem.n_rows // _SCREENED_ROWS))
-        pairs = zip(variables, sketches, strict=True)
-        values = np.concatenate([s.astype(np.float32)[:, v.codes[rows]] for v, s in pairs])
-        squares, scores = np.square(values), np.zeros((len(values),) * 2)
-        for slopes, curvatures in zip(screen.gradients, screen.curvatures, strict=True):
-            whole = squares * curvatures[rows].astype(np.float32) @ squares.T
-            scores += (values * slopes[rows].astype(np.float32) @ values.T) ** 2 / (whole + 1)
-        firsts = np.cumsum([0, *map(len, sketches)])
-        by_first = np.maximum.reduceat(scores, firsts[:-1], axis=0)
-        best = np.maximum.reduceat(by_first, firsts[:-1], axis=1)
-        ones, others = np.triu_indices(len(variables), 1)
-        return {
-            (variables[a].base, variables[b].base): int(
-                by_first[a, firsts[b] : firsts[b + 1]].argmax()
-            )
-            for place in np.argsort(-best[ones, others], kind="stable")
-            for a, b in [(ones[place], others[place])]
-        }
-
-    def _best(
-        self, subject: Subject, first: Variable, second: Variable, start: Floats, screen: Screen
+    def _alternate(
+        self, subject: _Subject, first: Variable, second: Variable, start: Floats, screen: Screen
     ) -> Iterator[Term]:
-        places = screen.places_of(subject)
-        rest, variables = screen.without(places), (first, second)
-        factors = [_Factor(start), _Factor(start)]
+        """A source. From a `start` for the second factor, each is refitted up to twice."""
+        old = screen.fit.indices_of(subject)
+        rest, factors = screen.without(old), [_Factor(first, start), _Factor(second, start)]
         for step in range(4):
             side = step % 2
-            held = factors[1 - side]
-            best = self._best_factor(variables[side], variables[1 - side], held, rest)
-            if not best:
+            options = self._options(factors[side].variable, factors[1 - side], rest)
+            saving, factor = max(options, key=lambda option: option[0], default=(0.0, None))
+            # A new product that is so far behind would need more than better knots.
+            if factor is None or (step and saving < -5 and not old):
                 return
-            saving, factor = best
-            is_settled, factors[side] = factor.tree == factors[side].tree, factor
-            # It would need more than better knots to pay.
-            if step and saving < -5 and not places:
-                return
-            if is_settled:
+            has_converged, factors[side] = factor.tree == factors[side].tree, factor
+            if has_converged:
                 break
-        yield from self._term(subject, factors, variables, rest)
-        # Beside both variables' own effects, only centred factors may not cancel them.
-        centred = [_centred(*pair) for pair in zip(factors, variables, strict=True)]
+        yield from self._term(subject, *factors, screen=rest)
+        # Beside both variables' main effects, only centred factors may not cancel them.
+        centred = list(map(_centre, factors))
         if [factor.tree for factor in centred] != [factor.tree for factor in factors]:
-            yield from self._term(subject, centred, variables, rest)
+            yield from self._term(subject, *centred, screen=rest)
 
     def _term(
-        self, subject: Subject, factors: list[_Factor], variables: Sequence[Variable], rest: Screen
+        self, subject: _Subject, first: _Factor, second: _Factor, *, screen: Screen
     ) -> Iterator[Term]:
-        problem, (first, second), tree = self._problem, factors, _product(*factors)
-        one, other = (
-            factor.values[variable.codes] / np.abs(factor.values).max()
-            for factor, variable in zip(factors, variables, strict=True)
-        )
-        if np.count_nonzero(one * other) < max(8, _LEAST_SHARE * min(len(one), _SCREENED_ROWS)):
+        problem, tree = self._problem, _product(first, second)
+        left, right = (factor.unit_values[factor.variable.codes] for factor in (first, second))
+        if np.count_nonzero(left * right) < max(8, _LEAST_SHARE * min(len(left), ROUGH_ROWS)):
             return
         # A product must do what neither factor does alone, or it would only disguise that one.
-        together, *alone = rest.gains(rest.moments(np.array([one * other, one, other])), 1e-3)
-        if together > max(alone) + problem.code.extra(self._description) and problem.allows(tree):
+        together, *alone = screen.gains(screen.moments(np.array([left * right, left, right])), 1e-3)
+        if together > max(alone) + problem.penalty.of(self._description) and problem.allows(tree):
             description = self._description.plus(first.description).plus(second.description)
-            description = description.plus(TURN.times(bool(_reverses(first.values, second.values))))
+            if _reverses(first.values, second.values):
+                description = description.plus(CLEAR_GAIN)
             ridge = first.ridge + second.ridge
             yield problem.term(tree, description, subject, ridge, needs_stability=True)
 
-    def _best_factor(
-        self, variable: Variable, other: Variable, held: _Factor, screen: Screen
-    ) -> tuple[float, _Factor] | None:
-        """And what its product with the held one would save."""
+    def _options(
+        self, variable: Variable, held: _Factor, screen: Screen
+    ) -> Iterator[tuple[float, _Factor]]:
+        """The variable's best simple factor, curve and table, with what each would save."""
         problem = self._problem
+        # The held factor is scaled to a mean square of 1, in two steps that cannot overflow.
         size = float(np.abs(held.values).max())
-        size *= math.sqrt(np.average((held.values / size) ** 2, weights=other.counts))
-        factor = (held.values / size)[other.codes]
-        histogram, options = screen.histogram(variable, factor), []
-        described = self._description.plus(held.description)
+        size *= math.sqrt(np.average(held.unit_values**2, weights=held.variable.counts))
+        multipliers = (held.values / size)[held.variable.codes]
+        histogram = screen.histogram(variable, multipliers)
 
         def savings_of(values: Floats, description: Description, n_nodes: Any, ridge: float) -> Any:
             n_nodes = n_nodes + count_nodes(held.tree) + 1
             if held.tree:
-                description = description.plus(TURN.times(_reverses(values, held.values)))
-            lengths = problem.lengths(described.plus(description), n_nodes, ())
+                description = description.plus(CLEAR_GAIN.times(_reverses(values, held.values)))
+            description = self._description.plus(held.description).plus(description)
             scaled = values / np.abs(values).max(axis=1, keepdims=True)
-            moments = histogram.of(scaled)
+            moments, penalties = histogram.of(scaled), problem.penalties(description, n_nodes)
             ridges = ridge * moments.squares / screen.curvatures.sum(axis=1, keepdims=True)
-            savings, weights = screen.savings(moments, lengths, ridges)
-            # Beside both variables' own lines, all centres fit alike. The middle one is plainest.
+            savings, coefficients = screen.savings(moments, penalties, ridges)
+            # Beside both variables' lines, all centres fit alike. The middle one is plainest.
             savings -= np.abs(scaled @ variable.counts) / variable.counts.sum() / 100
-            return np.where(n_nodes <= screen.limits.n_nodes, savings, -np.inf), weights
+            return np.where(n_nodes <= screen.limits.n_nodes, savings, -np.inf), coefficients
 
-        def is_allowed(candidate: _Factor, weight: float) -> bool:
+        def is_allowed(factor: _Factor, coefficient: float) -> bool:
             if not held.tree:
-                return not math.isnan(problem.sign_needed(candidate.tree))
-            tree = _product(candidate, held)
-            return problem.allows(tree) and problem.sign_needed(tree) * weight >= 0
+                return not math.isnan(problem.sign_needed(factor.tree))
+            tree = _product(factor, held)
+            return problem.allows(tree) and problem.sign_needed(tree) * coefficient >= 0
 
         ridge = screen.likelihood.search_ridge + held.ridge
-        for functions in (self._factors(variable), _own_shape(problem, variable, screen)):
-            if not len(functions.values):
+        for basis in (self._basis(variable), _fitted_curves(problem, variable, screen)):
+            if not len(values := basis.values):
                 continue
-            savings, weights = savings_of(
-                functions.values, functions.description, functions.n_nodes, ridge
-            )
-            for place in functions.best_of_families(savings):
-                shape = _Factor(
-                    functions.values[place], functions.tree(place), functions.described(place)
+            savings, coefficients = savings_of(values, basis.descriptions, basis.n_nodes, ridge)
+            for index in basis.best_of_families(savings):
+                factor = _Factor(
+                    variable, values[index], basis.tree(index), basis.description(index)
                 )
-                if is_allowed(shape, weights[place]):
-                    options.append((float(savings[place]), shape))
+                if is_allowed(factor, coefficients[index]):
+                    yield float(savings[index]), factor
                     break
         is_beside_table = any(isinstance(node, AnyLookup) for node in held.tree)
         has_levels = 1 < len(variable.keys) <= _MOST_SLOPES and not is_beside_table
-        if has_levels and (table := table_of(problem, variable, screen, factor, histogram)):
-            values, effort = (
-                table.weights / size,
-                Description(0, 2 * np.count_nonzero(table.weights)),
+        if has_levels and (table := table_of(problem, variable, screen, histogram, multipliers)):
+            slopes = table.effects / size
+            description = table.description.plus(
+                Description(0, 2 * np.count_nonzero(table.effects))
             )
-            table = table._replace(description=table.description.plus(effort))
-            shape = _Factor(
-                values,
-                table._replace(weights=values).tree(variable),
-                table.description,
-                table.ridge,
+            factor = _Factor(
+                variable, slopes, table_tree(variable, slopes), description, table.ridge
             )
-            savings, weights = savings_of(values[None], table.description, 2, ridge + table.ridge)
-            if is_allowed(shape, weights[0]):
-                options.append((float(savings[0]), shape))
-        return max(options, key=lambda option: option[0], default=None)
-
-    def _factors_of(self, variable: Variable) -> Functions:
-        families = [f for f in _families(self._problem, variable) if len(f.values)]
-        allowed = (f for f in families if self._problem.request.has_operators(f.write(0)))
-        functions = Functions(allowed, len(variable.counts))
-        is_condition = ((functions.values == 0) | (functions.values == 1)).all(axis=1)
-        shares = functions.values @ variable.counts / variable.counts.sum()
-        sizes = np.ptp(functions.values, axis=1)
-        functions.keep((sizes > 1e-150) & ~(is_condition & (shares > _MOST_SHARE)))
-        return functions
+            savings, coefficients = savings_of(slopes[None], description, 2, ridge + table.ridge)
+            if is_allowed(factor, coefficients[0]):
+                yield float(savings[0]), factor
 
 
-def _families(problem: Problem, variable: Variable) -> Iterator[Family]:
+def _screen_pairs(
+    screen: Screen, variables: Sequence[Variable]
+) -> dict[tuple[Tree, ...], tuple[Variable, Variable, Floats]]:
+    """All pairs from the likeliest down, each with the second variable's best sketch.
+
+    A pair's merit is the largest score statistic of a product of two of its sketches.
+    """
+    sketches = [_sketches(variable, screen) for variable in variables]
+    rows = evenly_spaced(len(variables[0].codes), ROUGH_ROWS)
+    pairs = zip(variables, sketches, strict=True)
+    values = np.concatenate(
+        [s.astype(np.float32)[:, variable.codes[rows]] for variable, s in pairs]
+    )
+    squares, statistics = np.square(values), np.zeros((len(values), len(values)))
+    for residuals, curvatures in zip(screen.residuals, screen.curvatures, strict=True):
+        gradients = values * residuals[rows].astype(np.float32) @ values.T
+        information = squares * curvatures[rows].astype(np.float32) @ squares.T
+        statistics += gradients**2 / (information + 1)
+    offsets = np.cumsum([0, *map(len, sketches)])
+    by_variable = np.maximum.reduceat(statistics, offsets[:-1], axis=0)
+    merits = np.maximum.reduceat(by_variable, offsets[:-1], axis=1)
+    upper, starts = np.triu_indices(len(variables), 1), {}
+    for a, b in np.transpose(upper)[best_first(merits[upper])].tolist():
+        start = sketches[b][by_variable[a, offsets[b] : offsets[b + 1]].argmax()]
+        key: tuple[Tree, ...] = variables[a].base, variables[b].base
+        starts[key] = variables[a], variables[b], start
+    return starts
+
+
+def _sketches(variable: Variable, screen: Screen) -> Floats:
+    """A few standardised functions by bins, which stand for all of a variable's factors."""
+    counts, fit = variable.counts, screen.fit
+    if variable.is_category:
+        commonest = best_first(counts)[: min(6, np.count_nonzero(counts) - 1) or 1]
+        rows = [np.arange(len(counts)) == level for level in commonest]
+    else:
+        ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
+        rows = [ranks, ranks > 0.75, ranks < 0.25] if len(counts) > 2 else [ranks]
+    for index in fit.indices_of(variable.subject):
+        if len(counts) > 3 and isinstance(fit.terms[index].tree[0], Expandable):
+            rows.append(variable.bin_means(fit.design[index]))
+    values, shares = np.array(rows, float), counts / counts.sum()
+    values -= (values @ shares)[:, None]
+    spreads = np.sqrt(values**2 @ shares)[:, None]
+    return np.asarray(np.where(spreads > 1e-9, values / (spreads + 1e-12), 1.0))
+
+
+def _factor_basis(problem: Problem, variable: Variable) -> Basis:
+    basis = Basis(variable, _families(variable), problem.request.has_operators)
+    is_condition = np.isin(basis.values, (0, 1)).all(axis=1)
+    is_common = basis.values @ variable.counts / variable.counts.sum() > _MOST_SHARE
+    basis.keep((np.ptp(basis.values, axis=1) > 1e-150) & ~(is_condition & is_common))
+    return basis
+
+
+def _families(variable: Variable) -> Iterator[Family]:
     """Each is 0 at its knot, so that moving the variable's origin only moves the knots."""
-    if not len(variable.values):
-        yield from levels(variable, 0.0, both=True)
+    if variable.is_category:
+        yield from levels(variable, is_factor=True)
         return
     shape, knots = partial(family, variable), variable.knots
     is_binary = len(variable.values) == 2
-    at_knot = Description(0.0 if is_binary else math.log(10) + variable.knot_lengths)
-    yield shape("(v > c)", at_knot, knots)
-    yield shape("(v <= c)", at_knot, knots)
+    knot = Description(0.0 if is_binary else math.log(10) + variable.knot_nats)
+    yield shape("(v > c)", knot, knots)
+    yield shape("(v <= c)", knot, knots)
     # With this one, a product can say that an effect reverses at a threshold.
-    yield shape("(v > c) - 0.5", at_knot.plus(TURN), knots)
+    yield shape("(v > c) - 0.5", knot.plus(CLEAR_GAIN), knots)
     if is_binary or not variable.is_amount:
         return
-    yield shape("max(v - c, 0)", at_knot, knots)
-    yield shape("max(c - v, 0)", at_knot, knots)
-    yield shape("v - c", Description(1 + variable.knot_lengths), knots)
+    yield shape("max(v - c, 0)", knot, knots)
+    yield shape("max(c - v, 0)", knot, knots)
+    yield shape("v - c", Description(1 + variable.knot_nats), knots)
     # A factor that is nearly constant would only disguise the other.
     low, high = np.abs(variable.values[[0, -1]])
     if variable.values[0] * variable.values[-1] <= 0 or min(low, high) < max(low, high) / 2:
         yield shape("v", Description())
 
 
-def _reverses(first: Floats, second: Floats) -> Any:
-    """Whether a condition or a hinge would raise some rows and lower others.
-
-    That must be as clear as a turn. Each factor is by bins, and the first may be many.
-    """
-
-    def is_partial(values: Floats) -> Any:
-        return ((values == 0).sum(axis=-1) > 1) & ~has_both_signs(values)
-
-    def has_both_signs(values: Floats) -> Any:
-        return (values.min(axis=-1) < 0) & (values.max(axis=-1) > 0)
-
-    return (is_partial(first) & has_both_signs(second)) | (
-        has_both_signs(first) & is_partial(second)
-    )
-
-
-def _centred(factor: _Factor, variable: Variable) -> _Factor:
-    """A factor that is a line in nearly all rows, counted from the middle. Any other stays."""
-    if not (variable.is_amount and len(variable.knots) > 1 and len(variable.values) > 2):
-        return factor
-    rows = [
-        factor.values / np.abs(factor.values).max(),
-        variable.values / np.abs(variable.values).max(),
-    ]
-    (a, shared), (_, b) = np.cov(rows, aweights=variable.counts)
-    if shared**2 < 0.95 * a * b:
-        return factor
-    middle = np.abs(variable.shares_below - 0.5) + variable.knot_lengths / 5
-    line = family(variable, "v - c", Description(1), variable.knots[middle.argmin()])
-    return _Factor(line.values[0], line.write(0), line.description)
-
-
-def _own_shape(problem: Problem, variable: Variable, screen: Screen) -> Functions:
+def _fitted_curves(problem: Problem, variable: Variable, screen: Screen) -> Basis:
     """The curve that the model has given the variable, which costs little to name again."""
     families = []
-    for term in (screen.fit.terms[place] for place in screen.places_of(variable.subject)):
+    for index in screen.fit.indices_of(variable.subject):
+        term = screen.fit.terms[index]
         is_curve = term.tree[-1:] in map(call, ("log", "sqrt", "quotient", "sigmoid", "cos", "exp"))
         if is_curve and isinstance(variable.base[0], Column) and not term.is_given:
-            sums = np.bincount(variable.codes, problem.read(term.tree), len(variable.counts))
-            values = sums / variable.counts
-            if values.min() < values.max() / 2 and np.isfinite(values).all():
-                families.append(of_trees([term.tree], values[None], Description(2)))
-    return Functions(families, len(variable.counts))
+            values = variable.bin_means(problem.read(term.tree))
+            is_defined = variable.counts.all() and np.isfinite(values).all()
+            if is_defined and values.min() < values.max() / 2:
+                families.append(family_of_trees([term.tree], values[None], Description(2)))
+    return Basis(variable, families)
 
 
-def _sketch(variable: Variable, screen: Screen) -> Floats:
-    """A few standardised functions by bins, which stand for all of a variable's factors."""
-    counts = variable.counts
-    if len(variable.values):
-        ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-        rows = [ranks, ranks > 0.75, ranks < 0.25] if len(counts) > 2 else [ranks]
-    else:
-        commonest = np.argsort(-counts, kind="stable")[: min(6, np.count_nonzero(counts) - 1) or 1]
-        rows = [np.arange(len(counts)) == place for place in commonest]
-    for place in screen.places_of(variable.subject) if len(counts) > 3 else ():
-        if isinstance(screen.fit.terms[place].tree[0], Expandable):
-            sums = np.bincount(variable.codes, screen.fit.design[place], len(counts))
-            rows.append(sums / np.maximum(counts, 1))
-    values, shares = np.array(rows, float), counts / counts.sum()
-    values -= (values @ shares)[:, None]
-    spreads = np.sqrt(values**2 @ shares)[:, None]
-    return np.asarray(np.where(spreads > 1e-9, values / (spreads + 1e-12), 1.0))
+def _reverses(first: Floats, second: Floats) -> Any:
+    """Whether a condition or a hinge would raise some rows and lower others, which is a turn.
+
+    Each factor is by bins, and the first may be many.
+    """
+
+    def changes_sign(values: Floats) -> Any:
+        return (values.min(axis=-1) < 0) & (values.max(axis=-1) > 0)
+
+    def is_switch(values: Floats) -> Any:
+        return ((values == 0).sum(axis=-1) > 1) & ~changes_sign(values)
+
+    return (is_switch(first) & changes_sign(second)) | (changes_sign(first) & is_switch(second))
+
+
+def _centre(factor: _Factor) -> _Factor:
+    """A factor that is a line in nearly all rows is counted from the median. Any other stays."""
+    variable = factor.variable
+    if not (variable.is_amount and len(variable.knots) > 1 and len(variable.values) > 2):
+        return factor
+    rows = [factor.unit_values, variable.values / np.abs(variable.values).max()]
+    covariances = np.cov(rows, aweights=variable.counts)
+    if covariances[0, 1] ** 2 < 0.95 * covariances[0, 0] * covariances[1, 1]:
+        return factor
+    distances = np.abs(variable.shares_below - 0.5) + variable.knot_nats / 5
+    line = family(variable, "v - c", Description(1), variable.knots[distances.argmin()])
+    return _Factor(variable, line.values[0], line.tree(0), line.description)
 
 
 def _product(first: _Factor, second: _Factor) -> Tree:
@@ -307,7 +298,8 @@ def _product(first: _Factor, second: _Factor) -> Tree:
     def rank(factor: _Factor) -> int:
         if isinstance(factor.tree[0], AnyLookup):
             return 0
-        is_condition = bool(np.isin(factor.values, (0, 1)).all())
-        return 1 if is_condition else 3 if len(factor.tree) == 1 else 2
+        if np.isin(factor.values, (0, 1)).all():
+            return 1
+        return 3 if len(factor.tree) == 1 else 2
 
     return call("mul", *(factor.tree for factor in sorted((first, second), key=rank)))
