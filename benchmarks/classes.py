@@ -26,13 +26,13 @@ RDATASETS = {
 
 def tables(load):
     names = "wine", "dermatology", "segmentation", "pbmc", "jobs", "pendigits", "satimage"
-    found = {name: load(name) for name in names}
-    found["digits"] = load_digits(return_X_y=True, as_frame=True)
-    found["iris"] = load_iris(return_X_y=True, as_frame=True)
+    by_name = {name: load(name) for name in names}
+    by_name["digits"] = load_digits(return_X_y=True, as_frame=True)
+    by_name["iris"] = load_iris(return_X_y=True, as_frame=True)
     for name, (package, item, label, others) in RDATASETS.items():
         table = rdatasets.data(package, item)
-        found[name] = table.drop(columns=["rownames", label, *others]), table[label]
-    return found
+        by_name[name] = table.drop(columns=["rownames", label, *others]), table[label]
+    return by_name
 
 
 def measure(X, y, seed):
@@ -46,11 +46,11 @@ def measure(X, y, seed):
 
 def accuracy(load):
     """Beside logistic regression on all the columns, standardised."""
-    found = tables(load)
-    jobs = [(*table, seed) for table, seed in product(found.values(), SEEDS)]
-    results = np.reshape(on_all_cores(measure, jobs), (len(found), len(SEEDS), -1)).mean(axis=1)
+    by_name = tables(load)
+    jobs = [(*table, seed) for table, seed in product(by_name.values(), SEEDS)]
+    results = np.reshape(on_all_cores(measure, jobs), (len(by_name), len(SEEDS), -1)).mean(axis=1)
     header("Table", "Classes", "Formulas", "Logistic regression", "Columns used", "Seconds")
-    for (name, (X, y)), (ours, peer, used, seconds) in zip(found.items(), results, strict=True):
+    for (name, (X, y)), (ours, peer, used, seconds) in zip(by_name.items(), results, strict=True):
         scores = f"{ours:.3f}", f"{peer:.3f}"
         row(name, y.nunique(), *scores, f"{used:.0f} of {X.shape[1]}", f"{seconds:.1f}")
     row("**Mean**", "", *map("{:.3f}".format, results[:, :2].mean(axis=0)), "", "")

@@ -59,7 +59,7 @@ def split(name, target, inputs):
     return X, y, train, test
 
 
-def prepared(X):
+def with_date_parts(X):
     X = X.copy()
     for name in (name for name in DATES if name in X):
         dates = pd.to_datetime(X.pop(name)).dt.tz_localize(None)
@@ -94,7 +94,7 @@ def ebm(X, y):
 
 def measure(method, table):
     X, y, train, test = split(*table)
-    X = X if method is ours else prepared(X)
+    X = X if method is ours else with_date_parts(X)
     start = time.process_time()
     model = method(X.iloc[train], y.iloc[train])
     seconds = time.process_time() - start
@@ -114,12 +114,12 @@ def compare(tables, methods):
     results = np.reshape(on_all_cores(measure, jobs), (len(tables), len(methods), 3))
     header("Table", *(method.__name__ for method in methods), "Numbers")
     for title, has_classes in (("**Mean R²**", False), ("**Mean AUC**", True)):
-        places = [n for n, table in enumerate(tables) if (" " in table[1]) == has_classes]
-        for place in places:
-            name, target, _ = tables[place]
-            scores = map("{:.3f}".format, results[place, :, 0])
-            row(f"{name.split('/')[1]}, `{target}`", *scores, int(results[place, 0, 2]))
-        row(title, *map("{:.3f}".format, results[places, :, 0].mean(axis=0)), "")
+        indices = [n for n, table in enumerate(tables) if (" " in table[1]) == has_classes]
+        for index in indices:
+            name, target, _ = tables[index]
+            scores = map("{:.3f}".format, results[index, :, 0])
+            row(f"{name.split('/')[1]}, `{target}`", *scores, int(results[index, 0, 2]))
+        row(title, *map("{:.3f}".format, results[indices, :, 0].mean(axis=0)), "")
     seconds = results[..., 1].sum(axis=0)
     row("Time, over LightGBM's", *seconds / seconds[1], f"median {np.median(results[:, 0, 2]):g}")
 

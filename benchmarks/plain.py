@@ -105,7 +105,7 @@ def measure(method, X, y, has_classes, seed):
     shared = np.nan
     if method == "Plain":
         again = built(method, has_classes, seed + 10).fit(train, y_train)
-        first, second = (set(own.equation_.columns) for own in (model, again))
+        first, second = (set(fit.equation_.columns) for fit in (model, again))
         shared = len(first & second) / len(first | second)
     return score, seconds, sum(f.n_nodes for f in formulas), share_plain(formulas), shared
 
@@ -131,14 +131,14 @@ def compare(tables, methods):
     row("Columns shared by two seeds", *by_method["shared"].mean())
 
 
-def undated(load, name):
+def without_date(load, name):
     X, y = load(name)
     return X.drop(columns="arrival_date", errors="ignore"), y
 
 
 def peers(load):
     """The eleven real mixed tables. Hotel goes without its date."""
-    compare({name: undated(load, name) for name in NUMBERS + CLASSES}, METHODS)
+    compare({name: without_date(load, name) for name in NUMBERS + CLASSES}, METHODS)
 
 
 def other_tables():
@@ -159,7 +159,7 @@ def elsewhere(_):
     compare(other_tables(), ("Plain", "Boosting", "Lasso or logistic"))
 
 
-def made(n_rows, seed):
+def synthetic_table(n_rows, seed):
     rng = np.random.default_rng(seed)
     codes, months = rng.choice([-7, -8, -9], n_rows), rng.integers(0, 80, n_rows)
     return pd.DataFrame(rng.uniform(0, 10, (n_rows, 4)), columns=list("abcd")).assign(
@@ -171,13 +171,13 @@ def made(n_rows, seed):
 
 
 def against_the_truth(method, text, seed):
-    X, new, truth = made(1000, seed), made(3000, 99), parse(text).evaluate
+    X, new, truth = synthetic_table(1000, seed), synthetic_table(3000, 99), parse(text).evaluate
     noise = np.random.default_rng(seed + 10).normal(0, 0.3 * truth(X).std(), len(X))
     return r2_score(truth(new), built(method, False, seed).fit(X, truth(X) + noise).predict(new))
 
 
 def planted(_):
-    """R² against the truth, from 1,000 made rows with noise of 0.3: the worst of three tables."""
+    """R² against the truth, from 1,000 synthetic rows with noise of 0.3: the worst of three tables."""
     header("Truth", "Plain", "Boosting")
     for text in PLANTED:
         jobs = [(method, text, seed) for method in ("Plain", "Boosting") for seed in SEEDS]
@@ -188,7 +188,7 @@ def planted(_):
 def models(load):
     """The models of all rows, to be read."""
     for name in (*NUMBERS, "mammals", "tecator", "gasoline", *CLASSES, "segmentation"):
-        X, y = undated(load, name)
+        X, y = without_date(load, name)
         model = built("Plain", name in (*CLASSES, "segmentation"), 0).fit(X, y)
         print(f"{name}: {y.name}\n{describe(model._fitted)}\n")
 

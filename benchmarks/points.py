@@ -29,8 +29,8 @@ data, start = np.load(sys.argv[1]), time.perf_counter()
 search = RiskScoreOptimizer(X=data["train"], y=data["y"], k={CONDITIONS})
 search.optimize()
 seconds, best = time.perf_counter() - start, [part[0] for part in search.get_models()]
-chances = RiskScoreClassifier(*best).predict_prob(data["test"])
-np.savez(sys.argv[1], seconds=seconds, chances=chances)
+probabilities = RiskScoreClassifier(*best).predict_prob(data["test"])
+np.savez(sys.argv[1], seconds=seconds, probabilities=probabilities)
 """
 
 
@@ -64,10 +64,10 @@ def fasterrisk(train, y, test):
 
 def measure(method, X, y, seed):
     train, test, y_train, y_test = split(X, y == y.max(), True, seed)
-    seconds, chances = method(train, y_train, test)
-    odds = special.logit(np.clip(chances, 1e-9, 1 - 1e-9))[:, None]
+    seconds, probabilities = method(train, y_train, test)
+    odds = special.logit(np.clip(probabilities, 1e-9, 1 - 1e-9))[:, None]
     slope = LogisticRegression(C=1e9).fit(odds, y_test).coef_[0, 0]
-    return roc_auc_score(y_test, chances), slope, float(seconds)
+    return roc_auc_score(y_test, probabilities), slope, float(seconds)
 
 
 def peers(load):
@@ -78,8 +78,8 @@ def peers(load):
     results = pd.DataFrame(on_all_cores(measure, jobs), pd.MultiIndex.from_tuples(cells))
     means = results.groupby(level=[0, 1], sort=False).mean().unstack(sort=False)
     header("Table", *(f"{what}, {m}" for what in ("AUC", "Slope", "Seconds") for m in methods))
-    for name, own in (*means.iterrows(), ("**Mean**", means.mean())):
-        row(name, *own)
+    for name, scores in (*means.iterrows(), ("**Mean**", means.mean())):
+        row(name, *scores)
 
 
 def cards(load):

@@ -64,19 +64,19 @@ def class_tables(load):
     return {"breast cancer": load_breast_cancer(return_X_y=True)} | {n: load(n) for n in names}
 
 
-def cross_validated(model, X, y):
+def cross_validate(model, X, y):
     """RMSE or accuracy, and for ours the same with one feature, and the mean number of features."""
     X, y, parts, sizes = np.asarray(X), np.asarray(y), [], []
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
-        own = clone(model).fit(X[train], y[train])
-        single = own.choose(max_features=1) if hasattr(own, "choose") else own
-        parts.append([y[test], own.predict(X[test]), single.predict(X[test])])
-        sizes.append(len(getattr(own, "formulas_", ())))
-    actual, *guesses = np.hstack(parts)
-    is_class = is_classifier(model)
-    scores = [
-        (g == actual).mean() if is_class else np.sqrt(((g - actual) ** 2).mean()) for g in guesses
-    ]
+        fitted = clone(model).fit(X[train], y[train])
+        single = fitted.choose(max_features=1) if hasattr(fitted, "choose") else fitted
+        parts.append([y[test], fitted.predict(X[test]), single.predict(X[test])])
+        sizes.append(len(getattr(fitted, "formulas_", ())))
+    actual, *predictions = np.hstack(parts)
+    if is_classifier(model):
+        scores = [(predicted == actual).mean() for predicted in predictions]
+    else:
+        scores = [np.sqrt(((predicted - actual) ** 2).mean()) for predicted in predictions]
     return *scores, np.mean(sizes)
 
 
@@ -84,11 +84,10 @@ def compare(tables, kind, peers):
     models = [*(kind(random_state=seed, n_jobs=1) for seed in SEEDS), *peers.values()]
     jobs = [(model, *table) for table in tables.values() for model in models]
     header("Table", "Formulas", "Features", "With one feature", *peers)
-    for name, own in zip(
-        tables, np.split(np.array(on_all_cores(cross_validated, jobs)), len(tables)), strict=True
-    ):
-        score, single, size = own[: len(SEEDS)].mean(axis=0)
-        row(name, score, size, single, *own[len(SEEDS) :, 0])
+    by_table = np.split(np.array(on_all_cores(cross_validate, jobs)), len(tables))
+    for name, results in zip(tables, by_table, strict=True):
+        score, single, size = results[: len(SEEDS)].mean(axis=0)
+        row(name, score, size, single, *results[len(SEEDS) :, 0])
 
 
 def numbers(load):
@@ -102,7 +101,7 @@ def free(load):
     tables += [(FormulaClassifier, *pair) for pair in class_tables(load).items()]
     jobs = [(kind(style="free", random_state=0, n_jobs=1), *table) for kind, _, table in tables]
     header("Table", "Free")
-    for (_, name, _), scores in zip(tables, on_all_cores(cross_validated, jobs), strict=True):
+    for (_, name, _), scores in zip(tables, on_all_cores(cross_validate, jobs), strict=True):
         row(name, scores[0])
 
 
@@ -135,8 +134,8 @@ def law_error(function, n_columns, seed, is_shuffled=False):
     rng = np.random.default_rng(seed)
     X = rng.uniform(-5, 5, (300, n_columns))
     y, X = function(X), X[:, rng.permutation(n_columns)] if is_shuffled else X
-    guess = FormulaRegressor(random_state=seed, n_jobs=1).fit(X[:150], y[:150]).predict(X[150:])
-    return np.abs(guess - y[150:]).mean(), np.abs(y[:150].mean() - y[150:]).mean()
+    fitted = FormulaRegressor(random_state=seed, n_jobs=1).fit(X[:150], y[:150]).predict(X[150:])
+    return np.abs(fitted - y[150:]).mean(), np.abs(y[:150].mean() - y[150:]).mean()
 
 
 def paper(_):
@@ -155,8 +154,8 @@ def paper(_):
     ]
     errors = np.reshape(on_all_cores(law_error, jobs), (len(cells), 2, len(SEEDS), 2))[..., 0]
     header("Function", "Columns", "In order", "Shuffled")
-    for cell, own in zip(cells, errors, strict=True):
-        row(*cell, *np.median(own, axis=1) / theirs.loc[cell, "median"])
+    for cell, by_seed in zip(cells, errors, strict=True):
+        row(*cell, *np.median(by_seed, axis=1) / theirs.loc[cell, "median"])
 
 
 def _levy(x):
@@ -204,10 +203,8 @@ def weak(_):
     """R² on new rows after a fit on 100 × 1,000, over ten tables. The signal's true R² is 0.35."""
     header("Target", "Formulas", "Lasso", "The mean")
     for name, n_effects in (("Pure noise", 0), ("Five columns and noise", 5)):
-        row(
-            name,
-            *np.mean(on_all_cores(weak_scores, product([n_effects], range(100, 110))), axis=0),
-        )
+        scores = on_all_cores(weak_scores, product([n_effects], range(100, 110)))
+        row(name, *np.mean(scores, axis=0))
 
 
 RUN = """

@@ -25,11 +25,14 @@ class _Part(NamedTuple):
 
 
 def terms_of(formula):
-    def opened(summands):
-        for own in summands:
-            yield from opened(own.inside) if own.inside else [own._replace(weight=1.0).tree]
+    def flatten(summands):
+        for summand in summands:
+            if summand.inside:
+                yield from flatten(summand.inside)
+            else:
+                yield summand._replace(weight=1.0).tree
 
-    return list(opened(summands_of(formula._tree)))
+    return list(flatten(summands_of(formula._tree)))
 
 
 def is_balance(term):
@@ -60,9 +63,9 @@ def broken_rules(term, has_sequences=False):
 
     def apply(operator, parts):
         varying, name = [part for part in parts if part.leaves], operator.name
-        is_function, holds_one = name not in _ARITHMETIC, any(p.has_function for p in parts)
+        is_function, holds_function = name not in _ARITHMETIC, any(p.has_function for p in parts)
         checks = {
-            "a function in a function": is_function and holds_one,
+            "a function in a function": is_function and holds_function,
             "two varying arguments": is_function and len(varying) > 1,
             "a wave or a squash of several columns": name in ("sin", "cos", "tanh", "sigmoid")
             and len(varying[0].leaves) > 1,
@@ -73,7 +76,7 @@ def broken_rules(term, has_sequences=False):
         }
         broken.update(rule for rule, is_broken in checks.items() if is_broken)
         read = frozenset().union(*(part.leaves for part in parts))
-        return _Part(read, False, is_function or holds_one)
+        return _Part(read, False, is_function or holds_function)
 
     fold(term, leaf, apply)
     return broken

@@ -30,7 +30,7 @@ UNITS = [(1e100, 1, 1), (1e-145, 1, 1), (1, 1e-200, 1e-145), (1, 1, 1e-200)]
 
 
 def in_units(table, every, first=1):
-    return (table * every).assign(a=lambda own: own.a * first)
+    return (table * every).assign(a=lambda scaled: scaled.a * first)
 
 
 def unexplained(model, table, y):
@@ -48,18 +48,16 @@ def test_spreads_and_lengths_are_right_at_any_size(unit):
     "text",
     [
         *("a*b + c", "(a - 3)^2/b", "c/(2*a)", "sqrt(a*b) - a^(2/3)", "max(a, 2*c) - log(b)"),
-        *(
-            "(a > 3)*sin(2*b)",
-            "mean([a, c]) + var([a, b])",
-            "mean(x^2 for x in a..b)",
-            "clip(a, 2, b)",
-        ),
+        "(a > 3)*sin(2*b)",
+        "mean([a, c]) + var([a, b])",
+        "mean(x^2 for x in a..b)",
+        "clip(a, 2, b)",
     ],
 )
 def test_a_formula_keeps_its_values_in_other_units(text):
     tree = parse_tree(text, list(T))
-    own = rewritten(tree, {Column("a"): 51, Column("b"): 51, Column("c"): -60}).write(7)
-    values = parse(to_text(own), list(T)).evaluate(T * [1e51, 1e51, 1e-60, 1])
+    converted = rewritten(tree, {Column("a"): 51, Column("b"): 51, Column("c"): -60}).write(7)
+    values = parse(to_text(converted), list(T)).evaluate(T * [1e51, 1e51, 1e-60, 1])
     known = {Column(name): T[name].to_numpy() for name in T}
     np.testing.assert_allclose(values, 1e7 * compute(tree, known), 1e-11)
 
@@ -132,8 +130,8 @@ def test_a_typed_formula_that_vanishes_is_named(caplog):
 
 def test_held_out_scores_follow_the_units():
     def scores(table, y):
-        found = assess(quick("FormulaRegressor", n_jobs=1), table, y, folds=2, resamples=0)
-        return found.scores.set_index(["measure", "method"])[["score", "error"]]
+        assessment = assess(quick("FormulaRegressor", n_jobs=1), table, y, folds=2, resamples=0)
+        return assessment.scores.set_index(["measure", "method"])[["score", "error"]]
 
     usual, tiny = scores(T, NOISY), scores(T * 1e-200 * [1, 1e300, 1, 1], NOISY * 1e-200)
     np.testing.assert_allclose(tiny.loc["R²"], usual.loc["R²"], 0.1)

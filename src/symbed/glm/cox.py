@@ -181,22 +181,16 @@ class Cox(ProfileLikelihood):
 
     def head(self, sums: Iterable[Tree], features: Floats) -> Head:
         scores = scores_of(trees := tuple(sums), features)
-        increments = np.bincount(self._ties, self._event_weights / self._risks(scores).at_risk)[
-            ::-1
-        ]
-        hazards = np.cumsum(increments) * np.exp(-np.clip(scores.max(), -600, 600))
+        relative, _, at_risk = self._risks(scores)
+        # Breslow's cumulative hazard, with Efron's risk sets, for the row of the highest score.
+        highest = np.cumsum(np.bincount(self._ties, self._event_weights / at_risk)[::-1])
+        hazards = highest * np.exp(-np.clip(scores.max(), -600, 600))
         end, horizon = float(self._times.max()), self._horizon
-        kept = np.union1d(
-            _kept_steps(np.cumsum(increments), self._risks(scores).relative),
-            max(0, int(np.searchsorted(self._steps, horizon, side="right")) - 1),
-        )
-        baseline = Baseline(
-            tuple(self._steps[kept].tolist()),
-            tuple(to_digits(hazard, 4) for hazard in hazards[kept]),
-            end,
-            horizon,
-            self.non_proportional(scores, features),
-        )
+        horizon_step = max(0, int(np.searchsorted(self._steps, horizon, side="right")) - 1)
+        kept = np.union1d(_kept_steps(highest, relative), horizon_step)
+        times = tuple(self._steps[kept].tolist())
+        rounded = tuple(to_digits(hazard, 4) for hazard in hazards[kept])
+        baseline = Baseline(times, rounded, end, horizon, self.non_proportional(scores, features))
         return Hazards(trees, self.family, self.link, baseline=baseline)
 
     def non_proportional(self, scores: Floats, features: Floats) -> tuple[int, ...]:

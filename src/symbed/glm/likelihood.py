@@ -19,7 +19,7 @@ from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
 # A change in the logarithm of a dispersion that is too small to be worth another search.
-DISPERSION_TOLERANCE = 0.1
+SAME_DISPERSION = 0.1
 
 
 @dataclass(frozen=True, eq=False)

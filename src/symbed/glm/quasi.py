@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.glm.likelihood import DISPERSION_TOLERANCE, with_ones
+from symbed.glm.likelihood import SAME_DISPERSION, with_ones
 from symbed.glm.newton import NewtonLikelihood
 
 # A floor on a dispersion, as a share of its natural size. An exact fit would otherwise give the
@@ -49,7 +49,7 @@ class DispersedLikelihood(NewtonLikelihood):
         expected = information * np.maximum(1 - leverages, 0.05) @ self._prior_weights
         measured = float(residuals**2 @ self._prior_weights / (expected + 1e-300))
         dispersion = max(measured, self._least_dispersion(solution.scores))
-        if abs(np.log(dispersion / self.dispersion)) < DISPERSION_TOLERANCE:
+        if abs(np.log(dispersion / self.dispersion)) < SAME_DISPERSION:
             return self
         other = copy.copy(self)
         other._set_dispersion(dispersion)

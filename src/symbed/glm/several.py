@@ -9,13 +9,7 @@ from scipy.linalg import block_diag
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree, constant
-from symbed.glm.likelihood import (
-    DISPERSION_TOLERANCE,
-    Likelihood,
-    Solution,
-    standardised,
-    with_ones,
-)
+from symbed.glm.likelihood import SAME_DISPERSION, Likelihood, Solution, standardised, with_ones
 from symbed.model.head import Head
 from symbed.model.heads import Several
 from symbed.tables.target import Target
@@ -167,7 +161,7 @@ class SeveralGaussians(Likelihood):
         squares = ((products / norms / norms[:, None]) ** 2).sum() / self.n_scores
         redundancy = max(1.0, float(squares) - (self.n_scores - 1) / self.n)
         changes = np.log(np.append((scales / self._scales) ** 2, redundancy / self._redundancy))
-        if np.abs(changes).max() < 2 * DISPERSION_TOLERANCE:
+        if np.abs(changes).max() < 2 * SAME_DISPERSION:
             return self
         return type(self)(self._values, self.weights, self._names, scales, redundancy)
 

@@ -101,8 +101,8 @@ class Parts:
 class Growth:
     """Forward selection of a balance, on a quadratic model of a log-likelihood.
 
-    Its `gradient` and `hessian` are by the coefficients of the parts' logarithms. The two rows of
-    `is_allowed` say which parts may stand above, and which below.
+    Its `gradient` and negative `hessian` are by the coefficients of the parts' logarithms. The two
+    rows of `is_allowed` say which parts may stand above, and which below.
     """
 
     def __init__(self, gradient: Floats, hessian: Floats, is_allowed: Bools | None = None) -> None:

@@ -21,7 +21,7 @@ def cells(n_classes=4, n=240, n_columns=100, seed=0, shift=1.2):
     return pd.DataFrame(values).add_prefix("g"), y, rng
 
 
-def fitted(X, y, **options):
+def fit(X, y, **options):
     return FormulaClassifier(random_state=0, **options).fit(X, y)
 
 
@@ -33,44 +33,45 @@ def rises(model, X):
     return (scores[:, 1::2] - scores[:, ::2]).round(9)
 
 
-def gaps(X, y):
+def contrasts(X, y):
     return (X.groupby(np.asarray(y)).mean() - X.mean()).to_numpy()
 
 
-def test_each_class_gets_a_mean_of_its_planted_markers():
-    X, y, _ = cells()
-    model = fitted(X, y)
+@pytest.mark.parametrize("seed", range(3))
+def test_each_class_gets_a_mean_of_its_planted_markers(seed):
+    X, y, _ = cells(seed=seed)
+    model = fit(X, y)
     is_planted = np.arange(X.shape[1]) // 6 == np.arange(4)[:, None]
-    found = rises(model, X)
-    assert len(model.formulas_) == 4 and (found[is_planted] > 0).mean() > 0.9
-    assert not found[:, 24:].any() and (found[~is_planted] <= 0).all()
+    changes = rises(model, X)
+    assert len(model.formulas_) == 4 and (changes[is_planted] > 0).mean() > 0.9
+    assert not changes[:, 24:].any() and (changes[~is_planted] <= 0).all()
 
 
 def test_ten_digits_get_a_mean_each_and_no_score_goes_against_its_class():
     X, y = load_digits(return_X_y=True, as_frame=True)
-    model = fitted(X[::2], y[::2])
+    model = fit(X[::2], y[::2])
     assert len(model.formulas_) <= 12 and model.score(X[1::2], y[1::2]) > 0.93
-    found = rises(model, X[::2])
-    assert found.any(axis=1).all() and (found * gaps(X[::2], y[::2]) >= 0).all()
+    changes = rises(model, X[::2])
+    assert changes.any(axis=1).all() and (changes * contrasts(X[::2], y[::2]) >= 0).all()
 
 
 def test_ten_digits_may_share_eight_means(caplog):
     X, y = load_digits(return_X_y=True, as_frame=True)
     with caplog.at_level(logging.INFO, "symbed"):
-        model = fitted(X[::2], y[::2], max_features=8)
+        model = fit(X[::2], y[::2], max_features=8)
     assert len(model.formulas_) == 8 and model.score(X[1::2], y[1::2]) > 0.9
     assert "max_features=10" in caplog.text
 
 
 def test_the_free_style_keeps_what_the_markers_gain():
     X, y, _ = cells(n=600, n_columns=30)
-    assert fitted(X[:300], y[:300], style="free").score(X[300:], y[300:]) > 0.9
+    assert fit(X[:300], y[:300], style="free").score(X[300:], y[300:]) > 0.9
 
 
 def test_no_more_features_are_suggested_when_each_class_has_one(caplog):
     with caplog.at_level(logging.INFO, "symbed"):
-        fitted(*cells()[:2], max_features=4)
-    assert "max_features" not in caplog.text
+        model = fit(*cells()[:2], max_features=4)
+    assert len(model.formulas_) == 4 and "max_features" not in caplog.text
 
 
 @pytest.mark.parametrize(("n_columns", "is_allowed"), [(5, True), (20, False)])
@@ -80,35 +81,37 @@ def test_only_among_few_columns_may_one_correct_another(n_columns, is_allowed):
     shared = rng.normal(size=len(X))
     X["g0"] = X["g0"] / 2 + shared + 2 * (y == 2)
     X["g1"] = X["g1"] / 2 + 2 * shared + 0.6 * (y == 2)
-    found = rises(fitted(X, y, operators="linear"), X)
-    assert found[2, 0] > found[0, 0] and (found[2, 1] < found[0, 1]) == is_allowed
+    changes = rises(fit(X, y, operators="linear"), X)
+    assert changes[2, 0] > changes[0, 0] and (changes[2, 1] < changes[0, 1]) == is_allowed
 
 
 def test_noise_seldom_joins_one_real_marker():
     def extra_columns(seed):
         X, y, _ = cells(3, 60, 150, seed, shift=0)
-        model = fitted(X.assign(g0=X["g0"] + 3 * y), y)
-        return len({name for formula in model.formulas_ for name in formula.columns} - {"g0"})
+        model = fit(X.assign(g0=X["g0"] + 3 * y), y)
+        columns = {name for formula in model.formulas_ for name in formula.columns}
+        assert "g0" in columns
+        return len(columns) - 1
 
     assert sum(map(extra_columns, range(4))) <= 4
 
 
-def test_noise_seldom_gets_a_model_though_each_class_has_its_own_weight():
-    models = (fitted(*cells(5, 150, 20, seed, shift=0)[:2]) for seed in range(6))
+def test_noise_seldom_gets_a_model_though_each_class_has_its_own_coefficient():
+    models = (fit(*cells(5, 150, 20, seed, shift=0)[:2]) for seed in range(6))
     assert sum(bool(model.formulas_[0].columns) for model in models) <= 2
 
 
 def test_a_mean_holds_no_copy_of_a_member():
     X, y, rng = cells(n_columns=30)
     X["g0"] += y == 0
-    model = fitted(X.assign(twin=X["g0"] + 0.05 * rng.normal(size=len(X))), y)
-    assert len({"g0", "twin"} & {name for own in model.formulas_ for name in own.columns}) == 1
+    model = fit(X.assign(twin=X["g0"] + 0.05 * rng.normal(size=len(X))), y)
+    assert len({"g0", "twin"} & {name for term in model.formulas_ for name in term.columns}) == 1
 
 
 def test_a_category_and_a_required_term_stand_beside_the_means():
     X, y, rng = cells(n=400, n_columns=30, shift=0.9)
     X["site"] = np.where(rng.random(len(X)) < 0.2 + 0.6 * (y == 1), "A", "B")
-    model = fitted(X, y, require=["g29"], max_features=6)
+    model = fit(X, y, require=["g29"], max_features=6)
     terms = list(map(str, model.formulas_))
     assert "g29" in terms and sum("site" in term for term in terms) == 1
     assert sum(term.startswith("mean(") for term in terms) == 4
@@ -119,7 +122,7 @@ def test_one_sharp_column_is_not_drowned_in_means():
     X, y, rng = cells(3, n_columns=30, shift=0.5)
     # All classes have the same mean size, so it is no marker.
     X["size"] = (y + 0.1 * rng.normal(size=len(X))) * (-1) ** (X.index // 3).to_numpy()
-    assert fitted(X, y).formulas_[0].columns == ("size",)
+    assert fit(X, y).formulas_[0].columns == ("size",)
 
 
 @pytest.mark.parametrize("seed", range(3))

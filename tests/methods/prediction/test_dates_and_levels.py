@@ -45,8 +45,8 @@ def test_beyond_the_last_date_the_season_repeats_and_the_trend_stays_level(model
 def test_every_spelling_gives_the_same_predictions(spelling, model, cli):
     pd.DataFrame({"day": DAYS.strftime(spelling), "sales": SALES}).to_csv("t.csv", index=False)
     assert cli("fit", "t.csv", "--target", "sales", "--no-report")[0] == 0
-    found = pd.read_csv("symbed-out/features.csv")["prediction"]
-    np.testing.assert_allclose(found, model.predict(pd.DataFrame({"day": DAYS})))
+    predicted = pd.read_csv("symbed-out/features.csv")["prediction"]
+    np.testing.assert_allclose(predicted, model.predict(pd.DataFrame({"day": DAYS})))
 
 
 def test_dates_of_polars_arrow_and_python(model):
@@ -99,6 +99,6 @@ def test_many_levels_that_all_differ_are_shrunk():
     effects, codes = rng.normal(0, 0.5, 1000), rng.integers(1000, size=8000)
     y = pd.Series(effects[codes] + rng.normal(size=8000))
     model = fit(pd.DataFrame({"school": pd.Categorical(codes)}), y)
-    found = model.predict(pd.DataFrame({"school": range(1000)}))
+    predicted = model.predict(pd.DataFrame({"school": range(1000)}))
     means = y.groupby(codes).mean().reindex(range(1000), fill_value=0)
-    assert np.std(found - effects) < 0.95 * np.std(means - effects)
+    assert np.std(predicted - effects) < 0.95 * np.std(means - effects)

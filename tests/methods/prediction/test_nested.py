@@ -35,8 +35,8 @@ def test_every_outcome_takes_it_with_what_the_user_knows(kind):
     model, X, y = outcomes.example(
         kind, 300, style="free", require=["noise0"], monotone={"treated": -1}
     )
-    older = X.assign(treated=X.treated + 1)
-    parts = [model.fit(X, y).explain(X), model.explain(older)]
+    treated_more = X.assign(treated=X.treated + 1)
+    parts = [model.fit(X, y).explain(X), model.explain(treated_more)]
     before, after = (part.groupby(["row", "output"])["contribution"].sum() for part in parts)
     assert "noise0" in map(str, model.formulas_) and (after <= before + 1e-9).all()
 

@@ -32,7 +32,7 @@ def known():
     return X, y, FormulaRegressor(random_state=0).fit(X, y)
 
 
-def test_planted_effects_come_back_as_a_person_would_write_them(known):
+def test_planted_effects_are_recovered_as_a_person_would_write_them(known):
     _, _, model = known
     terms = dict(zip(model.terms_["columns"], model.terms_.itertuples(), strict=True))
     assert set(terms) == {("age",), ("income",), ("ward",), ("smoker",)}
@@ -66,6 +66,7 @@ def test_contributions_add_up_to_the_prediction_also_after_loading(known, tmp_pa
 def test_the_front_rises_and_each_size_is_as_good_as_a_fit_of_it(known):
     X, y, model = known
     front = model.front_
+    assert len(front) > 3
     assert (np.diff(front["score"]) > 0).all() and (np.diff(front["n_nodes"][1:]) > 0).all()
     for size in front[1:].itertuples():
         assert model.choose(total_nodes=size.n_nodes).score(X, y) == pytest.approx(size.score)
@@ -105,12 +106,13 @@ def test_a_log_scale_gives_positive_and_unbiased_predictions(style):
         model.set_params(target_scale="log").fit(X, y - 1)
 
 
-def test_even_errors_stay_on_the_linear_scale(known):
+def test_even_residuals_stay_on_the_linear_scale(known):
     X, y, _ = known
-    assert "exp" not in str(FormulaRegressor().fit(X, y - y.min() + 1).equation_)
+    equation = FormulaRegressor().fit(X, y - y.min() + 1).equation_
+    assert "age" in equation.columns and "exp" not in str(equation)
 
 
-def test_target_scale_overrules_what_the_errors_suggest(known):
+def test_target_scale_overrules_what_the_residuals_suggest(known):
     X, y, _ = known
     even, growing = y - y.min() + 1, np.exp(y / 2)
 
@@ -151,14 +153,17 @@ def test_beyond_the_range_an_effect_goes_on_or_stays_level():
     X, _, rng = patients()
     y = np.log(X["age"] - 19) + 0.3 * rng.normal(size=len(X))
     sweep = X.iloc[[0] * 200].assign(age=np.linspace(-500, 2000, 200))
-    assert (np.diff(FormulaRegressor().fit(X, y).predict(sweep)) >= 0).all()
+    rises = np.diff(FormulaRegressor().fit(X, y).predict(sweep))
+    assert (rises >= 0).all() and rises.sum() > 2
 
 
-def test_a_wild_cell_bends_nothing_and_gets_a_note(known, caplog):
+def test_an_outlying_cell_bends_nothing_and_gets_a_note(known, caplog):
     X, y, model = known
-    wild = FormulaRegressor(random_state=0).fit(X.assign(age=X["age"].mask(X.index == 3, 1e6)), y)
+    with_outlier = FormulaRegressor(random_state=0).fit(
+        X.assign(age=X["age"].mask(X.index == 3, 1e6)), y
+    )
     assert "1e+06 in 'age'" in caplog.text
-    assert np.abs(wild.predict(X) - model.predict(X)).max() < 0.3
+    assert np.abs(with_outlier.predict(X) - model.predict(X)).max() < 0.3
 
 
 def test_copies_of_noise_are_no_evidence():
@@ -203,7 +208,8 @@ def test_the_rule_checker_can_fail(text):
 def test_a_named_operator_is_used_and_init_takes_any_formula():
     X, _, rng = patients(600)
     y = np.sin(2 * X["other"]) + 0.6 * rng.normal(size=len(X))
-    assert "sin" not in str(FormulaRegressor().fit(X, y).equation_)
+    usual = FormulaRegressor().fit(X, y).equation_
+    assert "other" in usual.columns and "sin" not in str(usual)
     assert "sin" in str(FormulaRegressor(operators=["sin"]).fit(X, y).equation_)
     given = "tanh(sin(2*other))"
     assert given in map(str, FormulaRegressor(init=[given]).fit(X, y).formulas_)
@@ -217,7 +223,8 @@ def test_a_spectrum_gets_windows_and_other_columns_do_not():
     body = pd.DataFrame(
         curves[:, 10:30] + 8 * rng.normal(size=(300, 20)), columns=list("abcdefghjklmnopqrstu")
     )
-    assert ".." not in str(FormulaRegressor().fit(body, y).equation_)
+    equation = FormulaRegressor().fit(body, y).equation_
+    assert equation.columns and ".." not in str(equation)
 
 
 def test_a_trait_that_many_items_measure_is_mostly_found_as_one_scale():
@@ -227,5 +234,5 @@ def test_a_trait_that_many_items_measure_is_mostly_found_as_one_scale():
         model = FormulaRegressor().fit(items, traits[:, 1] + rng.normal(size=300))
         return set(model.terms_["columns"][0])
 
-    found = [leading_columns(np.random.default_rng(seed)) for seed in range(8)]
-    assert found.count({f"x{n}" for n in range(8, 16)}) >= 5
+    leading = [leading_columns(np.random.default_rng(seed)) for seed in range(8)]
+    assert leading.count({f"x{n}" for n in range(8, 16)}) >= 5

@@ -44,8 +44,8 @@ def test_the_equation_is_the_prediction_even_far_outside_the_range(noisy):
 
 def test_features_are_distinct_and_the_first_matters_most(noisy):
     X, _, model = noisy
-    likeness = np.corrcoef(model.transform(X).T) - np.eye(len(model.formulas_))
-    assert np.abs(likeness).max() < 0.999 and {"c0", "c1"} <= set(model.formulas_[0].columns)
+    correlations = np.corrcoef(model.transform(X).T) - np.eye(len(model.formulas_))
+    assert np.abs(correlations).max() < 0.999 and {"c0", "c1"} <= set(model.formulas_[0].columns)
 
 
 def test_choose_gives_a_smaller_model_and_leaves_the_first_alone(noisy):
@@ -65,6 +65,7 @@ def test_units_do_not_matter(noisy, unit):
 def test_linear_operators_give_a_linear_model(noisy):
     X, y, _ = noisy
     model = quick("FormulaRegressor", operators="linear").fit(X, y)
+    assert {"c2", "c3"} <= set(model.equation_.columns)
     assert LinearRegression().fit(X, model.predict(X)).score(X, model.predict(X)) > 1 - 1e-12
 
 
@@ -90,8 +91,8 @@ def test_noise_gives_the_frequencies_of_the_classes():
 def test_weights_decide_which_rows_count():
     X = uniform(120, 4)
     y, weights = np.where(X.index < 60, X["c0"], X["c1"]), np.repeat([1, 1e-6], 60)
-    for own, column in ((weights, "c0"), (weights[::-1], "c1")):
-        model = quick("FormulaRegressor").fit(X, y, sample_weight=own)
+    for row_weights, column in ((weights, "c0"), (weights[::-1], "c1")):
+        model = quick("FormulaRegressor").fit(X, y, sample_weight=row_weights)
         assert np.abs(model.predict(X) - X[column]).mean() < 0.05
 
 
@@ -100,8 +101,8 @@ def test_two_classes_have_their_log_odds_as_the_equation():
     y = np.where(X["c0"] * X["c1"] > 0, "same", "other")
     model = FormulaClassifier(max_iter=3000, random_state=0).fit(X[:200], y[:200])
     assert model.score(X[200:], y[200:]) > 0.93
-    chance = 1 / (1 + np.exp(-model.equation_.evaluate(X).clip(-99, 99)))
-    np.testing.assert_allclose(model.predict_proba(X)[:, 1], chance, atol=1e-12)
+    probability = 1 / (1 + np.exp(-model.equation_.evaluate(X).clip(-99, 99)))
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], probability, atol=1e-12)
 
 
 def test_many_classes_in_a_grid_search():
@@ -117,7 +118,7 @@ def test_a_constant_target_a_copied_column_and_a_class_of_one(small):
     assert quick("FormulaClassifier").fit(small, y).score(small, y) > 0.9
 
 
-def hostile(seed):
+def awkward_table(seed):
     rng = np.random.default_rng(seed)
     n, k = rng.choice([6, 25, 90]), rng.choice([1, 3, 25])
     kinds = [
@@ -128,13 +129,13 @@ def hostile(seed):
         1e6 + np.eye(n, k),
         np.repeat(rng.normal(size=(n, 1)), k, axis=1),
     ]
-    X = np.hstack([*(kinds[place] for place in rng.choice(6, 2)), rng.integers(0, 3, (n, 1))])
+    X = np.hstack([*(kinds[index] for index in rng.choice(6, 2)), rng.integers(0, 3, (n, 1))])
     return X.astype(float), X[:, -1] + np.tanh(X[:, 0] * 1.0) + rng.standard_t(2, n) / 3
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_fingerprints_counts_outliers_and_near_constants(seed):
-    X, y = hostile(seed)
+    X, y = awkward_table(seed)
     free = quick("FormulaRegressor", style="free").fit(X, y)
     assert np.isfinite(free.predict(-X)).all()
     new = np.vstack([X * 0, -X, X[::-1] * 1e6])

@@ -1,4 +1,4 @@
-"""Interactions, curves and special codes: planted terms come back, with noise of 0.3."""
+"""Interactions, curves and special codes: planted terms are recovered, with noise of 0.3."""
 
 import numpy as np
 import pandas as pd
@@ -52,9 +52,19 @@ def truth(text, X):
         "cos(6.283*(day - 200)/365)",
     ],
 )
-def test_a_planted_term_comes_back_as_it_was_written(text):
+def test_a_planted_term_is_recovered_as_it_was_written(text):
     X = table()
     assert text in terms(fitted(X, noisy(truth(text, X))))
+
+
+@pytest.mark.parametrize("text", ["(a > 6)*(b <= 4)", "max(a - 3, 0)*b"])
+def test_the_default_search_mostly_recovers_a_planted_product(text):
+    def is_recovered(seed):
+        X = table(500, seed)[["a", "b", "group", "z"]]
+        model = FormulaRegressor(random_state=0).fit(X, noisy(truth(text, X), seed=seed + 100))
+        return text in terms(model)
+
+    assert sum(map(is_recovered, range(6))) >= 4
 
 
 @pytest.mark.parametrize(
@@ -94,21 +104,24 @@ def test_moving_an_origin_does_not_change_what_is_found(text):
 def test_a_season_joins_up_at_the_years_end(crest):
     X = table()
     y = np.exp(1.5 * np.cos(2 * np.pi * (X["day"] - crest) / 365))
-    last, first = fitted(X, noisy(y)).predict(X.iloc[[0, 0]].assign(day=[365, 1]))
-    assert abs(last - first) < 0.05 * np.ptp(y)
+    model = fitted(X, noisy(y))
+    last, first = model.predict(X.iloc[[0, 0]].assign(day=[365, 1]))
+    assert model.score(X, y) > 0.9 and abs(last - first) < 0.05 * np.ptp(y)
 
 
 def test_wiggles_are_no_season():
     X = table()
     steps = np.random.default_rng(0).normal(size=(5, 40))
-    models = (fitted(X, noisy(row[(4 * X["a"]).astype(int)])) for row in steps)
-    assert not any("cos(" in term for model in models for term in terms(model))
+    for heights in steps:
+        model = fitted(X, noisy(heights[(4 * X["a"]).astype(int)]))
+        assert "a" in model.equation_.columns and "cos(" not in str(model.equation_)
 
 
 def test_added_effects_seldom_get_a_product_or_a_curve():
     def is_bold(seed):
         X = table(500, seed)
         model = fitted(X, noisy(X["a"] + np.minimum(X["b"], 6) + 3 * (X["group"] == "A"), 1, seed))
+        assert {"a", "b", "group"} <= set(model.equation_.columns)
         return any(
             len(f.columns) > 1 or "cos" in str(f) or "exp" in str(f) for f in model.formulas_
         )
@@ -172,7 +185,7 @@ def test_codes_are_usual_ones_that_stand_apart(regular, others, codes):
         ([1, 3, 7, 14, 28, 28, 28, 28, 56, 90, 91, 100, 180, 365], None),
     ],
 )
-def test_a_clock_goes_once_round_its_period(values, period):
+def test_a_cyclic_column_goes_once_round_its_period(values, period):
     assert period_of(np.array(values, float)) == period
 
 
@@ -205,7 +218,7 @@ def test_two_peaks_in_the_time_of_day_are_one_line_that_joins_up():
     assert r2_score(y, model.predict(X)) > 0.98
 
 
-def test_a_column_from_0_to_24_is_no_clock_if_its_ends_differ():
+def test_a_column_from_0_to_24_is_not_cyclic_if_its_ends_differ():
     X = table().assign(tenure=np.random.default_rng(0).uniform(0, 24, 1000))
     assert "(tenure - 16)^2" in terms(fitted(X, noisy((X["tenure"] - 16) ** 2, 0.1)))
 
@@ -216,11 +229,12 @@ def test_slopes_and_codes_are_told_one_by_one(tmp_path):
         truth('lookup(site, "p": 1, "q": -1, "r": 0.4)*(dose - 5) + 4*(months == -7)', X), 0.1
     )
     symbed.report(fitted(X, y), X, y, path=tmp_path / "report.html", folds=0, resamples=0)
-    said = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "more y where site is p, but " in said and "Where months is -7: " in said
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "more y where site is p, but " in page and "Where months is -7: " in page
 
 
 def test_a_curve_is_not_patched_with_a_bend():
     X = table()
     y = noisy(truth("dose/(2 + dose) - 0.1*clip(dose, 1, 2)", X), 0.05)
-    assert not any("dose/(" in term and "(dose," in term for term in terms(fitted(X, y)))
+    (term,) = terms(fitted(X, y))
+    assert "dose" in term and not ("dose/(" in term and "(dose," in term)

@@ -34,7 +34,7 @@ def turns(model, X):
     return sweep[moving[1:][np.diff(np.sign(rises[moving])) != 0]]
 
 
-def test_a_weak_weight_is_shrunk_and_a_strong_one_is_not():
+def test_a_weak_coefficient_is_shrunk_and_a_strong_one_is_not():
     X, noise, _ = table()
     X = (X - X.mean()) / X.std()
     # With this noise, least squares gives the planted weights exactly.

@@ -40,7 +40,7 @@ def search_of(has_classes, seed):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("has_classes", "tolerance"), [(False, 1e-5), (True, 0.1)])
 @pytest.mark.parametrize("dropped", [[], [1]])
-def test_a_histogram_foretells_the_gain_of_a_refit(has_classes, tolerance, dropped, seed):
+def test_a_histogram_predicts_the_gain_of_a_refit(has_classes, tolerance, dropped, seed):
     search, start, candidates = search_of(has_classes, seed)
     fit, b = search.fit(start), variables.of_number(search.problem, "b")
     screen = Screen(search.likelihood, fit, Limits(12, 15)).without(dropped)

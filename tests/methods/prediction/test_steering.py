@@ -28,7 +28,13 @@ def loans(n=600, seed=0):
 
 
 def front_of(model):
-    return [clone(model)._adopt(replace(model._fitted, model=own)) for own in model._fitted.front]
+    fitted = model._fitted
+    assert fitted.front
+    return [clone(model)._adopt(replace(fitted, model=smaller)) for smaller in fitted.front]
+
+
+def output(model, rows):
+    return model.predict_proba(rows)[:, 1] if hasattr(model, "classes_") else model.predict(rows)
 
 
 def assert_monotone(model, X, rng):
@@ -36,13 +42,11 @@ def assert_monotone(model, X, rng):
     rows = X.sample(300, replace=True, random_state=0).reset_index(drop=True)
     numeric = rows.select_dtypes("number").columns
     rows[numeric] *= rng.choice([1, 1, 0, -1, 1e-3, 50, -1e4], (len(rows), len(numeric)))
-    for own in front_of(model):
-        output = own.predict
-        if hasattr(own, "classes_"):
-            output = lambda rows, own=own: own.predict_proba(rows)[:, 1]  # noqa: E731
+    for smaller in front_of(model):
         for name, sign in model.monotone.items():
             higher = rows.assign(**{name: rows[name] + 10 ** rng.uniform(-2, 4, len(rows))})
-            assert (sign * (output(higher) - output(rows)) >= 0).all(), (name, own.equation_)
+            rises = output(smaller, higher) - output(smaller, rows)
+            assert (sign * rises >= 0).all(), (name, smaller.equation_)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -108,9 +112,9 @@ def test_required_terms_are_on_the_whole_front_with_their_constants_fitted():
     y = 9 * X["income"] / (40 + X["income"]) + X["change"] + 0.1 * rng.normal(size=len(X))
     model = FormulaRegressor(require=["income/(? + income)", "cos(log(price))"]).fit(X, y)
     assert len(model.front_) > 1
-    for own in front_of(model):
-        assert "cos(log(price))" in set(own.terms_["term"])
-        (half,) = own.terms_["term"].str.extract(r"income/\(([\d.]+) \+ income\)")[0].dropna()
+    for smaller in front_of(model):
+        assert "cos(log(price))" in set(smaller.terms_["term"])
+        (half,) = smaller.terms_["term"].str.extract(r"income/\(([\d.]+) \+ income\)")[0].dropna()
         assert 20 < float(half) < 80
 
 
@@ -118,7 +122,7 @@ def test_a_required_term_stays_with_many_classes_and_in_a_map(wine):
     classes = np.repeat([0, 1, 2], [59, 71, 48])
     for model in (FormulaClassifier(), FormulaEmbedding(max_iter=200)):
         model.set_params(require=["ash/hue"]).fit(wine, classes)
-        assert all("ash/hue" in set(own.terms_["term"]) for own in front_of(model))
+        assert all("ash/hue" in set(smaller.terms_["term"]) for smaller in front_of(model))
     with pytest.raises(symbed.SymbedError, match="do not fit in 1 formula of 5"):
         FormulaEmbedding(1, 5, require=["ash/hue", "proline"]).fit(wine)
 
@@ -156,7 +160,7 @@ def test_a_second_fit_goes_on_from_the_first(wine, model):
     assert second.formulas_
 
 
-def test_a_card_has_whole_points_and_gives_the_chances(tmp_path):
+def test_a_card_has_whole_points_and_gives_the_probabilities(tmp_path):
     X, y, _ = loans(2000)
     FormulaClassifier(3, style="points").fit(X, y).save(tmp_path / "card.json")
     model = symbed.load(tmp_path / "card.json")
@@ -167,11 +171,10 @@ def test_a_card_has_whole_points_and_gives_the_chances(tmp_path):
         "income > 50",
     }
     assert np.abs(points).max() <= 5 and np.isin(model.transform(X), (0, 1)).all()
-    chances = [card.probabilities[total] for total in model.transform(X) @ points]
-    np.testing.assert_allclose(model.predict_proba(X)[:, 1], chances)
-    assert card.label == '"good"' and np.mean(chances) == pytest.approx(
-        np.mean(y == "good"), abs=0.005
-    )
+    probabilities = [card.probabilities[total] for total in model.transform(X) @ points]
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], probabilities)
+    assert card.label == '"good"'
+    assert np.mean(probabilities) == pytest.approx(np.mean(y == "good"), abs=0.005)
 
 
 def test_noise_seldom_gets_a_card():
@@ -184,11 +187,11 @@ def test_the_command_line_prints_a_card_and_gives_reasons(cli):
     X, y, _ = loans()
     X.assign(status=y).to_csv("loans.csv", index=False)
     options = "--style", "points", "--rises", "INCOME", "--falls", "amount", "--no-report"
-    status, output, _ = cli("fit", "loans.csv", "--target", "status", *options)
+    status, screen, _ = cli("fit", "loans.csv", "--target", "status", *options)
     assert (
         status == 0
-        and "Points" in output
-        and 'probability of "good" never falls as income' in output
+        and "Points" in screen
+        and 'probability of "good" never falls as income' in screen
     )
     rows = pd.read_csv(io.StringIO(cli("transform", "symbed-out", "loans.csv", "--reasons", 2)[1]))
     parts = symbed.load("symbed-out/model.json").explain(X).query("term != 'baseline'")

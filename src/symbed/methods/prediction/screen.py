@@ -4,7 +4,7 @@ The log-likelihood is taken to be quadratic around a fit, which is exact for lea
 is needed of a candidate is then its `Moments`. For a function of one variable's bins they come from
 that variable's histogram, at no cost for each row. Each of many outputs is taken by itself.
 
-Gradients here are those of the log-likelihood, and like Hessians they are multiplied by `variance`.
+A gradient here is the loss's negative gradient. Like the Hessian, it is multiplied by `variance`.
 """
 
 import copy
