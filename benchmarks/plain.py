@@ -65,7 +65,7 @@ PLANTED = (
 )
 
 
-def built(method, has_classes, seed):
+def make_model(method, has_classes, seed):
     if method in ("Plain", "Free"):
         kind = FormulaClassifier if has_classes else FormulaRegressor
         return kind(style=method.lower(), random_state=seed, n_jobs=1)
@@ -94,8 +94,8 @@ def split(X, y, has_classes, seed):
 def measure(method, X, y, has_classes, seed):
     train, test, y_train, y_test = split(X, y, has_classes, seed)
     if method in ("Plain", "Free"):
-        built(method, has_classes, seed)._compile()
-    seconds, model = timed(built(method, has_classes, seed).fit, train, y_train)
+        make_model(method, has_classes, seed)._compile()
+    seconds, model = timed(make_model(method, has_classes, seed).fit, train, y_train)
     if has_classes:
         score = roc_auc_score(y_test == model.classes_[1], model.predict_proba(test)[:, 1])
     else:
@@ -104,7 +104,7 @@ def measure(method, X, y, has_classes, seed):
         return score, seconds, np.nan, np.nan, np.nan
     shared = np.nan
     if method == "Plain":
-        again = built(method, has_classes, seed + 10).fit(train, y_train)
+        again = make_model(method, has_classes, seed + 10).fit(train, y_train)
         first, second = (set(fit.equation_.columns) for fit in (model, again))
         shared = len(first & second) / len(first | second)
     return score, seconds, sum(f.n_nodes for f in formulas), share_plain(formulas), shared
@@ -131,14 +131,14 @@ def compare(tables, methods):
     row("Columns shared by two seeds", *by_method["shared"].mean())
 
 
-def without_date(load, name):
+def undated(load, name):
     X, y = load(name)
     return X.drop(columns="arrival_date", errors="ignore"), y
 
 
 def peers(load):
     """The eleven real mixed tables. Hotel goes without its date."""
-    compare({name: without_date(load, name) for name in NUMBERS + CLASSES}, METHODS)
+    compare({name: undated(load, name) for name in NUMBERS + CLASSES}, METHODS)
 
 
 def other_tables():
@@ -173,11 +173,13 @@ def synthetic_table(n_rows, seed):
 def against_the_truth(method, text, seed):
     X, new, truth = synthetic_table(1000, seed), synthetic_table(3000, 99), parse(text).evaluate
     noise = np.random.default_rng(seed + 10).normal(0, 0.3 * truth(X).std(), len(X))
-    return r2_score(truth(new), built(method, False, seed).fit(X, truth(X) + noise).predict(new))
+    return r2_score(
+        truth(new), make_model(method, False, seed).fit(X, truth(X) + noise).predict(new)
+    )
 
 
 def planted(_):
-    """R² against the truth, from 1,000 synthetic rows with noise of 0.3: the worst of three tables."""
+    """R² against the truth, on 1,000 synthetic rows with noise of 0.3: the worst of three."""
     header("Truth", "Plain", "Boosting")
     for text in PLANTED:
         jobs = [(method, text, seed) for method in ("Plain", "Boosting") for seed in SEEDS]
@@ -188,8 +190,8 @@ def planted(_):
 def models(load):
     """The models of all rows, to be read."""
     for name in (*NUMBERS, "mammals", "tecator", "gasoline", *CLASSES, "segmentation"):
-        X, y = without_date(load, name)
-        model = built("Plain", name in (*CLASSES, "segmentation"), 0).fit(X, y)
+        X, y = undated(load, name)
+        model = make_model("Plain", name in (*CLASSES, "segmentation"), 0).fit(X, y)
         print(f"{name}: {y.name}\n{describe(model._fitted)}\n")
 
 

@@ -183,7 +183,8 @@ class Cox(ProfileLikelihood):
         scores = scores_of(trees := tuple(sums), features)
         relative, _, at_risk = self._risks(scores)
         # Breslow's cumulative hazard, with Efron's risk sets, for the row of the highest score.
-        highest = np.cumsum(np.bincount(self._ties, self._event_weights / at_risk)[::-1])
+        increments = np.bincount(self._ties, self._event_weights / at_risk)[::-1]
+        highest = np.cumsum(increments, dtype=np.float64)
         hazards = highest * np.exp(-np.clip(scores.max(), -600, 600))
         end, horizon = float(self._times.max()), self._horizon
         horizon_step = max(0, int(np.searchsorted(self._steps, horizon, side="right")) - 1)

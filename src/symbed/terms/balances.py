@@ -64,10 +64,10 @@ class Parts:
         by_variance = np.argsort(self.spreads)
         return np.union1d(by_correlation[:_MOST_CORRELATED], by_variance[:_LEAST_VARYING])
 
-    def around(self, places: Ints, signs: Floats) -> list[Balance]:
+    def around(self, indices: Ints, signs: Floats) -> list[Balance]:
         """A balance of these signed parts, if there is one. Others may join as a reference."""
-        aim = signs @ self.standard[places]
-        start = Balance(tuple(places[signs > 0].tolist()), tuple(places[signs < 0].tolist()))
+        aim = signs @ self.standard[indices]
+        start = Balance(tuple(indices[signs > 0].tolist()), tuple(indices[signs < 0].tolist()))
         # If all the parts are on one side, none is left to compare them with.
         path = self._path(aim, _REFERENCE_GAIN, start) or self._path(aim, _REFERENCE_GAIN)
         return path[-1:]

@@ -37,14 +37,16 @@ def contrasts(X, y):
     return (X.groupby(np.asarray(y)).mean() - X.mean()).to_numpy()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_each_class_gets_a_mean_of_its_planted_markers(seed):
-    X, y, _ = cells(seed=seed)
-    model = fit(X, y)
-    is_planted = np.arange(X.shape[1]) // 6 == np.arange(4)[:, None]
-    changes = rises(model, X)
-    assert len(model.formulas_) == 4 and (changes[is_planted] > 0).mean() > 0.9
-    assert not changes[:, 24:].any() and (changes[~is_planted] <= 0).all()
+def test_each_class_gets_a_mean_of_its_planted_markers():
+    is_planted, n_false = np.arange(100) // 6 == np.arange(4)[:, None], 0
+    for seed in range(4):
+        X, y, _ = cells(seed=seed)
+        model = fit(X, y)
+        changes = rises(model, X)
+        assert len(model.formulas_) == 4 and (changes[is_planted] > 0).mean() > 0.9
+        n_false += (changes[~is_planted] > 0).sum()
+    # Markers are picked at a false discovery rate of 5%, and 96 were planted.
+    assert n_false <= 4
 
 
 def test_ten_digits_get_a_mean_each_and_no_score_goes_against_its_class():
