@@ -63,7 +63,6 @@ def names(*formulas, **options):
         (f"({A} > 3.5)", "is higher where A > 3.5", "A > 3.5"),
         (f"-{MIXED}", "falls with c and a; rises with b", "low c, a; high b"),
         ("-std(a..d)", "falls with std(a..d)", "low std(a..d)"),
-        ("std(a..d)*b", "depends on b; rises with std(a..d)", None),
         (
             "mean([a, b, c, d, A1, A2, C1])",
             "rises with a, b, c, d and 3 more",
@@ -74,10 +73,12 @@ def names(*formulas, **options):
 )
 def test_an_axis_is_told_in_words(formula, sentence, label):
     (words,) = words_of(model_of(formula))
-    if label is None:
-        assert sorted(words.sentence.split("; ")) == sentence.split("; ")
-    else:
-        assert words[:2] == (sentence, label)
+    assert words[:2] == (sentence, label)
+
+
+def test_a_factor_of_unknown_sign_leaves_the_other_without_a_direction():
+    (words,) = words_of(model_of("std(a..d)*b"))
+    assert sorted(words.sentence.split("; ")) == ["depends on b", "rises with std(a..d)"]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_the_directions_told_for_old_files_hold(name, wine):
             for column in wine.columns.intersection(clause.replace(",", "").split()):
                 after = model.transform(wine.assign(**{column: wine[column].max()}))
                 assert (sign * (after - before)[:, axis] >= 0).all()
-                checked += 1
+                checked += abs(sign)
     assert checked
 
 

@@ -66,7 +66,7 @@ def test_genes_are_the_inputs_and_annotations_have_roles(cli, layout, dtype):
 
 def test_a_sample_of_rows_keeps_its_annotations(cli, monkeypatch):
     monkeypatch.setattr(columns, "most_rows", lambda *_: 25)
-    monkeypatch.setattr("symbed.files.source.MOST_CLASSES", 10)
+    monkeypatch.setattr("symbed.files.sampling.MOST_CLASSES", 10)
     (data := cells(layout=sparse.csc_matrix)).write_h5ad("t.h5ad")
     loaded = load(Source(Path("t.h5ad")), Roles(label="depth"), 0)
     rows = loaded.inputs.index - 1

@@ -95,7 +95,8 @@ def test_other_formats(ending, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("n_before", [3, 40_000])
 def test_one_rare_character_decides_the_encoding(tmp_path, encoding, n_before):
-    for level in ["café", "5 €", *["≥5 stars", "温度"] * (encoding != "cp1252")]:
+    western = ["café", "5 €"]
+    for level in western if encoding == "cp1252" else [*western, "≥5 stars", "温度"]:
         content = "a,b\n" + "1.5,Bad\n" * n_before + f"2,{level}\n"
         (path := tmp_path / "t.csv").write_bytes(content.encode(encoding))
         assert read(path)["b"].iloc[-1] == level

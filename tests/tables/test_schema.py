@@ -70,8 +70,8 @@ def test_transform_with_no_options_repeats_the_fit(
     formulas = "--formula=x", "--formula=yearday(day)", '--formula=(town == "Gdańsk")'
     assert cli(*FIT, *options, *formulas)[0] == 0
     expected = pd.read_csv("symbed-out/features.csv").drop(columns="y", errors="ignore")
-    found = read(cli("transform", "symbed-out", "t.csv")[1])
-    pd.testing.assert_frame_equal(found[expected.columns], expected)
+    outputs = read(cli("transform", "symbed-out", "t.csv")[1])
+    pd.testing.assert_frame_equal(outputs[expected.columns], expected)
     assert expected["z1"].abs().max() < 4 and expected["z3"].sum() == 36
     assert expected["z2"][5] == {"dmy": 6, "mdy": 152}[order]
 
@@ -79,8 +79,8 @@ def test_transform_with_no_options_repeats_the_fit(
 def test_a_missing_code_may_belong_to_one_column(cli):
     save(a=[1, 9, 3] * 9, b=[9, 2, 4] * 9, y=X[:27])
     cli(*FIT, "--missing=a=9", "--formula=a", "--formula=b")
-    found = read(cli("transform", "symbed-out", "t.csv")[1])
-    assert found[["z1", "z2"]][:2].to_numpy().tolist() == [[1, 9], [2, 2]]
+    outputs = read(cli("transform", "symbed-out", "t.csv")[1])
+    assert outputs[["z1", "z2"]][:2].to_numpy().tolist() == [[1, 9], [2, 2]]
 
 
 @pytest.mark.parametrize(("row", "cause"), [("30 cm,12%", "'cm'"), ("30 mm,12", "12%")])
@@ -110,8 +110,8 @@ def test_the_coding_of_events_is_saved(cli):
     save(x=X, y=times, status=1 + has_event)
     cli(*FIT, "--event=status")
     save("alive.csv", x=X, y=times, status=1)
-    status, output, notes = cli("validate", "symbed-out", "alive.csv")
-    assert "no row has an event" in (output + notes).lower() or "0 events" in output + notes, status
+    status, _, notes = cli("validate", "symbed-out", "alive.csv")
+    assert status == 2 and "No row has an event" in notes
 
 
 @pytest.mark.parametrize(
@@ -221,8 +221,10 @@ def test_an_exposure_is_no_part_and_an_empty_one_gives_no_value():
     table = pd.DataFrame(rng.poisson(30, (N, 3)), columns=list("abc")).assign(years=0.2 + X**2)
     counts = rng.poisson(5 * table["years"] * table["a"] / table["b"])
     model = symbed.FormulaRegressor(family="poisson", exposure="years", composition=True)
-    found = model.fit(table, counts).predict(table[:1].loc[[0, 0, 0]].assign(years=[0.1, 1, None]))
-    assert found[1] == pytest.approx(10 * found[0]) and np.isnan(found[2])
+    outputs = model.fit(table, counts).predict(
+        table[:1].loc[[0, 0, 0]].assign(years=[0.1, 1, None])
+    )
+    assert outputs[1] == pytest.approx(10 * outputs[0]) and np.isnan(outputs[2])
 
 
 def test_a_sparse_frame_has_zeros():

@@ -1,6 +1,10 @@
-"""What reads a model for a person.
+"""What explains a fitted model to a person.
 
-`effects` splits a model into sums of terms, from which `reasons`, `responses` and `influences` are
-computed. `outcomes` holds all that depends on the model's link. `naming` and `labels` name things,
-and `words`, `sentences`, `summary`, `card` and `reliability` say them.
+- Numbers: `effects` splits each linear predictor into additive terms. From those come each row's
+  `reasons`, the partial dependence curves in `responses`, and the `influences` on an axis.
+- Names: `naming` names long lists of columns, whose members `scales` reads. `labels`, `subjects`
+  and `summary` write terms, values and models in short.
+- Words: `words` describes an axis, and `sentences` a response.
+- One kind of model each: `card`, `clusters`, `dots`, `coefficients`, `curves`, `hazards` and
+  `reliability`.
 """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import unquoted, without_brackets
 from symbed.formula.operators import Operator
 from symbed.formula.printer import number_text, to_text
 from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
@@ -29,8 +29,9 @@ def card_of(fitted: Fitted) -> Card | None:
     model, points = fitted.model, fitted.model.points
     if not points:
         return None
-    lines = list(zip(map(_condition, model.features), points.each, strict=True))
-    low, high = (sum(end(size, 0) for size in points.each) for end in (min, max))
+    lines = list(zip(map(_condition_text, model.features), points.each, strict=True))
+    low = sum(size for size in points.each if size < 0)
+    high = sum(size for size in points.each if size > 0)
     totals = range(low, min(high, low + 1000) + 1)
     outcome = prediction_of(model)
     probabilities = outcome.means(points.slope * np.array(totals) + points.intercept)
@@ -38,7 +39,7 @@ def card_of(fitted: Fitted) -> Card | None:
         lines,
         outcome.event_name(),
         dict(zip(totals, probabilities.tolist(), strict=True)),
-        _gaps(fitted),
+        _rule_for_empty_cells(fitted),
     )
 
 
@@ -48,7 +49,7 @@ def failing_sides(trees: Iterable[Tree]) -> dict[str, int]:
     for tree in trees:
         match tree:
             case (Column(name), Constant(), Operator(name="gt" | "eq")):
-                found = {name: -1}
+                failing = {name: -1}
             case (
                 Column(above),
                 Column(below),
@@ -56,17 +57,16 @@ def failing_sides(trees: Iterable[Tree]) -> dict[str, int]:
                 Constant(),
                 Operator(name="gt"),
             ):
-                found = {above: -1, below: 1}
+                failing = {above: -1, below: 1}
             case _:
-                found = dict.fromkeys(
-                    columns_of(tuple(n for n in tree if not isinstance(n, Missing))), 0
-                )
-        for name, side in found.items():
+                others = tuple(node for node in tree if not isinstance(node, Missing))
+                failing = dict.fromkeys(columns_of(others), 0)
+        for name, side in failing.items():
             sides.setdefault(name, set()).add(side)
-    return {name: min(each) * (len(each) == 1) for name, each in sides.items()}
+    return {name: min(seen) if len(seen) == 1 else 0 for name, seen in sides.items()}
 
 
-def _gaps(fitted: Fitted) -> str:
+def _rule_for_empty_cells(fitted: Fitted) -> str:
     sides, floors = failing_sides(fitted.model.features), fitted.model.floors
     counts = [
         f"{column.name} counts as {number_text(max(column.fill, floors.get(column.name, -np.inf)))}"
@@ -96,10 +96,8 @@ def question_of(tree: Tree) -> str:
             return f"Is {above} divided by {below} above {number_text(limit)}?"
         case (Column(name), Constant(limit), Operator(symbol=symbol)) if symbol in _WORDS:
             return f"Is {name} {_WORDS[symbol]} {number_text(limit)}?"
-    return f"Does {unquoted(_condition(tree))} hold?"
+    return f"Does {unquoted(_condition_text(tree))} hold?"
 
 
-def _condition(tree: Tree) -> str:
-    text = to_text(tree)
-    is_bracketed = text[0] == "(" and text.count("(") == 1 and text[-1] == ")"
-    return text[1:-1] if is_bracketed else text
+def _condition_text(tree: Tree) -> str:
+    return without_brackets(to_text(tree))

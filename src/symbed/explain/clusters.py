@@ -42,12 +42,12 @@ def markers_of(fitted: Fitted) -> pd.DataFrame:
 
 def named_markers(fitted: Fitted) -> dict[Label, tuple[list[str], list[str]]]:
     """For each cluster, what it is high in and what it is low in."""
-    markers = markers_of(fitted)
-    return {
-        label: (list(its["column"][its["sign"] > 0]), list(its["column"][its["sign"] < 0]))
-        for label in _labels(fitted.model)
-        for its in [markers[markers["cluster"] == label]]
-    }
+    markers, names = markers_of(fitted), {}
+    for label in _labels(fitted.model):
+        rows = markers[markers["cluster"] == label]
+        high, low = rows[rows["sign"] > 0], rows[rows["sign"] < 0]
+        names[label] = list(high["column"]), list(low["column"])
+    return names
 
 
 def rules_of(model: Model) -> pd.DataFrame:
@@ -56,7 +56,7 @@ def rules_of(model: Model) -> pd.DataFrame:
 
 
 def profile_of(fitted: Fitted) -> pd.DataFrame:
-    """Columns and levels by clusters. Those that tell the clusters apart best are first."""
+    """The means of columns and levels, by cluster. Those that differ most come first."""
     model, names = fitted.model, [column.name for column in fitted.columns]
     means = pd.DataFrame([profile.means for profile in model.profiles], list(_labels(model))).T
     # A parser is slow to set up for a wide table, and these terms need no ranges.
@@ -66,7 +66,7 @@ def profile_of(fitted: Fitted) -> pd.DataFrame:
 
 
 def typical_values(fitted: Fitted, most: int) -> pd.DataFrame:
-    """As text, the first rows of the profile."""
+    """The first rows of the profile, as text."""
     profile = profile_of(fitted)[:most]
     cells = {
         name: means.map(amount_text if name in fitted.by_name else "{:.0%}".format, "ignore")
@@ -76,7 +76,7 @@ def typical_values(fitted: Fitted, most: int) -> pd.DataFrame:
 
 
 def count_in_words(fitted: Fitted) -> str:
-    """Nothing, unless no clusters were found."""
+    """Explains why there is only one cluster, if the search chose that. Otherwise it is empty."""
     model = fitted.model
     is_given = model.faithfulness and model.faithfulness.accuracy is not None
     if len(model.profiles) != 1 or fitted.parameters.get("n_clusters") != "auto" or is_given:
@@ -98,13 +98,15 @@ def map_in_words(fitted: Fitted) -> str:
     model = fitted.model
     if model.has_rules:
         return "Every row meets exactly one rule. The exports hold the rules, and not the map."
-    rule = (
-        "A score sets the logarithms of its high markers against those of its low ones, and of "
-        "other columns that serve as a reference. "
-        if any(column.floor for column in fitted.columns)
-        else "In a mean, the markers are put on one scale, and the low ones are reversed. "
-    )
-    rule = f"{rule}A row is in the cluster with the highest score. " * (len(model.profiles) > 1)
+    rule = "In a mean, the markers are put on one scale, and the low ones are reversed. "
+    if any(column.floor for column in fitted.columns):
+        rule = (
+            "A score sets the logarithms of its high markers against those of its low ones, and of "
+            "other columns that serve as a reference. "
+        )
+    rule += "A row is in the cluster with the highest score. "
+    if len(model.profiles) < 2:
+        rule = ""
     return (
         f"{rule}The map ({', '.join(model.feature_names)}) has {counted(model.n_parts, 'part')}, "
         "each with a score of its own, and puts a row in or between those that score highest."
@@ -114,7 +116,9 @@ def map_in_words(fitted: Fitted) -> str:
 def faithfulness_in_words(faithfulness: Faithfulness | None) -> str:
     if not faithfulness:
         return ""
-    accuracy, r2 = faithfulness.accuracy, faithfulness.r2
-    said = [] if accuracy is None else [f"gave {accuracy:.0%} of them your cluster"]
-    said += [] if r2 is None else [f"placed them on your map with an R² of {r2:.2f}"]
+    said = []
+    if faithfulness.accuracy is not None:
+        said.append(f"gave {faithfulness.accuracy:.0%} of them your cluster")
+    if faithfulness.r2 is not None:
+        said.append(f"placed them on your map with an R² of {faithfulness.r2:.2f}")
     return f"Fitted again without {faithfulness.n_rows:,} rows, the formulas {' and '.join(said)}."

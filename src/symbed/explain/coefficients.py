@@ -7,16 +7,8 @@ from symbed.model.model import Fitted
 from symbed.model.trust import UnavailableError, too_old
 from symbed.outcomes import outcome_of
 
-COLUMNS = [
-    "term",
-    "coefficient",
-    "low",
-    "high",
-    "ratio",
-    "is_selected",
-    "standard_error",
-    "is_penalised",
-]
+_ESTIMATES = ["term", "coefficient", "low", "high", "ratio"]
+_DETAILS = ["is_selected", "standard_error", "is_penalised"]
 
 
 def coefficient_table(fitted: Fitted) -> pd.DataFrame:
@@ -26,22 +18,15 @@ def coefficient_table(fitted: Fitted) -> pd.DataFrame:
         raise UnavailableError("A model of many classes has no one ratio for a term. See terms_.")
     if not fitted.usual and not model.coefficients:
         raise too_old("table of coefficients")
-    has_ratios = bool(outcome_of(model).ratio_name)
-    rows = [
-        (
-            c.term,
-            c.value,
-            c.value - c.reach,
-            c.value + c.reach,
-            np.nan,
-            c.is_selected,
-            np.nan if c.standard_error is None else c.standard_error,
-            c.is_penalised,
-        )
-        for c in model.coefficients
-    ]
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    if has_ratios:
+    rows = []
+    for entry in model.coefficients:
+        low, high = entry.value - entry.reach, entry.value + entry.reach
+        error = np.nan if entry.standard_error is None else entry.standard_error
+        estimates = entry.term, entry.value, low, high, np.nan
+        rows.append((*estimates, entry.is_selected, error, entry.is_penalised))
+    table = pd.DataFrame(rows, columns=_ESTIMATES + _DETAILS)
+    if outcome_of(model).ratio_name:
+        # A larger exponent would overflow.
         table["ratio"] = np.exp(table["coefficient"].astype(float).clip(upper=700))
-    outputs = [coefficient.target for coefficient in model.coefficients]
+    outputs = [entry.target for entry in model.coefficients]
     return table.assign(output=outputs) if any(outputs) else table

@@ -26,14 +26,14 @@ NO_HOLIDAY = "any other day"
 
 
 def holidays_in(node: HolidayLookup, table: Table) -> np.ndarray:
-    """Each row's key. It is empty where the date is."""
+    """The name of each row's holiday. It is empty where the date is missing."""
     numbered = holiday_lookup(node.column, {key: n for n, key in enumerate(node.levels, 1)})
     places = np.nan_to_num(evaluate([numbered], table)[:, 0], nan=-1).astype(int)
     return np.array([NO_HOLIDAY, *node.levels, ""])[places]
 
 
 def with_parts_as_columns(fitted: Fitted, frame: pd.DataFrame) -> tuple[Fitted, pd.DataFrame]:
-    """Each is named as it is printed, such as `weekday(d)`."""
+    """The model and the frame with a column for each part, named like `weekday(d)`."""
     table, cells, columns = Table(frame), {}, {}
 
     def as_column(part: DatePart) -> Column:
@@ -42,14 +42,14 @@ def with_parts_as_columns(fitted: Fitted, frame: pd.DataFrame) -> tuple[Fitted, 
         columns[name] = TrainingColumn(name, "number")
         return Column(name)
 
-    def rewritten(node: Node) -> Node:
+    def rewrite(node: Node) -> Node:
         match node:
             case DatePart():
                 return as_column(node)
             case NumberLookup(DatePart() as part):
                 return replace(node, argument=as_column(part))
             case BrokenLine(argument):
-                return replace(node, argument=tuple(map(rewritten, argument)))
+                return replace(node, argument=tuple(map(rewrite, argument)))
             case HolidayLookup():
                 name = key_text(node).replace("`", "")
                 cells.setdefault(name, holidays_in(node, table))
@@ -57,9 +57,9 @@ def with_parts_as_columns(fitted: Fitted, frame: pd.DataFrame) -> tuple[Fitted, 
                 return Lookup(name, node.levels, node.weights)
         return node
 
-    features: list[Tree] = [tuple(map(rewritten, tree)) for tree in fitted.model.features]
+    features: list[Tree] = [tuple(map(rewrite, tree)) for tree in fitted.model.features]
     if not cells:
         return fitted, frame
     model = replace(fitted.model, features=tuple(features))
-    every = (*fitted.columns, *columns.values())
-    return replace(fitted, model=model, columns=every), frame.assign(**cells)
+    all_columns = (*fitted.columns, *columns.values())
+    return replace(fitted, model=model, columns=all_columns), frame.assign(**cells)

@@ -1,9 +1,12 @@
-"""A model as sums of effects: what each output is made of, and what each part gives in a row."""
+"""A model as additive effects: the terms of each linear predictor, and what they add in a row.
 
-from collections.abc import Callable, Iterator
+A term's contribution is its coefficient times its distance from its training mean. These are the
+SHAP values of a linear model whose terms are taken as independent.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +39,8 @@ class Effect(NamedTuple):
 
 
 class Sum(NamedTuple):
+    """A linear predictor, or an axis of a map."""
+
     # "prediction", a class, or a feature's name.
     output: Label
     effects: list[Effect]
@@ -48,8 +53,7 @@ class Sum(NamedTuple):
 
 
 def sums_of(model: Model) -> list[Sum]:
-    moments = iter(model.moments) if model.moments else repeat((0.0, np.nan))
-    sums = []
+    moments, sums = iter(model.moments), []
     for output, tree in outcome_of(model).sums():
         effects, intercept = [], 0.0
         for part in _parts_of(tree):
@@ -62,19 +66,22 @@ def sums_of(model: Model) -> list[Sum]:
     return sums
 
 
-# The maps of one front share their clusters' scores.
+def distinct_terms(sums: Iterable[Sum]) -> list[Tree]:
+    return list(dict.fromkeys(effect.tree for total in sums for effect in total.effects))
+
+
+# The maps of one Pareto front share their clusters' scores, so the result is cached.
 @lru_cache(128)
 def _parts_of(tree: Tree) -> tuple[Summand, ...]:
-    return tuple(_opened(summands_of(tree)))
+    return tuple(_expand_brackets(summands_of(tree)))
 
 
-def _opened(summands: list[Summand]) -> Iterator[Summand]:
+def _expand_brackets(summands: list[Summand]) -> Iterator[Summand]:
     for summand in summands:
-        yield from (
-            _opened([part.times(summand.weight) for part in summand.inside])
-            if summand.inside
-            else [summand]
-        )
+        if summand.inside:
+            yield from _expand_brackets([part.times(summand.weight) for part in summand.inside])
+        else:
+            yield summand
 
 
 def with_moments(model: Model, moments_of: Callable[[Tree], tuple[float, float]]) -> Model:
@@ -83,6 +90,7 @@ def with_moments(model: Model, moments_of: Callable[[Tree], tuple[float, float]]
 
 
 def terms_of(model: Model) -> pd.DataFrame:
+    """A row for each term, with its share of its sum's coefficients times standard deviations."""
     rows = []
     for total in sums_of(model):
         sizes = [abs(effect.weight) * effect.spread for effect in total.effects]
@@ -97,7 +105,7 @@ def terms_of(model: Model) -> pd.DataFrame:
 def contributions_of(fitted: Fitted, table: Table) -> Iterator[tuple[Sum, Floats]]:
     """For each sum, rows by effects: how far each moves it from the baseline."""
     sums = sums_of(fitted.model)
-    trees = list(dict.fromkeys(effect.tree for total in sums for effect in total.effects))
+    trees = distinct_terms(sums)
     values = fitted.model.values_of(trees, table, fitted.fills)
     for total in sums:
         weights, centres = np.reshape([(e.weight, e.centre) for e in total.effects], (-1, 2)).T
@@ -105,12 +113,13 @@ def contributions_of(fitted: Fitted, table: Table) -> Iterator[tuple[Sum, Floats
 
 
 def explained(fitted: Fitted, table: Table, rows: pd.Index) -> pd.DataFrame:
+    """A long frame of the baseline and each term's contribution, for each row and output."""
     outputs, terms, blocks, aliases = [], [], [], aliases_of(fitted)
     for total, block in contributions_of(fitted, table):
         outputs += [total.output] * (len(total.effects) + 1)
         terms += [BASELINE, *(for_each_row(effect.tree, aliases) for effect in total.effects)]
         blocks += [np.full((len(rows), 1), total.baseline), block]
-    each = pd.DataFrame({"output": outputs, "term": terms})
-    frame = each.iloc[np.tile(np.arange(len(each)), len(rows))].reset_index(drop=True)
-    frame.insert(0, "row", rows.to_flat_index().repeat(len(each)))
+    one_row = pd.DataFrame({"output": outputs, "term": terms})
+    frame = one_row.iloc[np.tile(np.arange(len(terms)), len(rows))].reset_index(drop=True)
+    frame.insert(0, "row", rows.to_flat_index().repeat(len(terms)))
     return frame.assign(contribution=np.hstack(blocks).ravel())

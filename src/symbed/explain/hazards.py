@@ -7,7 +7,7 @@ from symbed.model.model import Fitted
 
 
 def unsteady_in_words(fitted: Fitted) -> str:
-    """Nothing, unless hazards are clearly not proportional."""
+    """Names the terms whose hazards are clearly not proportional. It is empty if none are."""
     model = fitted.model
     if not (isinstance(model.head, Hazards) and model.head.baseline.unsteady):
         return ""

@@ -1,4 +1,8 @@
-"""Which way, and how far, each column, level and statistic moves an axis."""
+"""Which way, and how far, each column, level and statistic moves an axis.
+
+A direction is proved by interval arithmetic. A size is the root of the leaf's total-effect variance
+within its term, by Jansen's estimator, with each leaf drawn uniformly within its range.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,6 +19,7 @@ from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
 
+# The sizes only rank the leaves, so an error of a few percent does no harm.
 _DRAWS = 256
 
 
@@ -25,7 +30,7 @@ class Influence(NamedTuple):
     # 1 or -1 where that is proved for the training ranges, and otherwise NaN.
     direction: float
     size: float
-    # Of the term's weight.
+    # The sign of the term's weight.
     sign: float
 
 
@@ -37,13 +42,13 @@ def influences_of(fitted: Fitted) -> list[list[Influence]]:
         model = replace(model, head=None, moments=())
     with np.errstate(all="ignore"):
         return [
-            [found for effect in axis.effects for found in _in_effect(effect, columns)]
+            [influence for effect in axis.effects for influence in _influences_in(effect, columns)]
             for axis in sums_of(model)
         ]
 
 
-def _in_effect(effect: Effect, columns: Mapping[str, TrainingColumn]) -> Iterator[Influence]:
-    """Sizes come from leaves drawn within their ranges, scaled to the term's recorded spread."""
+def _influences_in(effect: Effect, columns: Mapping[str, TrainingColumn]) -> Iterator[Influence]:
+    """The influence of each leaf. Their sizes are scaled to the term's recorded spread."""
     leaves = dict.fromkeys(n for n in effect.tree if not isinstance(n, Operator | Constant))
     # As columns of their axis, a level and a statistic get a direction too.
     keys: dict[Leaf, Column] = {leaf: Column(str(place)) for place, leaf in enumerate(leaves)}
@@ -67,7 +72,9 @@ def _in_effect(effect: Effect, columns: Mapping[str, TrainingColumn]) -> Iterato
         return np.asarray(compute(tree, known))
 
     before = values({})
-    moves = np.array([_spread(values({key: drawn[key][::-1]}) - before) for key in drawn]) / 2**0.5
+    # Reversing one leaf's draws gives it new values, and leaves the others as they were.
+    changes = [values({key: draws[::-1]}) - before for key, draws in drawn.items()]
+    moves = np.array(list(map(_root_mean_square, changes))) / 2**0.5
     if not np.isnan(effect.spread):
         moves = moves if moves.any() else np.ones(len(moves))
         moves *= effect.spread / np.linalg.norm(moves)
@@ -76,7 +83,7 @@ def _in_effect(effect: Effect, columns: Mapping[str, TrainingColumn]) -> Iterato
         yield Influence(leaf, effect.tree, directions[key.name] * sign, size, sign)
 
 
-def _spread(changes: Floats) -> float:
+def _root_mean_square(changes: Floats) -> float:
     return float(np.sqrt(np.mean(np.where(np.isfinite(changes), changes, 0) ** 2)))
 
 

@@ -15,16 +15,16 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`((?:[^`]|``)*)`| == ')
 def unquoted(text: str) -> str:
     """A printed formula, without the backticks around its names, and with "is" for `==`."""
 
-    def plainly(found: re.Match[str]) -> str:
-        if found[1] is not None:
-            return found[1].replace("``", "`")
-        return " is " if found[0] == " == " else found[0]
+    def replacement(match: re.Match[str]) -> str:
+        if match[1] is not None:
+            return match[1].replace("``", "`")
+        return " is " if match[0] == " == " else match[0]
 
-    return _QUOTED.sub(plainly, text)
+    return _QUOTED.sub(replacement, text)
 
 
 def label_of(tree: Tree, aliases: Mapping[Members, str]) -> str:
-    """A category's table is called by its column, and a lone condition has no brackets."""
+    """A term's label. A lookup is called by its column, and a lone condition has no brackets."""
     tables: dict[Node, Tree] = {
         node: (Variable(key_text(node)),) for node in tree if isinstance(node, AnyLookup)
     }
@@ -34,5 +34,9 @@ def label_of(tree: Tree, aliases: Mapping[Members, str]) -> str:
         if isinstance(node, BrokenLine)
     }
     text = unquoted(in_short(substitute(tree, tables), aliases))
-    is_bracketed = text[:1] + text[-1:] == "()" and text.count("(") == 1
-    return text[1:-1] if is_bracketed and not tables else text
+    return text if tables else without_brackets(text)
+
+
+def without_brackets(text: str) -> str:
+    is_bracketed = text.startswith("(") and text.endswith(")") and text.count("(") == 1
+    return text[1:-1] if is_bracketed else text

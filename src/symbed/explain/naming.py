@@ -16,12 +16,12 @@ from symbed.model.groups import member_of
 from symbed.model.model import Fitted
 
 Members = tuple[Tree, ...]
-# In columns, and in characters.
+# A list of more columns or more characters than this is hard to read within a formula.
 _LONGEST_LIST, _WIDEST_LIST = 3, 40
 # A second leading member joins a name while the two are no wider than this.
 _WIDEST_PAIR = 16
 _WORD = re.compile(r"[^\W\d_]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # These join the words of a name, and say nothing of the column.
 _FILLERS = {"of", "the", "per", "in", "to", "and", "is", "has"}
 
@@ -33,10 +33,10 @@ class Name(NamedTuple):
 
 
 def names_of(fitted: Fitted) -> dict[Members, Name]:
-    """For the lists that are the user's groups, or are hard to read in place, in order of use."""
+    """Names the lists that are the user's groups or are hard to read, in order of use."""
     if fitted.model.kind == "clusters":
-        return _markers(fitted)
-    columns, titles = _Columns(fitted), _titles(fitted)
+        return _names_of_markers(fitted)
+    columns, titles = _Columns(fitted), _group_titles(fitted)
     nodes = [n for tree in fitted.model.features for n in tree if isinstance(n, Statistic)]
     wanted: dict[Members, tuple[Statistic, str, str]] = {}
     for node in nodes:
@@ -55,20 +55,21 @@ def names_of(fitted: Fitted) -> dict[Members, Name]:
             unused.remove(title)
             names[parts] = Name(title, True)
             continue
-        stem = title or word or common or _after_leaders(node.members)
-        spare = [f"{word}_columns"] if word and not title else []
-        tries = chain([stem], spare, (f"{stem}_{n}" for n in count(2)))
+        stem = title or word or common or _name_after_leaders(node.members)
+        second_choice = [f"{word}_columns"] if word and not title else []
+        candidates = chain([stem], second_choice, (f"{stem}_{number}" for number in count(2)))
+        free = (text for text in candidates if text not in taken)
         # Backticks would mark a word that the language keeps for itself, such as `mean`.
-        text = next(t for t in tries if t not in taken and (title or name_text(t) == t))
+        text = next(text for text in free if title or name_text(text) == text)
         taken.add(text)
         names[parts] = Name(text, bool(title or word))
     return names
 
 
-def _markers(fitted: Fitted) -> dict[Members, Name]:
-    """Of a cluster map, only the scores are for reading. Each has one list of markers at most.
+def _names_of_markers(fitted: Fitted) -> dict[Members, Name]:
+    """Names the list of markers in each cluster's score.
 
-    A balance is spelt out, as it may hold other parts than the markers.
+    A balance is spelt out instead, as it may hold other parts than the markers.
     """
     return {
         node.parts: Name(
@@ -80,7 +81,7 @@ def _markers(fitted: Fitted) -> dict[Members, Name]:
     }
 
 
-def _titles(fitted: Fitted) -> dict[object, str]:
+def _group_titles(fitted: Fitted) -> dict[object, str]:
     """The user's name for each set of signed columns."""
     names, given = [column.name for column in fitted.columns], fitted.parameters.get("groups")
     known = set(names)
@@ -97,16 +98,16 @@ def _deserves_name(node: Statistic, word: str) -> bool:
     return size > _LONGEST_LIST or (size > 1 and is_dense) or (size > 2 and bool(word))
 
 
-def _after_leaders(members: Sequence[str]) -> str:
+def _name_after_leaders(members: Sequence[str]) -> str:
     leaders = members[: 2 if len("".join(members[:2])) <= _WIDEST_PAIR else 1]
-    pieces = re.findall(r"[^\W_]+", " ".join(leaders))
+    fragments = re.findall(r"[^\W_]+", " ".join(leaders))
     # A name cannot begin with a digit, as a wavelength does.
-    start = [] if pieces and pieces[0][0].isalpha() else ["columns"]
-    return "_".join([*start, *pieces, "etc" if len(members) > len(leaders) else "pair"])
+    start = [] if fragments and fragments[0][0].isalpha() else ["columns"]
+    return "_".join([*start, *fragments, "etc" if len(members) > len(leaders) else "pair"])
 
 
 def _words(name: str) -> list[str]:
-    return [word for word in _WORD.findall(_HUMP.sub(" ", name)) if word not in _FILLERS]
+    return [word for word in _WORD.findall(_CAMEL_CASE.sub(" ", name)) if word not in _FILLERS]
 
 
 class _Columns:

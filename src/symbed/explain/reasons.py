@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.explain.date_parts import holidays_in
-from symbed.explain.effects import contributions_of
+from symbed.explain.effects import Sum, contributions_of, distinct_terms
 from symbed.explain.naming import Members
 from symbed.explain.summary import aliases_of, for_each_row
 from symbed.formula.algebra import summands_of
@@ -31,9 +31,12 @@ from symbed.outcomes import outcome_of
 
 
 def all_reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:
-    """Each term after its sum's title, and rows by terms: NaN where that sum explains nothing."""
+    """Each term with its sum's title, and their contributions as rows by terms.
+
+    A contribution is NaN where its sum does not explain the row's prediction.
+    """
     outcome, parts = outcome_of(fitted.model), list(contributions_of(fitted, table))
-    explains = outcome.explains(np.column_stack([t.baseline + b.sum(axis=1) for t, b in parts]))
+    explains = outcome.explains(_linear_predictors(parts))
     terms = [
         (outcome.title(total.output), effect.tree) for total, _ in parts for effect in total.effects
     ]
@@ -42,17 +45,14 @@ def all_reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], F
 
 
 def leads(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:
-    """As `all_reasons`, but what each term adds to the winning class's lead over the next.
+    """As `all_reasons`, but what each term adds to the winning class's margin over the next.
 
-    The last term is empty: it is that lead in an average row.
+    The last term is empty: it stands for that margin in an average row.
     """
     parts = list(contributions_of(fitted, table))
-    trees = list(dict.fromkeys(effect.tree for total, _ in parts for effect in total.effects))
-    scores = np.column_stack([total.baseline + block.sum(axis=1) for total, block in parts])
-    ranked, amounts = (
-        np.argsort(-scores, axis=1, kind="stable"),
-        np.zeros((len(scores), len(trees) + 1)),
-    )
+    trees = distinct_terms(total for total, _ in parts)
+    ranked = np.argsort(-_linear_predictors(parts), axis=1, kind="stable")
+    amounts = np.zeros((len(ranked), len(trees) + 1))
     for place, (total, block) in enumerate(parts):
         signs = 1.0 * (ranked[:, :1] == place) - (ranked[:, 1:2] == place)
         amounts[:, [trees.index(effect.tree) for effect in total.effects]] += signs * block
@@ -60,16 +60,22 @@ def leads(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]
     return [("", tree) for tree in (*trees, ())], amounts
 
 
+def _linear_predictors(parts: list[tuple[Sum, Floats]]) -> Floats:
+    return np.column_stack([total.baseline + block.sum(axis=1) for total, block in parts])
+
+
 def reasons_for(fitted: Fitted, table: Table, count: int) -> pd.DataFrame:
-    """`reason_1`, `amount_1` and so on, for at most as many as the model has terms."""
+    """The columns `reason_1`, `amount_1` and so on, for at most as many as the model has terms."""
     columns = {}
     if count:
-        (terms, amounts), aliases = all_reasons(fitted, table), aliases_of(fitted)
+        terms, amounts = all_reasons(fitted, table)
         order = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, :count]
-        largest, names = np.take_along_axis(amounts, order, axis=1), np.empty(order.shape, object)
+        largest = np.take_along_axis(amounts, order, axis=1)
+        names, aliases = np.empty(order.shape, object), aliases_of(fitted)
         for place in np.unique(order):
-            (title, tree), (rows, ranks) = terms[place], np.nonzero(order == place)
-            codes, texts = _by_level(tree, table, aliases)
+            title, tree = terms[place]
+            rows, ranks = np.nonzero(order == place)
+            codes, texts = _texts_by_level(tree, table, aliases)
             names[rows, ranks] = np.array([title + text for text in texts], object)[codes[rows]]
         names[np.isnan(largest)] = None
         for rank in range(order.shape[1]):
@@ -78,23 +84,20 @@ def reasons_for(fitted: Fitted, table: Table, count: int) -> pd.DataFrame:
     return pd.DataFrame(columns, index=range(table.n_rows))
 
 
-def _by_level(tree: Tree, table: Table, aliases: Mapping[Members, str]) -> tuple[Ints, list[str]]:
-    """A term's texts, with a row's level in the place of each lookup, and each row's text."""
+def _texts_by_level(
+    tree: Tree, table: Table, aliases: Mapping[Members, str]
+) -> tuple[Ints, list[str]]:
+    """Writes a term with the row's level for each lookup: a code for each row, and their texts."""
     if not (lookups := [node for node in tree if isinstance(node, AnyLookup)]):
         return np.zeros(table.n_rows, np.int64), [for_each_row(tree, aliases)]
-    codes, distinct = pd.MultiIndex.from_arrays(
-        [_keys(node, table) for node in lookups]
-    ).factorize()
+    keys = pd.MultiIndex.from_arrays([_keys(node, table) for node in lookups])
+    codes, distinct = keys.factorize()
     texts = []
     for levels in distinct:
-        conditions: dict[Node, Tree] = {
-            # Only a table that weighs the whole term can be told by its level alone.
-            node: _condition(node, level)
-            if _is_factor(node, tree)
-            else constant(dict[Any, float](node.table).get(level, getattr(node, "default", 0)))
-            for node, level in zip(lookups, levels, strict=True)
+        replacements: dict[Node, Tree] = {
+            node: _at_level(node, level, tree) for node, level in zip(lookups, levels, strict=True)
         }
-        texts.append(for_each_row(substitute(tree, conditions), aliases))
+        texts.append(for_each_row(substitute(tree, replacements), aliases))
     return codes, texts
 
 
@@ -107,11 +110,10 @@ def _keys(node: AnyLookup, table: Table) -> Any:
     return holidays_in(node, table)
 
 
-def _is_factor(node: Node, tree: Tree) -> bool:
-    return any((node,) in term.above for term in summands_of(tree))
-
-
-def _condition(node: AnyLookup, level: Any) -> Tree:
+def _at_level(node: AnyLookup, level: Any, tree: Tree) -> Tree:
+    """A lookup that weighs the whole term becomes its level's condition, any other its number."""
+    if not any((node,) in term.above for term in summands_of(tree)):
+        return constant(dict[Any, float](node.table).get(level, getattr(node, "default", 0)))
     if level == "" or pd.isna(level):
         return (Missing(node.column),)
     if isinstance(node, NumberLookup):

@@ -1,4 +1,4 @@
-"""The figures of a model's scales, as data frames."""
+"""The reliability of a model's scales: Cronbach's α, item-rest correlations and stability."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from symbed.model.model import Fitted, Model
 
 # By convention, a scale under this α is unreliable, and an item under this correlation is weak.
 LOW_ALPHA, LOW_REST = 0.7, 0.3
-# An item that stays put less often than this could as well belong elsewhere.
+# An item that stays in its scale in fewer of the resamples could as well belong elsewhere.
 LOW_STAYS = 0.8
 
 
@@ -40,10 +40,9 @@ def items_of(model: Model) -> pd.DataFrame:
 
 
 def left_out_of(fitted: Fitted) -> list[str]:
-    """Identifiers, dates and free text were never candidates."""
+    """The usable columns that are in no scale."""
     used = set(fitted.model.columns)
-    usable = (c.name for c in fitted.columns if c.is_usable)
-    return [name for name in usable if name not in used]
+    return [c.name for c in fitted.columns if c.is_usable and c.name not in used]
 
 
 def strongest(items: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -55,11 +54,9 @@ def doubts_on(model: Model, names: Mapping[str, str] | None = None) -> list[str]
     """What a reader should check, in sentences."""
     # Rounded as they are shown, so that no sentence contradicts a table.
     scales, items = scales_of(model).round(2).rename(names or {}), items_of(model).round(2)
-    found = {
-        f"Unreliable, with α under {LOW_ALPHA}": scales.index[scales["alpha"] < LOW_ALPHA],
-        f"Correlated under {LOW_REST} with the rest of their scale": items.index[
-            items["item_rest"] < LOW_REST
-        ],
-        f"With a stability under {LOW_STAYS:.0%}": items.index[items["stays"] < LOW_STAYS],
+    flags = {
+        f"Unreliable, with α under {LOW_ALPHA}": scales["alpha"] < LOW_ALPHA,
+        f"Correlated under {LOW_REST} with the rest of their scale": items["item_rest"] < LOW_REST,
+        f"With a stability under {LOW_STAYS:.0%}": items["stays"] < LOW_STAYS,
     }
-    return [f"{what}: {listing(names)}." for what, names in found.items() if len(names)]
+    return [f"{what}: {listing(low.index[low])}." for what, low in flags.items() if low.any()]

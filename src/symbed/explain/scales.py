@@ -14,7 +14,7 @@ class Member(NamedTuple):
     # The column, its logarithm or a level. It is empty if the member has none of the usual forms.
     base: Tree
     is_standardised: bool = False
-    # The 7 of `7 - A1`.
+    # The number from which a reverse-scored item is subtracted: the 7 of `7 - A1`.
     turn: float = 0.0
 
 
@@ -26,13 +26,13 @@ def member_in(form: Tree) -> Member:
     match form:
         case (Constant(turn), Column(), Operator(name="sub")):
             return Member(name, -1.0, column, turn=turn)
-    signed, unit = _without_constant(form, "quotient")
+    signed, scale = _without_constant(form, "quotient")
     is_reversed = signed[-1:] == call("neg")
     base, centre = _without_constant(signed[:-1] if is_reversed else signed, "sub", "add")
     logs = call("log", column), call("log", call("add", column, constant(1)))
     is_level = len(base) == 1 and isinstance(base[0], Category)
-    if (is_level or base in (column, *logs)) and unit >= 0:
-        return Member(name, -1.0 if is_reversed else 1.0, base, bool(unit or centre))
+    if (is_level or base in (column, *logs)) and scale >= 0:
+        return Member(name, -1.0 if is_reversed else 1.0, base, bool(scale or centre))
     return Member(name, course_of(form, lambda _: Span()).directions[name], ())
 
 

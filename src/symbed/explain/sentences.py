@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symbed.explain.responses import Response
+from symbed.explain.responses import Response, Slopes
 from symbed.explain.subjects import part_of_date, round_step, value_text
 from symbed.formula.number_words import (
     amount_text,
@@ -18,52 +18,61 @@ from symbed.outcomes import Prediction, prediction_of
 def sentence_of(model: Model, response: Response, target: str) -> str:
     subject, grid, scores = response.subject, response.grid, response.scores[:, 0]
     outcome = prediction_of(model)
-    if names := outcome.curve_names():
-        return _among_classes(names, response)
-    if by := response.slopes:
-        levels = dict.fromkeys(
-            pick(by.by_level, key=by.by_level.__getitem__) for pick in (max, min)
-        )
-        changes = (
-            f"{outcome.change_text(target, by.by_level[level])} where {by.category} is {level}"
-            for level in levels
-        )
-        return f"1 more {by.factor}: {', but '.join(changes)}"
+    if classes := outcome.curve_names():
+        return _among_classes(classes, response)
+    if response.slopes:
+        return _steepest_levels(outcome, response.slopes, target)
     if grid == ["no", "yes"]:
-        change = outcome.change_text(target, scores[1] - scores[0])
-        return f"Where {subject}{_holds(subject)}: {change}"
+        return f"{_where(subject)}: {outcome.change_text(target, scores[1] - scores[0])}"
     if response.has_levels:
         change = outcome.change_text(target, np.ptp(scores))
         return f"{subject} {grid[scores.argmax()]} rather than {grid[scores.argmin()]}: {change}"
-    is_law = model.kind == "law"
     slopes = np.diff(scores) / np.diff(grid)
     is_straight = np.allclose(slopes, slopes[0], rtol=1e-6, atol=0)
-    if response.tenth is not None and np.isfinite(response.tenth).all():
-        low, middle, high = np.quantile(response.tenth, [0.05, 0.5, 0.95])
-        is_one_way = (low - 1) * (high - 1) > 0 and low > 0
-        if is_one_way and np.isclose(low, high, rtol=1e-6) and (is_law or not is_straight):
-            return f"10% more {subject}: {relative_text(middle)} {target}"
-        if is_one_way and outcome.is_factor and not is_straight:
-            ends = " to ".join(map(percent_text, sorted([abs(low - 1), abs(high - 1)])))
-            return (
-                f"10% more {subject}: about {relative_text(middle)} {target} ({ends} in most rows)"
-            )
+    if elasticity := _elasticity(model, response, target, is_straight):
+        return f"10% more {subject}: {elasticity}"
     if is_straight:
         step = max(round_step(grid[-1] - grid[0]), round_step(5 * np.diff(grid).min()))
         change = outcome.change_text(target, slopes[0] * step)
         return f"{amount_text(step)} more {subject}: {change}"
-    return _along(outcome, response, target)
+    return _along_curve(outcome, response, target)
 
 
-def _holds(subject: str) -> str:
+def _steepest_levels(outcome: Prediction, slopes: Slopes, target: str) -> str:
+    factor, category, by_level = slopes
+    extremes = max(by_level, key=by_level.__getitem__), min(by_level, key=by_level.__getitem__)
+    changes = (
+        f"{outcome.change_text(target, by_level[level])} where {category} is {level}"
+        for level in dict.fromkeys(extremes)
+    )
+    return f"1 more {factor}: {', but '.join(changes)}"
+
+
+def _elasticity(model: Model, response: Response, target: str, is_straight: bool) -> str:
+    """What 10% more of the subject does to the target. It is empty if a slope would say more."""
+    ratios = response.ratios_for_tenth
+    if ratios is None or not np.isfinite(ratios).all():
+        return ""
+    low, middle, high = np.quantile(ratios, [0.05, 0.5, 0.95])
+    is_one_way = (low - 1) * (high - 1) > 0 and low > 0
+    if is_one_way and np.isclose(low, high, rtol=1e-6) and (model.kind == "law" or not is_straight):
+        return f"{relative_text(middle)} {target}"
+    if is_one_way and prediction_of(model).is_factor and not is_straight:
+        ends = " to ".join(map(percent_text, sorted([abs(low - 1), abs(high - 1)])))
+        return f"about {relative_text(middle)} {target} ({ends} in most rows)"
+    return ""
+
+
+def _where(subject: str) -> str:
     """A column of ones and zeros is no condition until it is given its value."""
-    return "" if any(mark in subject for mark in ("<", ">", " is ", "missing(")) else " is 1 or yes"
+    is_condition = any(mark in subject for mark in ("<", ">", " is ", "missing("))
+    return f"Where {subject}" if is_condition else f"Where {subject} is 1 or yes"
 
 
-def _along(outcome: Prediction, response: Response, target: str) -> str:
+def _along_curve(outcome: Prediction, response: Response, target: str) -> str:
     grid, means = response.grid, response.means[:, 0]
 
-    def said(place: int) -> str:
+    def mean_at(place: int) -> str:
         return outcome.mean_text(means[place], digits_for(means))
 
     # Where a season starts and ends says nothing, so its title is its largest change.
@@ -71,14 +80,14 @@ def _along(outcome: Prediction, response: Response, target: str) -> str:
         low, high = int(means.argmin()), int(means.argmax())
         lowest, highest = (value_text(response, grid[place]) for place in (low, high))
         return (
-            f"{response.subject}: {outcome.subject(target)} goes from a low of {said(low)} "
-            f"({lowest}) to a peak of {said(high)} ({highest})"
+            f"{response.subject}: {outcome.subject(target)} goes from a low of {mean_at(low)} "
+            f"({lowest}) to a peak of {mean_at(high)} ({highest})"
         )
-    text = f"{_span(response)}: {outcome.subject(target)} goes from {said(0)} to {said(-1)}"
+    text = f"{_span(response)}: {outcome.subject(target)} goes from {mean_at(0)} to {mean_at(-1)}"
     for word, place in (("peak", int(means.argmax())), ("low", int(means.argmin()))):
         if np.abs(means[[0, -1]] - means[place]).min() > 0.05 * np.ptp(means):
             near = value_text(response, grid[place])
-            text += f", with a {word} of {said(place)} near {near}"
+            text += f", with a {word} of {mean_at(place)} near {near}"
     return text
 
 
@@ -89,7 +98,7 @@ def _among_classes(classes: tuple[object, ...], response: Response) -> str:
         leading = means[:, np.ptp(means, axis=0).argmax()]
         first, last = int(leading.argmin()), int(leading.argmax())
     if grid == ["no", "yes"]:
-        opening = f"Where {subject}{_holds(subject)}"
+        opening = _where(subject)
     elif response.has_levels:
         opening = f"{subject} {grid[last]} rather than {grid[first]}"
     else:

@@ -9,7 +9,7 @@ from symbed.explain.responses import Response
 from symbed.formula.calendar import MONTHS, WEEKDAYS
 from symbed.formula.number_words import amount_text, digits_for
 
-# As `with_parts_as_columns` names them.
+# This matches the names that `with_parts_as_columns` gives.
 _PART = re.compile(r'(month|weekday|yearday|days)\(.*?(?:, "([\d-]{10})")?\)')
 # A year without a leap day.
 _NEW_YEAR = datetime.date(2001, 1, 1)
@@ -26,18 +26,19 @@ def value_text(response: Response, value: float) -> str:
 
 
 def date_part_text(subject: str, value: float) -> str:
-    """Nothing, unless the subject is a part of a date."""
-    match, whole = _PART.fullmatch(subject), round(value)
-    if match and match[1] == "month" and 1 <= whole <= 12:
+    """The value as a month, a weekday or a day. It is empty if the subject is no part of a date."""
+    if not (match := _PART.fullmatch(subject)):
+        return ""
+    part, origin = match.groups()
+    whole = round(value)
+    if part == "month" and 1 <= whole <= 12:
         return MONTHS[whole - 1]
-    if match and match[1] == "weekday" and 1 <= whole <= 7:
+    if part == "weekday" and 1 <= whole <= 7:
         return WEEKDAYS[whole - 1]
-    if match and match[1] == "yearday" and 1 <= whole <= 366:
+    if part == "yearday" and 1 <= whole <= 366:
         day = _NEW_YEAR + datetime.timedelta(min(whole, 365) - 1)
         return f"{MONTHS[day.month - 1]} {day.day}"
-    if match and match[2]:
-        return str(np.datetime64(match[2]) + whole)
-    return ""
+    return str(np.datetime64(origin) + whole) if origin else ""
 
 
 def round_step(span: float) -> float:
@@ -52,6 +53,6 @@ def ticks_of(response: Response) -> list[tuple[float, str]]:
     step = round_step((high - low) * (2.5 if part == "days" else 2))
     usual = step * np.arange(np.ceil(low / step), high / step + 1e-9)
     values = [value for value in _TICKS.get(part, usual) if low <= value <= high]
-    return [
-        (value, value_text(response, value)) for value in (values if values[1:] else (low, high))
-    ]
+    if len(values) < 2:
+        values = [low, high]
+    return [(value, value_text(response, value)) for value in values]

@@ -26,9 +26,9 @@ from symbed.model.model import Fitted, Model
 from symbed.model.text import label_text
 from symbed.outcomes import outcome_of
 
-# In characters, for a list in a term that is written on every row.
+# A term that is written on every row spells out no list of more characters than a line has.
 _WIDEST_LIST = 80
-# Of a table with more levels than the first, the screen shows the second.
+# A lookup of over 30 levels would fill the screen, so only its strongest few are shown.
 _MOST_LEVELS, _STRONGEST = 30, 8
 
 
@@ -42,13 +42,14 @@ def in_short(tree: Tree, aliases: Mapping[Members, str]) -> str:
 
 
 def strongest_levels(table: AnyLookup, most: int) -> tuple[AnyLookup, int]:
-    """With only the levels of the largest weights, in their order; and how many are left out."""
+    """The lookup with only the levels of the largest weights, and how many are left out."""
     if not isinstance(table, Lookup) or len(table.levels) <= most:
         return table, 0
     sizes = np.abs(np.array(list(table.table.values())) - table.default)
     kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
-    levels, weights = ([part[place] for place in kept] for part in (table.levels, table.weights))
-    return replace(table, levels=tuple(levels), weights=tuple(weights)), len(sizes) - most
+    levels = tuple(table.levels[place] for place in kept)
+    weights = tuple(table.weights[place] for place in kept)
+    return replace(table, levels=levels, weights=weights), len(sizes) - most
 
 
 def for_the_screen(tree: Tree, aliases: Mapping[Members, str]) -> str:
@@ -100,7 +101,9 @@ def size_of(fitted: Fitted) -> str:
     usable = sum(column.is_usable for column in fitted.columns)
     used = f"{len(model.columns):,} of {counted(usable, 'column')}"
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)
-    aside = f" ({model.n_nodes:,} if a list or table counts as one)" * (in_full > model.n_nodes)
+    aside = ""
+    if in_full > model.n_nodes:
+        aside = f" ({model.n_nodes:,} if a list or table counts as one)"
     return f"{counted(in_full, 'node')}{aside}, using {used}"
 
 
@@ -114,7 +117,7 @@ def skipping_in_words(model: Model) -> str:
 
 
 def law_in_words(model: Model) -> str:
-    """Nothing, unless the model is one equation."""
+    """Says how far one equation can be trusted. It is empty for any other model."""
     if model.kind == "equation":
         what = "a fitted curve" if model.curve else "a fitted formula"
         reach = (
@@ -135,7 +138,7 @@ def law_in_words(model: Model) -> str:
 
 
 def monotone_in_words(fitted: Fitted) -> str:
-    """Nothing, unless the user asked for directions."""
+    """States the directions that the user asked for. It is empty if there are none."""
     given, head = fitted.parameters.get("monotone"), fitted.model.head
     if not (head and isinstance(given, dict)):
         return ""

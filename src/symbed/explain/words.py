@@ -29,7 +29,7 @@ from symbed.formula.tree import (
 )
 from symbed.model.model import Fitted
 
-# Subjects in each clause of a sentence; subjects and characters in a label.
+# A clause of more subjects is hard to follow, and a longer label does not fit along an axis.
 _MOST_IN_CLAUSE, _MOST_IN_LABEL, _WIDEST_LABEL = 5, 3, 52
 _OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 
@@ -51,18 +51,18 @@ class _Subject(NamedTuple):
 
     @property
     def verb(self) -> str:
-        verbs = (
-            ("is higher where", "is lower where") if self.opposite else ("rises with", "falls with")
-        )
-        return {1.0: verbs[0], -1.0: verbs[1]}.get(self.direction, "depends on")
+        if self.direction == 1:
+            return "is higher where" if self.opposite else "rises with"
+        if self.direction == -1:
+            return "is lower where" if self.opposite else "falls with"
+        return "depends on"
 
 
 def words_of(fitted: Fitted) -> list[Words]:
-    """For each feature. What moves it most comes first."""
+    """The words for each feature. What moves it most comes first."""
     if fitted.model.kind == "clusters":
-        return [Words("places a row among the clusters", "place on the map")] * len(
-            fitted.model.features
-        )
+        same = Words("places a row among the clusters", "place on the map")
+        return [same for _ in fitted.model.features]
     names, words = names_of(fitted), []
     levels = {column.name: column.levels for column in fitted.columns}
     for influences in influences_of(fitted):
@@ -85,11 +85,12 @@ def _subjects(
     names: Mapping[Members, Name],
     levels: Mapping[str, Sequence[str]],
 ) -> list[_Subject]:
-    uses = Counter(name for each in influences for name in columns_of((each.leaf,)))
+    """What moves the axis, the largest first. A subject that acts both ways has no direction."""
+    uses = Counter(name for influence in influences for name in columns_of((influence.leaf,)))
     merged: dict[str, _Subject] = {}
     for influence in influences:
         is_alone = all(uses[name] == 1 for name in columns_of((influence.leaf,)))
-        for subject in _told(influence, is_alone, names, levels):
+        for subject in _subjects_of_leaf(influence, is_alone, names, levels):
             earlier = merged.get(subject.text, subject._replace(size=0.0))
             direction = subject.direction if subject.direction == earlier.direction else EITHER
             merged[subject.text] = subject._replace(
@@ -98,7 +99,7 @@ def _subjects(
     return sorted(merged.values(), key=lambda subject: -subject.size)
 
 
-def _told(
+def _subjects_of_leaf(
     influence: Influence,
     is_alone: bool,
     names: Mapping[Members, Name],
@@ -171,11 +172,13 @@ def _sentence(subjects: Sequence[_Subject]) -> str:
     clauses: dict[str, list[str]] = {}
     for subject in subjects:
         clauses.setdefault(subject.verb, []).append(subject.text)
-    said = [f"{verb} {_joined(texts, verb.endswith('where'))}" for verb, texts in clauses.items()]
+    said = [
+        f"{verb} {_join_with_and(texts, verb.endswith('where'))}" for verb, texts in clauses.items()
+    ]
     return "; ".join(said) or "is constant"
 
 
-def _joined(texts: list[str], are_conditions: bool) -> str:
+def _join_with_and(texts: list[str], are_conditions: bool) -> str:
     if are_conditions:
         # A bare "and" would ask for them all to hold at once.
         texts = [texts[0], *(f"where {text}" for text in texts[1:])]
@@ -188,7 +191,7 @@ def _joined(texts: list[str], are_conditions: bool) -> str:
 def _label(subjects: Sequence[_Subject]) -> str:
     """As many of the leading subjects as fit, and always one."""
     # The high end has one level of a category, so the level at the low end adds nothing.
-    has = {
+    at_high_end = {
         subject.text.partition(' is "')[0]
         for subject in subjects
         if subject.opposite and subject.direction > 0
@@ -196,11 +199,11 @@ def _label(subjects: Sequence[_Subject]) -> str:
     subjects = [
         subject
         for subject in subjects
-        if subject.direction > 0 or subject.text.partition(' is "')[0] not in has
+        if subject.direction > 0 or subject.text.partition(' is "')[0] not in at_high_end
     ]
     label = "constant"
     for size in range(1, min(len(subjects), _MOST_IN_LABEL) + 1):
-        longer = _high_end(subjects[:size]) + ", …" * (size < len(subjects))
+        longer = _high_end(subjects[:size]) + (", …" if size < len(subjects) else "")
         if size > 1 and len(longer) > _WIDEST_LABEL:
             break
         label = longer
@@ -208,11 +211,13 @@ def _label(subjects: Sequence[_Subject]) -> str:
 
 
 def _ends(subjects: Sequence[_Subject]) -> tuple[str, str]:
-    """Each by what is high there or, if nothing is, by what is low."""
+    """Labels for the low end and the high end, by what is high there or else by what is low."""
+
+    def label(at_end: Sequence[_Subject]) -> str:
+        return _label([subject for subject in at_end if subject.direction == 1] or at_end)
+
     mirrored = [subject._replace(direction=-subject.direction) for subject in subjects]
-    low, high = (
-        _label([s for s in each if s.direction == 1] or each) for each in (mirrored, subjects)
-    )
+    low, high = label(mirrored), label(subjects)
     return (low.removesuffix(", …"), high.removesuffix(", …")) if low != high else ("", "")
 
 

@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from symbed.errors import SymbedError
 from symbed.files.layout import require_width, unused_name
+from symbed.files.parquet import rows_per_piece
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
-# Stored cells that are read at a time, and cells in a piece.
-_BLOCK, _CELLS = 2_000_000, 500_000
-# A wider array in `obsm` is no map.
+# This many stored cells are read at a time, so that the whole matrix is never in memory.
+_BLOCK = 2_000_000
+# An array in `obsm` is a map if it is no wider than this. Principal components usually number 50.
 _MOST_AXES = 100
 # Columns of `var`, as CELLxGENE, Cell Ranger and scanpy call them.
 _SYMBOLS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol")
@@ -43,7 +44,7 @@ class Annotated:
             if not {"obs", "var"} <= set(file):
                 raise SymbedError("it is an HDF5 file, but not AnnData: it has no obs and var.")
             if "X" not in file or not getattr(file["X"], "shape", True):
-                raise SymbedError(_without_matrix(file))
+                raise SymbedError(_no_matrix_message(file))
             if isinstance(file["obs"], h5py.Dataset):
                 # Only a whole file of anndata before 0.7 can be read.
                 with opener() as stream:
@@ -74,7 +75,7 @@ class Annotated:
 
     @contextmanager
     def _file(self) -> Iterator[Any]:
-        """It is opened for each use, as a handle must not cross a fork."""
+        """Opens the file for one use, as a handle must not cross a fork."""
         import h5py
 
         try:
@@ -99,7 +100,7 @@ class Annotated:
         return file.get("obsm", {}) if self._whole is None else self._whole.obsm
 
     def _blocks(self, file: Any) -> Iterator[tuple[int, int, Any]]:
-        """`X` in the order in which it is stored. Each block follows its first row and column."""
+        """The blocks of `X` as it is stored, each with the numbers of its first row and column."""
         from scipy.sparse import csr_array
 
         matrix = self._matrix_in(file)
@@ -122,7 +123,7 @@ class Annotated:
             return sum(int(np.count_nonzero(block.data)) for *_, block in self._blocks(file))
 
     def matrix(self, rows: Any, genes: Sequence[str]) -> Any:
-        """Sparse, and stored by columns. `rows` are positions, in order."""
+        """These genes as a sparse matrix, stored by columns. `rows` are sorted positions."""
         from scipy import sparse
 
         places = np.array([self._places[name] for name in genes])
@@ -142,7 +143,7 @@ class Annotated:
 
     def tables(self, places: list[int]) -> Iterator[Any]:
         names = [str(self.names[place]) for place in places]
-        return self._tables(np.arange(self.n_rows), names, max(1000, _CELLS // max(len(names), 8)))
+        return self._tables(np.arange(self.n_rows), names, rows_per_piece(len(names)))
 
     def _tables(self, rows: Any, names: Sequence[str], size: int) -> Iterator[Any]:
         genes = [name for name in names if name in self._places]
@@ -198,10 +199,9 @@ def _is_map(array: Any) -> bool:
     return is_numeric and array.ndim == 2 and array.shape[1] <= _MOST_AXES
 
 
-def _without_matrix(file: Any) -> str:
-    others = [f"layers[{name!r}]" for name in file.get("layers", ())] + ["raw.X"] * (
-        "raw/X" in file
-    )
-    return "it has no matrix X." + (
-        f" Set X to {' or '.join(others[:5])}, and save it again." if others else ""
-    )
+def _no_matrix_message(file: Any) -> str:
+    others = [f"layers[{name!r}]" for name in file.get("layers", ())]
+    if "raw/X" in file:
+        others.append("raw.X")
+    advice = f" Set X to {' or '.join(others[:5])}, and save it again." if others else ""
+    return f"it has no matrix X.{advice}"

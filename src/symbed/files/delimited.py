@@ -15,16 +15,18 @@ import pyarrow.csv
 
 from symbed.errors import SymbedError, counted, notes
 from symbed.files.amounts import is_measure
-from symbed.files.layout import TableHead
+from symbed.files.layout import TOP_ROWS, Layout
 from symbed.files.numerals import is_numeral
 from symbed.files.subheaders import Row
 from symbed.model.reading import Reading
 
-_HEAD_BYTES, _BLOCK_BYTES = 1 << 22, 1 << 22
-HEAD_ROWS, _HEAD_CELLS = 1000, 30_000
+# The layout is judged from the start of a file, up to these limits, which keep a large one quick.
+_FIRST_BYTES, FIRST_ROWS, _FIRST_CELLS = 1 << 22, 1000, 30_000
+# Arrow reads this much at a time, so memory does not grow with the file.
+_BLOCK_BYTES = 1 << 22
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 class Delimited:
@@ -33,74 +35,63 @@ class Delimited:
     def __init__(
         self, opener: Callable[[], IO[bytes]], reading: Reading, usual_encoding: str | None
     ) -> None:
-        self._open = opener
+        self._open, n_skipped = opener, reading.skip_rows or 0
         with opener() as file:
-            head = file.read(_HEAD_BYTES + 1)
-        self._encoding = reading.encoding or _encoding_of(head, usual_encoding)
-        try:
-            text = codecs.getincrementaldecoder(self._encoding)().decode(head)
-        except (LookupError, TypeError):
-            raise SymbedError(f"there is no --encoding {self._encoding!r}.") from None
-        if not (reading.encoding or usual_encoding or self._encoding.startswith("utf")):
-            word = re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", text)
-            notes.warning(
-                "The file is not in Unicode, so it is read as %s, which gives %r. If that is "
-                "garbled, pass --encoding, such as cp1250, gbk or shift_jis.",
-                self._encoding,
-                word[0] if word else "",
-            )
+            start = file.read(_FIRST_BYTES + 1)
+        self._encoding, text = _decode(start, reading.encoding, usual_encoding)
         lines = io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
-        if len(head) > _HEAD_BYTES and not (lines := lines[:-1]):
+        if len(start) > _FIRST_BYTES and not (lines := lines[:-1]):
             raise SymbedError("its first line is over the limit of 4 MB.")
-        if "\0" in lines[0] if lines else False:
+        if lines and "\0" in lines[0]:
             raise SymbedError("it is not a text table. If it is one, pass --encoding.")
+        self.sep, self.corner = _SEPARATOR_NAMES.get(reading.sep or "", reading.sep or ""), (0, 0)
         hint = re.fullmatch(r'"?sep=(.)"?\W*', lines[0]) if lines else None
-        self.sep = _SPELT.get(reading.sep or "", reading.sep) or (hint[1] if hint else "")
-        # A spreadsheet hides that line.
-        self.corner = (-1 if hint else 0, 0)
-        lines[: bool(hint)] = ["\n"] * bool(hint)
-        self.sep = self.sep or _separator_of(lines[reading.skip_rows or 0 :][:100])
+        if hint:
+            # A spreadsheet takes its separator from such a line, and hides it.
+            self.sep, self.corner, lines[0] = self.sep or hint[1], (-1, 0), "\n"
+        self.sep = self.sep or _separator_of(lines[n_skipped:][:100])
         if len(self.sep.encode()) != 1 or self.sep in '"\r\n':
             raise SymbedError(f"--sep must be one character, tab or space, and not {self.sep!r}.")
-        # Arrow is fast, but knows neither runs of spaces nor a space before a quote.
-        self._is_plain = self.sep != " " and f'{self.sep} "' not in text and not hint
-        self._longest = max(map(len, lines), default=0)
+        # Arrow is fast, but knows no runs of spaces, spaces before quotes or doubled returns.
+        is_odd = self.sep == " " or f'{self.sep} "' in text or "\r\r" in text
+        self._suits_arrow = not (is_odd or hint)
+        self._longest_line = max(map(len, lines), default=0)
         self.rows: list[Row] = []
         # For each of `rows`, how many lines come before it.
-        self._lines, cells, reader = [0], 0, _reader(lines, self.sep)
-        for row in islice(reader, HEAD_ROWS + (reading.skip_rows or 0)):
+        self._lines, n_cells, reader = [0], 0, _reader(lines, self.sep)
+        for row in islice(reader, FIRST_ROWS + n_skipped):
             self.rows.append([cell.strip() for cell in row])
             self._lines.append(reader.line_num)
-            cells += len(row)
-            if cells > _HEAD_CELLS and len(self.rows) > 30 + (reading.skip_rows or 0):
+            n_cells += len(row)
+            if n_cells > _FIRST_CELLS and len(self.rows) > 30 + n_skipped:
                 break
-        self._is_plain &= "\r\r" not in text
 
-    def tables(self, layout: TableHead, decimal: str) -> Iterator[Any]:
+    def tables(self, layout: Layout, decimal: str) -> Iterator[Any]:
         """The data as Arrow tables of text, in which an empty cell is null."""
-        width, skipped = len(layout.names), self._lines[layout.start]
+        read = self._read_with_arrow if self._suits_arrow else self._read_with_python
         with self._open() as file:
-            if self._is_plain:
-                yield from self._with_arrow(file, width, skipped)
-                return
-            lines = islice(io.TextIOWrapper(file, self._encoding, newline=""), skipped, None)
-            reader, rows = _reader(lines, self.sep), []
+            yield from read(file, len(layout.names), self._lines[layout.start])
+
+    def _read_with_python(self, file: IO[bytes], width: int, skipped: int) -> Iterator[Any]:
+        with io.TextIOWrapper(file, self._encoding, newline="") as lines:
+            reader, rows = _reader(islice(lines, skipped, None), self.sep), []
             for row in reader:
                 if len(row) == width or (not row and width == 1):
                     rows.append(row or [""])
                 elif "".join(row).strip():
-                    raise _ragged(skipped + reader.line_num, len(row), width, self.sep.join(row))
+                    line = skipped + reader.line_num
+                    raise _ragged_error(line, len(row), width, self.sep.join(row))
                 if len(rows) * width > 200_000:
                     yield table_of(rows, width)
                     rows = []
             yield table_of(rows, width)
 
-    def _with_arrow(self, file: IO[bytes], width: int, skipped: int) -> Iterator[Any]:
+    def _read_with_arrow(self, file: IO[bytes], width: int, skipped: int) -> Iterator[Any]:
         names, ragged = list(map(str, range(width))), []
 
-        def judge(row: Any) -> str:
+        def on_ragged_row(row: Any) -> str:
             if row.text.strip(f' \t\x1a"{self.sep}'):
-                ragged.append(_ragged(row.number, row.actual_columns, width, row.text))
+                ragged.append(_ragged_error(row.number, row.actual_columns, width, row.text))
             return "error" if ragged else "skip"
 
         is_utf8 = codecs.lookup(self._encoding).name.startswith("utf-8")
@@ -108,7 +99,7 @@ class Delimited:
             pyarrow.csv.ReadOptions(
                 use_threads=False,
                 # A block holds enough rows to make up for the cost of each column.
-                block_size=min(max(_BLOCK_BYTES, 500 * self._longest), 1 << 26),
+                block_size=min(max(_BLOCK_BYTES, 500 * self._longest_line), 1 << 26),
                 skip_rows=skipped,
                 column_names=names,
                 encoding="utf8" if is_utf8 else self._encoding,
@@ -118,7 +109,7 @@ class Delimited:
                 newlines_in_values=True,
                 # In a table of one column, an empty line is an empty cell.
                 ignore_empty_lines=width > 1,
-                invalid_row_handler=judge,
+                invalid_row_handler=on_ragged_row,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -143,25 +134,44 @@ class Delimited:
 
 
 def table_of(rows: list[Any], width: int) -> Any:
+    """Rows of text as an Arrow table, in which an empty cell is null."""
     columns = list(zip(*rows, strict=True)) or [()] * width
-    arrays = [pa.array([cell.strip() or None for cell in c], pa.string()) for c in columns]
+    arrays = [pa.array([cell.strip() or None for cell in cells], pa.string()) for cells in columns]
     return pa.table(arrays, names=list(map(str, range(width))))
 
 
-def _ragged(line: int | None, found: int, width: int, text: str) -> SymbedError:
+def _ragged_error(line: int | None, n_cells: int, width: int, text: str) -> SymbedError:
     return SymbedError(
-        f"{f'line {line}' if line else 'a line'} has {counted(found, 'cell')}, but the table has "
+        f"{f'line {line}' if line else 'a line'} has {counted(n_cells, 'cell')}, but the table has "
         f"{counted(width, 'column')}: {text[:60]!r}."
     )
 
 
-def _encoding_of(head: bytes, usual: str | None) -> str:
+def _decode(start: bytes, given: str | None, usual: str | None) -> tuple[str, str]:
+    """The encoding and the text of a file's start. It warns if the encoding is only a guess."""
+    encoding = given or _detect_encoding(start, usual)
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(start)
+    except (LookupError, TypeError):
+        raise SymbedError(f"there is no --encoding {encoding!r}.") from None
+    if not (given or usual or encoding.startswith("utf")):
+        word = re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", text)
+        notes.warning(
+            "The file is not in Unicode, so it is read as %s, which gives %r. If that is "
+            "garbled, pass --encoding, such as cp1250, gbk or shift_jis.",
+            encoding,
+            word[0] if word else "",
+        )
+    return encoding, text
+
+
+def _detect_encoding(start: bytes, usual: str | None) -> str:
     """The `usual` encoding serves for a file that is not in Unicode."""
-    found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    if found and found.lower().startswith("utf"):
-        return found.lower()
+    guess = chardet.detect(start, max_bytes=_FIRST_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if guess and guess.lower().startswith("utf"):
+        return guess.lower()
     # A file that starts in ASCII may go on in UTF-8.
-    return usual or (found if found and found != "ascii" else "utf-8")
+    return usual or (guess if guess and guess != "ascii" else "utf-8")
 
 
 def _reader(lines: Iterable[str], sep: str) -> Any:
@@ -171,33 +181,34 @@ def _reader(lines: Iterable[str], sep: str) -> Any:
 
 
 def _separator_of(lines: list[str]) -> str:
-    """The one that gives the most rows of one width, and the most cells that are whole numerals."""
+    """The separator of the highest merit, or a comma if none of them makes a table."""
+    if not lines:
+        return ","
+    # About a megabyte of a wide file is enough.
+    lines = lines[: max(TOP_ROWS, 10**6 // len(lines[-1]))]
+    merits = {sep: _merit(lines, sep) for sep in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    return best if merits[best][0] else ","
 
-    def merit(sep: str) -> tuple[bool, bool, float]:
-        try:
-            rows = [
-                row for row in _reader(lines[: max(20, 10**6 // len(lines[-1]))], sep) if any(row)
-            ]
-        except csv.Error:
-            return False, False, 0.0
-        widths = Counter(len(row) for row in reversed(rows))
-        width, count = widths.most_common(1)[0] if rows else (1, 0)
-        usual = [row for row in rows if len(row) == width]
-        cells = [cell.strip() for row in usual[-20:] for cell in row[:200]]
-        are_numbers = [is_measure(c) or (is_numeral(c) and " " not in c) for c in cells]
-        numerals = sum(are_numbers) / (len(cells) or 1)
-        # A header has words, and at most one cell fewer than the rows.
-        has_header = any(
-            width - 1 <= len(row) <= width + 1 and not all(map(is_numeral, filter(None, row[:50])))
-            for row in rows[:20]
-        )
-        is_table = width > 1 and count > len(rows) / 2 and (sep != " " or numerals > 0.4)
-        return (
-            is_table,
-            sep in "\t;|" and count >= len(rows) - 5,
-            count / (len(rows) or 1) + numerals + has_header / 2,
-        )
 
-    merits = {sep: merit(sep) for sep in _SEPARATORS} if lines else {}
-    best = max(merits, key=merits.__getitem__, default=",")
-    return best if merits and merits[best][0] else ","
+def _merit(lines: list[str], sep: str) -> tuple[bool, bool, float]:
+    """In order of weight: whether it makes a table, whether it does so surely, and how tidily."""
+    try:
+        rows = [row for row in _reader(lines, sep) if any(row)]
+    except csv.Error:
+        return False, False, 0.0
+    widths = Counter(len(row) for row in reversed(rows))
+    width, n_even = widths.most_common(1)[0] if rows else (1, 0)
+    last_rows = [row for row in rows if len(row) == width][-20:]
+    cells = [cell.strip() for row in last_rows for cell in row[:200]]
+    n_numbers = sum(is_measure(cell) or (is_numeral(cell) and " " not in cell) for cell in cells)
+    numeric_share = n_numbers / (len(cells) or 1)
+    # A header has words, and about as many cells as the rows.
+    has_header = any(
+        abs(len(row) - width) <= 1 and not all(map(is_numeral, filter(None, row[:50])))
+        for row in rows[:TOP_ROWS]
+    )
+    # Spaces also part the words of prose, and commas the decimals. The others are seldom in cells.
+    is_table = width > 1 and n_even > len(rows) / 2 and (sep != " " or numeric_share > 0.4)
+    is_sure = sep in "\t;|" and n_even >= len(rows) - 5
+    return is_table, is_sure, n_even / (len(rows) or 1) + numeric_share + has_header / 2

@@ -1,4 +1,4 @@
-"""Finds the table among the rows of a file: its title rows, header, columns and footnotes."""
+"""Finds the table among the first rows of a file: its title rows, its header and its columns."""
 
 import re
 from collections import Counter
@@ -15,13 +15,14 @@ from symbed.formula.table import MAX_COLUMNS
 from symbed.model.reading import Reading
 
 _NO_NAME = re.compile(r"|Unnamed: [0-9]+(\.[0-9]+)?|__index_level_0__")
-_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|std?\.? ?dev|std|sd):?")
-_NOTE = re.compile(r"(?s)\*.*|\S+:( .*)?|\S+( \S+){3,}")
-TRAILER_ROWS = 50
+# A header is looked for among this many rows, as titles are seldom longer.
+TOP_ROWS = 20
+# This many cells are enough to tell whether a column is numeric.
+_CELLS_SEEN = 50
 
 
 @dataclass(frozen=True)
-class TableHead:
+class Layout:
     # How many rows come before the data.
     start: int
     # One for each cell of a row. An empty name is a column that must stay empty, and None one
@@ -30,9 +31,13 @@ class TableHead:
     # The first rows of data, by columns.
     columns: list[Row]
 
+    def by_name(self, columns: Sequence[Row]) -> dict[str, Row]:
+        """Those of the columns that have a name. A file with no data may give none at all."""
+        return {name: cells for name, cells in zip(self.names, columns, strict=False) if name}
 
-def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> TableHead:
-    """`rows` hold trimmed cells. `expected` are names whose presence proves a header."""
+
+def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> Layout:
+    """Finds the header among rows of trimmed cells. The `expected` names prove a row to be one."""
     used = [
         number for number, row in enumerate(rows) if any(row) and number >= (reading.skip_rows or 0)
     ]
@@ -58,24 +63,24 @@ def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> T
     if reading.transpose:
         # The samples' names may be numbers, and may repeat.
         if reading.header is False:
-            return TableHead(used[0], [""] * width, columns)
-        return TableHead(used[0] + 1, [*first], columns)
-    if reading.header or (reading.header is None and _is_header(first, columns, expected)):
-        count = count_subheaders([rows[number] for number in used[1:]], width)
-        if subheaders := [rows[number] for number in used[1 : count + 1]]:
-            cells = listing((cell[:40] for row in subheaders for cell in row if cell), 4)
-            notes.info(
-                "Skipped the units or other text in %s under the header: %s.",
-                counted(count, "row"),
-                cells,
-            )
-            n_whole = sum(len(row) == width for row in subheaders)
-            columns = [column[n_whole:] for column in columns]
-            first = _completed(first, subheaders[0], expected)
-        return TableHead(used[count] + 1, named(first, columns), columns)
-    columns = [(cell, *column) for cell, column in zip(first, columns, strict=True)]
-    numbers = iter(range(width))
-    return TableHead(used[0], [f"x{next(numbers)}" if any(c) else "" for c in columns], columns)
+            return Layout(used[0], [""] * width, columns)
+        return Layout(used[0] + 1, [*first], columns)
+    has_header = _is_header(first, columns, expected) if reading.header is None else reading.header
+    if not has_header:
+        columns = [(cell, *column) for cell, column in zip(first, columns, strict=True)]
+        numbers = iter(range(width))
+        return Layout(used[0], [f"x{next(numbers)}" if any(c) else "" for c in columns], columns)
+    count = count_subheaders([rows[number] for number in used[1:]], width)
+    if subheaders := [rows[number] for number in used[1 : count + 1]]:
+        notes.info(
+            "Skipped the units or other text in %s under the header: %s.",
+            counted(count, "row"),
+            listing((cell[:40] for row in subheaders for cell in row if cell), 4),
+        )
+        n_whole = sum(len(row) == width for row in subheaders)
+        columns = [column[n_whole:] for column in columns]
+        first = _join_header_rows(first, subheaders[0], expected)
+    return Layout(used[count] + 1, column_names(first, columns), columns)
 
 
 def require_width(width: int) -> None:
@@ -84,7 +89,7 @@ def require_width(width: int) -> None:
 
 
 def unused_name(name: str, taken: set[str], prefix: str) -> str:
-    """With the prefix, if need be. It is added to `taken`."""
+    """The name, with the prefix as often as it takes to be new. It is added to `taken`."""
     while name in taken:
         name = prefix + name
     taken.add(name)
@@ -92,21 +97,20 @@ def unused_name(name: str, taken: set[str], prefix: str) -> str:
 
 
 def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
-    filled = {number: sum(map(bool, rows[number])) for number in used}
-    usual = median_high(filled.values())
+    """The numbers of the `used` rows, from the first that is no title."""
+    n_filled = {number: sum(map(bool, rows[number])) for number in used}
+    usual = median_high(n_filled.values())
     for place, number in enumerate(used[:-1]):
         row, rest = rows[number], used[place + 1 :]
-        below = next((other for other in rest if filled[other] > usual / 2), rest[0])
-        is_sparse = filled[number] <= usual / 2 or len(row) < width - 1
-        # A line such as "Date:, 2024-01-05" can be nearly as wide as a narrow table.
-        is_outdone = filled[number] < filled[below] == width and not any(
-            map(is_quantity, rows[below])
-        )
+        is_sparse = n_filled[number] <= usual / 2 or len(row) < width - 1
         is_comment = row[0].startswith("#") and len(row) != width
+        # A line such as "Date:, 2024-01-05" can be nearly as wide as a narrow table.
+        below = next((other for other in rest if n_filled[other] > usual / 2), rest[0])
+        is_narrower = n_filled[number] < n_filled[below] == width
+        is_over_header = row[0] and is_narrower and not any(map(is_quantity, rows[below]))
         under = [rows[other] for other in rest[:2]]
-        is_title = is_sparse or is_comment or (is_outdone and row[0])
         is_title = _is_preamble(row, under, width, usual) or (
-            is_title and not _is_upper_half(row, under[0])
+            (is_sparse or is_comment or is_over_header) and not _is_upper_half(row, under[0])
         )
         if not is_title or all(map(is_numeral, filter(None, row))):
             if place:
@@ -116,7 +120,7 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
 
 
 def _is_preamble(row: Row, under: list[Row], width: int, usual: int) -> bool:
-    """A long line of settings, such as a logger's model and serial number, over plain names."""
+    """Whether it is a line of settings, such as a logger's serial number, over plain names."""
     names = list(filter(None, under[0]))
     if len(under[0]) != width or len(set(names)) < max(usual, len(names), 2):
         return False
@@ -137,8 +141,8 @@ def _is_upper_half(row: Row, below: Row) -> bool:
     return n_alone >= 2 and all(map(any, pairs))
 
 
-def _completed(header: Row, below: Row, expected: Collection[str]) -> list[str]:
-    """The row below names the columns that share a name, or a merged cell, in the header."""
+def _join_header_rows(header: Row, below: Row, expected: Collection[str]) -> list[str]:
+    """The header, with the row below it added to names that repeat or share a merged cell."""
     names, counts = list(header), Counter(header)
     for place, (name, lower) in enumerate(zip(header, below, strict=False)):
         is_blank = not name and any(header[:place]) and f"column {place + 1}" not in expected
@@ -150,17 +154,19 @@ def _completed(header: Row, below: Row, expected: Collection[str]) -> list[str]:
 
 
 def _is_header(first: Row, columns: list[Row], expected: Collection[str]) -> bool:
+    """A word over a column of numbers proves a header. It refuses a row that could be either."""
     numeric: list[tuple[str, list[str]]] = []
     for cell, column in zip(first, columns, strict=True):
-        if amount_of(cell) and any(map(amount_of, column[:50])):
+        seen = column[:_CELLS_SEEN]
+        if amount_of(cell) and any(map(amount_of, seen)):
             numeric.append((cell, []))
-        elif 2 * sum(map(is_numeral, column[:50])) > sum(not is_missing(v) for v in column[:50]):
+        elif 2 * sum(map(is_numeral, seen)) > len(seen) - sum(map(is_missing, seen)):
             if not (is_missing(cell) or is_numeral(cell)):
                 return True
-            numeric.append((cell, list(islice(filter(is_numeral, column), 50))))
+            numeric.append((cell, list(islice(filter(is_numeral, column), _CELLS_SEEN))))
     if not numeric or (expected and set(expected) <= set(first)):
         return True
-    if _are_wavelengths([pair for pair in numeric if not is_missing(pair[0])]):
+    if _are_wavelengths([(cell, below) for cell, below in numeric if not is_missing(cell)]):
         return True
     raise SymbedError(
         f"its first row ({listing(first, 3)}) could be column names or data. "
@@ -169,24 +175,26 @@ def _is_header(first: Row, columns: list[Row], expected: Collection[str]) -> boo
 
 
 def _are_wavelengths(numeric: list[tuple[str, list[str]]]) -> bool:
-    """Numbers in strict order, most of which are far from the values under them."""
+    """Whether the top cells count from 0, or are in order and far from the numbers under them."""
     try:
-        heads = [float(cell.replace(",", ".")) for cell, _ in numeric]
-        columns = [[float(v.replace(",", ".")) for v in values] for _, values in numeric]
+        tops = [float(cell.replace(",", ".")) for cell, _ in numeric]
+        columns = [[float(cell.replace(",", ".")) for cell in below] for _, below in numeric]
     except ValueError:
         return False
-    is_ordered = heads in (sorted(set(heads)), sorted(set(heads), reverse=True))
-    apart = sum(
-        abs(head - values[0]) > 2 * (max(values) - min(values))
-        for head, values in zip(heads, columns, strict=True)
+    if len(tops) < 3:
+        return False
+    if [cell for cell, _ in numeric] == list(map(str, range(len(tops)))):
+        return True
+    is_ordered = tops in (sorted(set(tops)), sorted(set(tops), reverse=True))
+    n_far = sum(
+        abs(top - values[0]) > 2 * (max(values) - min(values))
+        for top, values in zip(tops, columns, strict=True)
     )
-    is_count = [cell for cell, _ in numeric] == list(map(str, range(len(heads))))
-    return len(heads) >= 3 and (
-        is_count or (is_ordered and len(columns[0]) > 2 and apart > 0.7 * len(heads))
-    )
+    return is_ordered and len(columns[0]) > 2 and n_far > 0.7 * len(tops)
 
 
-def named(header: Row, columns: Sequence[Row]) -> list[str | None]:
+def column_names(header: Row, columns: Sequence[Row]) -> list[str | None]:
+    """The `names` of a `Layout`. A first column that has no name is the rows' index."""
     names: list[str | None] = []
     for place, (name, column) in enumerate(zip(header, columns, strict=True)):
         if not _NO_NAME.fullmatch(name):
@@ -202,35 +210,3 @@ def named(header: Row, columns: Sequence[Row]) -> list[str | None]:
     if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise SymbedError(f"it has several columns named {listing(repeated)}. Rename them.")
     return names
-
-
-def may_label_trailer(cell: str | None) -> bool:
-    return any(kind.fullmatch((cell or "").strip()) for kind in (_SUMMARY, _NOTE))
-
-
-def trailer_of(
-    rows: Sequence[Sequence[str | None]], first: int, levels: Collection[str] = ()
-) -> list[str]:
-    """The labels of the summaries and footnotes among a file's last rows, in column `first`.
-
-    One of a model's `levels` labels data.
-    """
-    labels, count = [(row[first] or "").strip() for row in rows], 0
-    for row, label in zip(reversed(rows), reversed(labels), strict=True):
-        is_alone = len(row) > 2 and sum(bool(cell and cell.strip()) for cell in row) == 1
-        is_summary = _SUMMARY.fullmatch(label) and labels.count(label) == 1 and label not in levels
-        # `SD` is also South Dakota, below other codes of two capitals.
-        above = [
-            other for other in labels[: len(labels) - count - 1] if not _SUMMARY.fullmatch(other)
-        ]
-        if is_summary and len(label) <= 3 and any(above):
-            shapes = {
-                (len(text), text.isupper(), text.isalpha())
-                for text in (label, *filter(None, above))
-            }
-            is_summary = len(shapes) > 1
-        if not (is_summary or (is_alone and _NOTE.fullmatch(label) and label not in levels)):
-            break
-        count += 1
-    # A table of nothing but such rows is about them.
-    return labels[len(labels) - count :] if count < len(rows) else []

@@ -11,14 +11,17 @@ import pyarrow.compute as pc
 
 from symbed.errors import SymbedError, hushed, listing, notes
 from symbed.files.amounts import (
-    EITHER,
+    AMBIGUOUS,
     SPACES,
     Amounts,
-    ambiguous,
+    ambiguity_error,
+    ambiguous_among,
     amount_of,
-    decimal_of,
-    grouped,
+    are_most_true,
+    grouped_pattern,
     likely_decimal,
+    other_mark,
+    proved_decimal,
 )
 from symbed.formula.ticks import are_ticks
 from symbed.model.columns import CellFormat
@@ -28,10 +31,18 @@ MISSING = (
     *("", "na", "n/a", "nan", "<na>", "null", "?", "-", "–", "—", ".", "#n/a", "#na", "#div/0!"),
     *("#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
 )
+# Cells vote on the decimal mark. No one column may outvote the rest, and a wide file stops early.
 _VOTES_OF_A_COLUMN, _MOST_VOTES = 20, 5000
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _PLAIN = rf"^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))$"
 _ANY_STYLE = re.compile(rf"[-+−]?(?:[.,]?[0-9][0-9.,{SPACES}]*{_EXPONENT}|(?i:inf))")
+# For each decimal mark, the numerals that use it, or that group their digits with the other mark.
+_VOTES_FOR = {
+    mark: re.compile(
+        rf"[-+−]?[0-9{SPACES}]*[{mark}][0-9]+{_EXPONENT}|{grouped_pattern(other_mark(mark), mark)}"
+    )
+    for mark in ".,"
+}
 
 
 def is_missing(cell: str) -> bool:
@@ -48,6 +59,8 @@ def is_quantity(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Style:
+    """How one file writes its numbers and its missing cells."""
+
     decimal: str = "."
     # Whether the other of point and comma is known to separate thousands.
     is_sure: bool = True
@@ -59,10 +72,6 @@ class Style:
     ticked: frozenset[str] = frozenset()
     # More spellings of a missing cell, for some columns.
     codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-
-    @property
-    def other(self) -> str:
-        return "," if self.decimal == "." else "."
 
     @property
     def is_usual(self) -> bool:
@@ -85,38 +94,36 @@ class Style:
         if is_promising and (numbers := as_numbers(cells)) is not None:
             return numbers
         cells = without_missing(cells, self.missing_in(name))
-        if limited := self.amounts.without_limits(name, cells):
-            numbers = self._parsed(name, limited[0])
+        if censored := self.amounts.without_limits(name, cells):
+            limits, factors = censored
+            numbers = self._parse(name, limits)
             if pa.types.is_floating(numbers.type):
                 self.amounts.note_limits(name, self.decimal)
-                return pc.multiply(numbers, limited[1])
-        values = self._parsed(name, cells)
+                return pc.multiply(numbers, factors)
+        values = self._parse(name, cells)
         # The code -999 may be written as -999.00.
         codes = self.format_of(name).missing_numbers if pa.types.is_floating(values.type) else []
         return pc.if_else(pc.is_in(values, pa.array(codes)), None, values) if codes else values
 
-    def _parsed(self, name: str, cells: Any) -> Any:
-        cells = self.amounts.spelt_out(name, cells, self.decimal, self.is_sure, self.is_given)
+    def _parse(self, name: str, cells: Any) -> Any:
+        cells = self.amounts.spell_out(name, cells, self.decimal, self.is_sure, self.is_given)
         is_sure = self.is_sure or self.amounts.marks.get(name) == self.decimal
-        separators = SPACES + (self.other if is_sure else "")
-        is_grouped = pc.match_substring_regex(cells, grouped(separators, self.decimal))
-        plain = pc.if_else(
-            is_grouped, pc.replace_substring_regex(cells, f"[{separators}]", ""), cells
-        )
-        plain = pc.replace_substring(plain, "−", "-")
-        has_other = pc.match_substring(plain, self.other)
+        separators = SPACES + (other_mark(self.decimal) if is_sure else "")
+        is_grouped = pc.match_substring_regex(cells, grouped_pattern(separators, self.decimal))
+        ungrouped = pc.replace_substring_regex(cells, f"[{separators}]", "")
+        plain = pc.replace_substring(pc.if_else(is_grouped, ungrouped, cells), "−", "-")
+        has_other_mark = pc.match_substring(plain, other_mark(self.decimal))
         plain = pc.replace_substring(plain, self.decimal, ".")
         is_number = pc.match_substring_regex(plain, _PLAIN)
-        if pc.any(clash := pc.and_(is_number, has_other)).as_py():
+        if pc.any(clash := pc.and_(is_number, has_other_mark)).as_py():
             raise SymbedError(
                 f"Column {name!r} holds {cells.filter(clash)[0].as_py()!r}, but the file's decimal "
                 "mark is a comma. Use one mark throughout, or pass --decimal."
             )
         if pc.all(is_number, min_count=0).as_py():
             return pc.cast(plain, pa.float64())
-        mostly = 2 * pc.sum(is_number).as_py() > len(cells) - cells.null_count
-        # With its numbers rewritten, the first cell that is not one can be named.
-        return pc.if_else(is_number, plain, cells) if mostly else cells
+        # With its numbers rewritten, the first cell that is not one can be named in a message.
+        return pc.if_else(is_number, plain, cells) if are_most_true(is_number) else cells
 
 
 def without_missing(cells: Any, missing: tuple[str, ...] = MISSING) -> Any:
@@ -138,7 +145,7 @@ def style_of(
     sep: str,
     earlier: Reading,
 ) -> Style:
-    """From a file's first rows, by name. Of a workbook's cells, only some were `typed` as text.
+    """The style of a file's first rows. Of a workbook's `columns`, only some cells were `typed`.
 
     The `earlier` file's marks hold too, unless this one's cells prove others.
     """
@@ -146,26 +153,26 @@ def style_of(
         marked = replace(reading, decimal=earlier.decimal, thousands=earlier.thousands)
         remembered = style_of(columns, typed, marked, sep, Reading())
         with suppress(SymbedError), hushed():
-            own = style_of(columns, typed, reading, sep, Reading())
-            return own if own.is_sure and own.decimal != remembered.decimal else remembered
+            proved = style_of(columns, typed, reading, sep, Reading())
+            return proved if proved.is_sure and proved.decimal != remembered.decimal else remembered
         return remembered
-    lists = {
+    ticked = {
         name: cells
         for name, column in columns.items()
         if reading.decimal != "," and "," in "".join(column)
         if are_ticks(cells := [cell for cell in column if not is_missing(cell)])
     }
-    style = _marks_of([cells for name, cells in typed.items() if name not in lists], reading, sep)
+    style = _marks_of([cells for name, cells in typed.items() if name not in ticked], reading, sep)
     if style.decimal == "," or (sep == ";" and not style.is_sure):
-        lists = {name: cells for name, cells in lists.items() if are_ticks(cells, surely=True)}
-        style = _marks_of([typed[name] for name in typed if name not in lists], reading, sep)
-    if lists:
+        ticked = {name: cells for name, cells in ticked.items() if are_ticks(cells, surely=True)}
+        style = _marks_of([typed[name] for name in typed if name not in ticked], reading, sep)
+    if ticked:
         notes.info(
             "Read as lists of ticked boxes, and so as categories: %s. If they hold decimals, "
             "pass --decimal ','.",
-            listing(lists),
+            listing(ticked),
         )
-    return replace(style, amounts=Amounts(sep == ";"), ticked=frozenset(lists))
+    return replace(style, amounts=Amounts(sep == ";"), ticked=frozenset(ticked))
 
 
 def _marks_of(columns: Sequence[Sequence[str]], reading: Reading, sep: str) -> Style:
@@ -178,13 +185,26 @@ def _marks_of(columns: Sequence[Sequence[str]], reading: Reading, sep: str) -> S
         raise SymbedError("--thousands must be . , ' or a space, and differ from --decimal.")
     if reading.decimal or reading.thousands in (".", ","):
         return Style(reading.decimal or ("," if reading.thousands == "." else "."), is_given=True)
-    votes, doubts = {".": 0, ",": 0}, {}
-    proofs = {
-        mark: re.compile(
-            rf"[-+−]?[0-9{SPACES}]*[{mark}][0-9]+{_EXPONENT}|{grouped(Style(mark).other, mark)}"
-        )
-        for mark in votes
-    }
+    votes, ambiguous = _vote_on_decimal(columns)
+    if any(votes.values()):
+        return Style(max(votes, key=votes.__getitem__))
+    # A point is taken as decimal, except among semicolons, which suggest decimal commas.
+    if cell := ambiguous.get(",") or (ambiguous.get(".") if sep == ";" else None):
+        # Amounts may settle it, as `(1,200)` does.
+        for column in columns:
+            amounts = list(filter(None, map(amount_of, column)))
+            can_guess = sep != ";" and ambiguous_among(amounts)
+            if decimal := proved_decimal(amounts):
+                return Style(decimal)
+            if can_guess and (decimal := likely_decimal(amounts, None)):
+                return Style(decimal)
+        raise ambiguity_error(cell, cell[-4])
+    return Style(is_sure=False)
+
+
+def _vote_on_decimal(columns: Sequence[Sequence[str]]) -> tuple[dict[str, int], dict[str, str]]:
+    """For each mark: how many numerals prove it, and one like `1,234` that has it ambiguously."""
+    votes, ambiguous = dict.fromkeys(_VOTES_FOR, 0), {}
     for column in columns:
         if sum(votes.values()) >= _MOST_VOTES:
             break
@@ -194,21 +214,11 @@ def _marks_of(columns: Sequence[Sequence[str]], reading: Reading, sep: str) -> S
         is_numeric = 2 * sum(map(is_numeral, cells[:200])) > len(cells[:200])
         enough = sum(votes.values()) + _VOTES_OF_A_COLUMN
         for cell in cells if is_numeric else []:
-            if EITHER.fullmatch(cell):
-                doubts[cell[-4]] = cell
+            if AMBIGUOUS.fullmatch(cell):
+                ambiguous[cell[-4]] = cell
             else:
-                for mark, proof in proofs.items():
-                    votes[mark] += bool(proof.fullmatch(cell))
+                for mark, pattern in _VOTES_FOR.items():
+                    votes[mark] += bool(pattern.fullmatch(cell))
             if sum(votes.values()) >= enough:
                 break
-    if any(votes.values()):
-        return Style(max(votes, key=votes.__getitem__))
-    if doubt := doubts.get(",") or (doubts.get(".") if sep == ";" else None):
-        # Amounts may settle it, as `(1,200)` does.
-        for column in columns:
-            amounts = list(filter(None, map(amount_of, column)))
-            can_guess = sep != ";" and any(EITHER.fullmatch(own.digits) for own in amounts)
-            if decimal := decimal_of(amounts) or (can_guess and likely_decimal(amounts, None)):
-                return Style(decimal)
-        raise ambiguous(doubt, doubt[-4])
-    return Style(is_sure=False)
+    return votes, ambiguous

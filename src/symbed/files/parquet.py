@@ -10,9 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from symbed.errors import SymbedError
-from symbed.files.layout import named
+from symbed.files.layout import column_names
 
+# A piece has about this many cells, or 4 MB of floats, so that memory stays small.
 _CELLS = 500_000
+
+
+def rows_per_piece(n_columns: int) -> int:
+    return max(1000, _CELLS // max(n_columns, 8))
 
 
 class Parquet:
@@ -29,32 +34,30 @@ class Parquet:
                 file = pyarrow.parquet.ParquetFile(stream)
                 self._schema, self.n_rows = file.schema_arrow, file.metadata.num_rows
         with closing(self._batches(self._schema.names[:1], 50)) as batches:
-            head = next(batches, None)
+            first_batch = next(batches, None)
         stored = self._schema.names
-        first = [str(cell) for cell in head.column(0).to_pylist()] if head else []
-        names = named([name.strip() for name in stored], [first, *[["0"]] * (len(stored) - 1)])
-        pairs = zip(stored, names, strict=True)
-        self.names = [
-            None if own.startswith(("__index_level", "__null_dask_index")) else name
-            for own, name in pairs
-        ]
+        first = [str(cell) for cell in first_batch.column(0).to_pylist()] if first_batch else []
+        # Only the first column could count the rows. The others need only look filled.
+        columns = [first, *[["0"]] * (len(stored) - 1)]
+        self.names = column_names([name.strip() for name in stored], columns)
+        for place, name in enumerate(stored):
+            if name.startswith(("__index_level", "__null_dask_index")):
+                self.names[place] = None
         kinds = zip(self.names, self._schema.types, strict=True)
         self.opaque = [name for name, kind in kinds if name and _is_opaque(kind)]
 
-    def names_first(self) -> list[int]:
-        """The columns' places, but pandas' index first: it is stored last."""
-        stored = self._schema.names
-        index = (self._schema.pandas_metadata or {}).get("index_columns", [])
-        places = [stored.index(name) for name in index if name in stored]
-        # Numbers that only count the rows have no name, and stand beside a column of names.
-        is_count = [
-            self.names[place] is None
-            and pa.types.is_integer(self._schema.types[place])
-            and "string" in str(self._schema.types[0])
-            for place in places
-        ]
-        rest = [place for place in range(len(stored)) if place not in places]
-        return [place for place, skip in zip(places, is_count, strict=True) if not skip] + rest
+    def places_with_index_first(self) -> list[int]:
+        """The columns' places, with pandas' index moved from the end to the front."""
+        stored, types = self._schema.names, self._schema.types
+        index_names = (self._schema.pandas_metadata or {}).get("index_columns", [])
+        index = [stored.index(name) for name in index_names if name in stored]
+        rest = [place for place in range(len(stored)) if place not in index]
+
+        def only_counts_rows(place: int) -> bool:
+            is_unnamed_integer = self.names[place] is None and pa.types.is_integer(types[place])
+            return is_unnamed_integer and "string" in str(types[0])
+
+        return [place for place in index if not only_counts_rows(place)] + rest
 
     def tables(self, places: list[int]) -> Iterator[Any]:
         fields = [self._schema.field(place) for place in places]
@@ -65,7 +68,7 @@ class Parquet:
         )
         if not self.n_rows:
             yield schema.empty_table()
-        for batch in self._batches(schema.names, max(1000, _CELLS // max(len(places), 8))):
+        for batch in self._batches(schema.names, rows_per_piece(len(places))):
             table = pa.Table.from_batches([batch]).select(schema.names)
             yield table if table.schema == schema else table.cast(schema)
 
@@ -83,15 +86,15 @@ def _dataset(folder: Path) -> Any:
     """A subfolder such as `year=2021` gives a column. `part.10` comes after `part.9`."""
     from pyarrow import dataset
 
-    def in_order(path: str) -> list[Any]:
+    def natural_order(path: str) -> list[Any]:
         return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path)]
 
     if not (files := dataset.dataset(folder, format="parquet", exclude_invalid_files=True).files):
         raise SymbedError("it is a folder with no Parquet file in it.")
     options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(folder)}
-    found = dataset.dataset(files := sorted(files, key=in_order), **options)
+    inferred = dataset.dataset(files := sorted(files, key=natural_order), **options)
     # One file may hold whole numbers, or only empty cells, where another has decimals.
-    schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+    schemas = [inferred.schema, *(part.physical_schema for part in inferred.get_fragments())]
     return dataset.dataset(
         files, pa.unify_schemas(schemas, promote_options="permissive"), **options
     )

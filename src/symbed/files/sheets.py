@@ -6,8 +6,9 @@ from typing import IO, Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from symbed.errors import SymbedError, listing, notes
-from symbed.files.delimited import HEAD_ROWS, table_of
-from symbed.files.layout import TableHead
+from symbed.files.amounts import spell_number
+from symbed.files.delimited import FIRST_ROWS, table_of
+from symbed.files.layout import Layout
 from symbed.files.subheaders import Row
 from symbed.model.reading import Reading
 
@@ -19,45 +20,42 @@ class Sheet:
 
     def __init__(self, file: IO[bytes], reading: Reading) -> None:
         book = CalamineWorkbook.from_filelike(file)
-        name = _pick(book, reading.sheet)
+        name = _choose_sheet(book, reading.sheet)
         sheet = book.get_sheet_by_name(name)
         self._cells = sheet.to_python(skip_empty_area=not reading.skip_rows)
         self.corner = (0, 0) if reading.skip_rows else sheet.start or (0, 0)
-        self._head = self._cells[: HEAD_ROWS + (reading.skip_rows or 0)]
-        self.rows: list[Row] = [[_text(cell, ".") for cell in row] for row in self._head]
+        self._first_rows = self._cells[: FIRST_ROWS + (reading.skip_rows or 0)]
+        self.rows: list[Row] = [[_text(cell, ".") for cell in row] for row in self._first_rows]
 
-    def typed_as_text(self, layout: TableHead, is_transposed: bool) -> list[Row]:
-        """By variables. Only these cells say anything of the writer's decimal mark."""
-        rows = self._head[layout.start :]
+    def typed_as_text(self, layout: Layout, is_transposed: bool) -> list[Row]:
+        """Each variable's cells that hold text. Only these show the writer's decimal mark."""
+        rows = self._first_rows[layout.start :]
         columns = rows if is_transposed else zip(*rows, strict=True)
         return [[cell.strip() for cell in column if isinstance(cell, str)] for column in columns]
 
-    def tables(self, layout: TableHead, decimal: str) -> Iterator[Any]:
+    def tables(self, layout: Layout, decimal: str) -> Iterator[Any]:
         rows = [[_text(cell, decimal) for cell in row] for row in self._cells[layout.start :]]
         yield table_of(rows, len(layout.names))
 
 
 def _text(cell: object, decimal: str) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
-    return str(cell).strip()
+    return spell_number(cell, decimal) if isinstance(cell, float) else str(cell).strip()
 
 
-def _pick(book: Any, wanted: str | None) -> str:
+def _choose_sheet(book: Any, wanted: str | None) -> str:
+    """The sheet of the `wanted` name or number, or else the only visible one that holds a table."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if wanted is not None:
         places = {str(place): name for place, name in enumerate(names, 1)}
-        if found := (places | {name.casefold(): name for name in names}).get(wanted.casefold()):
-            return found
+        if chosen := (places | {name.casefold(): name for name in names}).get(wanted.casefold()):
+            return chosen
         raise SymbedError(f"it has no sheet {wanted!r}. Its sheets are {listing(names)}.")
     shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if len(shown) > 1:
-        sizes = {name: book.get_sheet_by_name(name) for name in shown}
-        filled = [name for name in shown if sizes[name].height]
-        shown = [
-            name for name in filled if sizes[name].height > 3 and sizes[name].width > 1
-        ] or filled
+        contents = {name: book.get_sheet_by_name(name) for name in shown}
+        tables = [name for name, sheet in contents.items() if sheet.height > 3 and sheet.width > 1]
+        shown = tables or [name for name, sheet in contents.items() if sheet.height]
         if len(shown) == 1:
             notes.info("Reading the sheet %r.", shown[0])
     if len(shown) != 1:

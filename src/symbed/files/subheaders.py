@@ -7,7 +7,9 @@ from symbed.files.amounts import is_measure
 from symbed.files.numerals import is_missing, is_quantity
 
 Row = Sequence[str]
+# Subheaders are among the first 12 rows, and are judged against a sample of the cells below them.
 _MOST_ROWS, _ROWS_SEEN, _COLUMNS_SEEN = 12, 60, 300
+# Among numbers, these are data: a result such as `<0.5` or `n.d.`, and a word for no result.
 _OUT_OF_RANGE = re.compile(r"(?i)[<>≤≥~].*|n\W?[ad]\.?")
 _NO_RESULT = re.compile(
     r"(?i)lost|missing|absent|none|unknown|pending|broken|invalid|refused|err(or)?|fail(ed)?"
@@ -20,6 +22,7 @@ def count_subheaders(rows: Sequence[Row], width: int) -> int:
     step = max(1, width // _COLUMNS_SEEN)
     rows = [[*row, *[""] * width][:width:step] for row in rows[:_ROWS_SEEN]]
     counts = [sum(map(_is_number, row)) for row in rows]
+    # Subheaders end before the numbers begin or, in a table of words, within its first fifth.
     if any(counts):
         end = next(place for place, count in enumerate(counts) if 2 * count >= max(counts))
     else:
@@ -36,8 +39,8 @@ def count_subheaders(rows: Sequence[Row], width: int) -> int:
 
 
 def _describes(row: Row, columns: Sequence[Row]) -> bool | None:
-    """None for a row that could be either, such as one of dashes."""
-    words, n_numbers, n_strangers, has_numbers = [], 0, 0, False
+    """Whether the row describes the columns. None means that it may, as a row of dashes may."""
+    words, n_numbers, n_unlike, has_numbers = [], 0, 0, False
     for cell, column in zip(row, columns, strict=True):
         is_numeric = 2 * sum(map(_is_number, column)) > len(column)
         has_numbers |= is_numeric
@@ -50,12 +53,13 @@ def _describes(row: Row, columns: Sequence[Row]) -> bool | None:
             return False
         elif is_numeric:
             words.append(cell)
-        else:
-            n_strangers += len(column) >= 4 * len(shapes) > 0
+        elif len(column) >= 4 * len(shapes) > 0:
+            # The column's cells have few shapes, and this one has none of them.
+            n_unlike += 1
     # A choice in a questionnaire may be called `1`.
     if 3 * n_numbers > len(set(words)) or (words and all(map(_NO_RESULT.fullmatch, words))):
         return False
-    return bool(words) or (n_strangers >= 3 and not has_numbers) or None
+    return True if words or (n_unlike >= 3 and not has_numbers) else None
 
 
 def _is_number(cell: str) -> bool:

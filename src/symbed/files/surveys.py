@@ -49,36 +49,37 @@ class Survey:
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
             advice = f"not be in {encoding!r}" if encoding else "need --encoding"
             raise SymbedError(f"it may be damaged, or {advice}: {error}") from None
-        table, stored = (
-            pa.Table.from_pandas(frame, preserve_index=False),
-            meta.readstat_variable_types,
-        )
+        table = pa.Table.from_pandas(frame, preserve_index=False)
         self.names: list[str | None] = table.column_names
-        shown = meta.original_variable_types
-        columns = [_tidy(table[name], stored[name], shown[name] or "") for name in frame]
+        stored, shown = meta.readstat_variable_types, meta.original_variable_types
+        columns = [_typed_column(table[name], stored[name], shown[name] or "") for name in frame]
         self._table = pa.table(columns, self.names)
         self.labels = {
-            name: _distinct(labels, stored[name] == "string")
+            name: _distinct_labels(labels, stored[name] == "string")
             for name, labels in meta.variable_value_labels.items()
         }
-        # SPSS calls ratings nominal too, unless told. But they come in batteries, which share
-        # their labels or at least their codes.
-        worded = Counter(frozenset(own.items()) for own in self.labels.values())
-        lone = {
-            name: own for name, own in self.labels.items() if worded[frozenset(own.items())] == 1
-        }
-        coded = Counter(frozenset(own) for own in lone.values())
-        self.nominal = [
-            name
-            for name, own in lone.items()
-            if (measure := meta.variable_measure.get(name)) == "nominal"
-            or (stored[name] == "string" and measure != "ordinal")
-            if coded[frozenset(own)] < 3
-            and set(self._table[name].drop_null().unique().to_pylist()) <= {*own, ""}
-        ]
+        self.nominal = []
+        for name in _outside_batteries(self.labels):
+            measure = meta.variable_measure.get(name)
+            if measure == "nominal" or (stored[name] == "string" and measure != "ordinal"):
+                codes = set(self._table[name].drop_null().unique().to_pylist())
+                if codes <= {*self.labels[name], ""}:
+                    self.nominal.append(name)
 
     def tables(self, places: list[int]) -> Iterator[Any]:
         yield self._table.select(places)
+
+
+def _outside_batteries(labels: dict[str, dict[Any, str]]) -> list[str]:
+    """The labelled columns that are in no battery of ratings.
+
+    SPSS calls ratings nominal too, unless told. But they share their labels, or else three or more
+    of them share their codes.
+    """
+    n_same_labels = Counter(frozenset(by_code.items()) for by_code in labels.values())
+    lone = [name for name in labels if n_same_labels[frozenset(labels[name].items())] == 1]
+    n_same_codes = Counter(frozenset(labels[name]) for name in lone)
+    return [name for name in lone if n_same_codes[frozenset(labels[name])] < 3]
 
 
 def _for_iconv(encoding: str) -> str:
@@ -100,7 +101,8 @@ def _dates(numbers: Any, epoch: str, unit: str) -> Any:
     return pa.array(dates, mask=~is_valid)
 
 
-def _tidy(cells: Any, stored: str, shown: str) -> Any:
+def _typed_column(cells: Any, stored: str, shown: str) -> Any:
+    """A column as dates, integers or floats, by how it is `stored` and how it is `shown`."""
     if stored == "string":
         return cells
     if _STATA_DURATION.fullmatch(shown):
@@ -119,8 +121,8 @@ def _tidy(cells: Any, stored: str, shown: str) -> Any:
     return cells
 
 
-def _distinct(labels: dict[Any, str], are_strings: bool) -> dict[Any, str]:
-    """Two codes with one label stay two levels."""
+def _distinct_labels(labels: dict[Any, str], are_strings: bool) -> dict[Any, str]:
+    """A label for each code. If two codes share a label, each has its code added to it."""
     counts, distinct = Counter(label.strip() for label in labels.values()), {}
     for code, label in labels.items():
         # Stata's missing codes are letters.

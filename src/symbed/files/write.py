@@ -19,13 +19,17 @@ _BARE_CR = re.compile(r'("[^"]*")|\r')
 
 
 def ending_of(path: Path) -> str:
-    name = path.name.lower()
-    if ending := next((e for e in ENDINGS if name.endswith(e)), "" if path.suffix else ".csv"):
-        return ending
+    """The ending that gives the file's format. A name with none is for CSV."""
+    for ending in ENDINGS:
+        if path.name.lower().endswith(ending):
+            return ending
+    if not path.suffix:
+        return ".csv"
     raise SymbedError(f"Cannot write {path}: its name must end in {', '.join(ENDINGS)}.")
 
 
 def as_inert_text(cell: Any) -> Any:
+    """Guards against CSV injection: text that a spreadsheet would run gets a leading quote."""
     return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 

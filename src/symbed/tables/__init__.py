@@ -1,6 +1,11 @@
-"""What a search sees of a table.
+"""Everything that turns a user's table into what a search sees.
 
-`kinds` says what each column is, `training` turns the columns into a matrix, `target` reads the
-column to predict, and `ordering` finds stretches of columns that form a sequence. `labels`
-and `cautions` compare new rows with the training ones.
+- Columns: `kinds` says what each one is (with `identifiers`, `levels` and `answers`), and
+  `description` records its range and fill value. `schema` reads any rows by that record.
+- The design matrix: `inputs` lays it out, and `training` holds it. `sparse` screens the columns of
+  a large sparse one, and `composition` turns parts of a whole into ratios.
+- The response: `target` reads numbers and classes, `outcomes` counts and ordered classes, `events`
+  and `entries` survival times, and `weights` the weights of the rows.
+- Rows: `sampling` and `all_rows` choose them, and `outliers` and `copies` check them.
+- Messages: `remarks` and `totals` speak of the training table, `cautions` and `labels` of new rows.
 """

@@ -1,4 +1,4 @@
-"""Answers in words, such as "Agree" or "1 - Never", and the points that they stand for."""
+"""Scores answers in words, such as "Agree" or "1 - Never", as the points of a Likert scale."""
 
 import re
 from collections import Counter
@@ -19,9 +19,9 @@ from symbed.tables.wordings import LADDERS, NON_ANSWER, as_words
 
 # `1 - Never`, `(1) Never`, `Never (1)`, or a bare number between such ends.
 _NUMBERED = re.compile(r"\(?(-?\d+)\s*[-–—=:.)]\s*([^\W\d].*)|(.*\D) ?\((-?\d+)\)|(-?\d+)")
-# The share of a column's answers that must be on a scale: a known one, or the user's.
+# The share of a column's answers that must be on a scale. One that the user gave needs less proof.
 _KNOWN_SHARE, _GIVEN_SHARE = 0.9, 0.5
-# So many columns with the same steps have a scale of their own. Fewer lack a step by chance.
+# This many columns with the same steps have a scale of their own. Fewer may lack a step by chance.
 _FEWEST_SHARING = 3
 _WORDED_TYPES = ("string", "categorical", "boolean", "mixed-integer")
 
@@ -29,7 +29,7 @@ Points = dict[str, float]
 
 
 class Worded(NamedTuple):
-    # The points of each spelling of an answer, and the cells of the column that hold each text.
+    # The points of each spelling of an answer, and how many cells hold each text.
     points: Points
     counts: Mapping[str, int]
 
@@ -41,7 +41,7 @@ class Worded(NamedTuple):
         return Kind("category", levels, CellFormat(tuple(sorted(others)), spellings=spellings))
 
     def tree(self, name: str) -> Tree:
-        """A lookup gives 0 for an empty cell or any other text, so it counts from the median."""
+        """The column's points. An empty cell or any other text gets the median."""
         counts = [self.counts.get(text, 0) for text in self.points]
         median = float(np.median(np.repeat(list(self.points.values()), counts)))
         steps = sorted(self.points.items(), key=lambda step: step[1])
@@ -50,32 +50,38 @@ class Worded(NamedTuple):
 
 
 def worded_columns(table: Table, order: Sequence[Any] | None) -> dict[str, Worded]:
-    """The columns of ordered answers. It says how they are scored."""
+    """Finds the columns of ordered answers, and tells the user how they are scored.
+
+    The user's `order` comes first, then numbers in the answers, a declared order, and known words.
+    """
     table.require(table.names)
-    counts = {name: found for name in table.names if (found := _counts(table, name))}
+    counts = {name: texts for name in table.names if (texts := _answer_counts(table, name))}
     points: dict[str, Points] = {}
-    if order is not None and not (points := _as_given(counts, list(map(str, order)))):
+    if order is not None and not (points := _points_from_order(counts, list(map(str, order)))):
         raise SymbedError(f"No column holds the answers of order: {listing(map(str, order))}.")
     for name in (name for name in counts if name not in points):
-        if scale := _as_numbered(counts[name]) or _as_categorical(table, name):
+        if scale := _points_from_numbers(counts[name]) or _points_from_dtype(table, name):
             points[name] = scale
     ladders = {name: _best_ladder(counts[name]) for name in counts if name not in points}
     for ladder in LADDERS:
-        points |= _on_ladder({n: counts[n] for n in ladders if ladders[n] == ladder}, ladder)
+        on_ladder = {name: counts[name] for name in ladders if ladders[name] == ladder}
+        points |= _points_from_ladder(on_ladder, ladder)
     worded = {
         name: Worded(points[name], counts[name])
         for name in counts
         if not counts[name].keys().isdisjoint(points.get(name, ()))
     }
-    _tell(worded)
+    _report_scoring(worded)
     return worded
 
 
-def _counts(table: Table, name: str) -> dict[str, int]:
+def _answer_counts(table: Table, name: str) -> dict[str, int]:
     if table.sparse is not None or infer_dtype(table.values(name)) not in _WORDED_TYPES:
         return {}
     sizes, counts = table.texts(name).value_counts(), Counter[str]()
-    for text, size in sizes.items() if len(sizes) <= MAX_INDICATORS else ():
+    if len(sizes) > MAX_INDICATORS:
+        return {}
+    for text, size in sizes.items():
         counts[_level(text)] += int(size)
     return dict(counts)
 
@@ -95,31 +101,32 @@ def _covers(texts: Mapping[str, Any], counts: Mapping[str, int], share: float) -
     return bool(texts) and sum(counts[text] for text in texts) >= share * answers
 
 
-def _as_given(counts: Mapping[str, Mapping[str, int]], order: list[str]) -> dict[str, Points]:
+def _points_from_order(
+    counts: Mapping[str, Mapping[str, int]], order: list[str]
+) -> dict[str, Points]:
     ranks = {as_words(text): float(rank) for rank, text in enumerate(order, 1)}
     if len(ranks) < len(order):
         raise SymbedError(f"order lists an answer twice: {listing(order)}.")
-    found = {
-        name: {text: ranks[as_words(text)] for text in column if as_words(text) in ranks}
-        for name, column in counts.items()
-    }
-    names = [name for name in found if _covers(found[name], counts[name], _GIVEN_SHARE)]
-    seen = {text: rank for name in names for text, rank in found[name].items()}
-    unseen = {
-        _level(t): ranks[as_words(t)] for t in order if ranks[as_words(t)] not in seen.values()
-    }
+    names, seen = [], Points()
+    for name, column in counts.items():
+        points = {text: ranks[as_words(text)] for text in column if as_words(text) in ranks}
+        if _covers(points, column, _GIVEN_SHARE):
+            names.append(name)
+            seen |= points
+    listed = {_level(text): ranks[as_words(text)] for text in order}
+    unseen = {text: rank for text, rank in listed.items() if rank not in seen.values()}
     return dict.fromkeys(names, seen | unseen)
 
 
-def _as_numbered(counts: Mapping[str, int]) -> Points:
-    found = {text: m for text in counts if _is_answer(text) and (m := _NUMBERED.fullmatch(text))}
-    has_words = not all(match[5] for match in found.values())
-    points = {text: float(match[1] or match[4] or match[5]) for text, match in found.items()}
+def _points_from_numbers(counts: Mapping[str, int]) -> Points:
+    matches = [match for text in filter(_is_answer, counts) if (match := _NUMBERED.fullmatch(text))]
+    has_words = not all(match[5] for match in matches)
+    points = {match[0]: float(match[1] or match[4] or match[5]) for match in matches}
     is_scale = has_words and len(points) > 1 and _covers(points, counts, _KNOWN_SHARE)
     return points if is_scale else {}
 
 
-def _as_categorical(table: Table, name: str) -> Points:
+def _points_from_dtype(table: Table, name: str) -> Points:
     dtype = table.values(name).dtype
     if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered):
         return {}
@@ -131,16 +138,18 @@ def _as_categorical(table: Table, name: str) -> Points:
 
 
 def _best_ladder(counts: Mapping[str, int]) -> Sequence[str]:
-    """Some share words, such as "Very important"."""
+    """The response scale that matches the most cells. Some scales have words in common."""
 
-    def covered(ladder: Sequence[str]) -> int:
+    def n_matches(ladder: Sequence[str]) -> int:
         pattern = re.compile("|".join(ladder))
         return sum(count for text, count in counts.items() if pattern.fullmatch(as_words(text)))
 
-    return max(LADDERS, key=covered)
+    return max(LADDERS, key=n_matches)
 
 
-def _on_ladder(counts: Mapping[str, Mapping[str, int]], ladder: Sequence[str]) -> dict[str, Points]:
+def _points_from_ladder(
+    counts: Mapping[str, Mapping[str, int]], ladder: Sequence[str]
+) -> dict[str, Points]:
     """The steps that a questionnaire uses are numbered from 1."""
     step_of = {
         text: step
@@ -148,15 +157,15 @@ def _on_ladder(counts: Mapping[str, Mapping[str, int]], ladder: Sequence[str]) -
         for step, wordings in enumerate(ladder)
         if re.fullmatch(wordings, as_words(text))
     }
-    found = {
+    steps_in = {
         name: {t: step_of[t] for t in column if t in step_of} for name, column in counts.items()
     }
     used = {
         name: frozenset(steps.values())
-        for name, steps in found.items()
+        for name, steps in steps_in.items()
         if len(set(steps.values())) > 1 and _covers(steps, counts[name], _KNOWN_SHARE)
     }
-    spellings = {text: step for name in used for text, step in found[name].items()}
+    spellings = {text: step for name in used for text, step in steps_in[name].items()}
     sharing, points = Counter(used.values()), {}
     for name, steps in used.items():
         scale = _whole_scale(steps, sharing)
@@ -167,19 +176,24 @@ def _on_ladder(counts: Mapping[str, Mapping[str, int]], ladder: Sequence[str]) -
 
 
 def _whole_scale(steps: frozenset[int], sharing: Mapping[frozenset[int], int]) -> list[int]:
-    """A column may lack an answer that others have. But five points are not seven with two gaps."""
+    """All the steps of a column's scale, as it may lack an answer that other columns have.
+
+    But a five-point scale that several columns share is not a seven-point one with two gaps.
+    """
 
     def is_part_of(other: frozenset[int]) -> bool:
         has_gaps = any(min(steps) < step < max(steps) for step in other - steps)
         return steps <= other and not (has_gaps and sharing[steps] >= _FEWEST_SHARING)
 
     shared = [other for other in sharing if is_part_of(other) and sharing[other] >= _FEWEST_SHARING]
-    every = frozenset[int]().union(*sharing)
-    widest = max(shared, key=len) if shared else every if is_part_of(every) else steps
-    return sorted(widest)
+    if shared:
+        widest = max(shared, key=len)
+        return sorted(widest)
+    all_steps = frozenset[int]().union(*sharing)
+    return sorted(all_steps if is_part_of(all_steps) else steps)
 
 
-def _tell(worded: Mapping[str, Worded]) -> None:
+def _report_scoring(worded: Mapping[str, Worded]) -> None:
     scorings: dict[str, list[str]] = {}
     strays = Counter[str]()
     for name, (points, counts) in worded.items():

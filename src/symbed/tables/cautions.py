@@ -14,7 +14,7 @@ _said_in_repeats: set[str] = set()
 
 
 def caution(text: str, topic: str | None = None) -> None:
-    """A warning. Within cross-validation and its like, each topic comes up only once."""
+    """Gives a warning. Within cross-validation and its like, each topic comes up only once."""
     callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
     if any(caller.startswith(_REPEATING) for caller in callers):
         if (topic or text) in _said_in_repeats:
@@ -24,25 +24,25 @@ def caution(text: str, topic: str | None = None) -> None:
 
 
 def on_spellings(name: str, levels: Iterable[object], what: str = "levels") -> list[str]:
-    """A sentence on levels that are probably one, typed in several ways. Or none."""
+    """A sentence on levels that are probably one, typed in several ways, if there are any."""
     by_gist = defaultdict(list)
     for level in levels:
         if isinstance(level, str):
             by_gist[gist_of(level)].append(str(level))
-    alike = [level for own in by_gist.values() if len(own) > 1 for level in own]
+    alike = [level for spellings in by_gist.values() if len(spellings) > 1 for level in spellings]
     advice = "If they mean the same, spell them alike."
     return [f"In {name!r}, these are different {what}: {listing(alike)}. {advice}"] if alike else []
 
 
 def caution_on_new_levels(categories: Iterable[TrainingColumn], table: Table) -> None:
     for column in categories:
-        if strangers := table.strangers(column.name, column.levels):
+        if unseen := table.strangers(column.name, column.levels):
             known = {gist_of(level): level for level in column.levels}
-            meant = [known[gist] for gist in map(gist_of, strangers) if gist in known]
+            meant = [known[gist] for gist in map(gist_of, unseen) if gist in known]
             hint = f" Did you mean {listing(dict.fromkeys(meant))}?" if meant else ""
             caution(
-                f"A level not seen in training counts as none: {listing(strangers)} in "
-                f"{counted(sum(strangers.values()), 'cell')} of {column.name!r}.{hint}",
+                f"A level not seen in training counts as none: {listing(unseen)} in "
+                f"{counted(sum(unseen.values()), 'cell')} of {column.name!r}.{hint}",
                 topic=f"new levels of {column.name}",
             )
 
@@ -57,15 +57,16 @@ def note_gaps(columns: Sequence[TrainingColumn], table: Table) -> None:
     counts = {column: int(table.is_missing(column.name).sum()) for column in others}
     if not (gaps := [column for column, count in counts.items() if count]):
         return
-    said = []
-    for sentence, kind in (
+    sentences = []
+    for action, affected in (
         ("Filled {} with the model's fill value", [c for c in gaps if c.has_fill and not c.levels]),
         ("Counted {} as none of the levels", [c for c in gaps if c.levels]),
         ("Gave no value for {}", [c for c in gaps if not c.has_fill]),
     ):
-        cells = counted(sum(counts[column] for column in kind), "missing cell")
-        said += [f"{sentence.format(cells)} in {listing([c.name for c in kind])}."] * bool(kind)
-    text = " ".join(said)
+        if affected:
+            cells = counted(sum(counts[column] for column in affected), "missing cell")
+            sentences.append(f"{action.format(cells)} in {listing(c.name for c in affected)}.")
+    text = " ".join(sentences)
     if all(column.n_missing for column in gaps):
         notes.info("%s", text)
     else:

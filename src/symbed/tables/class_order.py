@@ -10,6 +10,8 @@ from symbed.errors import SymbedError, listing
 from symbed.tables.wordings import GRADES, LADDERS, as_words
 
 _NUMBER = re.compile(r"(?<![\d.])-?\d+(?:\.\d+)?")
+_NO_UNIT = re.compile(r"[\W\d]|s\b|\b(?:to|or|and|more|less|than|under|over)\b")
+_BELOW, _ABOVE = re.compile("<|≤|under|less"), re.compile(r">|over|more|\+")
 _ROMAN = ("0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 
 
@@ -39,33 +41,33 @@ def order_of(classes: Sequence[Any], cells: Any) -> list[Any]:
 
 
 def _by_numbers(words: list[str]) -> list[Any]:
-    """Such as `4.5`, `stage 2`, or the bands `<18`, `18-64` and `65+`."""
-    numbers = [_NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3})", "", text)) for text in words]
-    # `5 days` and `2 weeks` do not go by their numbers.
-    units = {
-        re.sub(r"[\W\d]|s\b|\b(?:to|or|and|more|less|than|under|over)\b", "", w) for w in words
-    }
-    are_prefixed = all(re.match(r"\d+\W+[a-z]", text) for text in words) and all(
-        int(float(found[0])) <= len(words) for found in numbers
-    )
-    if not all(numbers) or not (len(units - {""}) <= 1 or are_prefixed):
+    """Ranks for classes such as `4.5`, `stage 2`, or the bands `<18`, `18-64` and `65+`."""
+    matches = [_NUMBER.search(re.sub(r"(?<=\d),(?=\d{3})", "", text)) for text in words]
+    numbers = [float(match[0]) for match in matches if match]
+    if len(numbers) < len(words):
         return []
-    below = [bool(re.match("<|≤|under|less", text)) for text in words]
-    above = [bool(re.search(r">|over|more|\+", text)) for text in words]
-    ranks = zip(numbers, below, above, strict=True)
-    return [(float(found[0]), is_above - is_below) for found, is_below, is_above in ranks]
+    # `5 days` and `2 weeks` do not go by their numbers, but `1 poor` and `2 fair` do.
+    units = {_NO_UNIT.sub("", text) for text in words} - {""}
+    are_prefixed = all(re.match(r"\d+\W+[a-z]", text) for text in words)
+    if len(units) > 1 and not (are_prefixed and int(max(numbers)) <= len(words)):
+        return []
+    return [
+        (number, bool(_ABOVE.search(text)) - bool(_BELOW.match(text)))
+        for number, text in zip(numbers, words, strict=True)
+    ]
 
 
 def _by_steps(words: list[str]) -> list[Any]:
+    """Ranks from the first known scale that has all these words."""
     for ladder in (*GRADES, *LADDERS):
         steps = [[n for n, step in enumerate(ladder) if re.fullmatch(step, w)] for w in words]
         if all(steps):
-            return [found[0] for found in steps]
+            return [places[0] for places in steps]
     return []
 
 
 def _by_letters(words: list[str]) -> list[Any]:
-    """Such as `stage III` or `grade B`."""
+    """Ranks for classes such as `stage III` or `grade B`."""
     stems, ends = zip(*(text.rpartition(" ")[::2] for text in words), strict=True)
     if len(set(stems)) > 1:
         return []

@@ -18,19 +18,20 @@ from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column, Tree, numeric_columns_of
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Model
-from symbed.tables.training import Training, centred_logs, places_of_parts
+from symbed.tables.inputs import centred_logs, places_of_parts
+from symbed.tables.training import Training
 
-# Of the smallest value, for a part that is no count and has had no zero. Another unit or total must
-# not reach this floor.
+# A part that is no count and has no zero gets this share of its smallest value as a floor. That is
+# low enough for new rows with another unit or total to stay above it.
 _FAR_BELOW = 1e-3
-# A ratio whose logarithm varies by less only shows rounding.
-_STILL = 1e-9
+# A logarithm or a term that varies by less than this shows only rounding error.
+_TOLERANCE = 1e-9
 
 
 def with_parts(
     training: Training, composition: bool | Collection[Any], exposure: str | None = None
 ) -> Training:
-    """`composition` lists the parts, or is True for all the numeric columns but the exposure."""
+    """Treats the listed columns as parts or, for True, all the numeric ones but the exposure."""
     numeric = [c.name for c in training.columns if c.kind == "number" and c.name != exposure]
     members = composition if isinstance(composition, Collection) else numeric
     names = set(training.numeric_names("composition", members))
@@ -48,21 +49,21 @@ def with_parts(
     columns = tuple(replace(c, floor=floors.get(c.name, 0.0)) for c in training.columns)
     places = places_of_parts(columns)
     values = as_ratios(columns, training.values)
-    if np.ptp(np.log(values[:, places]), axis=0).max() < _STILL:
+    if np.ptp(np.log(values[:, places]), axis=0).max() < _TOLERANCE:
         raise SymbedError("The composition's parts have the same ratios in every row.")
     _note_zeros(training.values[:, places] == 0, list(floors.values()))
     return replace(training, columns=columns, values=values)
 
 
 def as_ratios(columns: Sequence[TrainingColumn], inputs: Floats) -> Floats:
-    """With each part divided by the geometric mean of its row's."""
+    """The inputs, with each part divided by the geometric mean of its row's parts."""
     values, places = log_ratios(columns, inputs), places_of_parts(columns)
     values[:, places] = np.exp(np.clip(values[:, places], -300, 300))
     return np.asfortranarray(values)
 
 
 def _floors(training: Training, parts: list[TrainingColumn]) -> dict[str, float]:
-    """What a zero counts as: half of the least that could be detected."""
+    """Simple replacement of zeros: each counts as half of the least that could be detected."""
     floors, cells = {}, training.values[:, [training.places[Column(c.name)] for c in parts]].T
     if training.gaps:
         # A median that fills a gap may lie between two counts.
@@ -71,8 +72,8 @@ def _floors(training: Training, parts: list[TrainingColumn]) -> dict[str, float]
     for column, values in zip(parts, cells, strict=True):
         if is_whole and (has_ones or column.low):
             floor = 0.5
-        else:
-            floor = column.low * _FAR_BELOW or values[values > 0].min(initial=column.high) / 2
+        elif not (floor := column.low * _FAR_BELOW):
+            floor = values[values > 0].min(initial=column.high) / 2
         floors[column.name] = max(to_digits(floor, 2), 1e-300)
     return floors
 
@@ -106,7 +107,7 @@ def as_shares(columns: Sequence[TrainingColumn], ratios: Floats) -> Floats:
 
 
 def with_floors(model: Model, columns: Sequence[TrainingColumn]) -> Model:
-    """The floors that a search gives parts are not in their own units."""
+    """Gives the model its parts' floors in their own units, as the search saw only ratios."""
     floors = {column.name: column.floor for column in columns if column.floor}
     used = {name: floors[name] for name in model.columns if name in floors}
     return replace(model, floors={**model.floors, **used}) if used else model
@@ -119,4 +120,4 @@ def follows_total(training: Training, tree: Tree) -> bool:
     rows = training.subset(np.arange(min(len(training.values), 1000)))
     before = rows.reader()(tree).copy()
     rows.values[:, training.parts] *= 2
-    return not np.allclose(rows.reader()(tree), before, rtol=1e-9, atol=1e-9, equal_nan=True)
+    return not np.allclose(rows.reader()(tree), before, _TOLERANCE, _TOLERANCE, equal_nan=True)

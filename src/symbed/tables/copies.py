@@ -1,23 +1,30 @@
-"""Copies of a row are no new evidence. Rows can also be equal by chance, and those are."""
+"""Copies of a row are no new evidence, but rows that are equal by chance are."""
+
+import math
 
 import numpy as np
 import pandas as pd
 
 from symbed.formula.operators import Floats
 
-
-def _count_distinct(hashes: list[np.ndarray]) -> int:
-    total = np.zeros(len(hashes[0]), np.uint64)
-    for own in hashes:
-        total = total * np.uint64(1_000_003) + own
-    return len(np.unique(total))
+# A few hundred columns tell rows apart as well as all of them would.
+_MOST_COLUMNS = 500
+# Related columns repeat a little more often than shuffled ones, so a higher share counts as 1.
+_ALL_INDEPENDENT = 0.8
 
 
 def independent_share(rows: Floats, target: Floats) -> float:
-    """The distinct rows, over as many as there are once each column is shuffled by itself."""
+    """The number of distinct rows, over their number once each column is permuted by itself."""
     rng = np.random.default_rng(0)
-    columns = [*rows.T[:: -(-rows.shape[1] // 500)], target]
+    columns = [*rows.T[:: math.ceil(rows.shape[1] / _MOST_COLUMNS)], target]
     hashes = [pd.util.hash_array(np.ascontiguousarray(column)) for column in columns]
     share = _count_distinct(hashes) / _count_distinct(list(map(rng.permutation, hashes)))
-    # Related columns repeat a little more often than shuffled ones.
-    return share if share < 0.8 else 1.0
+    return share if share < _ALL_INDEPENDENT else 1.0
+
+
+def _count_distinct(hashes: list[np.ndarray]) -> int:
+    """Counts the distinct rows, by a polynomial hash of their cells' hashes."""
+    of_rows = np.zeros(len(hashes[0]), np.uint64)
+    for column in hashes:
+        of_rows = of_rows * np.uint64(1_000_003) + column
+    return len(np.unique(of_rows))

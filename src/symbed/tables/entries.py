@@ -1,4 +1,4 @@
-"""Late entry: the time from which a row of a survival table is at risk."""
+"""Late entry, or left truncation: the time from which a row of a survival table is at risk."""
 
 from collections.abc import Collection
 
@@ -15,7 +15,7 @@ _EXPECTED_ABOVE = 10
 
 
 def entries_of(table: Table, name: str, times: Floats, rows: Ints) -> Floats:
-    """In these `rows`, which have the `times`. A row is at risk after its entry, to its time."""
+    """The entry times of these `rows`. A row is at risk after its entry, and up to its time."""
     try:
         entries = amounts_of(table, name)[rows]
     except SymbedError as error:
@@ -27,15 +27,16 @@ def entries_of(table: Table, name: str, times: Floats, rows: Ints) -> Floats:
 
 
 def likely_entries(table: Table, times: Floats, rows: Ints, named: Collection[str]) -> list[str]:
-    """The numeric columns, but the `named` ones, that keep below the time as only a start does."""
+    """The columns, other than the `named`, that stay below the time as only an entry would."""
     if table.sparse is not None:
         return []
-    ordered, found = np.sort(times), []
+    ordered, candidates = np.sort(times), []
     for name in table.names:
         if name in named or table.values(name).dtype.kind not in "fiu":
             continue
         values = table.numbers(name)[rows]
         if ((values >= 0) & (values <= times)).all() and (values < times).mean() > 0.5:
             expected_above = np.searchsorted(ordered, values).mean()
-            found += [name] if expected_above >= _EXPECTED_ABOVE else []
-    return found
+            if expected_above >= _EXPECTED_ABOVE:
+                candidates.append(name)
+    return candidates

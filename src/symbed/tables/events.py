@@ -12,7 +12,14 @@ from symbed.formula.operators import Bools, Floats
 from symbed.formula.table import Table, in_memory
 from symbed.model.columns import EventCoding
 from symbed.tables.outcomes import as_frame, is_structured, refuse_rows
-from symbed.tables.target import Target, amounts_of, per_row, weighted
+from symbed.tables.target import (
+    Target,
+    amounts_of,
+    per_row,
+    require_length,
+    require_target,
+    weigh_rows,
+)
 
 _YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
 _HAPPENED = {"event", "dead", "died", "death", "deceased", "failed"}
@@ -21,8 +28,6 @@ _CENSORED = {"censored", "alive", "living"}
 _ASKS_IF_CENSORED = re.compile(
     r"(?i)(?!not\W|un)(?:.*[\W_])?(?:cnsr|censored|alive|living|survived|survivor|\w+[\W_]free)"
 )
-
-
 _COMPETING_RISKS = (
     " The values may be competing risks. Choosing one gives its cause-specific hazard, with the "
     "others as censored. In Python, make the column True for that cause."
@@ -32,17 +37,13 @@ _COMPETING_RISKS = (
 def times_and_events(
     y: Any, names: Sequence[str] = (), coding: EventCoding | None = None
 ) -> pd.DataFrame:
-    """The time is first, and the event is True or False. `attrs` say how it was read.
+    """A frame of times, and of True or False for events. Its `attrs` say how it was read.
 
     A column such as `alive` is renamed `not alive`, so that reading the result changes nothing.
     """
-    if y is None:
-        raise SymbedError("This estimator requires y to be passed, but the target y is None.")
-    if (
-        isinstance(y, pd.DataFrame)
-        and list(y) == y.attrs.get("read_as")
-        and (y.dtypes.iloc[1] == "boolean")
-    ):
+    require_target(y)
+    was_read = isinstance(y, pd.DataFrame) and list(y) == y.attrs.get("read_as")
+    if was_read and y.dtypes.iloc[1] == "boolean":
         return y
     frame = as_frame(y) if is_structured(y) or hasattr(in_memory(y), "columns") else pd.DataFrame()
     time, event = names or _time_and_event(frame)
@@ -61,7 +62,7 @@ def times_and_events(
 
 
 def _time_and_event(frame: pd.DataFrame) -> list[str]:
-    """By their types, else by their names, else by their values, else in that order."""
+    """Tells the two columns apart by their types, else names, else values, else order."""
     if frame.shape[1] > 2 and {"time", "event"} <= set(frame):
         return ["time", "event"]
     if frame.shape[1] != 2:
@@ -82,7 +83,7 @@ def _word(cell: Any) -> str:
 
 
 def coding_with_event(column: Any, event: str) -> EventCoding:
-    """Every other value is a censored time."""
+    """The coding in which this value is the event, and every other value a censored time."""
     words = {_word(cell) for cell in column.dropna().unique()}
     if _word(event) not in words:
         raise SymbedError(f"{column.name!r} is never {event!r}. It has {listing(sorted(words))}.")
@@ -93,26 +94,26 @@ def _events(column: Any, known: EventCoding | None) -> tuple[Floats, EventCoding
     codes, levels = pd.factorize(per_row(column))
     words = list(map(_word, levels))
     is_known = known and set(words) <= {*known.events, *known.censored}
-    coding = known if known and is_known else _guessed_coding(str(column.name), set(words))
+    coding = known if known and is_known else _guess_coding(str(column.name), set(words))
     # A guess would lose a saved choice of one cause among several.
     if coding is None or (known and not is_known and len(known.censored) > 1):
+        if known:
+            advice = f"At the fit, the event was {listing(known.events)}."
+        else:
+            advice = f"To say which is the event, pass --event {column.name}=VALUE."
+            advice += _COMPETING_RISKS if len(levels) > 2 else ""
         raise SymbedError(
             f"The event column {column.name!r} must have two values that say which is which, such "
             f"as 1 for an event and 0 for a censored time, but it has "
-            f"{listing(sorted(levels.tolist(), key=str))}. "
-            + (
-                f"At the fit, the event was {listing(known.events)}."
-                if known
-                else f"To say which is the event, pass --event {column.name}=VALUE."
-            )
-            + (_COMPETING_RISKS if len(levels) > 2 and not known else "")
+            f"{listing(sorted(levels.tolist(), key=str))}. {advice}"
         )
     return np.array([*(float(word in coding.events) for word in words), np.nan])[codes], coding
 
 
-def _guessed_coding(name: str, words: set[str]) -> EventCoding | None:
+def _guess_coding(name: str, words: set[str]) -> EventCoding | None:
     yes, no = (_NO, _YES) if _ASKS_IF_CENSORED.fullmatch(name) else (_YES, _NO)
     if words == {"1", "2"}:
+        # This is the convention of R's survival package.
         events = {"2"}
     elif len(words) == 2 and "censored" in words:
         events = words - {"censored"}
@@ -126,15 +127,15 @@ def _guessed_coding(name: str, words: set[str]) -> EventCoding | None:
 def survival_target(
     y: Any, n_rows: int, sample_weight: Any, horizon: Any = None, known: EventCoding | None = None
 ) -> Target:
-    times, events = (frame := times_and_events(y, (), known)).to_numpy(float, na_value=np.nan).T
-    if len(times) != n_rows:
-        raise SymbedError(f"The table has {n_rows:,} rows, but the target has {len(times):,}.")
+    frame = times_and_events(y, (), known)
+    require_length(frame, n_rows)
+    times, events = frame.to_numpy(float, na_value=np.nan).T
     is_known: Bools = ~np.isnan(times + events)
     if not (events[is_known] == 1).any():
         raise SymbedError("No row has an event, so there is no hazard to predict.")
     if count := int((~is_known).sum()):
         notes.info("Left out %s whose time or event is missing.", counted(count, "row"))
-    kept, weights = weighted(is_known, sample_weight)
+    kept, weights = weigh_rows(is_known, sample_weight)
     if not events[kept].any():
         raise SymbedError("Every row that has an event has a weight of 0.")
     if horizon and horizon > (end := times[kept].max()):

@@ -26,7 +26,7 @@ _FEWEST_COUNTED = 30
 
 
 def is_named_as_id(name: str, surely: bool = True) -> bool:
-    """Like `id`, `site_id` or `zipcode`; or, less `surely`, like `sample` or `no`."""
+    """Whether the name is like `id` or `zipcode` or, less `surely`, like `sample` or `no`."""
     if _ALWAYS_A_CODE.fullmatch(name):
         return True
     return not surely and bool(_A_CODE_IF_DISTINCT.fullmatch(name))
@@ -49,6 +49,7 @@ def are_codes(name: str, numbers: Floats) -> bool:
         return False
     n_distinct = len(np.unique(present))
     is_short = np.abs(present).max() < 100_000
+    # In random order, half of the steps go down.
     is_shuffled = len(present) > 1 and (np.diff(present) < 0).mean() > 0.35
     if not is_named_as_id(name):
         # `NO` is also nitric oxide. A numbering is in order, or at least has few gaps.
@@ -56,7 +57,8 @@ def are_codes(name: str, numbers: Floats) -> bool:
         return n_distinct == len(numbers) and not (is_short and is_shuffled and has_gaps)
     if n_distinct >= 0.9 * len(present) or np.abs(present).max() >= 10_000:
         return True
-    # Measurements recur in no order, and crowd around their median.
+    # Measurements recur in no order, and crowd around their median. The quartiles span 0.29 of this
+    # range if values are normal, and 0.51 if they are uniform, as codes are.
     lowest, lower, upper, highest = np.percentile(present, [1, 25, 75, 99])
     is_peaked = n_distinct > 20 and upper - lower < 0.38 * (highest - lowest)
     return not (is_shuffled and is_peaked)

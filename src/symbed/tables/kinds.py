@@ -18,33 +18,37 @@ from symbed.tables.identifiers import are_codes, counts_rows, is_named_as_id
 from symbed.tables.levels import merged_levels
 from symbed.tables.schema import numbers_in
 
-# The most levels of a category, and the most that each get an indicator.
+# A category may have this many levels. Indicators take a column each, so fewer levels get them.
 MAX_LEVELS, MAX_INDICATORS = 10_000, 200
+# A scale has few bands. A pattern is tried on a few cells before a whole column is parsed.
 _MOST_BANDS, _CELLS_TRIED = 20, 50
 # A number with a sign or a unit around it, such as `<0.5`, `12%` or `$1,200`, is still a number.
 _NUMERAL = r"[<>≤≥~$€£(]?\s*[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*[%€$)]?"
 # A band of a scale, such as `<45`, `45-64` or `65+`.
 _BAND = r"[<>≤≥]=?\s*\D?\d.*|\D?[\d.,]+\D?\s*(?:[-–]|to)\s*\D?\d.*|\D?[\d.,]+\D?\s*(?:\+|or ).*"
 # The first and the last date that are taken to be written as 20210131.
-_DIGITS = 18000101, 21991231
+_COMPACT_DATES = 18000101, 21991231
 
 
 class Kind(NamedTuple):
-    # "many levels" has none if there are too many even for a predictor.
     name: Literal["number", "category", "identifier", "many levels", "date", "free text", "nested"]
+    # These are empty if there are too many even for a predictor.
     levels: tuple[str, ...] = ()
     format: CellFormat = PLAIN
 
 
 def kind_of(table: Table, name: str, reads_dates: bool = False) -> Kind:
-    """Unless it `reads_dates`, one that is spelt ambiguously is no error, and has no format."""
+    """Infers a column's kind from its type, its name and its values.
+
+    Dates that are spelt ambiguously are an error only if the caller `reads_dates`.
+    """
     values = table.values(name)
     if values.dtype.kind == "M":
         return Kind("date")
     if values.dtype.kind == "m":
-        return _of_durations(read_seconds(values))
+        return _kind_of_durations(read_seconds(values))
     if values.dtype.kind in "fiu":
-        return _of_numbers(name, table)
+        return _kind_of_numbers(name, table)
     if values.dtype.kind == "c":
         raise SymbedError(f"Complex data not supported: column {name!r}.")
     if values.dtype == object and _is_nested(values, name):
@@ -56,15 +60,14 @@ def kind_of(table: Table, name: str, reads_dates: bool = False) -> Kind:
     if distinct.str.lower().isin(TRUTHS).all():
         return Kind("category", ("true", "false") if len(cells) < table.n_rows else ("true",))
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return _of_levels(cells, is_declared=True)
-    if not (is_named_as_id(name) or _are_bands(cells, distinct)) and (
-        kind := _of_times(name, values, distinct, reads_dates)
-    ):
+        return _kind_of_levels(cells, is_declared=True)
+    may_be_times = not (is_named_as_id(name) or _are_bands(cells, distinct))
+    if may_be_times and (kind := _kind_of_times(name, values, distinct, reads_dates)):
         return kind
-    return _of_text(name, table, cells, distinct) or _of_levels(cells)
+    return _kind_of_text(name, table, cells, distinct) or _kind_of_levels(cells)
 
 
-def _of_levels(cells: Any, is_declared: bool = False) -> Kind:
+def _kind_of_levels(cells: Any, is_declared: bool = False) -> Kind:
     """Values that repeat are a category, whatever the column is called."""
     counts = cells.value_counts(sort=False)
     if not is_declared and len(counts) > max(2, len(cells) // 2):
@@ -78,13 +81,14 @@ def _of_levels(cells: Any, is_declared: bool = False) -> Kind:
     return Kind("category" if len(levels) <= MAX_INDICATORS else "many levels", levels, form)
 
 
-def _of_times(name: str, values: Any, distinct: Any, reads_dates: bool) -> Kind | None:
+def _kind_of_times(name: str, values: Any, distinct: Any, reads_dates: bool) -> Kind | None:
+    """The kind of text that spells dates or durations, or else None."""
     first = distinct[:_CELLS_TRIED]
     if not first.str.contains(r"\d").mean() > 0.8:
         return None
     if read_seconds(first) is not None and (seconds := read_seconds(values)) is not None:
-        return _of_durations(seconds)
-    if first.str.fullmatch(r"\d{8}").all() and not _are_in_digits(first.to_numpy(float)):
+        return _kind_of_durations(seconds)
+    if first.str.fullmatch(r"\d{8}").all() and not _may_be_compact_dates(first.to_numpy(float)):
         return None
     try:
         spelling = read_dates(values, name)[1]
@@ -97,8 +101,8 @@ def _of_times(name: str, values: Any, distinct: Any, reads_dates: bool) -> Kind 
     return Kind("date", (), CellFormat(date_fields=spelling.fields, first_year=spelling.first_year))
 
 
-def _of_durations(seconds: Floats | None) -> Kind:
-    """They are counted in the largest unit of which a long one has a few."""
+def _kind_of_durations(seconds: Floats | None) -> Kind:
+    """Durations are counted in the largest unit of which a long one has at least three."""
     assert seconds is not None
     present = np.abs(seconds[~np.isnan(seconds)])
     long = np.quantile(present, 0.9) if len(present) else 0
@@ -106,8 +110,8 @@ def _of_durations(seconds: Floats | None) -> Kind:
     return Kind("number", (), CellFormat(unit=unit, is_duration=True))
 
 
-def _of_text(name: str, table: Table, cells: Any, distinct: Any) -> Kind | None:
-    """None for levels, names or prose."""
+def _kind_of_text(name: str, table: Table, cells: Any, distinct: Any) -> Kind | None:
+    """The kind of text that spells numbers or identifiers, or None for levels, names or prose."""
     is_unique = len(distinct) == len(cells)
     is_padded = distinct.str.fullmatch(r"\d+").all() and distinct.str.match(r"0\d").any()
     if is_named_as_id(name):
@@ -135,7 +139,7 @@ def _of_text(name: str, table: Table, cells: Any, distinct: Any) -> Kind | None:
 
 
 def _are_bands(cells: Any, distinct: Any) -> bool:
-    """Such as `<45`, `45-64` and `≥65`, or `1`, `2-10` and `11+`; not measurements and a `<0.5`."""
+    """Whether they are like `<45`, `45-64` and `65+`, and not measurements with a `<0.5`."""
     if len(distinct) > min(_MOST_BANDS, max(2, len(cells) // 2)):
         return False
     is_number = pd.to_numeric(distinct.astype(object), errors="coerce").notna()
@@ -148,19 +152,21 @@ def _are_bands(cells: Any, distinct: Any) -> bool:
     return bool(numbers.empty or (are_counts and cells.isin(others).sum() > len(others)))
 
 
-def _are_in_digits(numbers: Floats) -> bool:
+def _may_be_compact_dates(numbers: Floats) -> bool:
     present = numbers[~np.isnan(numbers)]
-    return bool(len(present) and _DIGITS[0] <= present.min() < present.max() <= _DIGITS[1])
+    first, last = _COMPACT_DATES
+    return bool(len(present) and first <= present.min() < present.max() <= last)
 
 
-def _of_numbers(name: str, table: Table) -> Kind:
+def _kind_of_numbers(name: str, table: Table) -> Kind:
     numbers = table.numbers(name)
     if is_named_as_id(name, surely=False) and are_codes(name, numbers):
         cells = table.texts(name).dropna()
-        return Kind("identifier") if cells.is_unique else _of_levels(cells)
+        return Kind("identifier") if cells.is_unique else _kind_of_levels(cells)
     if counts_rows(table, name, numbers):
         return Kind("identifier")
-    if not (numbers[:1] < _DIGITS[0]).any() and _are_in_digits(numbers):
+    # The first cell rules out most columns at once.
+    if not (numbers[:1] < _COMPACT_DATES[0]).any() and _may_be_compact_dates(numbers):
         with suppress(SymbedError):
             return Kind("date", (), CellFormat(date_fields=read_dates(numbers, name)[1].fields))
     return Kind("number")

@@ -10,7 +10,7 @@ from symbed.tables.cautions import caution
 
 
 def are_text(labels: Sequence[Any]) -> bool:
-    """As scikit-learn sees it, to which NumPy's strings are not."""
+    """Whether they are text to scikit-learn, which does not count NumPy's strings."""
     return all(type(label) is str for label in labels)
 
 
@@ -24,31 +24,32 @@ def match(labels: Sequence[Any], names: Sequence[str], were_text: bool) -> bool:
         return True
     if (is_text and were_text) or len(given) != len(names):
         return False
-    ours, theirs = list(map(_key, names)), list(map(_key, given))
-    if ours == theirs and set(given) != set(names):
+    fit_keys, given_keys = list(map(_key, names)), list(map(_key, given))
+    if fit_keys == given_keys and set(given) != set(names):
         return True
-    if set(ours) == set(theirs):
-        at = next(place for place, name in enumerate(names) if name != given[place])
+    if set(fit_keys) == set(given_keys):
+        first = next(place for place, name in enumerate(names) if name != given[place])
         raise SymbedError(
             "The columns must be in the same order as they were in fit: "
-            f"{given[at]!r} stands where {names[at]!r} stood."
+            f"{given[first]!r} stands where {names[first]!r} stood."
         )
     places = list(map(str, range(len(names))))
     is_from_array = not were_text and list(names) == [f"x{place}" for place in places]
-    is_renamed = is_text != were_text and set(ours).isdisjoint(theirs)
-    if is_from_array or is_renamed or (theirs == places and not is_text):
+    is_renamed = is_text != were_text and set(fit_keys).isdisjoint(given_keys)
+    if is_from_array or is_renamed or (given_keys == places and not is_text):
         return False
-    known = set(ours)
-    new = [name for name, key in zip(given, theirs, strict=True) if key not in known]
-    if ours == places:
+    known = set(fit_keys)
+    new = [name for name, key in zip(given, given_keys, strict=True) if key not in known]
+    if fit_keys == places:
         # pandas gives these labels to a frame that has none, so they may mean nothing.
         caution(f"The columns are read by position. In fit, none had the label {listing(new)}.")
         return False
-    present = set(theirs)
-    absent = [name for name, key in zip(names, ours, strict=True) if key not in present]
+    present = set(given_keys)
+    absent = [name for name, key in zip(names, fit_keys, strict=True) if key not in present]
+    unseen = f" Unseen in fit: {listing(new)}." if new else ""
     raise SymbedError(
-        f"The columns must be those that were passed during fit. Now missing: {listing(absent)}."
-        + f" Unseen in fit: {listing(new)}." * bool(new)
+        "The columns must be those that were passed during fit. "
+        f"Now missing: {listing(absent)}.{unseen}"
     )
 
 

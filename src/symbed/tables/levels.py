@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from symbed.formula.table import gist_of
 from symbed.model.columns import CellFormat, other_forms
 
-# In letters: a word that is always a code, and one that is if it mixes cases as `AaBb` does.
+# A text is a code if it has up to 2 letters, or up to 6 in mixed cases, as `AaBbCc` has.
 _SHORT, _MIXED = 2, 6
 
 
 def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellFormat]:
-    """From each spelling's count. The commonest spelling names the level."""
+    """The levels and their other spellings. The commonest spelling names each level."""
     alike = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
         alike[gist_of(text)].append(text)
@@ -22,9 +22,8 @@ def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellForma
         keeps_case |= are_codes
         firsts: dict[str, str] = {}
         for text in texts:
-            level_of[text] = firsts.setdefault(
-                gist_of(text, keeps_case=True) if are_codes else "", text
-            )
+            key = gist_of(text, keeps_case=True) if are_codes else ""
+            level_of[text] = firsts.setdefault(key, text)
     others = {text: level for text, level in level_of.items() if text != level}
     others |= {form: level_of[text] for form, text in other_forms(level_of).items()}
     # A spreadsheet drops the zeros from a postcode such as 02134.

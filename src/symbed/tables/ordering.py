@@ -8,7 +8,9 @@ from symbed.formula.magnitudes import deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.tables.training import Training
 
+# A shorter stretch is read as easily column by column.
 _SHORTEST_RUN = 5
+# Neighbours whose standard deviations differ by a larger factor are probably in different units.
 _LIKE_SCALE = 3.0
 # Neighbours this correlated are points on a curve, whatever their names.
 CURVE = 0.98
@@ -41,7 +43,7 @@ def sequences(training: Training, rows: Floats) -> list[Ints]:
     """The runs that really are a sequence: ordered, and either very smooth or numbered."""
 
     def is_numbered(run: Ints) -> bool:
-        parts = [_NUMBERED.fullmatch(training.names[at]) for at in training.positions[run]]
+        parts = [_NUMBERED.fullmatch(training.names[place]) for place in training.positions[run]]
         stems = {part and (part[1], part[3]) for part in parts}
         steps = np.diff([float(part[2]) for part in parts if part])
         return None not in stems and len(stems) == 1 and bool(all(steps > 0) or all(steps < 0))

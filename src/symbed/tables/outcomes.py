@@ -14,14 +14,16 @@ from symbed.model.columns import TrainingColumn
 from symbed.tables.class_order import order_of
 from symbed.tables.kinds import kind_of
 from symbed.tables.schema import tidied
-from symbed.tables.target import Target, class_target, numeric_target, per_row, weighted
+from symbed.tables.target import Target, class_target, numeric_target, per_row, weigh_rows
 
+# Each target gets an equation of its own, and more than this would not be read.
 MAX_TARGETS = 50
+# A line fits any two values exactly.
 _FEWEST_CELLS = 3
 
 
 def column_name(names: Sequence[str], column: Any, parameter: str = "exposure") -> str:
-    """A number that is not a name is a column's position."""
+    """The column that the user means. A number that is not a name is a column's position."""
     if str(column) in names:
         return str(column)
     if str(column).isdecimal() and int(column) < len(names):
@@ -30,12 +32,10 @@ def column_name(names: Sequence[str], column: Any, parameter: str = "exposure") 
     raise SymbedError(f"{parameter}: there is no column {column!r}.{hint}")
 
 
-def exposures_in(table: Table, name: str) -> Floats:
-    """In the unit that the model gives a duration."""
-    kind = kind_of(table, name)
-    return tidied(table, [TrainingColumn(name, "number", high=np.inf, format=kind.format)]).numbers(
-        name
-    )
+def _exposures_in(table: Table, name: str) -> Floats:
+    """The column's numbers. A duration is in the unit that the model will give it."""
+    column = TrainingColumn(name, "number", high=np.inf, format=kind_of(table, name).format)
+    return tidied(table, [column]).numbers(name)
 
 
 def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None) -> Target:
@@ -58,11 +58,12 @@ def proportion_target(table: Table, y: Any, sample_weight: Any) -> Target:
 
 
 def _rate_target(table: Table, target: Target, exposure: Any, noun: str) -> Target:
-    """`noun` is what the target's values are, in messages."""
+    """Checks a target that cannot be negative, and adds its exposures. Messages use `noun`."""
     rows, article = np.flatnonzero(target.kept), "An" if noun == "amount" else "A"
     refuse_rows(table, rows[target.values < 0], f"{article} {noun} cannot be negative")
     if exposure is not None:
-        sizes = exposures_in(table, name := column_name(table.names, exposure))
+        name = column_name(table.names, exposure)
+        sizes = _exposures_in(table, name)
         table.refuse_infinity(sizes, name)
         sizes = sizes[rows]
         refuse_rows(table, rows[sizes < 0], f"The exposure {name!r} cannot be negative")
@@ -80,7 +81,7 @@ def _rate_target(table: Table, target: Target, exposure: Any, noun: str) -> Targ
 
 def refuse_rows(table: Table, rows: Any, what: str) -> None:
     if len(rows):
-        more = f", and {len(rows) - 1:,} more" * (len(rows) > 1)
+        more = f", and {len(rows) - 1:,} more" if len(rows) > 1 else ""
         raise SymbedError(f"{what}: see row {table.row_number(int(rows[0]))}{more}.")
 
 
@@ -91,14 +92,14 @@ def ordered_target(y: Any, n_rows: int, sample_weight: Any, order: Any) -> Targe
         order = order_of(target.classes, per_row(y))
         if isinstance(order[0], str):
             notes.info("The classes are taken in the order %s.", listing(order, 12))
-    places = _places(target.classes, list(order))
-    classes = tuple(target.classes[at] for at in np.argsort(places))
-    codes = np.argsort(np.argsort(places))[target.values.astype(int)]
+    low_to_high = np.argsort(_ranks_in_order(target.classes, list(order)))
+    classes = tuple(target.classes[code] for code in low_to_high)
+    codes = np.argsort(low_to_high)[target.values.astype(int)]
     return replace(target, values=1.0 * codes, family="ordinal", classes=classes)
 
 
-def _places(classes: Sequence[Any], order: list[Any]) -> list[int]:
-    """The command line gives numbers as text."""
+def _ranks_in_order(classes: Sequence[Any], order: list[Any]) -> list[int]:
+    """Each class's place in the order. They are compared as text, as the command line gives."""
 
     def key(label: Any) -> str:
         return str(label).removesuffix(".0")
@@ -153,9 +154,10 @@ def several_targets(y: Any, n_rows: int, sample_weight: Any) -> Target:
     for cells, name in zip(table.T, frame, strict=True):
         single = numeric_target(frame[name], n_rows, notes_gaps=False)
         cells[single.kept] = single.values
-    if count := int((is_empty := np.isnan(table).all(axis=1)).sum()):
+    is_empty = np.isnan(table).all(axis=1)
+    if count := int(is_empty.sum()):
         notes.info("Left out %s in which every target is missing.", counted(count, "row"))
-    kept, weights = weighted(np.asarray(~is_empty), sample_weight)
+    kept, weights = weigh_rows(np.asarray(~is_empty), sample_weight)
     table = table[kept]
     for name, count in zip(frame, (~np.isnan(table)).sum(axis=0), strict=True):
         if count < min(_FEWEST_CELLS, len(table)):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from symbed.errors import SymbedError, hushed, notes
-from symbed.files.source import MOST_CLASSES, ROWS_OF_A_CLASS, most_rows
+from symbed.files.sampling import MOST_CLASSES, ROWS_OF_A_CLASS
+from symbed.files.source import most_rows
 from symbed.formula.operators import Ints
 from symbed.tables.all_rows import most_rows_searched
 
@@ -16,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def sample_rows(rows: Ints, count: int, classes: Any, rng: np.random.Generator) -> Ints:
-    """Up to `count` of these rows, in order. `classes` has a cell for every row, or is None."""
+    """Up to `count` of these rows, sorted, with some of each of the `classes` if they are few."""
     order = rng.permutation(rows)
     if classes is not None and len(order) > count:
         codes = pd.factorize(np.asarray(classes)[order])[0]
@@ -26,13 +27,13 @@ def sample_rows(rows: Ints, count: int, classes: Any, rng: np.random.Generator) 
     return np.sort(order[:count])
 
 
-def is_dask(data: Any) -> bool:
+def _is_dask(data: Any) -> bool:
     return hasattr(type(data), "map_partitions")
 
 
 def drawn_into_memory(X: Any, *per_row: Any) -> tuple[Any, ...]:
-    """Of a Dask frame, rows from all its parts, with theirs of `y` and the like. Others stay."""
-    if not is_dask(X):
+    """Samples a Dask frame, with the same rows of `y` and the like. Other data is unchanged."""
+    if not _is_dask(X):
         return X, *per_row
     import dask
 
@@ -41,11 +42,11 @@ def drawn_into_memory(X: Any, *per_row: Any) -> tuple[Any, ...]:
     given = [None if cells is None else _with_positions(cells) for cells in per_row_cells]
     if any(cells is not None and len(cells) != starts[-1] for cells in given):
         raise SymbedError(f"The table has {starts[-1]:,} rows, but what goes with it has not.")
-    classes = given[0] if given and given[0] is not None and np.ndim(given[0]) == 1 else None
-    count, rng = most_rows(len(X.columns)), np.random.default_rng(0)
-    if given and given[0] is not None:
+    count, y = most_rows(len(X.columns)), given[0] if given else None
+    if y is not None:
         count = max(count, most_rows_searched(len(X.columns)))
-    rows = sample_rows(np.arange(starts[-1]), count, classes, rng)
+    classes = y if y is not None and np.ndim(y) == 1 else None
+    rows = sample_rows(np.arange(starts[-1]), count, classes, np.random.default_rng(0))
     if len(rows) < starts[-1]:
         notes.info("Using %s rows, drawn evenly from all %s.", f"{len(rows):,}", f"{starts[-1]:,}")
     by_part = np.split(rows, np.searchsorted(rows, starts[1:-1]))
@@ -60,12 +61,12 @@ def _with_positions(cells: Any) -> Any:
 
 
 def lazy_for_dask(names: Callable[[Any], Any]) -> Callable[[F], F]:
-    """The method then gives a Dask frame for one. `names` gives an estimator's output columns."""
+    """Makes a method give a Dask frame for one. `names` gives an estimator's output columns."""
 
     def decorate(method: F) -> F:
         @wraps(method)
         def wrapper(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
-            if not is_dask(X):
+            if not _is_dask(X):
                 return method(self, X, *arguments, **options)
 
             def of_part(part: pd.DataFrame) -> Any:

@@ -43,11 +43,9 @@ class TidyTable(Table):
             return values if is_plain else self._read.setdefault(name, self._numbers(column))
         if column.kind == "date":
             cells = without_codes(values, column.format)
-            order = self._date_orders.get(name)
-            return self._read.setdefault(
-                name, read_dates(cells, name, column.format.dates, order)[0]
-            )
-        return self._read.setdefault(name, self._respelt(column))
+            dates, _ = read_dates(cells, name, column.format.dates, self._date_orders.get(name))
+            return self._read.setdefault(name, dates)
+        return self._read.setdefault(name, self._levels_as_trained(column))
 
     def _is_plain(self, name: str) -> bool:
         column = self._columns.get(name)
@@ -75,14 +73,14 @@ class TidyTable(Table):
             cells = without_codes(values, form)
             if form.is_duration and (seconds := read_seconds(cells)) is not None:
                 return seconds / SECONDS[form.unit]
-            numbers, found = numbers_in(self._raw.with_cells(name, cells), name, form)
-            unit = found.unit
+            numbers, written = numbers_in(self._raw.with_cells(name, cells), name, form)
+            unit = written.unit
         numbers = np.where(np.isin(numbers, form.missing_numbers), np.nan, numbers)
         self._require_unit(column, numbers, unit)
         return numbers
 
     def _require_unit(self, column: TrainingColumn, numbers: Floats, unit: str) -> None:
-        """A bare number is in the training unit, unless that is a share and it is far above 1."""
+        """Refuses another unit than in training, and percentages that may have lost their sign."""
         name, known = column.name, column.format.unit
         if unit and known and unit != known and unit + "s" != known:
             raise SymbedError(
@@ -101,7 +99,7 @@ class TidyTable(Table):
                 f"held bare numbers up to {column.high:g}. Write them in the same way."
             )
 
-    def _respelt(self, column: TrainingColumn) -> Any:
+    def _levels_as_trained(self, column: TrainingColumn) -> Any:
         if (form := column.format) == PLAIN:
             return self._raw.values(column.name)
         codes, distinct = self._raw.levels(column.name)
@@ -124,6 +122,7 @@ def tidied(table: Table, columns: Iterable[TrainingColumn]) -> TidyTable:
 
 
 def without_codes(values: Any, form: CellFormat) -> Any:
+    """The cells as a series, in which the format's codes for a missing cell are missing."""
     cells = pd.Series(values)
     if not form.missing or cells.dtype.kind in "mM":
         return cells
@@ -133,7 +132,7 @@ def without_codes(values: Any, form: CellFormat) -> Any:
 def numbers_in(
     table: Table, name: str, known: CellFormat | None = None
 ) -> tuple[Floats, CellFormat]:
-    """Of text such as `3.5`, `58.2 mm`, `$1,200` or `<0.3`, as in a file; and how it was written.
+    """Parses text such as `3.5`, `58.2 mm`, `$1,200` or `<0.3`, and gives its format too.
 
     With a `known` format, the column is known to hold numbers.
     """
@@ -145,7 +144,8 @@ def numbers_in(
         from symbed.files.numerals import Style
 
     style = Style(known.decimal) if known else Style(is_sure=False, missing=("",))
-    style.amounts.numeric.update([name] if known else [])
+    if known:
+        style.amounts.numeric.add(name)
     cells = style.convert(name, pa.array(table.texts(name), pa.string()))
     numbers = table.with_cells(name, cells.to_pandas()).numbers(name)
     return numbers, style.amounts.format_of(name)

@@ -1,4 +1,8 @@
-"""Training rows from a sparse matrix. Of a large one, only promising columns are made dense."""
+"""Training rows from a sparse matrix. Of a large one, only promising columns are made dense.
+
+With a target, they are chosen by sure independence screening: by their marginal correlations with
+it. Without one, they are chosen by their communalities in the leading principal components.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -13,13 +17,15 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
 from symbed.model.columns import TrainingColumn
+from symbed.tables.description import numeric_column, require_columns
 from symbed.tables.target import Target
-from symbed.tables.training import Training, checked, numeric_column, require_width, sample_of
+from symbed.tables.training import Training, check_and_report, sample_of
 
-# The most that is made dense, and the most rows of a matrix that exceeds it.
+# At most 80 MB is made dense. The limit on rows then leaves room for 500 columns.
 MOST_CELLS, _MOST_ROWS = 10_000_000, 20_000
-# Stored cells that are copied at a time.
+# This many stored cells are copied at a time, so that the matrix is never copied whole.
 _BLOCK = 1_000_000
+# The components only rank the columns, so a few rough ones serve.
 _COMPONENTS, _ITERATIONS = 12, 4
 # A column that is set in this share of the rows counts half: an embedding sees few rows.
 _RARE = 0.005
@@ -32,18 +38,17 @@ def is_too_large(table: Table, order: Ints) -> bool:
 def screened(
     table: Table, order: Ints, target: Target | None, wanted: Collection[str]
 ) -> tuple[Training, Ints]:
-    """It describes every column, but holds the `wanted` and the best. Also gives its sample.
+    """A `Training` that describes every column, but holds only the `wanted` and the best.
 
-    `order` shuffles the rows that have a target, or all if there is none.
+    `order` shuffles the rows that have a target, or all if there is none. It also gives its sample.
     """
-    require_width(table)
-    table.require(table.names)
+    require_columns(table)
     if target and target.repeats is not None:
         table = Table(table.by_columns[target.rows], table.names)
         target = replace(target, kept=np.ones(table.n_rows, bool), repeats=None)
     kept = target.kept if target else np.ones(table.n_rows, bool)
     sample = np.sort(order[:_MOST_ROWS])
-    columns = tuple(_described(table, kept))
+    columns = tuple(_describe_columns(table, kept))
     fills = np.array([column.fill for column in columns])
     stored = rows_of(table, np.flatnonzero(kept)[sample])
     is_wanted = np.array([name in wanted for name in table.names])
@@ -52,26 +57,30 @@ def screened(
     values = stored[:, places].toarray(order="F")
     is_missing = np.isnan(values)
     np.copyto(values, fills[places], where=is_missing)
-    names = [table.names[at] for at in places]
-    gaps = {names[n]: is_missing[:, n] for n, at in enumerate(places) if columns[at].n_missing}
+    chosen = [columns[place] for place in places]
+    gaps = {c.name: rows for c, rows in zip(chosen, is_missing.T, strict=True) if c.n_missing}
     if len(places) < len(columns):
         notes.info("Searching %s of the %s columns.", f"{len(places):,}", f"{len(columns):,}")
-    leaves = tuple(map(Column, names))
-    return checked(Training(columns, values, leaves, gaps, len(columns) - len(places))), sample
+    leaves = tuple(Column(column.name) for column in chosen)
+    training = Training(columns, values, leaves, gaps, len(columns) - len(places))
+    check_and_report(training)
+    return training, sample
 
 
 def best_columns(
     table: Table, stored: Any, columns: Sequence[TrainingColumn], target: Target | None, count: int
 ) -> Ints:
-    """Those most tied to the target or, without one, to the components of the `stored` rows."""
+    """The places of the `count` best columns. Without a target, `stored` rows are used."""
     fills = np.array([column.fill for column in columns])
-    merits = _ties(table, fills, target) if target else _communalities(filled(stored, fills))
-    merits[[column.low == column.high for column in columns]] = -1
-    return np.argsort(-merits, kind="stable")[:count]
+    scores = (
+        _marginal_scores(table, fills, target) if target else _communalities(filled(stored, fills))
+    )
+    scores[[column.low == column.high for column in columns]] = -1
+    return np.argsort(-scores, kind="stable")[:count]
 
 
 def rows_of(table: Table, rows: Ints) -> Any:
-    """In float64, and stored by columns."""
+    """These rows as a sparse matrix of float64, stored by columns."""
     return table.by_columns[rows].astype(np.float64, copy=False)
 
 
@@ -92,7 +101,7 @@ def _with_cells(matrix: Any, cells: Floats) -> Any:
     return sparse.csc_array((cells, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _described(table: Table, kept: Bools) -> Iterator[TrainingColumn]:
+def _describe_columns(table: Table, kept: Bools) -> Iterator[TrainingColumn]:
     matrix, n_rows = table.by_columns, int(kept.sum())
     for name, start, end in zip(table.names, matrix.indptr, matrix.indptr[1:], strict=False):
         cells = matrix.data[start:end]
@@ -104,29 +113,32 @@ def _described(table: Table, kept: Bools) -> Iterator[TrainingColumn]:
         yield numeric_column(name, np.concatenate([cells, zeros]))
 
 
-def _ties(table: Table, fills: Floats, target: Target) -> Floats:
-    """How well each column, or its being set at all, goes with the target in all the rows."""
+def _marginal_scores(table: Table, fills: Floats, target: Target) -> Floats:
+    """Each column's squared correlations with the target, or those of its being nonzero."""
     outputs = target.matrix(np.arange(len(target.values)))
     outputs = np.vstack([outputs, rankdata(target.values)]) if target.is_amount else outputs
     shares = np.zeros(table.n_rows)
     shares[target.kept] = weights = target.weights / target.weights.sum()
     outputs = outputs - (outputs @ weights)[:, None]
-    probes = np.zeros((table.n_rows, len(outputs)))
-    probes[target.kept] = (outputs * weights * _inverse(np.sqrt(outputs**2 @ weights))[:, None]).T
+    responses = np.zeros((table.n_rows, len(outputs)))
+    deviations = np.sqrt(outputs**2 @ weights)
+    responses[target.kept] = (outputs * weights * _inverse(deviations)[:, None]).T
 
-    def tie(block: Any) -> Floats:
-        return (((block.T @ probes) * _inverse(moments(block, shares)[1])[:, None]) ** 2).sum(1)
+    def squared_correlations(block: Any) -> Floats:
+        correlations = (block.T @ responses) * _inverse(moments(block, shares)[1])[:, None]
+        return (correlations**2).sum(axis=1)
 
-    matrix, ties = table.by_columns, []
+    matrix, scores = table.by_columns, []
     width = max(1, _BLOCK * len(fills) // max(1, matrix.nnz))
     for start in range(0, len(fills), width):
         block = filled(matrix[:, start : start + width], fills[start : start + width])
-        ties.append(np.maximum(tie(block), tie(_with_cells(block, 1.0 * (block.data != 0)))))
-    return np.concatenate(ties)
+        is_nonzero = _with_cells(block, 1.0 * (block.data != 0))
+        scores.append(np.maximum(squared_correlations(block), squared_correlations(is_nonzero)))
+    return np.concatenate(scores)
 
 
 def _communalities(matrix: Any) -> Floats:
-    """Each standardised column's part in the leading components, by subspace iteration."""
+    """Each standardised column's sum of squared loadings, by randomised subspace iteration."""
     n_rows, n_columns = matrix.shape
     means, spreads = moments(matrix, np.full(n_rows, 1 / n_rows))
     density = np.diff(matrix.indptr) / n_rows

@@ -17,19 +17,19 @@ from symbed.model.columns import EventCoding
 from symbed.model.head import Family
 from symbed.model.outputs import Label
 from symbed.tables.cautions import caution, on_spellings
+from symbed.tables.description import LARGEST_VALUE
 from symbed.tables.kinds import kind_of
 from symbed.tables.schema import numbers_in
-from symbed.tables.training import LARGEST_VALUE
 
-MAX_CLASSES = 100
-_FEW_CLASSES = 20
+# Each class gets an equation of its own. Unless the user says so, over 20 values are no classes.
+MAX_CLASSES, _FEW_CLASSES = 100, 20
 _BY_ROW = ("values", "weights", "exposures", "events", "entries", "table", "groups", "originals")
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     # Which rows of the table have a target and a weight. The other arrays hold only such rows.
-    kept: NDArray[np.bool_]
+    kept: Bools
     # Numbers, times, or places in `classes`. For several targets, the mean of their ranks.
     values: Floats
     weights: Floats
@@ -39,16 +39,17 @@ class Target:
     repeats: Ints | None = None
     # Then the copies of one row share a number here.
     originals: Ints | None = None
-    # Of counts or amounts; and of times, whether each ended in an event.
+    # For counts or amounts, the time or size over which each arose.
     exposures: Floats | None = None
+    # For times, whether each ended in an event.
     events: Bools | None = None
     # With late entry: a row is at risk only after this time.
     entries: Floats | None = None
-    # Without it: the columns that look like such times.
+    # If no entry was given, the columns that look like one.
     likely_entries: tuple[str, ...] = ()
     # Rows by several targets, with NaN for empty cells.
     table: Floats | None = None
-    # Of several targets, or of a time and its event.
+    # The names of several targets, or of a time and its event.
     names: tuple[str, ...] = ()
     # The time to which the probability of surviving is given, if the user chose one.
     horizon: float | None = None
@@ -68,14 +69,15 @@ class Target:
 
     @property
     def amounts(self) -> Floats:
-        """Outputs by rows, of what sums are to predict as numbers: values, or else rates."""
+        """Outputs by rows of the values or rates. There are no outputs for other families."""
         if self.table is not None:
             return self.table.T
-        amounts = self.values if self.exposures is None else self.values / self.exposures
-        return amounts[None][: int(self.is_amount)]
+        if not self.is_amount:
+            return np.empty((0, len(self.values)))
+        return (self.values if self.exposures is None else self.values / self.exposures)[None]
 
     def subset(self, rows: Any) -> Self:
-        """`kept` stays as it is."""
+        """The target of these rows. `kept` still describes the whole table."""
         arrays = {name: getattr(self, name) for name in _BY_ROW}
         return replace(self, **{k: cells[rows] for k, cells in arrays.items() if cells is not None})
 
@@ -83,18 +85,19 @@ class Target:
         has_event = self.events is None or bool(self.events[rows].any())
         return has_event and len(set(self.values[rows])) >= len(self.classes)
 
-    def matrix(self, rows: NDArray[np.int64]) -> Floats:
-        """Outputs by rows: an indicator for each class, or how far a row is above the rest."""
+    def matrix(self, rows: Ints) -> Floats:
+        """Outputs by rows, for screening: class indicators, values, or a null model's residuals."""
         values = self.values[rows][None]
         if self.table is not None:
             return np.nan_to_num(self.table - np.nanmean(self.table, axis=0))[rows].T
         if self.events is not None:
+            # These approximate martingale residuals, with the cumulative hazard taken from ranks.
             return self.events[rows] + np.log1p(-rankdata(values, axis=1) / (len(rows) + 1))
         if self.exposures is not None:
             return values - self.exposures[rows] * (self.values.sum() / self.exposures.sum())
         return 1.0 * (values == np.arange(len(self.classes))[:, None]) if self.classes else values
 
-    def shuffled(self, rng: np.random.Generator) -> NDArray[np.int64]:
+    def shuffled(self, rng: np.random.Generator) -> Ints:
         """The rows in random order, but one of each class first, so any sample has them all."""
         order = rng.permutation(len(self.values))
         if not self.classes and self.events is None:
@@ -102,11 +105,6 @@ class Target:
         kinds = self.values if self.events is None else self.events
         firsts = np.unique(kinds[order], return_index=True)[1]
         return np.concatenate([order[firsts], np.delete(order, firsts)])
-
-    def folds(self, rows: NDArray[np.int64], count: int) -> NDArray[np.int64]:
-        """A fold for each of these shuffled rows. Each fold gets its share of each class."""
-        keys = self.values[rows] if self.classes else np.zeros(len(rows))
-        return np.argsort(np.argsort(keys, kind="stable")) % count
 
 
 def per_row(values: Any) -> Any:
@@ -132,16 +130,17 @@ def amounts_of(table: Table, name: str) -> Floats:
 def numeric_target(
     y: Any, n_rows: int, sample_weight: Any = None, notes_gaps: bool = True
 ) -> Target:
-    name, cells = _column(y, n_rows)
+    name, cells = _name_and_cells(y, n_rows)
     try:
         table = Table(y.to_frame(name) if isinstance(y, pd.Series) else {name: cells})
         values = amounts_of(table, name)
     except SymbedError as error:
         raise SymbedError(f"This method needs a numeric target. {error}") from None
     table.refuse_infinity(values, name)
-    kept, weights = weighted(_present(np.isnan(values), name, notes_gaps), sample_weight)
+    kept, weights = weigh_rows(_rows_with_target(np.isnan(values), name, notes_gaps), sample_weight)
     if np.abs(values[kept]).max() > LARGEST_VALUE:
         raise SymbedError(f"The target {name!r} holds values beyond ±1e150. Change its unit.")
+    # With few rows, one of them may well have most of the variance.
     squares = np.where(kept, values - values[kept].mean(), 0) ** 2
     if kept.sum() >= 20 and squares.max() > 0.8 * squares.sum():
         row = int(squares.argmax())
@@ -155,8 +154,8 @@ def numeric_target(
 
 
 def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
-    name, cells = _column(y, n_rows)
-    kept, weights = weighted(_present(pd.isna(cells), name), sample_weight)
+    name, cells = _name_and_cells(y, n_rows)
+    kept, weights = weigh_rows(_rows_with_target(pd.isna(cells), name), sample_weight)
     if np.ma.isMaskedArray(y) and y.dtype.kind in "iu":
         # Only the gaps made these floats.
         cells = np.asarray(y).ravel()
@@ -184,7 +183,8 @@ def class_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     return Target(kept, codes.astype(np.float64), weights, family, tuple(classes.tolist()))
 
 
-def weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bool_], Floats]:
+def weigh_rows(kept: Bools, sample_weight: Any) -> tuple[Bools, Floats]:
+    """The `kept` rows that have a positive weight, and their weights on a scale up to 1."""
     weights = np.asarray(1.0 if sample_weight is None else per_row(sample_weight), np.float64)
     if weights.shape == kept.shape:
         # A row without a target needs no weight.
@@ -200,7 +200,7 @@ def weighted(kept: NDArray[np.bool_], sample_weight: Any) -> tuple[NDArray[np.bo
 
 
 def with_groups(target: Target, groups: Any) -> Target:
-    """A row whose group is missing is a group by itself."""
+    """Adds a code for each row's group. A row whose group is missing is a group by itself."""
     if groups is None:
         return target
     cells = np.asarray(per_row(groups))
@@ -210,10 +210,10 @@ def with_groups(target: Target, groups: Any) -> Target:
     return replace(target, groups=np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
 
-def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[NDArray[np.bool_], Any, Any]:
+def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[Bools, Any, Any]:
     """The rows that have a target, with their targets and any weights."""
-    name, cells = _column(y, n_rows, warns=False)
-    kept = _present(pd.isna(cells), name)
+    name, cells = _name_and_cells(y, n_rows, warns=False)
+    kept = _rows_with_target(pd.isna(cells), name)
     actual = pd.Series(cells[kept]).infer_objects().to_numpy()
     if actual.dtype.kind == "m":
         actual = amounts_of(Table({name: actual}), name)
@@ -226,11 +226,12 @@ def scored_rows(y: Any, n_rows: int, sample_weight: Any) -> tuple[NDArray[np.boo
 
 
 def task_of(column: Any) -> str:
-    """Whether a pandas series is for "classification": text, or a few whole codes that recur."""
+    """The task for a series: "classification" for text or a few whole codes that recur."""
     present = column.dropna()
     if present.dtype.kind not in "fiu":
-        # This names a stray word among numbers.
-        if kind_of(Table(column.to_frame(name := str(column.name))), name).name == "number":
+        # If there is a stray word among numbers, `kind_of` refuses it by name.
+        name = str(column.name)
+        if kind_of(Table(column.to_frame(name)), name).name == "number":
             return "regression"
         if (count := present.nunique()) > max(_FEW_CLASSES, 0.9 * len(present)):
             raise SymbedError(
@@ -256,6 +257,7 @@ def _are_counts(numbers: Any) -> bool:
         return True
     # Zeros often have a cause of their own, so the tail starts at the commonest other value.
     tail = sizes[1 + sizes[1:].argmax() :]
+    # A rise counts if it is over three Poisson standard errors.
     rises = np.diff(tail) > 3 * np.sqrt(tail[1:] + tail[:-1])
     return bool(len(tail) > 2 and not rises.any() and tail[0] >= max(2 * tail[-2], 5 * tail[-1]))
 
@@ -274,18 +276,26 @@ def refuse_constant(target: Target) -> None:
         raise SymbedError("The target is the same in every row, so there is nothing to predict.")
 
 
-def _column(y: Any, n_rows: int, warns: bool = True) -> tuple[str, NDArray[Any]]:
+def require_target(y: Any) -> None:
     if y is None:
         raise SymbedError("This estimator requires y to be passed, but the target y is None.")
-    cells = column_or_1d(np.asarray(per_row(y)), warn=warns)
+
+
+def require_length(cells: Any, n_rows: int) -> None:
     if len(cells) != n_rows:
         raise SymbedError(f"The table has {n_rows:,} rows, but the target has {len(cells):,}.")
+
+
+def _name_and_cells(y: Any, n_rows: int, warns: bool = True) -> tuple[str, NDArray[Any]]:
+    require_target(y)
+    cells = column_or_1d(np.asarray(per_row(y)), warn=warns)
+    require_length(cells, n_rows)
     return str(getattr(y, "name", None) or "y"), cells
 
 
-def _present(missing: NDArray[np.bool_], name: str, notes_gaps: bool = True) -> NDArray[np.bool_]:
+def _rows_with_target(missing: Bools, name: str, notes_gaps: bool = True) -> Bools:
     if missing.all():
         raise SymbedError(f"The target {name!r} is missing (NaN) in every row.")
-    if count := int(missing.sum()) * notes_gaps:
-        notes.info("Left out %s whose target is missing.", counted(count, "row"))
+    if notes_gaps and missing.any():
+        notes.info("Left out %s whose target is missing.", counted(int(missing.sum()), "row"))
     return ~missing

@@ -1,21 +1,18 @@
-"""Turns the user's table into the matrix that a search sees."""
+"""The training rows as a search sees them: a design matrix, with a formula for each input."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symbed.errors import SymbedError, counted, listing, notes, suggestion
-from symbed.formula.calendar import Dates, as_days, date_text, from_days, part_of
-from symbed.formula.digits import to_digits
-from symbed.formula.evaluator import compute, define, evaluate
+from symbed.errors import SymbedError, notes, suggestion
+from symbed.formula.calendar import Dates, as_days, from_days, part_of
+from symbed.formula.evaluator import compute, define
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.table import MAX_COLUMNS, Table
+from symbed.formula.table import Table
 from symbed.formula.tree import (
     Category,
     Column,
@@ -26,17 +23,25 @@ from symbed.formula.tree import (
     Tree,
     statistic,
 )
-from symbed.model.columns import PLAIN, CellFormat, TrainingColumn
+from symbed.model.columns import TrainingColumn
 from symbed.model.groups import member_of
 from symbed.model.model import Model
-from symbed.tables.cautions import caution, on_spellings
-from symbed.tables.identifiers import is_named_as_id
-from symbed.tables.kinds import MAX_INDICATORS, MAX_LEVELS, Kind, kind_of
+from symbed.tables.cautions import caution
+from symbed.tables.description import LARGEST_VALUE as LARGEST_VALUE
+from symbed.tables.description import draft_columns, measure_column, require_columns
+from symbed.tables.description import numeric_column as numeric_column
+from symbed.tables.inputs import centred_logs, places_of_parts
+from symbed.tables.inputs import input_blocks as input_blocks
+from symbed.tables.inputs import inputs_of as inputs_of
+from symbed.tables.inputs import leaves_of as leaves_of
+from symbed.tables.inputs import ranges_of as ranges_of
+from symbed.tables.kinds import Kind
+from symbed.tables.remarks import notes_on as notes_on
+from symbed.tables.remarks import routine_notes, surprises
 from symbed.tables.schema import tidied
 
-# Beyond this, a column's squares overflow.
-LARGEST_VALUE = 1e150
-_FEW_LEVELS, _MOST_NOTES = 20, 12
+# No default search can use more rows than this, so a larger table need not be copied.
+_MOST_SAMPLED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +67,22 @@ class Training:
         return [column.name for column in self.columns]
 
     @cached_property
-    def positions(self) -> NDArray[np.int64]:
+    def places(self) -> dict[Leaf, int]:
+        """Where each input stands in `values`."""
+        return {leaf: place for place, leaf in enumerate(self.leaves)}
+
+    @cached_property
+    def positions(self) -> Ints:
         """Where each input's column stands in the table, or -1 for a category's indicator.
 
         A part of a composition has -1 too, as no search may read it by itself.
         """
-        place: dict[Leaf, int] = {
-            Column(column.name): at for at, column in enumerate(self.columns) if not column.floor
+        in_table: dict[Leaf, int] = {
+            Column(column.name): position
+            for position, column in enumerate(self.columns)
+            if not column.floor
         }
-        return np.array([place.get(leaf, -1) for leaf in self.leaves])
+        return np.array([in_table.get(leaf, -1) for leaf in self.leaves])
 
     @cached_property
     def part_names(self) -> list[str]:
@@ -83,7 +95,7 @@ class Training:
 
     @cached_property
     def compared(self) -> Floats:
-        """`values`, with centred log-ratios for any parts: what makes rows near or far."""
+        """`values` as they are used for distances, with centred log-ratios for any parts."""
         return centred_logs(self.values, self.parts) if self.part_names else self.values
 
     @cached_property
@@ -99,10 +111,11 @@ class Training:
         return any((column != column[0]).any() for column in columns)
 
     def cells(self, rows: Ints) -> Floats:
-        """`values`, and what they lack to tell rows apart: dates, and categories of many levels."""
+        """All that tells these rows apart: `values`, dates, and categories of many levels."""
         crowded = [name for name in self.codes if self.by_name[name].kind == "many levels"]
         days = [as_days(dates[rows]) for dates in self.dates.values()]
-        return np.column_stack([self.values[rows], *days, *(self.codes[n][rows] for n in crowded)])
+        codes = [self.codes[name][rows] for name in crowded]
+        return np.column_stack([self.values[rows], *days, *codes])
 
     def statistic(self, name: str, inputs: Sequence[int], inner: Tree = ()) -> Tree:
         return statistic(name, self.positions[list(inputs)].tolist(), self.names, inner)
@@ -122,18 +135,19 @@ class Training:
 
     def numeric_names(self, where: str, members: Iterable[Any]) -> list[str]:
         """The columns that a user listed. A number that is not a name is a column's position."""
-        known, names = set(self.names), []
+        names = []
         numeric = {leaf.name for leaf in self.leaves if isinstance(leaf, Column)}
         for member in members:
             # A model file holds a mapping's keys as text.
-            place = int(member) if str(member).isdecimal() else None
-            by_place = str(member) not in known and place in range(len(known))
-            names.append(self.names[int(member)] if by_place else str(member))
-            if any(column.levels for column in self.columns if column.name == names[-1]):
-                raise SymbedError(f"{where}: {names[-1]!r} is a category, not a numeric column.")
-            if names[-1] not in numeric:
-                hint = suggestion(names[-1], numeric)
+            name = str(member)
+            if name not in self.by_name and name.isdecimal() and int(name) < len(self.names):
+                name = self.names[int(name)]
+            if name in self.by_name and self.by_name[name].levels:
+                raise SymbedError(f"{where}: {name!r} is a category, not a numeric column.")
+            if name not in numeric:
+                hint = suggestion(name, numeric)
                 raise SymbedError(f"{where}: there is no numeric column {member!r}.{hint}")
+            names.append(name)
         return names
 
     def calculator(self, rows: Floats) -> Callable[[Tree], Floats]:
@@ -152,10 +166,6 @@ class Training:
 
         return read
 
-    @cached_property
-    def places(self) -> dict[Leaf, int]:
-        return {leaf: place for place, leaf in enumerate(self.leaves)}
-
     def values_of(self, trees: Sequence[Tree], model: Model) -> Floats:
         """Rows by trees, which may read the model's named values."""
         known, n_rows = _Inputs(self, slice(None)), len(self.values)
@@ -172,7 +182,7 @@ class Training:
         )
 
     def blind_to(self, name: str) -> "Training":
-        """With this column the same in every row, so that no search can use it."""
+        """A copy in which this column is constant, so that no search can use it."""
         values = self.values.copy(order="F")
         values[:, self.places[Column(name)]] = 1.0
         gaps = {other: rows for other, rows in self.gaps.items() if other != name}
@@ -180,6 +190,8 @@ class Training:
 
 
 class _Inputs(dict[Leaf, Any]):
+    """The evaluator's cache of leaves for some stored rows. It reads each on first use."""
+
     def __init__(self, training: Training, rows: Ints | slice) -> None:
         self._training, self._rows = training, rows
 
@@ -187,7 +199,7 @@ class _Inputs(dict[Leaf, Any]):
         return self._training.by_name[name].kind == "many levels"
 
     def __contains__(self, leaf: object) -> bool:
-        """The evaluator would otherwise add up an indicator for each of thousands of levels."""
+        # The evaluator would otherwise add up an indicator for each of thousands of levels.
         is_table = isinstance(leaf, Lookup) and self._has_many_levels(leaf.column)
         return is_table or super().__contains__(leaf)
 
@@ -197,88 +209,25 @@ class _Inputs(dict[Leaf, Any]):
             dates = training.dates[leaf.column][self._rows]
             return self.setdefault(leaf, part_of(dates, leaf.part, leaf.origin))
         if isinstance(leaf, Lookup | Category) and self._has_many_levels(leaf.column):
-            table, levels = leaf.table, training.by_name[leaf.column].levels
-            if levels == ("true",):
-                # A boolean column without gaps has a code for "true" alone.
-                levels = ("true", "false")
-                weights = np.array([table.get(level, 0.0) for level in levels])
-                return weights[training.codes[leaf.column][self._rows]]
-            default = getattr(leaf, "default", 0.0)
-            weights = np.array([*(table.get(level, default) for level in levels), default])
-            return weights[training.codes[leaf.column][self._rows]]
+            return self._look_up(leaf)
         if isinstance(leaf, Missing):
-            whole = 1.0 * training.gaps.get(leaf.column, np.zeros(len(training.values)))
+            column = 1.0 * training.gaps.get(leaf.column, np.zeros(len(training.values)))
         elif isinstance(leaf, Category) and leaf.level == "false" and leaf not in training.places:
             # A boolean column without gaps has an input for "true" alone.
-            whole = 1 - training.values[:, training.places[Category(leaf.column, "true")]]
+            column = 1 - training.values[:, training.places[Category(leaf.column, "true")]]
         else:
-            whole = training.values[:, training.places[leaf]]
-        return self.setdefault(leaf, whole[self._rows])
+            column = training.values[:, training.places[leaf]]
+        return self.setdefault(leaf, column[self._rows])
 
-
-def without_indicators(columns: Iterable[TrainingColumn]) -> tuple[TrainingColumn, ...]:
-    """Categories then take one code for each row, however many levels they have."""
-    return tuple(replace(c, kind="many levels") if c.kind == "category" else c for c in columns)
-
-
-def leaves_of(columns: Iterable[TrainingColumn]) -> tuple[Column | Category, ...]:
-    """The inputs of a search: each numeric column, and each level of a category."""
-    leaves: list[Column | Category] = []
-    for column in columns:
-        own = [Category(column.name, level) for level in column.indicators]
-        leaves += [Column(column.name)] if column.kind == "number" else own
-    return tuple(leaves)
-
-
-def places_of_parts(columns: Sequence[TrainingColumn]) -> Ints:
-    widths = [column.n_inputs for column in columns]
-    return np.flatnonzero(
-        np.repeat([column.floor > 0 for column in columns], np.array(widths, int))
-    )
-
-
-def centred_logs(inputs: Floats, places: Ints) -> Floats:
-    """A copy, in which these inputs are logarithms that add up to 0 in each row."""
-    logs, result = np.log(inputs[:, places]), inputs.copy(order="K")
-    result[:, places] = logs - logs.mean(axis=1, keepdims=True)
-    return result
-
-
-def ranges_of(columns: Sequence[TrainingColumn]) -> Floats:
-    """The lowest value of each input in training, and the highest. A log-ratio has no limits."""
-    ranges = [
-        [(c.low, c.high)] if c.kind == "number" else [(0.0, 1.0)] * c.n_inputs for c in columns
-    ]
-    ends = np.array(list(chain.from_iterable(ranges)))
-    ends[places_of_parts(columns)] = -np.inf, np.inf
-    return ends.T
-
-
-def inputs_of(columns: Sequence[TrainingColumn], table: Table) -> Floats:
-    """The matrix of inputs for other rows than the training ones."""
-    fills = {column.name: column.fill for column in columns}
-    return evaluate([(leaf,) for leaf in leaves_of(columns)], table, fills)
-
-
-def input_blocks(columns: Sequence[TrainingColumn], table: Table) -> Iterator[Floats]:
-    """`inputs_of`, some rows at a time if the table is sparse."""
-    if table.sparse is None or any(column.kind != "number" for column in columns):
-        yield from (inputs_of(columns, part) for part in table.parts(table.names))
-        return
-    fills = np.array([column.fill for column in columns])
-    for start, block in table.dense_blocks(table.names):
-        if not np.isfinite(block).all():
-            for at in np.flatnonzero(np.isinf(block).any(axis=0)):
-                table.refuse_infinity(block[:, at], table.names[at], start)
-            block = np.where(np.isnan(block), fills, block)
-        yield block
-
-
-def require_width(table: Table) -> None:
-    if len(table.names) > MAX_COLUMNS:
-        raise SymbedError(
-            f"The table has {len(table.names):,} columns; the limit is {MAX_COLUMNS:,}."
-        )
+    def _look_up(self, leaf: Lookup | Category) -> Floats:
+        """Each row's weight, by its code. The code -1, for any other cell, takes the last one."""
+        table, levels = leaf.table, self._training.by_name[leaf.column].levels
+        if levels == ("true",):
+            weights = [table.get("true", 0.0), table.get("false", 0.0)]
+        else:
+            default = getattr(leaf, "default", 0.0)
+            weights = [*(table.get(level, default) for level in levels), default]
+        return np.array(weights)[self._training.codes[leaf.column][self._rows]]
 
 
 def require_rows(count: int, least: int, when: str = "") -> None:
@@ -287,16 +236,16 @@ def require_rows(count: int, least: int, when: str = "") -> None:
         raise SymbedError(f"Too few rows: {needed} (n_samples = {count}).")
 
 
-def sample_of(order: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Of shuffled rows, more than a default search can use. A large table is then never copied."""
-    return np.sort(order[:50_000])
+def sample_of(order: Ints) -> Ints:
+    """The first of these shuffled rows, sorted."""
+    return np.sort(order[:_MOST_SAMPLED])
 
 
 def prepare(
     table: Table,
     rows: Bools | Ints | None = None,
     keeps_constants: bool = False,
-    sample: NDArray[np.int64] | None = None,
+    sample: Ints | None = None,
     known: Mapping[str, Kind] | None = None,
     fills_low: bool = False,
     predicts: bool = False,
@@ -305,58 +254,25 @@ def prepare(
     """The search's view of `rows`, or of the whole table. It notes what it leaves out or fills.
 
     The columns are described from all those rows, but only the `sample` of them is stored. A row
-    may be listed several times. The kinds of some columns may be `known`. With `fills_low`,
-    as for a card, the cells that are empty meet no threshold. Only a search that `predicts` gets
-    dates, and categories of many levels. A column that the user has `named` is no row number.
+    may be listed several times. The kinds of some columns may be `known`. With `fills_low`, as for
+    a score card, empty cells meet no threshold. Only a search that `predicts` gets dates, and
+    categories of many levels. A column that the user has `named` is never taken for a row number.
     """
-    require_width(table)
-    table.require(table.names)
-    listed = np.arange(table.n_rows)[slice(None) if rows is None else rows]
-    kept = slice(None) if np.array_equal(listed, np.arange(table.n_rows)) else listed
-    kinds = {
-        name: (known or {}).get(name) or kind_of(table, name, predicts) for name in table.names
-    }
-    counters = {n for n, kind in kinds.items() if kind.name == "identifier"}
-    if counters := {name for name in counters if not is_named_as_id(name, surely=False)}:
-        numeric = (name for name in counters & {*named} if table.values(name).dtype.kind in "fiu")
-        kinds |= dict.fromkeys(numeric, Kind("number"))
-    if (np.diff(listed) == 0).any():
-        kinds = {name: _with_repeats(kind, table, name, listed) for name, kind in kinds.items()}
-    drafts = [_column_of(name, kind, predicts) for name, kind in kinds.items()]
+    require_columns(table)
+    every_row = np.arange(table.n_rows)
+    listed = every_row if rows is None else every_row[rows]
+    drafts = draft_columns(table, listed, known or {}, predicts, named)
     tidy = tidied(table, drafts)
-    columns = tuple(_described(column, tidy, kept, fills_low) for column in drafts)
-    stored = listed[slice(None) if sample is None else sample]
-    return checked(training_rows(columns, tidy, stored), keeps_constants)
-
-
-def _column_of(name: str, kind: Kind, predicts: bool) -> TrainingColumn:
-    """Its range is not known yet."""
-    if kind.name in ("free text", "nested") or (kind.name == "date" and not predicts):
-        return TrainingColumn(name, "unused")
-    if kind.name == "many levels" and not predicts:
-        return TrainingColumn(name, kind.name)
-    high = np.inf if kind.name == "number" else 0.0
-    known: Any = kind.name
-    return TrainingColumn(name, known, high=high, levels=kind.levels, format=kind.format)
-
-
-def _described(column: TrainingColumn, table: Table, rows: Any, fills_low: bool) -> TrainingColumn:
-    name = column.name
-    if column.levels:
-        return replace(column, n_missing=int(table.is_missing(name)[rows].sum()))
-    if column.kind == "date":
-        ranged = numeric_column(name, as_days(table.dates(name)[rows]))
-        return replace(ranged, kind="date", fill=float(np.floor(ranged.fill)), format=column.format)
-    if column.kind != "number":
-        return column
-    numbers = np.ascontiguousarray(table.numbers(name))
-    table.refuse_infinity(numbers, name)
-    ranged = numeric_column(name, numbers[rows], column.format)
-    return replace(ranged, fill=ranged.beyond(-1)) if fills_low and ranged.n_missing else ranged
+    # A slice copies nothing.
+    measured = slice(None) if np.array_equal(listed, every_row) else listed
+    columns = tuple(measure_column(draft, tidy, measured, fills_low) for draft in drafts)
+    training = training_rows(columns, tidy, listed if sample is None else listed[sample])
+    check_and_report(training, keeps_constants)
+    return training
 
 
 def training_rows(columns: tuple[TrainingColumn, ...], table: Table, rows: Ints) -> Training:
-    """`table` is tidy."""
+    """These rows of a tidy table, with missing cells filled and categories coded."""
     values = np.empty((len(rows), sum(column.n_inputs for column in columns)), order="F")
     inputs, gaps, dates, codes = iter(values.T), {}, {}, {}
     for column in columns:
@@ -376,96 +292,11 @@ def training_rows(columns: tuple[TrainingColumn, ...], table: Table, rows: Ints)
     return Training(columns, values, leaves_of(columns), gaps, dates=dates, codes=codes)
 
 
-def _with_repeats(kind: Kind, table: Table, name: str, rows: Ints) -> Kind:
-    """In a table of counts, a level may have just one row. Many such texts still name the rows."""
-    if kind.name not in ("identifier", "free text") or table.values(name).dtype.kind in "fiu":
-        return kind
-    texts = table.texts(name)
-    if texts.dropna().is_unique and texts.count() > _FEW_LEVELS:
-        return kind
-    repeated = kind_of(Table(texts.iloc[rows].to_frame(name)), name)
-    return repeated if repeated.name == "category" else kind
-
-
-def checked(training: Training, keeps_constants: bool = False) -> Training:
-    """It notes what was left out or filled."""
-    for text in _surprises(training.columns):
+def check_and_report(training: Training, keeps_constants: bool = False) -> None:
+    """Tells the user what was left out or filled, and refuses a table in which nothing varies."""
+    for text in surprises(training.columns):
         caution(text)
     if not training.varies:
         raise SymbedError("No column varies from row to row, so there is nothing to describe.")
-    for note in _routine(training.columns, keeps_constants):
-        notes.info("%s", note)
-    return training
-
-
-def numeric_column(name: str, numbers: Floats, form: CellFormat = PLAIN) -> TrainingColumn:
-    missing = np.isnan(numbers)
-    present = np.zeros(1) if missing.all() else np.sort(numbers[~missing])
-    low, high = float(present[0]), float(present[-1])
-    if max(-low, high) > LARGEST_VALUE:
-        raise SymbedError(f"Column {name!r} holds values beyond ±1e150. Change its unit.")
-    median = float(present[(len(present) - 1) // 2] + present[len(present) // 2]) / 2
-    # The mean of the middle two can end in a stray digit that neither of them has.
-    tidy = to_digits(median, 12)
-    fill = tidy if abs(tidy - median) <= abs(np.spacing(median)) else median
-    return TrainingColumn(
-        name, "number", low, high, fill, n_missing=int(missing.sum()), format=form
-    )
-
-
-def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -> list[str]:
-    """What was done to the training table, in sentences."""
-    return [*_surprises(columns), *_routine(columns, keeps_constants)]
-
-
-def _surprises(columns: Sequence[TrainingColumn]) -> list[str]:
-    crowded = [c.name for c in columns if c.kind == "many levels" and not c.levels]
-    left_out = {
-        "identifiers": [c.name for c in columns if c.kind == "identifier"],
-        f"categories of more levels than the limit, which is {MAX_LEVELS:,} for a predictor and "
-        f"{MAX_INDICATORS} otherwise": crowded,
-        "lists, dates or free text": [c.name for c in columns if c.kind == "unused"],
-    }
-    said = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
-    return said + [text for c in columns if c.levels for text in on_spellings(c.name, c.levels)]
-
-
-def _on_formats(columns: Sequence[TrainingColumn]) -> Iterator[str]:
-    for column in columns:
-        name, form = column.name, column.format
-        if column.kind == "date":
-            first, last = (date_text(np.floor(day)) for day in (column.low, column.high))
-            yield f"Read {name!r} as dates, from {first} to {last}."
-        if form.is_duration:
-            yield f"Read {name!r} as a number of {form.unit}."
-        if form.has_limits:
-            yield f"In {name!r}, a cell such as <4 counts as half its limit, and >4 as the limit."
-        merged = [
-            f"{cell!r} as {level!r}"
-            for cell, level in form.spellings
-            if not (level.isdecimal() or normalize("NFC", cell) == normalize("NFC", level))
-        ]
-        if merged:
-            yield f"In {name!r}, read {', '.join(merged[:4])}{', and so on' * (len(merged) > 4)}."
-
-
-def _routine(columns: Sequence[TrainingColumn], keeps_constants: bool) -> list[str]:
-    is_constant = {
-        c.name
-        for c in columns
-        if (c.kind in ("number", "date") and c.low == c.high)
-        or (len(c.levels) == 1 and c.levels != ("true",) and not c.n_missing)
-    }
-    constants = [c.name for c in columns if c.name in is_constant and not keeps_constants]
-    said = [f"Left out as constant: {listing(constants)}."] if constants else []
-    said += list(islice(_on_formats(columns), _MOST_NOTES))
-    gaps = {c.name: c.n_missing for c in columns if c.n_missing and not c.levels}
-    if flags := [c.name for c in columns if c.name in gaps and c.low == c.high == 1]:
-        said.append(f"If a blank means no in {listing(flags)}, make it a category (--category).")
-    if gaps := {name: count for name, count in gaps.items() if name not in is_constant}:
-        cells = counted(sum(gaps.values()), "missing cell")
-        is_low = all(c.fill == c.beyond(-1) for c in columns if c.name in gaps)
-        is_low = is_low and any(c.fill < c.low for c in columns if c.name in gaps)
-        what = "a value that meets no threshold" if is_low else "the column's median"
-        said.append(f"Filled {cells} with {what}, in {listing(gaps)}.")
-    return said
+    for text in routine_notes(training.columns, keeps_constants):
+        notes.info("%s", text)

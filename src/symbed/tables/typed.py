@@ -33,7 +33,7 @@ def typed_trees(
     max_nodes: int | None = None,
     has_target: bool = False,
 ) -> list[Tree]:
-    """Each is finite in every training row, or still holds a `?`."""
+    """Parses the formulas. Each must be finite in every training row, or hold a `?` to fit."""
     names = training.names
     trees = [parse_tree(str(text), names, takes_unknowns=True, any_case=True) for text in formulas]
     for tree in trees:
@@ -58,19 +58,20 @@ def typed_trees(
 
 
 def required_categories(training: Training, terms: Iterable[object]) -> dict[str, list[Tree]]:
-    """For each term that is just a category's name: its levels, but for the commonest."""
-    found, read = {}, training.reader()
+    """The indicators of each term that just names a category, with the commonest as reference."""
+    indicators, read = {}, training.reader()
     known = {column.name: column.levels for column in training.columns if column.indicators}
     for text in map(str, terms):
-        tree = (
-            (Column(text),) if text in known else parse_tree(text, training.names, (), True, True)
-        )
-        if not tree[1:] and isinstance(node := tree[0], Column) and node.name in known:
-            levels: list[Tree] = [(Category(node.name, level),) for level in known[node.name]]
-            if levels[1:]:
-                levels.remove(max(levels, key=lambda level: read(level).sum()))
-            found[text] = [level for level in levels if read(level).any()] or levels
-    return found
+        tree: Tree = (Column(text),)
+        if text not in known:
+            tree = parse_tree(text, training.names, takes_unknowns=True, any_case=True)
+        match tree:
+            case (Column(name),) if name in known:
+                levels: list[Tree] = [(Category(name, level),) for level in known[name]]
+                if len(levels) > 1:
+                    levels.remove(max(levels, key=lambda level: read(level).sum()))
+                indicators[text] = [level for level in levels if read(level).any()] or levels
+    return indicators
 
 
 def require_finite(training: Training, tree: Tree) -> None:
@@ -82,6 +83,7 @@ def require_finite(training: Training, tree: Tree) -> None:
 
 
 def _require_inputs(training: Training, node: Node, text: str) -> None:
+    """Refuses a node that reads a column in a way that its kind does not allow."""
     for name in columns_of((node,)):
         column = training.by_name[name]
         leaves: list[Leaf] = [Column(name)]
@@ -93,12 +95,13 @@ def _require_inputs(training: Training, node: Node, text: str) -> None:
             raise SymbedError(f"In {text}, {name!r} is no column of dates that this model can use.")
         elif isinstance(node, DatePart) or (isinstance(node, Missing) and column.is_usable):
             continue
-        for leaf in (leaf for leaf in leaves if leaf not in training.places):
+        if unknown := [leaf for leaf in leaves if leaf not in training.places]:
             usable: list[Leaf] = [Category(name, level) for level in column.levels[:6]]
             if column.kind in ("number", "date"):
                 usable.append(DatePart(name, "month") if column.kind == "date" else Column(name))
-            advice = " or ".join(to_text((option,)) for option in usable)
+            options = " or ".join(to_text((leaf,)) for leaf in usable)
+            advice = f" Write {options}" if usable else ""
             raise SymbedError(
-                f"In {text}, {to_text((leaf,))} is neither a numeric column nor a "
-                f"level of a category.{' Write ' * bool(usable)}{advice}"
+                f"In {text}, {to_text((unknown[0],))} is neither a numeric column nor a "
+                f"level of a category.{advice}"
             )

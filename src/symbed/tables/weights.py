@@ -1,7 +1,7 @@
-"""The two kinds of weight.
+"""The two kinds of weight: frequency weights and sampling weights.
 
-A count repeats its row, as in scikit-learn. A sampling weight says for how many people a row
-stands, and adds no evidence.
+A frequency weight, or count, repeats its row, as in scikit-learn. A sampling weight says for how
+many people a row stands, and adds no evidence.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.tables.target import Target, per_row
 
-# Repeats add at most this many rows, and this many cells.
+# Repeats add at most this many rows and cells, which are the limits of a file's sample.
 _MOST_ROWS, _MOST_CELLS = 200_000, 10_000_000
 # Outside a contingency table, the usual row does not recur more often than this.
 _MOST_USUAL_COUNT = 20
@@ -33,7 +33,7 @@ _NOTES = {
 
 
 def with_weight_kind(target: Target, table: Table, sample_weight: Any, kind: str) -> Target:
-    """With each row as often as its weight says, if the weights are counts."""
+    """Repeats each row as often as its weight says, if the weights are counts."""
     if sample_weight is None:
         return target
     weights = np.asarray(per_row(sample_weight), np.float64)
@@ -48,7 +48,7 @@ def with_weight_kind(target: Target, table: Table, sample_weight: Any, kind: str
         are_counts = are_whole and (are_small or _is_contingency_table(table, target))
         kind = "counts" if are_counts else "sampling"
         notes.info("%s", _NOTES[kind])
-    return _repeated(target, weights, len(table.names)) if kind == "counts" else target
+    return _repeat_rows(target, weights, len(table.names)) if kind == "counts" else target
 
 
 def _is_contingency_table(table: Table, target: Target) -> bool:
@@ -65,11 +65,11 @@ def _is_contingency_table(table: Table, target: Target) -> bool:
     return len(np.unique(cells)) == len(cells)
 
 
-def _repeated(target: Target, counts: Floats, n_columns: int) -> Target:
+def _repeat_rows(target: Target, counts: Floats, n_columns: int) -> Target:
     most = min(_MOST_ROWS, _MOST_CELLS / max(1, n_columns))
     # Larger counts shrink in proportion. What rounding then adds is taken back by a weight.
     scaled = target.weights * (most / target.weights.sum())
     repeats = np.minimum(counts, np.ceil(scaled)).astype(np.int64).clip(1)
-    each, rows = counts / repeats, np.arange(len(repeats))
-    target = replace(target, weights=each / each.max(), repeats=repeats, originals=rows)
+    weights, rows = counts / repeats, np.arange(len(repeats))
+    target = replace(target, weights=weights / weights.max(), repeats=repeats, originals=rows)
     return target.subset(rows.repeat(repeats))
