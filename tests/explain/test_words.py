@@ -101,8 +101,10 @@ def test_recorded_spreads_outrank_the_ranges():
     assert words_of(measured)[0].sentence == "rises with a and big"
 
 
-@pytest.mark.parametrize("name", ["FormulaEmbedding", "GPEAE", "GPMaL"])
-def test_the_directions_told_for_old_files_hold(name, wine):
+@pytest.mark.parametrize(
+    ("name", "has_directions"), [("FormulaEmbedding", True), ("GPEAE", False), ("GPMaL", True)]
+)
+def test_the_directions_told_for_old_files_hold(name, has_directions, wine):
     model = symbed.load(Path(__file__).parents[1] / "saved_models" / f"v1-{name}.json")
     before, checked = model.transform(wine), 0
     for axis, words in enumerate(words_of(model._fitted)):
@@ -112,7 +114,7 @@ def test_the_directions_told_for_old_files_hold(name, wine):
                 after = model.transform(wine.assign(**{column: wine[column].max()}))
                 assert (sign * (after - before)[:, axis] >= 0).all()
                 checked += abs(sign)
-    assert checked
+    assert bool(checked) == has_directions
 
 
 def test_a_list_is_named_after_a_shared_word_or_its_leaders():

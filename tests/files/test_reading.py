@@ -175,6 +175,14 @@ def test_a_sample_comes_from_the_whole_file(tmp_path):
     assert (n_rows, counts.sum()) == (300_000, 3000) and counts.min() > 240
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sample_of_a_file_keeps_a_rare_class(tmp_path, seed):
+    kinds = ["common"] * 19_997 + ["rare"] * 3
+    pd.DataFrame({"kind": kinds}).to_parquet(path := tmp_path / "t.parquet")
+    sampled = Source(path).sample(100, seed, classes="kind")[0].frame()["kind"]
+    assert (sampled == "rare").sum() == 3 and len(sampled) <= 113
+
+
 def test_a_wide_file_keeps_its_gaps_codes_and_words(tmp_path):
     rows = [[f"{row}.{column}" for column in range(700)] for row in range(1, 5)]
     rows[1][3], rows[2][250], rows[0][450] = "NA", "", "word"

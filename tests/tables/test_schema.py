@@ -111,7 +111,7 @@ def test_the_coding_of_events_is_saved(cli):
     cli(*FIT, "--event=status")
     save("alive.csv", x=X, y=times, status=1)
     status, _, notes = cli("validate", "symbed-out", "alive.csv")
-    assert status == 2 and "No row has an event" in notes
+    assert status == 0 and "no row has an event" in notes
 
 
 @pytest.mark.parametrize(

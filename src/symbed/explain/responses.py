@@ -149,7 +149,7 @@ class _PartialDependence:
         self._scores = self._values[self.rows] @ self._weights + intercepts
 
     def responses(self, most: int, written: list[Effect]) -> Iterator[Response]:
-        """Those of the largest terms. `written` are the first sum's effects, as printed."""
+        """The largest terms' responses. `written` are the first sum's effects, as printed."""
         if not len(self.rows):
             return
         sizes = deviation(self._values[self.rows], 0) * np.abs(self._weights).max(axis=1)

@@ -114,7 +114,7 @@ def _describe_columns(table: Table, kept: Bools) -> Iterator[TrainingColumn]:
 
 
 def _marginal_scores(table: Table, fills: Floats, target: Target) -> Floats:
-    """Each column's squared correlations with the target, or those of its being nonzero."""
+    """How well each column, or its being nonzero, correlates with the target in all rows."""
     outputs = target.matrix(np.arange(len(target.values)))
     outputs = np.vstack([outputs, rankdata(target.values)]) if target.is_amount else outputs
     shares = np.zeros(table.n_rows)
