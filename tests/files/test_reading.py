@@ -95,7 +95,8 @@ def test_other_formats(ending, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("n_before", [3, 40_000])
 def test_one_rare_character_decides_the_encoding(tmp_path, encoding, n_before):
-    for level in ["café", "5 €", *["≥5 stars", "温度"] * (encoding != "cp1252")]:
+    western = ["café", "5 €"]
+    for level in western if encoding == "cp1252" else [*western, "≥5 stars", "温度"]:
         content = "a,b\n" + "1.5,Bad\n" * n_before + f"2,{level}\n"
         (path := tmp_path / "t.csv").write_bytes(content.encode(encoding))
         assert read(path)["b"].iloc[-1] == level
@@ -172,6 +173,14 @@ def test_a_sample_comes_from_the_whole_file(tmp_path):
     piece, n_rows = Source(path).sample(3000)
     counts = np.histogram(piece.frame()["n"], 10, (0, 300_000))[0]
     assert (n_rows, counts.sum()) == (300_000, 3000) and counts.min() > 240
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sample_of_a_file_keeps_a_rare_class(tmp_path, seed):
+    kinds = ["common"] * 19_997 + ["rare"] * 3
+    pd.DataFrame({"kind": kinds}).to_parquet(path := tmp_path / "t.parquet")
+    sampled = Source(path).sample(100, seed, classes="kind")[0].frame()["kind"]
+    assert (sampled == "rare").sum() == 3 and len(sampled) <= 113
 
 
 def test_a_wide_file_keeps_its_gaps_codes_and_words(tmp_path):
