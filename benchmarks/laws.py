@@ -14,7 +14,7 @@ from common import header, main, on_all_cores, row, timed
 import symbed
 from symbed.methods.laws import fit as laws
 
-OWN = pd.read_csv(Path(__file__).with_name("known_laws.csv"), keep_default_na=False)
+KNOWN = pd.read_csv(Path(__file__).with_name("known_laws.csv"), keep_default_na=False)
 
 
 def table(formula, ranges, n_rows, beyond, rng, n_unrelated=4):
@@ -59,30 +59,26 @@ def trial(method, law, ranges, noise, tolerance, n_rows=400, n_unrelated=4):
     seconds, (predict, text, nodes) = timed(method, X, y * (1 + noise * rng.normal(size=len(y))))
     new, truth = table(formula, ranges, 2000, 0.3, rng, n_unrelated)
     is_close = np.mean(np.abs(predict(new) - truth) <= tolerance * np.abs(truth)) >= 0.9
-    return (
-        is_close and "other" not in text and nodes <= 2 * formula.n_nodes + 4,
-        is_close,
-        seconds,
-        text,
-    )
+    is_short = "other" not in text and nodes <= 2 * formula.n_nodes + 4
+    return is_close and is_short, is_close, seconds
 
 
 def sets(load):
     shared = pd.read_csv(load.folder.parent / "laws.csv", keep_default_na=False)
     return {
         "The twelve": shared.set_axis(["name", "law", "ranges"], axis=1),
-        "Used in development": OWN[OWN["set"] == "open"],
-        "Kept aside": OWN[OWN["set"] == "aside"],
+        "Used in development": KNOWN[KNOWN["set"] == "open"],
+        "Kept aside": KNOWN[KNOWN["set"] == "aside"],
     }
 
 
 def summarise(title, known, method, *settings):
     results = on_all_cores(
-        trial, [(method, own.law, own.ranges, *settings) for own in known.itertuples()]
+        trial, [(method, entry.law, entry.ranges, *settings) for entry in known.itertuples()]
     )
-    found, close, seconds, _ = zip(*results, strict=True)
-    missed = ", ".join(known["name"][~np.array(found)]) if method is ours else ""
-    row(title, f"{sum(found)} of {len(found)}", sum(close), np.mean(seconds), missed)
+    recovered, close, seconds = zip(*results, strict=True)
+    missed = ", ".join(known["name"][~np.array(recovered)]) if method is ours else ""
+    row(title, f"{sum(recovered)} of {len(recovered)}", sum(close), np.mean(seconds), missed)
 
 
 def found(load):
@@ -116,14 +112,14 @@ def alarms(load):
     }
     search, spent = laws.fit, []
 
-    def watched(training, target, request, rival, *rest):
+    def timed_search(training, target, request, rival, *rest):
         # The plain model is needed in any case, so its time is not the search's.
         rival()
         seconds, law = timed(search, training, target, request, rival, *rest)
         spent.append(seconds)
         return law
 
-    laws.fit = watched
+    laws.fit = timed_search
     header("Table", "A law is claimed", "Share of the time")
     for name, (X, y) in tables.items():
         seconds, model = timed(symbed.FormulaRegressor(random_state=0, n_jobs=1).fit, X, y)

@@ -1,8 +1,10 @@
 """Non-linear least squares for the `?` constants of a formula.
 
-`guesses` gives starts from the data, and `patterns` solves the linear constants inside the search
-for the others (variable projection). `least_squares` is the fitter, and `estimates` adds standard
-errors under some kind of `noise`. `rounding` shortens the result. `levels` fits one formula to many
-groups of rows at once, and `robust` does that without bad rows. `unknowns` fits constants beside
-the linear predictor of any family, and `constants` reads and sets those of a tree.
+`guesses` takes starting values from the data, and `patterns` solves the linear constants inside the
+search for the others (variable projection). `least_squares` is the fitter, `estimates` adds
+standard errors under a model of the `noise`, and `rounding` keeps the digits that those support.
+
+`levels` fits one formula to many groups of rows at once, and `robust` does so without outliers.
+`unknowns` fits constants inside the linear predictor of any family. `constants` reads and sets the
+constants of a tree.
 """

@@ -6,34 +6,45 @@ import numpy as np
 
 from symbed.formula.digits import shortest, to_digits
 from symbed.formula.operators import Floats
-from symbed.nonlinear.estimates import Estimates, estimated
+from symbed.nonlinear.estimates import Estimates, estimate
+from symbed.nonlinear.least_squares import TINY
 
-# In standard errors: how far rounding may move a constant; and how far if the round value is so
-# rare that only one in this many standard errors is as round.
-_ROUNDING, _SNAPPING, _RARE = 0.2, 2.5, 25
+# Rounding may move a constant by this many standard errors.
+_SLACK = 0.2
+# That move costs this much log-likelihood, which is the limit where no standard error is known.
+ROUNDING_LOSS = 0.02
+# Where round values lie `_RARE` standard errors apart, an estimate is seldom near one by accident.
+# It is then moved there from anywhere in its 99% interval.
+_RARE, _RARE_SLACK = 25, 2.5
 
 
-def within(value: float, error: float) -> float:
-    """With two digits or more. An exact fit has an error of about 0, and keeps twelve."""
-    slack = _ROUNDING * error if math.isfinite(error) else 0.005 * abs(value)
+def round_separately(value: float, standard_error: float) -> float:
+    """Rounds one constant to two digits or more. That of an exact fit keeps twelve."""
+    slack = _SLACK * standard_error if math.isfinite(standard_error) else 0.005 * abs(value)
     return shortest(value, max(slack, 1e-12 * abs(value)), 2)
 
 
-def rounded(fit: Estimates) -> Floats:
-    """The least certain goes first, and the others are then fitted again to make up for it."""
+def round_jointly(fit: Estimates) -> Floats:
+    """Rounds the least certain constant first, and refits the others to make up for it."""
     is_free = np.ones(len(fit.constants), bool)
     while is_free.any():
-        shares = np.where(is_free, fit.errors / (np.abs(fit.constants) + 1e-300), -1)
-        index, constants = int(shares.argmax()), fit.constants.copy()
-        constants[index], is_free[index] = _roundest(constants[index], fit.errors[index]), False
-        fit = estimated(fit.pattern, constants, fit.noise, is_free)
+        relative_errors = fit.standard_errors / (np.abs(fit.constants) + TINY)
+        index = int(np.where(is_free, relative_errors, -1).argmax())
+        constants = fit.constants.copy()
+        constants[index] = _roundest(constants[index], fit.standard_errors[index])
+        is_free[index] = False
+        fit = estimate(fit.pattern, constants, fit.noise, is_free)
     return fit.constants
 
 
-def _roundest(value: float, error: float) -> float:
-    for digits in range(1, 16) if value else ():
-        is_rare = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits) > _RARE * error
-        slack = error * (_SNAPPING if is_rare else _ROUNDING * (digits > 1))
-        if abs(to_digits(value, digits) - value) <= slack:
+def _roundest(value: float, standard_error: float) -> float:
+    if not value:
+        return value
+    for digits in range(1, 16):
+        spacing = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
+        slack = _SLACK if digits > 1 else 0
+        if spacing > _RARE * standard_error:
+            slack = _RARE_SLACK
+        if abs(to_digits(value, digits) - value) <= slack * standard_error:
             return to_digits(value, digits)
     return value

@@ -1,17 +1,18 @@
-"""Fits the `?` constants of typed formulas, beside the coefficients of a head on them.
+"""Fits the `?` constants of typed formulas, which are the terms of a generalised linear model.
 
-The head is solved anew for each trial (variable projection). A scan over sizes that occur in the
-data gives several starts, and also places thresholds, which have no slope to follow.
+It minimises the family's profile loss: the model's coefficients are solved anew for each trial of
+the constants (variable projection). A grid of sizes that occur in the data gives several starts,
+and also places thresholds, which have no gradient to follow.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from symbed.errors import SymbedError, notes
 from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import LARGEST
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints, Operator
 from symbed.formula.printer import to_text
 from symbed.formula.tree import (
     Column,
@@ -22,54 +23,42 @@ from symbed.formula.tree import (
     columns_of,
     fold,
     unknowns_of,
-    with_unknowns,
 )
 from symbed.glm.families import likelihood_of
 from symbed.glm.likelihood import Likelihood, Solution, standardised
-from symbed.nonlinear.guesses import Guesses, roles_in
-from symbed.nonlinear.least_squares import descended
-from symbed.nonlinear.patterns import Pattern
+from symbed.nonlinear.constants import set_unknowns
+from symbed.nonlinear.guesses import Reader, roles_in
+from symbed.nonlinear.least_squares import levenberg_marquardt
+from symbed.nonlinear.patterns import fit_on_few_rows
+from symbed.nonlinear.rounding import ROUNDING_LOSS
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 from symbed.tables.typed import require_finite
 
-_STARTS, _DRAWS, _MOST_SIZES, _MOST_ROWS, _GUESSING_ROWS = 6, 150, 400, 5000, 500
-# In nats: what rounding a constant may cost, and how much better a later start must be.
-_ROUNDING, _BETTER = 0.02, 0.1
+# Each trial is a whole linear fit, so these bound the time: the rows, the sizes in a formula's
+# grid, the random draws from that grid, and the starts that are refined.
+_MOST_ROWS, _MOST_SIZES, _DRAWS, _STARTS = 5000, 400, 150, 6
+# Losses within this many nats are a tie, which the earlier start wins.
+_TIE = 0.1
+_THRESHOLDS = ("lt", "le", "gt", "ge", "eq", "if", "max", "min")
 
 
 def with_fitted_unknowns(
     trees: Sequence[Tree], training: Training, target: Target, run: Run
 ) -> list[Tree]:
+    """The trees with a fitted, rounded constant for each `?`."""
     if not any(map(unknowns_of, trees)):
         return list(trees)
-    rows = target.shuffled(np.random.default_rng(0))[:_MOST_ROWS]
-    if len(rows) < len(target.values):
-        # A constant must keep its formula defined at the ends of each column too.
-        places = [
-            training.places[Column(name)]
-            for name in columns_of(sum(trees, ()))
-            if Column(name) in training.places
-        ]
-        ends = training.values[:, places].argmin(axis=0), training.values[:, places].argmax(axis=0)
-        rows = np.union1d(rows, ends)
-    found = fitted_unknowns(trees, training.reader(rows), likelihood_of(target, rows), run)
-    for tree in found:
-        require_finite(training, tree)
-    return found
-
-
-def fitted_unknowns(
-    trees: Sequence[Tree], calculate: Callable[[Tree], Floats], likelihood: Likelihood, run: Run
-) -> list[Tree]:
+    rows = _rows_to_fit(trees, training, target)
+    read, likelihood = training.reader(rows), likelihood_of(target, rows)
     with np.errstate(all="ignore"):
-        problem = _Problem(trees, calculate, likelihood)
-        best, lowest = None, np.inf
-        for start in problem.starts():
-            found = problem.polished(problem.scanned(start))
-            if (loss := problem.loss(found)) < lowest - _BETTER:
-                best, lowest = found, loss
+        profile = _ProfileLoss(trees, read, likelihood)
+        best, best_loss = None, np.inf
+        for start in profile.starts():
+            constants = profile.refine(profile.scan(start))
+            if (loss := profile.loss(constants)) < best_loss - _TIE:
+                best, best_loss = constants, loss
             if run.stopped and best is not None:
                 break
         if best is None:
@@ -78,195 +67,212 @@ def fitted_unknowns(
                 f"No values were found for the ? that make {texts} finite in every row. "
                 "Give a first guess, such as ?0.5."
             )
-        return problem.trees(problem.rounded(problem.with_head_inside(problem.reined_in(best))))
+        constants = profile.absorb_coefficients(profile.limit_divergent(best))
+        fitted_trees = profile.trees(profile.round(constants))
+    for tree in fitted_trees:
+        require_finite(training, tree)
+    return fitted_trees
 
 
-class _Problem:
-    def __init__(
-        self, trees: Sequence[Tree], calculate: Callable[[Tree], Floats], likelihood: Likelihood
-    ) -> None:
-        self._trees, self._calculate, self._likelihood = trees, calculate, likelihood
-        self._unknowns = [node for tree in trees for node in unknowns_of(tree)]
-        self._owners = np.repeat(np.arange(len(trees)), [len(unknowns_of(tree)) for tree in trees])
-        self._sizes = [_sizes(tree, calculate) for tree in trees]
+def _rows_to_fit(trees: Sequence[Tree], training: Training, target: Target) -> Ints:
+    """A sample with the extremes of each column, where the formulas must be defined too."""
+    rows = target.shuffled(np.random.default_rng(0))[:_MOST_ROWS]
+    if len(rows) == len(target.values):
+        return rows
+    columns = map(Column, columns_of(sum(trees, ())))
+    values = training.values[:, [training.places[c] for c in columns if c in training.places]]
+    return np.union1d(rows, (values.argmin(axis=0), values.argmax(axis=0)))
 
-    def trees(self, values: Floats) -> list[Tree]:
-        remaining = iter(values)
-        return [with_unknowns(tree, lambda _: next(remaining)) for tree in self._trees]
 
-    def _features(self, values: Floats) -> Floats:
-        return np.array(list(map(self._calculate, self.trees(values))))
+class _ProfileLoss:
+    """The loss as a function of all the formulas' `constants`, and the steps that minimise it."""
 
-    def _solve(self, values: Floats) -> Solution | None:
-        if not (np.abs(features := self._features(values)) < LARGEST).all():
+    def __init__(self, trees: Sequence[Tree], read: Reader, likelihood: Likelihood) -> None:
+        self._trees, self._read, self._likelihood = trees, read, likelihood
+        # For each constant, the index of its formula.
+        self._owners = [owner for owner, tree in enumerate(trees) for _ in unknowns_of(tree)]
+        self._grids = [_grid_for(tree, read) for tree in trees]
+
+    def trees(self, constants: Floats) -> list[Tree]:
+        remaining = iter(constants)
+        return [set_unknowns(tree, remaining) for tree in self._trees]
+
+    def _features(self, constants: Floats) -> Floats:
+        return np.array(list(map(self._read, self.trees(constants))))
+
+    def _solve(self, constants: Floats) -> Solution | None:
+        features = self._features(constants)
+        if not (np.abs(features) < LARGEST).all():
             return None
-        standard = standardised(features, self._likelihood.weights)[0]
-        return self._likelihood.fit(standard, self._likelihood.typed_ridge)
+        features, _, _ = standardised(features, self._likelihood.weights)
+        return self._likelihood.fit(features, self._likelihood.typed_ridge)
 
-    def loss(self, values: Floats) -> float:
-        return solution.loss if (solution := self._solve(values)) else np.inf
+    def loss(self, constants: Floats) -> float:
+        solution = self._solve(constants)
+        return solution.loss if solution else np.inf
 
     def starts(self) -> list[Floats]:
-        """The user's guesses, those from the data, and then the best of many draws."""
+        """The user's guesses, a start from the data, and then the best of many random draws."""
         rng = np.random.default_rng(0)
-        first = np.array([1.0 if node.guess is None else node.guess for node in self._unknowns])
-        draws = np.transpose([rng.choice(self._sizes[owner], _DRAWS) for owner in self._owners])
+        guesses = [unknown.guess for tree in self._trees for unknown in unknowns_of(tree)]
+        is_guessed = [guess is not None for guess in guesses]
+        default = np.array([1.0 if guess is None else guess for guess in guesses])
+        draws = np.transpose([rng.choice(self._grids[owner], _DRAWS) for owner in self._owners])
         # Half of the draws keep the guesses.
-        draws[::2] = np.where([node.guess is None for node in self._unknowns], draws[::2], first)
-        has_guesses = any(node.guess is not None for node in self._unknowns)
-        return [
-            *[first] * has_guesses,
-            *self._from_the_data(),
-            *[first] * (not has_guesses),
-            *sorted(np.unique(draws, axis=0), key=self.loss)[: min(_STARTS, 2 * len(first)) - 1],
-        ]
+        draws[::2] = np.where(is_guessed, default, draws[::2])
+        n_draws = min(_STARTS, 2 * len(default)) - 1
+        best_draws = sorted(np.unique(draws, axis=0), key=self.loss)[:n_draws]
+        if any(is_guessed):
+            return [default, *self._least_squares_start(), *best_draws]
+        return [*self._least_squares_start(), default, *best_draws]
 
-    def _from_the_data(self) -> Iterator[Floats]:
-        """A least-squares fit to the target, from guesses such as its peaks and its periodogram."""
+    def _least_squares_start(self) -> Iterator[Floats]:
+        """Fits a weighted sum of the formulas to the null model's gradient, if that is possible."""
         nodes = sum(self._trees, ())
         if any(isinstance(node, Statistic) and unknowns_of((node,)) for node in nodes):
             return
-        weights = self._likelihood.weights
-        rows = slice(None, None, -(-len(weights) // _GUESSING_ROWS))
-        null = self._likelihood.null_solution
-        y = (self._likelihood.derivatives(null.scores)[0][-1] / weights)[rows]
-        whole: Tree = (Unknown(),)
-        is_own = [False]
+        likelihood = self._likelihood
+        y = likelihood.derivatives(likelihood.null_solution.scores)[0][-1] / likelihood.weights
+        # An intercept is added, and a coefficient for each formula that has no linear constant.
+        total: Tree = (Unknown(),)
+        is_typed = [False]
         for tree in self._trees:
-            has_weight = bool(roles_in(tree)[1])
-            whole = call("add", whole, tree if has_weight else call("mul", (Unknown(),), tree))
-            is_own += [False] * (not has_weight) + [True] * len(unknowns_of(tree))
+            term = tree
+            if not roles_in(tree)[1]:
+                term = call("mul", (Unknown(),), tree)
+                is_typed.append(False)
+            total = call("add", total, term)
+            is_typed += [True] * len(unknowns_of(tree))
+        constants, squares = fit_on_few_rows(total, self._read, y, likelihood.weights)
+        if squares < np.inf:
+            yield constants[is_typed]
 
-        def read(tree: Tree) -> Floats:
-            return self._calculate(tree)[rows]
-
-        found, loss = Pattern(whole, read).best(y, np.sqrt(weights[rows]), Guesses(read, y))
-        if loss < np.inf:
-            yield found[is_own]
-
-    def scanned(self, start: Floats) -> Floats:
-        """Each constant that has no slope, or no finite loss, tries every size."""
-        values, loss = start.copy(), self.loss(start)
-        for place, owner in enumerate(self._owners.tolist()):
-            if (
-                loss < np.inf
-                and self.loss(_changed(values, place, values[place] * 1.000001 + 1e-12)) != loss
-                and not _is_compared(self._trees[owner])
-            ):
+    def scan(self, start: Floats) -> Floats:
+        """Tries the whole grid for each constant that a gradient cannot guide."""
+        constants, loss = start.copy(), self.loss(start)
+        for index, owner in enumerate(self._owners):
+            nudged = _replace(constants, index, constants[index] * 1.000001 + 1e-12)
+            has_gradient = loss < np.inf and self.loss(nudged) != loss
+            if has_gradient and not _has_threshold(self._trees[owner]):
                 continue
-            for size in self._sizes[owner]:
-                if (trial := self.loss(_changed(values, place, size))) < loss - 1e-6:
-                    values[place], loss = size, trial
-        return values
+            for value in self._grids[owner]:
+                if (trial_loss := self.loss(_replace(constants, index, value))) < loss - 1e-6:
+                    constants[index], loss = value, trial_loss
+        return constants
 
-    def polished(self, start: Floats) -> Floats:
+    def refine(self, start: Floats) -> Floats:
+        """Levenberg–Marquardt on the family's residuals, in multiples of the starting values."""
         if (first := self._solve(start)) is None:
             return start
-        scales, residuals = np.where(start, start, 1.0), self._likelihood.residuals
-        worse = 10 * residuals(first.scores)
+        units, likelihood = np.where(start, start, 1.0), self._likelihood
+        where_undefined = 10 * likelihood.residuals(first.scores)
 
-        def residuals_at(factors: Floats) -> Floats:
-            return residuals(trial.scores) if (trial := self._solve(scales * factors)) else worse
+        def residuals(points: Floats) -> Floats:
+            fits = (self._solve(units * point) for point in points)
+            return np.array(
+                [likelihood.residuals(fit.scores) if fit else where_undefined for fit in fits]
+            )
 
-        def misses(trials: Floats) -> Floats:
-            return np.array(list(map(residuals_at, trials)))
+        point = levenberg_marquardt(residuals, start / units, tolerance=1e-6, max_steps=40)
+        return min(start, units * point, key=self.loss)
 
-        return min(start, scales * descended(misses, start / scales, 1e-6, 40, 1), key=self.loss)
+    def limit_divergent(self, constants: Floats) -> Floats:
+        """Brings back a constant that runs off, as in `log(a + ?)` where `a` itself fits best."""
+        for index, owner in enumerate(self._owners):
+            loss, value = self.loss(constants), constants[index]
+            is_flat = abs(self.loss(_replace(constants, index, 10 * value)) - loss) < _TIE
+            if not (is_flat and abs(value) > 1 and self._linear_effect(constants, index) is None):
+                continue
+            while abs(value) > 1 and self.loss(_replace(constants, index, value / 2)) < loss + 1:
+                value /= 2
+            constants = _replace(constants, index, to_digits(value, 1))
+            text = to_text(self._trees[owner])
+            notes.info("In %s, the data do not settle a ?: any larger one fits as well.", text)
+        return constants
 
-    def reined_in(self, values: Floats) -> Floats:
-        """In `log(a + ?)`, a constant runs off without end where `a` itself fits best."""
-        for place, owner in enumerate(self._owners.tolist()):
-            loss, trial = self.loss(values), values[place]
-            is_flat = abs(self.loss(_changed(values, place, 10 * trial)) - loss) < _BETTER
-            if is_flat and self._linear_step(values, place) is None and abs(trial) > 1:
-                while abs(trial) > 1 and self.loss(_changed(values, place, trial / 2)) < loss + 1:
-                    trial /= 2
-                values = _changed(values, place, to_digits(trial, 1))
-                text = to_text(self._trees[owner])
-                notes.info("In %s, the data do not settle a ?: any larger one fits as well.", text)
-        return values
-
-    def with_head_inside(self, values: Floats) -> Floats:
-        """A `?` that only scales or shifts its formula is given the head's slope or intercept."""
-        values, likelihood, solution = values.copy(), self._likelihood, self._solve(values)
+    def absorb_coefficients(self, constants: Floats) -> Floats:
+        """Moves the model's slope or intercept into a `?` that scales or shifts its formula."""
+        constants, likelihood = constants.copy(), self._likelihood
+        solution = self._solve(constants)
         if solution is None or likelihood.has_many_scores:
-            return values
-        features = self._features(values)
-        _, centres, spreads = standardised(features, likelihood.weights)
-        slopes = solution.coefficients[0, :-1] * likelihood.unit / spreads
-        intercept = (
-            solution.coefficients[0, -1] * likelihood.unit + likelihood.centre - slopes @ centres
-        )
+            return constants
+        _, centres, spreads = standardised(self._features(constants), likelihood.weights)
+        coefficients = solution.coefficients[0] * likelihood.unit
+        slopes = coefficients[:-1] / spreads
+        intercept = coefficients[-1] + likelihood.centre - slopes @ centres
 
-        def is_times(owner: int, places: list[int], factor: float) -> bool:
-            moved = self._features(_changed(values, places, values[places] * factor))[owner]
-            return np.allclose(moved, factor * self._features(values)[owner], 1e-9, 0)
+        def scales_formula(owner: int, indices: list[int]) -> bool:
+            doubled = self._features(_replace(constants, indices, 2 * constants[indices]))[owner]
+            return np.allclose(doubled, 2 * self._features(constants)[owner], rtol=1e-9, atol=0)
 
-        for owner in np.unique(self._owners):
-            held = np.flatnonzero(self._owners == owner).tolist()
-            steps = {place: self._linear_step(values, place) for place in held}
-            linear = [place for place in held if steps[place] is not None]
-            # Beside a tiny amplitude any constant looks linear, so the formula's shape decides.
-            linear = [held[at] for at in roles_in(self._trees[owner])[1]] or linear
-            for places in [*([place] for place in linear), linear]:
-                if places and slopes[owner] and is_times(owner, places, 2):
-                    values[places], slopes[owner] = values[places] * slopes[owner], 1.0
+        for owner in dict.fromkeys(self._owners):
+            if not slopes[owner]:
+                continue
+            linear = self._linear_constants(constants, owner)
+            for indices in [*([index] for index in linear), linear]:
+                if indices and scales_formula(owner, indices):
+                    constants[indices] *= slopes[owner]
+                    slopes[owner] = 1.0
                     break
-            for place in linear:
-                step = self._linear_step(values, place)
-                if step is not None and slopes[owner] and np.ptp(step) < 1e-9 * abs(step[0]):
-                    values[place], intercept = (
-                        values[place] + intercept / slopes[owner] / step[0],
-                        0.0,
-                    )
-        return values
+            for index in linear:
+                effect = self._linear_effect(constants, index)
+                if effect is not None and np.ptp(effect) < 1e-9 * abs(effect[0]):
+                    constants[index] += intercept / slopes[owner] / effect[0]
+                    intercept = 0.0
+        return constants
 
-    def _linear_step(self, values: Floats, place: int) -> Floats | None:
-        """How its formula rises with a constant, if it does so in a line."""
-        # Away from 0, as an exponent of -h, 0 and h can look like a line.
-        size = values[place] or 1.0
-        a, b, c = (
-            self._features(_changed(values, place, values[place] + n * size))[self._owners[place]]
-            for n in (0, 1, 2)
-        )
-        is_linear = (a != b).any() and np.allclose(c - b, b - a, 1e-7, 1e-9 * np.abs(b).max())
-        return (b - a) / size if is_linear else None
+    def _linear_constants(self, constants: Floats, owner: int) -> list[int]:
+        """Beside a tiny amplitude any constant looks linear, so the formula's shape comes first."""
+        indices = [index for index, other in enumerate(self._owners) if other == owner]
+        if linear := roles_in(self._trees[owner])[1]:
+            return [indices[position] for position in linear]
+        return [index for index in indices if self._linear_effect(constants, index) is not None]
 
-    def rounded(self, values: Floats) -> Floats:
-        for place, exact in enumerate(values.tolist()):
-            bar = self.loss(values) + _ROUNDING
-            # The head can make up for any change in a factor, which must still keep its digits.
-            least = 2 if self._linear_step(values, place) is None else 4
-            options = (_changed(values, place, to_digits(exact, n)) for n in range(least, 17))
-            values = next((option for option in options if self.loss(option) <= bar), values)
-        return values
+    def _linear_effect(self, constants: Floats, index: int) -> Floats | None:
+        """The derivative of a formula in one of its constants, if it is linear in that."""
+        # The three points lead away from 0, as an exponent of -h, 0 and h can look like a line.
+        step, owner = constants[index] or 1.0, self._owners[index]
+        points = (_replace(constants, index, constants[index] + n * step) for n in (0, 1, 2))
+        a, b, c = (self._features(point)[owner] for point in points)
+        is_line = np.allclose(c - b, b - a, rtol=1e-7, atol=1e-9 * np.abs(b).max())
+        return (b - a) / step if is_line and (a != b).any() else None
 
-
-def _changed(values: Floats, places: int | list[int], new: Floats | float) -> Floats:
-    values = values.copy()
-    values[places] = new
-    return values
+    def round(self, constants: Floats) -> Floats:
+        """Gives each constant in turn the fewest digits that cost next to no loss."""
+        for index, value in enumerate(constants.tolist()):
+            limit = self.loss(constants) + ROUNDING_LOSS
+            # The coefficients make up for any change in a factor, which must still keep its digits.
+            fewest = 2 if self._linear_effect(constants, index) is None else 4
+            trials = (_replace(constants, index, to_digits(value, n)) for n in range(fewest, 17))
+            constants = next((trial for trial in trials if self.loss(trial) <= limit), constants)
+        return constants
 
 
-def _is_compared(tree: Tree) -> bool:
-    return any(
-        getattr(node, "name", "") in ("lt", "le", "gt", "ge", "eq", "if", "max", "min")
-        for node in tree
-    )
+def _replace(constants: Floats, indices: int | list[int], values: Floats | float) -> Floats:
+    constants = constants.copy()
+    constants[indices] = values
+    return constants
 
 
-def _sizes(tree: Tree, calculate: Callable[[Tree], Floats]) -> Floats:
-    """Small numbers, and the values of the tree's known parts, their negatives and inverses."""
-    parts: list[Tree] = []
+def _has_threshold(tree: Tree) -> bool:
+    return any(isinstance(node, Operator) and node.name in _THRESHOLDS for node in tree)
 
-    def keep(part: Tree) -> Tree:
-        parts.extend([part] if columns_of(part) and not unknowns_of(part) else [])
+
+def _grid_for(tree: Tree, read: Reader) -> Floats:
+    """Small numbers, and the quantiles of the tree's known parts, their negatives and inverses."""
+    known_parts: list[Tree] = []
+
+    def record(part: Tree) -> Tree:
+        if columns_of(part) and not unknowns_of(part):
+            known_parts.append(part)
         return part
 
-    fold(tree, lambda leaf: keep((leaf,)), lambda op, operands: keep(call(op.name, *operands)))
-    sizes = [np.outer([1, -1], [0.01, 0.1, 0.3, 0.5, 1, 1.5, 2, 3, 10, 100]).ravel()]
-    for part in parts[::-1] if unknowns_of(tree) else []:
-        values = np.quantile(calculate(part), np.linspace(0, 1, 41), method="lower")
-        sizes += [values, -values[::8], 1 / values[::8], -1 / values[::8], 3 * values[-1:]]
-    found = np.concatenate(sizes)
-    return np.unique(found[np.isfinite(found)][:_MOST_SIZES])
+    if unknowns_of(tree):
+        fold(tree, lambda leaf: record((leaf,)), lambda op, parts: record(call(op.name, *parts)))
+    grids = [np.outer([1, -1], [0.01, 0.1, 0.3, 0.5, 1, 1.5, 2, 3, 10, 100]).ravel()]
+    for part in reversed(known_parts):
+        quantiles = np.quantile(read(part), np.linspace(0, 1, 41), method="lower")
+        quintiles = quantiles[::8]
+        grids += [quantiles, -quintiles, 1 / quintiles, -1 / quintiles, 3 * quantiles[-1:]]
+    grid = np.concatenate(grids)
+    return np.unique(grid[np.isfinite(grid)][:_MOST_SIZES])

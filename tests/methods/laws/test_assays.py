@@ -1,4 +1,4 @@
-"""Designed experiments: the expected curve, a curve by name, many levels, and bad wells."""
+"""Designed experiments: the expected curve, a curve by name, many levels, and outliers."""
 
 from pathlib import Path
 
@@ -32,18 +32,16 @@ def constant(model, name):
 def test_plates_are_hill_curves_whose_intervals_cover():
     models = [FormulaRegressor().fit(*plate(seed)) for seed in range(30)]
     assert sum(model.curve_ == "falling Hill curve" for model in models) >= 29
-    found = pd.concat([constant(model, "EC50") for model in models])
-    assert np.mean(abs(found["value"] - 3e-7) < 2.05 * found["standard_error"]) > 0.85
+    estimates = pd.concat([constant(model, "EC50") for model in models])
+    assert np.mean(abs(estimates["value"] - 3e-7) < 2.05 * estimates["standard_error"]) > 0.85
     assert sum(bool(model._fitted.model.curve.bad_rows) for model in models) <= 1
 
 
 def test_a_named_curve_has_the_constants_and_errors_of_scipy():
     X, y = plate(0)
     values, covariance = curve_fit(hill, DOSES, y, [90, 3e-7, 1, 8])
-    constants, errors = (
-        FormulaRegressor(curve="Hill").fit(X, y).constants_,
-        covariance.diagonal() ** 0.5,
-    )
+    constants = FormulaRegressor(curve="Hill").fit(X, y).constants_
+    errors = np.sqrt(covariance.diagonal())
     assert (abs(constants["value"] - values) < 0.25 * errors).all()
     np.testing.assert_allclose(constants["standard_error"], errors, rtol=0.06)
 
@@ -67,7 +65,7 @@ def test_data_that_clearly_reject_the_design_get_their_own_curve(truth, name):
     x = np.append(0, 0.25 * 2.0 ** np.arange(9)).repeat(3)
     y = truth(x) + np.random.default_rng(0).normal(0, 0.1, len(x))
     model = FormulaRegressor().fit(pd.DataFrame({"conc": x}), y)
-    assert "Hill" not in (model.curve_ or "") and name in (None, model.curve_)
+    assert model.curve_ == name and model.score(pd.DataFrame({"conc": x}), y) > 0.95
 
 
 def test_an_ec50_beyond_the_last_dose_is_marked(cli):
@@ -101,11 +99,10 @@ def compounds(count, seed=0):
 def test_each_compound_gets_its_curve(count, tmp_path):
     X, y, ec50s = compounds(count)
     model = FormulaRegressor().fit(X, y)
-    found = constant(model, "EC50").set_index("level")
-    ratios = (found["value"] / ec50s).to_numpy()
-    assert (
-        len(found) == count and np.abs(np.log(ratios)).max() < 0.6 and found["is_determined"].all()
-    )
+    estimates = constant(model, "EC50").set_index("level")
+    ratios = (estimates["value"] / ec50s).to_numpy()
+    assert len(estimates) == count and estimates["is_determined"].all()
+    assert np.abs(np.log(ratios)).max() < 0.6
     assert model.score(X, y) > 0.99
     assert 5 < model.predict(pd.DataFrame({"compound": ["new"], "dose": [0.5]}))[0] < 95
     model.save(tmp_path / "model.json")
@@ -115,10 +112,8 @@ def test_each_compound_gets_its_curve(count, tmp_path):
 def test_an_inactive_compound_has_no_ec50():
     X, y, _ = compounds(16)
     y[:20] = 95 + np.random.default_rng(1).normal(0, 3, 20)
-    assert (
-        constant(FormulaRegressor().fit(X, y), "EC50")["is_determined"].tolist()
-        == [False] + [True] * 15
-    )
+    estimates = constant(FormulaRegressor().fit(X, y), "EC50")
+    assert estimates["is_determined"].tolist() == [False] + [True] * 15
 
 
 def test_the_command_writes_the_constants_and_draws_each_curve(cli, tmp_path):

@@ -63,7 +63,7 @@ def test_a_search_can_start_from_any_formula(table):
     assert embedding.inverse_transform(embedding.transform(table)).shape == (300, 5)
 
 
-def test_chances_on_the_command_line_and_in_python(cli, table):
+def test_probabilities_on_the_command_line_and_in_python(cli, table):
     table.assign(y=np.where(table["a"] + table["c"].isna() > 5, "good", "bad")).to_csv(
         "t.csv", index=False
     )

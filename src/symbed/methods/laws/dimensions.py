@@ -1,4 +1,7 @@
-"""Whether a law adds only like dimensions, and gives its functions none."""
+"""Dimensional analysis: a law adds only like dimensions, and its functions take pure numbers.
+
+A dimension is a vector of the exponents of the base units. It is NaN where it is unknown.
+"""
 
 import numpy as np
 
@@ -8,49 +11,59 @@ from symbed.formula.tree import columns_of
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.structure import BRACKETS, Law, Product
 
-# These take arguments of any one dimension, and give it.
-_KEEPING = (BRACKETS, "abs", "min", "max")
+# These take arguments of any one dimension, and give that dimension.
+_KEEPS_DIMENSION = (BRACKETS, "abs", "min", "max")
 
 
-class MismatchError(Exception):
-    pass
+class DimensionError(Exception):
+    """A law adds unlike dimensions, or gives a function an argument that has one."""
 
 
-def dimension_of(law: Law, sample: Sample, units: Units) -> Floats:
-    """NaN where a column without a unit leaves it open. So does one in degC."""
+def has_target_dimension(law: Law, sample: Sample, units: Units) -> bool:
+    """Whether it may have the target's dimension without a constant that carries a unit."""
     if units.target_has_offset:
         law = [product for product in law if product.powers or product.factors]
-    return _of_sum(law, sample, units)
+    return not _differ(_of_sum(law, sample, units), units.target)
+
+
+def is_dimensionless(product: Product, sample: Sample, units: Units) -> bool:
+    if _reads_offset_unit([product], sample, units):
+        return False
+    return not _differ(_of_product(product, sample, units), units.none)
+
+
+def _differ(first: Floats, second: Floats) -> bool:
+    return bool((np.abs(first - second) > 1e-9).any())
+
+
+def _reads_offset_unit(law: Law, sample: Sample, units: Units) -> bool:
+    """Whether it reads a column, such as one in degC, whose unit has an arbitrary zero."""
+    names = (columns_of(sample.columns[index])[0] for product in law for index in product.powers)
+    return not units.with_offset.isdisjoint(names)
 
 
 def _of_sum(law: Law, sample: Sample, units: Units) -> Floats:
     dimensions = [_of_product(product, sample, units) for product in law]
-    names = (columns_of(sample.bases[place])[0] for product in law for place in product.powers)
     # Multiplied out, `n*(T + 273.15)` has a term that lacks the temperature's dimension.
-    if not units.with_offset.isdisjoint(names):
+    if _reads_offset_unit(law, sample, units):
         return units.none * np.nan
-    return _common(dimensions, units)
-
-
-def _common(dimensions: list[Floats], units: Units) -> Floats:
-    known = [own for own in dimensions if not np.isnan(own).any()]
-    if any(np.abs(own - known[0]).max() > 1e-9 for own in known):
-        raise MismatchError
-    return known[0] if known else units.none * np.nan
+    return _common_dimension(dimensions, units)
 
 
 def _of_product(product: Product, sample: Sample, units: Units) -> Floats:
     total = units.none
-    for place, power in product.powers.items():
-        total = total + power.value * units.of(columns_of(sample.bases[place])[0])
+    for index, power in product.powers.items():
+        total = total + power.value * units.of(columns_of(sample.columns[index])[0])
     for factor in product.factors:
-        inner = [_of_sum(own, sample, units) for own in factor.arguments]
-        own = _common(inner if factor.function in _KEEPING else [units.none, *inner], units)
-        total = total + factor.power.value * own
+        dimensions = [_of_sum(argument, sample, units) for argument in factor.arguments]
+        if factor.function not in _KEEPS_DIMENSION:
+            dimensions.insert(0, units.none)
+        total = total + factor.power.value * _common_dimension(dimensions, units)
     return total
 
 
-def is_pure(product: Product, sample: Sample, units: Units) -> bool:
-    if any(columns_of(sample.bases[place])[0] in units.with_offset for place in product.powers):
-        return False
-    return not (np.abs(_of_product(product, sample, units)) > 1e-9).any()
+def _common_dimension(dimensions: list[Floats], units: Units) -> Floats:
+    known = [dimension for dimension in dimensions if not np.isnan(dimension).any()]
+    if any(_differ(dimension, known[0]) for dimension in known):
+        raise DimensionError
+    return known[0] if known else units.none * np.nan

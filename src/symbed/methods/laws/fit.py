@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,22 +14,27 @@ from symbed.constraints.rescaling import Rescaling, note_fallback, without_faint
 from symbed.errors import SymbedError
 from symbed.formula.algebra import tidy
 from symbed.formula.digits import roundest
-from symbed.formula.operators import Bools, Floats, Ints
+from symbed.formula.operators import Bools, Floats, Ints, Operator
 from symbed.formula.tree import Tree
 from symbed.methods.laws import settings
-from symbed.methods.laws.curves.expected import Expected, expected_curve, named_curve, note_bad_rows
-from symbed.methods.laws.curves.fit import curve_among
-from symbed.methods.laws.fitting import Trace
-from symbed.methods.laws.fitting import fit as fit_numbers
+from symbed.methods.laws.curves.expected import Expected, expected_curve, named_curve, note_outliers
+from symbed.methods.laws.curves.fit import search_curves
+from symbed.methods.laws.fitting import evaluate, fit_numbers, release_numbers
 from symbed.methods.laws.models import model_of
-from symbed.methods.laws.passes import among_products
-from symbed.methods.laws.ranges import over_ranges
+from symbed.methods.laws.passes import search_products
+from symbed.methods.laws.ranges import search_ranges
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.search import Candidate, Search
-from symbed.methods.laws.starts import loosened
-from symbed.methods.laws.structure import numbers_in, price_of
-from symbed.methods.laws.verdict import Claim, Standing, beats, is_close, is_simple, standing_of
-from symbed.methods.laws.writing import multiplied_out, tree_of, with_whole_bases
+from symbed.methods.laws.structure import description_length, is_power_law, numbers_in
+from symbed.methods.laws.verdict import (
+    Claim,
+    Standing,
+    fits_closely,
+    is_simple,
+    matches_plain_model,
+    standing_of,
+)
+from symbed.methods.laws.writing import equivalent_forms, shortest_form, tree_of, with_whole_bases
 from symbed.model.model import Model
 from symbed.nonlinear.noise import ADDITIVE
 from symbed.runtime.run import Run
@@ -37,6 +43,63 @@ from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 from symbed.terms.shapes import shifted
+
+# The search needs this many independent rows to choose among thousands of formulas.
+_FEWEST_ROWS = 12
+# A true law holds on every row, so a small share is enough to hold out.
+_HELD_OUT = 0.15
+# A filled cell is far off any law, so rows with gaps are left out, if they are at most this share.
+_MOST_GAPS = 0.2
+# Over a range under this share of its values, every power of a column is a straight line.
+_NARROW = 1e-5
+# A formula with more fitted numbers than this can mimic a noisy target of any kind.
+_NEAT_NUMBERS = 2
+
+
+class _PlainModel(NamedTuple):
+    """The rival of a law. It is fitted only when it is needed, and in the table's own units."""
+
+    fit: Callable[[], Model]
+    training: Training
+    target_unit: float
+
+    def predict(self, rows: Ints) -> Floats:
+        model = self.fit()
+        assert model.head is not None
+        features = np.column_stack(list(map(self.training.reader(rows), model.features)))
+        return model.head.predict(features) / self.target_unit
+
+    def is_matched_by(self, claim: Claim, rows: Ints) -> bool:
+        return matches_plain_model(claim, self.fit(), self.predict(rows))
+
+
+class _Rows:
+    """The distinct rows, shuffled. A copy of a row would confirm any formula that had fitted it."""
+
+    def __init__(self, training: Training, target: Target, seed: int) -> None:
+        self.training, self._target = training, target
+        rows = np.random.default_rng(seed).permutation(len(target.values))[: settings.FINAL_ROWS]
+        cells = pd.DataFrame(np.column_stack([training.values[rows, :50], target.values[rows]]))
+        rows = rows[~cells.duplicated()]
+        has_gap = np.zeros(len(rows), bool)
+        for gaps in training.gaps.values():
+            has_gap |= gaps[rows]
+        self.all = rows[~has_gap] if has_gap.mean() <= _MOST_GAPS else rows
+
+        first, rest = np.split(self.all, [settings.SEARCH_ROWS])
+        held_out, self.searched = np.split(first, [round(_HELD_OUT * len(first))])
+        self.held_out = np.concatenate([held_out, rest])
+        values, y = training.values[self.searched], target.values[self.searched]
+        is_numeric = (np.ptp(values, axis=0) > 0) & (training.positions >= 0)
+        self.columns: list[Tree] = [(leaf,) for leaf in compress(training.leaves, is_numeric)]
+        self.n_independent = 0.0
+        if self.columns and len(set(y)) > 2:
+            self.n_independent = len(y) * independent_share(values, y)
+
+    def sample(self, columns: Sequence[Tree], rows: Ints) -> Sample:
+        values = np.array(list(map(self.training.reader(rows), columns)))
+        weights = self._target.weights[rows]
+        return Sample(columns, values, self._target.values[rows], weights / weights.mean())
 
 
 def fit(
@@ -47,54 +110,44 @@ def fit(
     seed: int,
     run: Run,
 ) -> tuple[Model | None, int]:
-    """A law or a curve that is as good as the plain model, and the moves that were made.
+    """A law or a curve that is as good as the plain model, and the number of moves that were made.
 
-    `rival` fits the plain model, in case of doubt.
+    `rival` fits the plain model. It is called only in case of doubt.
     """
     rescaling = Rescaling(without_faint_inputs(training, is_quiet=True), target)
-
-    def rival_on(rows: Ints) -> Floats:
-        model = rival()
-        assert model.head is not None
-        features = np.column_stack(list(map(training.reader(rows), model.features)))
-        return model.head.predict(features) / rescaling.unit
-
-    training_seen, target_seen = rescaling.training, rescaling.target(target)
+    plain = _PlainModel(rival, training, rescaling.unit)
+    training, target = rescaling.training, rescaling.target(target)
     with np.errstate(all="ignore"):
-        law, moves = _expected(training_seen, target_seen, request, rival, rival_on), 0
-        if not law:
-            law, moves = _search(
-                _Rows(training_seen, target_seen, seed), request, rival, rival_on, run
-            )
-    if law and not (law := rescaling.model(law, request.max_nodes)):
-        note_fallback()
-    return law, moves
+        model, moves = _fit_expected_curve(training, target, request, plain), 0
+        if not model:
+            model, moves = _search(_Rows(training, target, seed), request, plain, run)
+    if model:
+        model = rescaling.model(model, request.max_nodes)
+        if not model:
+            note_fallback()
+    return model, moves
 
 
-def _expected(
-    training: Training,
-    target: Target,
-    request: Request,
-    rival: Callable[[], Model],
-    rival_on: Callable[[Ints], Floats],
+def _fit_expected_curve(
+    training: Training, target: Target, request: Request, plain: _PlainModel
 ) -> Model | None:
     """The curve that the user names, or that the table's design implies."""
+    expected: Expected | None = None
     if request.curve:
-        found: Expected | None = named_curve(training, target, request.curve)
-    else:
-        is_open = request.target_scale != "log" and not request.patterns
-        found = expected_curve(training, target, request) if is_open else None
-    if not found:
+        expected = named_curve(training, target, request.curve)
+    elif request.target_scale != "log" and not request.patterns:
+        expected = expected_curve(training, target, request)
+    if not expected:
         return None
-    claim, fit = found.claim, found.fit
-    if not (found.is_trusted or beats(claim, rival(), rival_on(fit.series.rows[~fit.is_bad]))):
+    claim, curve_fit, is_trusted = expected
+    if not (is_trusted or plain.is_matched_by(claim, curve_fit.inliers.rows)):
         return None
-    standing = Standing.CLIPPED if fit.series.category else standing_of(claim)
+    standing = Standing.CLIPPED if curve_fit.series.category else standing_of(claim)
     if request.curve and standing is Standing.CLIPPED:
-        # As a typed formula is, it is trusted beyond the rows.
+        # A named curve is trusted beyond the rows, as a typed formula is.
         standing = Standing.FITTED
     if model := model_of(claim, standing, training, request):
-        note_bad_rows(fit, target)
+        note_outliers(curve_fit, target)
     elif request.curve:
         raise SymbedError(
             f"The curve {request.curve!r} does not fit within max_nodes, max_features and monotone."
@@ -102,167 +155,145 @@ def _expected(
     return model
 
 
-class _Rows:
-    """The distinct rows, shuffled. A copy of a row would confirm any formula that had fitted it."""
-
-    def __init__(self, training: Training, target: Target, seed: int) -> None:
-        self.training, self._target = training, target
-        order = np.random.default_rng(seed).permutation(len(target.values))[
-            : settings.SETTLING_ROWS
-        ]
-        cells = pd.DataFrame(np.column_stack([training.values[order, :50], target.values[order]]))
-        order = order[~cells.duplicated()]
-        # A filled cell is far off any law, so a few such rows are left out.
-        has_gap = np.any(
-            [np.zeros(len(order), bool), *(gaps[order] for gaps in training.gaps.values())], axis=0
-        )
-        self.order = order[~has_gap] if has_gap.mean() <= settings.GAPS else order
-        first = self.order[: settings.ROWS]
-        held, self.seen = np.split(first, [round(settings.HELD_OUT * len(first))])
-        self.held, values = (
-            np.concatenate([held, self.order[settings.ROWS :]]),
-            training.values[self.seen],
-        )
-        is_numeric = (np.ptp(values, axis=0) > 0) & (training.positions >= 0)
-        self.columns: list[Tree] = [(leaf,) for leaf in compress(training.leaves, is_numeric)]
-        self.share = independent_share(values, target.values[self.seen]) if self.columns else 0
-        self.share *= len(set(target.values[self.seen])) >= 3
-
-    def sample(self, bases: Sequence[Tree], rows: Ints) -> Sample:
-        values, weights = (
-            np.array(list(map(self.training.reader(rows), bases))),
-            self._target.weights[rows],
-        )
-        return Sample(bases, values, self._target.values[rows], weights / weights.mean())
-
-
 def _search(
-    rows: _Rows,
-    request: Request,
-    rival: Callable[[], Model],
-    rival_on: Callable[[Ints], Floats],
-    run: Run,
+    rows: _Rows, request: Request, plain: _PlainModel, run: Run
 ) -> tuple[Model | None, int]:
-    training, claims, moves = rows.training, list[Claim](), 0
-    if len(rows.order) < settings.FEWEST_FOR_A_CURVE or not rows.share:
+    claims, moves = list[Claim](), 0
+    if len(rows.all) < settings.FEWEST_CURVE_ROWS or not rows.n_independent:
         return None, 0
 
-    # 1. Search among products of columns and sums over a range.
-    if len(rows.seen) * rows.share >= settings.FEWEST_ROWS:
-        claims, moves = _among_formulas(rows, request, cache(partial(rival_on, rows.seen)), run)
+    # 1. Search among products of columns, and sums over a range.
+    if rows.n_independent >= _FEWEST_ROWS:
+        searches = _search_formulas(rows, request, plain, run)
+        claims, moves = _best_claims(searches, rows), sum(search.moves for search in searches)
 
     # 2. Search among the usual curves.
-    def bar() -> float:
-        values = claims[0].values if claims else rival_on(rows.order)
-        noise = rows.sample(rows.columns[:1], rows.order).noises[ADDITIVE]
-        return noise.error(noise.misses(values)) / noise.variance
+    def best_unexplained() -> float:
+        values = claims[0].values if claims else plain.predict(rows.all)
+        return rows.sample(rows.columns[:1], rows.all).noises[ADDITIVE].unexplained(values)
 
     is_done = any(claim.is_exact and claim.is_neat for claim in claims)
     if not is_done and request.target_scale != "log":
         sample_of = partial(rows.sample, rows.columns)
-        curve, more = curve_among(training, rows.order, sample_of, bar, request, run)
-        claims, moves = [*claims, curve] if curve else claims, moves + more
+        curve, curve_moves = search_curves(
+            rows.training, rows.all, sample_of, best_unexplained, request, run
+        )
+        moves += curve_moves
+        if curve:
+            claims = sorted([*claims, curve], key=_score)
 
-    # 3. Take the likeliest that passes the tests, and can be written.
-    claims.sort(key=_total)
-    for claim in (claim for claim in claims if _total(claim) < _total(claims[0]) + settings.NEAR):
+    # 3. Take the likeliest that passes the tests, and can be written within the limits.
+    for claim in claims:
+        if not _score(claim) < _score(claims[0]) + settings.DECISIVE_LEAD:
+            continue
         standing = standing_of(claim)
-        if _is_accepted(claim, standing, rows, rival, rival_on) and (
-            model := model_of(claim, standing, training, request)
+        if _is_accepted(claim, standing, rows, plain) and (
+            model := model_of(claim, standing, rows.training, request)
         ):
             return model, moves
     return None, moves
 
 
-def _is_accepted(
-    claim: Claim,
-    standing: Standing,
-    rows: _Rows,
-    rival: Callable[[], Model],
-    rival_on: Callable[[Ints], Floats],
-) -> bool:
+def _search_formulas(rows: _Rows, request: Request, plain: _PlainModel, run: Run) -> list[Search]:
+    """One search in the columns; and, unless it is exact, in shifted columns and in statistics."""
+    training, sample = rows.training, rows.sample(rows.columns, rows.searched)
+    is_all_numeric = bool((training.positions >= 0).all())
+    sample.is_whole_table = is_all_numeric and not sequences(
+        training, training.values[rows.searched]
+    )
+    searches, predictions = (
+        [Search(sample, request, run)],
+        cache(lambda: plain.predict(rows.searched)),
+    )
+
+    def has_exact_law() -> bool:
+        return any(search.best and search.best.unexplained < settings.EXACT for search in searches)
+
+    search_products(searches[0], predictions)
+    if not has_exact_law() and (columns := _from_near_origins(sample)) != sample.columns:
+        searches.append(Search(rows.sample(columns, rows.searched), request, run))
+        search_products(searches[-1], predictions)
+    if not has_exact_law() and (
+        result := search_ranges(training, rows.searched, sample, request, run)
+    ):
+        statistics, law = result
+        search = Search(rows.sample(statistics, rows.searched), request, run)
+        search.sample.selection_penalty = sample.selection_penalty + 2
+        search.try_laws([law], search.sample.noises[ADDITIVE])
+        searches.append(search)
+    return searches
+
+
+def _from_near_origins(sample: Sample) -> list[Tree]:
+    """The columns, with each that is far from 0 counted from a round value nearby."""
+    columns = []
+    for column, values in zip(sample.columns, sample.values, strict=True):
+        low, width = float(values.min()), float(np.ptp(values))
+        is_far = width < _NARROW * abs(low)
+        columns.append(
+            shifted(column, roundest(low - width, low + width, low)) if is_far else column
+        )
+    return columns
+
+
+def _best_claims(searches: list[Search], rows: _Rows) -> list[Claim]:
+    """The best candidates that hold on the held-out rows, refitted to all rows, the best first."""
+    finalists = [(candidate, search) for search in searches for candidate in search.ranked()[:3]]
+    best_score, claims = min((candidate.score for candidate, _ in finalists), default=0), []
+    for candidate, search in finalists:
+        columns, request = search.sample.columns, search.request
+        is_near = candidate.score < best_score + settings.DECISIVE_LEAD
+        is_close = is_near and candidate.unexplained < settings.HIGH_NOISE
+        if not (is_close and candidate.holds_on(rows.sample(columns, rows.held_out))):
+            continue
+        sample = rows.sample(columns, rows.all)
+        sample.selection_penalty = search.sample.selection_penalty
+        # These few last fits are made even if the time or the moves have run out.
+        final = Search(sample, replace(request, moves=99), Run())
+        noise = sample.noises[candidate.noise.cofactor]
+        final.try_laws(equivalent_forms(candidate.law, sample), noise)
+        if final.best:
+            claims.append(_claim_of(final.best, sample, request))
+    return sorted(claims, key=_score)
+
+
+def _claim_of(candidate: Candidate, sample: Sample, request: Request) -> Claim:
+    law, noise = candidate.law, candidate.noise
+
+    def refit(is_kept: Bools) -> Floats:
+        target, weights = sample.target[is_kept], sample.weights[is_kept]
+        subset = Sample(sample.columns, sample.values[:, is_kept], target, weights)
+        copy = release_numbers(law, sample)
+        fit_numbers(copy, subset, noise.on_rows(target, weights))
+        return evaluate(copy, sample)
+
+    n_fitted = sum(not number.is_round for number in numbers_in(law))
+    penalty = description_length(law)
+    is_short = penalty < settings.LONGEST_LAW[-1] * 2 / 3 and n_fitted <= _NEAT_NUMBERS
+    is_neat = is_power_law(law) or (candidate.has_round_powers and is_short)
+    tree = tidy(tree_of(shortest_form(law, sample), sample.columns))
+    if request.has_operators(rewritten := with_whole_bases(tree)):
+        tree = rewritten
+    return Claim(tree, sample, noise, candidate.values, penalty, n_fitted, refit, is_neat=is_neat)
+
+
+def _score(claim: Claim) -> float:
+    """A curve or a power law has a name, so any other formula must beat it decisively."""
+    operators = {node.name for node in claim.tree if isinstance(node, Operator)}
+    has_name = claim.curve or operators.isdisjoint(("add", "sub", "exp"))
+    return claim.loss + claim.penalty + (0 if has_name else settings.DECISIVE_LEAD)
+
+
+def _is_accepted(claim: Claim, standing: Standing, rows: _Rows, plain: _PlainModel) -> bool:
     """It is exact; or else it is simple, fits closely, and is as good as the plain model."""
     training = rows.training
     if claim.is_exact:
         return True
-    if not is_simple(claim, training, rows.order):
+    if not is_simple(claim, training, rows.all):
         return False
     if standing is Standing.CLIPPED:
-        return is_close(claim) and beats(claim, rival(), rival_on(rows.order))
-    # Nothing beats pure noise, but only the plain model reads all categories and empty cells.
+        return fits_closely(claim) and plain.is_matched_by(claim, rows.all)
+    # No model can explain pure noise, but only the plain one reads all categories and empty cells.
     reads_all = not training.gaps and (training.positions >= 0).all()
-    is_sure = reads_all and claim.left < settings.CLEAR / 4
-    return bool(is_sure or beats(claim, rival(), rival_on(rows.order)))
-
-
-def _total(claim: Claim) -> float:
-    """A curve has a name, and so wins a tie with any formula but a power law."""
-    is_power_law = not any(
-        getattr(node, "name", "") in ("add", "sub", "exp") for node in claim.tree
-    )
-    return claim.loss + claim.price + settings.NAMELESS * (not (claim.curve or is_power_law))
-
-
-def _among_formulas(
-    rows: _Rows, request: Request, rival: Callable[[], Floats], run: Run
-) -> tuple[list[Claim], int]:
-    """The best that hold on the rows that the search has not seen, the likeliest first."""
-    training, sample = rows.training, rows.sample(rows.columns, rows.seen)
-    sample.is_all = bool((training.positions >= 0).all()) and not sequences(
-        training, training.values[rows.seen]
-    )
-    searches = [Search(sample, request, run)]
-    among_products(searches[0], request, rival)
-    if not _is_exact(searches[0]) and (near := _from_near_origins(sample)) != sample.bases:
-        searches.append(Search(rows.sample(near, rows.seen), request, run))
-        among_products(searches[1], request, rival)
-    if not any(map(_is_exact, searches)):
-        for bases, law in over_ranges(training, rows.seen, sample, request, run):
-            searches.append(search := Search(rows.sample(bases, rows.seen), request, run))
-            search.sample.naming = sample.naming + 2
-            search.judge([law], search.sample.noises[ADDITIVE])
-    found = [(candidate, search.sample) for search in searches for candidate in search.ranked()[:3]]
-    best, claims = min((candidate.total for candidate, _ in found), default=0), list[Claim]()
-    for candidate, sample in found:
-        is_near = candidate.total < best + settings.NEAR and candidate.unexplained < settings.FAINT
-        if is_near and candidate.holds_on(rows.sample(sample.bases, rows.held)):
-            final = Search(rows.sample(sample.bases, rows.order), replace(request, moves=99), Run())
-            final.sample.naming = sample.naming
-            final.rewrite(candidate._replace(noise=final.sample.noises[candidate.noise.softness]))
-            claims += [_claim(settled, final.sample, request) for settled in final.ranked()[:1]]
-    return sorted(claims, key=_total), sum(search.moves for search in searches)
-
-
-def _claim(candidate: Candidate, sample: Sample, request: Request) -> Claim:
-    law, noise = candidate.law, candidate.noise
-    n_fitted, price = sum(not number.is_round for number in numbers_in(law)), price_of(law, 0)
-
-    def refitted(is_kept: Bools) -> Floats:
-        target, weights = sample.target[is_kept], sample.weights[is_kept]
-        inner, loose = (
-            Sample(sample.bases, sample.values[:, is_kept], target, weights),
-            loosened(law, sample, 2.5),
-        )
-        fit_numbers(loose, inner, noise.like(target, weights))
-        return Trace(loose, sample).values
-
-    is_short = price < settings.CLAIMED[-1] * 2 / 3 and n_fitted <= settings.FAINT_NUMBERS
-    is_neat = not (law[1:] or law[0].factors) or (candidate.is_round and is_short)
-    tree = tidy(tree_of(multiplied_out(law, sample), sample.bases))
-    if request.has_operators(rewritten := with_whole_bases(tree)):
-        tree = rewritten
-    return Claim(tree, sample, noise, candidate.values, price, n_fitted, refitted, None, is_neat)
-
-
-def _is_exact(search: Search) -> bool:
-    return any(own.unexplained < 1e-12 for own in search.ranked()[:1])
-
-
-def _from_near_origins(sample: Sample) -> list[Tree]:
-    """Far from 0, every power of a column is a line. So it is counted from a round value nearby."""
-    bases = []
-    for base, values in zip(sample.bases, sample.values, strict=True):
-        low, width = float(values.min()), float(np.ptp(values))
-        is_far = width < settings.NARROW * abs(low)
-        bases.append(shifted(base, roundest(low - width, low + width, low)) if is_far else base)
-    return bases
+    is_sure = reads_all and claim.unexplained < settings.LOW_NOISE / 4
+    return bool(is_sure or plain.is_matched_by(claim, rows.all))

@@ -1,7 +1,7 @@
-"""Fits a law's free numbers by Levenberg–Marquardt, with reverse-mode derivatives.
+"""Fits a law's free numbers by Levenberg–Marquardt, with reverse-mode differentiation.
 
-The shared fitter is not used, as the search also needs the slope in each sum and product, to see
-where a term is missing. One backward pass gives those and the Jacobian.
+The shared fitter is not used, as the search also needs the derivative in each sum and product, to
+see where a term is missing. One backward pass gives those and the Jacobian.
 """
 
 import math
@@ -12,136 +12,176 @@ import numpy as np
 
 from symbed.formula.operators import OPERATORS, Floats
 from symbed.methods.laws.sample import Sample
-from symbed.methods.laws.structure import BRACKETS, Factor, Law, Number, Product
+from symbed.methods.laws.structure import (
+    BRACKETS,
+    Factor,
+    Law,
+    Number,
+    Product,
+    copy_law,
+    numbers_in,
+    products_in,
+)
+from symbed.nonlinear.least_squares import SEARCH_STEPS, TINY
 from symbed.nonlinear.noise import Noise
 
-# Passes the law's slope in a part down to that part's own parts.
-_Back = Callable[[Any], None]
-_MOST_STEPS = 25
+# Takes a part's adjoint, which is the law's derivative in that part, and passes it to its operands.
+_Backward = Callable[[Any], None]
 
 
-class Slope(NamedTuple):
-    """A step of 1 in a number raises the law by `values`."""
+class Partial(NamedTuple):
+    """A row of the Jacobian: a step of 1 adds `unit` to the number, and `values` to the law."""
 
     number: Number
     values: Floats
-    # What a step of 1 adds to the number.
     unit: float
-    # A step in a power also rescales its product, so that the middle row stays put.
+    # A step in a power also changes its product's scale, so that the product stays put where the
+    # logarithm of the base is `centre`. That keeps the two from being nearly collinear.
     scale: Number | None = None
     centre: float = 0.0
 
 
 class Trace:
-    """A law's values and, after `backward`, its slopes in its numbers, sums and products."""
+    """A law's values and, after `backward`, its derivatives in its numbers, sums and products."""
 
     def __init__(self, law: Law, sample: Sample) -> None:
         self._sample = sample
-        self.slopes: list[Slope] = []
-        self.sums: list[tuple[Law, Floats]] = []
-        # The slope in each product's logarithm.
-        self.products: list[tuple[Product, Floats]] = []
-        self.values, self._back = self._sum(law)
+        self.partials: list[Partial] = []
+        # By the `id` of each part: the derivative in a sum, or in the logarithm of a product.
+        self.adjoints: dict[int, Floats] = {}
+        self.values, self._backward = self._sum(law)
 
-    def backward(self, slopes: Floats) -> Floats:
-        """The Jacobian, as free numbers by rows."""
-        self._back(slopes)
-        rows = np.reshape([own.values for own in self.slopes], (-1, len(slopes)))
-        return np.nan_to_num(rows, posinf=0, neginf=0)
+    def backward(self, noise: Noise) -> Floats:
+        """The Jacobian of the transformed, weighted values, as free numbers by rows."""
+        self._backward(noise.derivatives(self.values))
+        jacobian = np.reshape([partial.values for partial in self.partials], (-1, len(self.values)))
+        return np.nan_to_num(jacobian, posinf=0, neginf=0)
 
-    def _sum(self, law: Law) -> tuple[Floats, _Back]:
-        parts = [self._product(own) for own in law]
+    def scaled_jacobian(self, noise: Noise) -> tuple[Floats, Floats]:
+        """The same with rows of length 1, and the norms that they were divided by."""
+        jacobian = self.backward(noise)
+        norms = np.sqrt((jacobian**2).sum(axis=1)) + 1e-150
+        return jacobian / norms[:, None], norms
 
-        def back(slopes: Floats) -> None:
-            self.sums.append((law, slopes))
-            for _, own in parts:
-                own(slopes)
+    def move(self, steps: Floats) -> None:
+        """Changes the law's free numbers in place, by one step for each row of the Jacobian."""
+        moves = list(zip(self.partials, steps.tolist(), strict=True))
+        for partial, step in moves:
+            partial.number.value += partial.unit * step
+        for partial, step in moves:
+            if partial.scale and partial.centre:
+                partial.scale.value *= math.exp(min(-partial.centre * step, 200))
 
-        return sum((values for values, _ in parts), np.zeros(len(self._sample.target))), back
+    def _sum(self, law: Law) -> tuple[Floats, _Backward]:
+        terms = [self._product(product) for product in law]
 
-    def _product(self, product: Product) -> tuple[Any, _Back]:
+        def backward(adjoint: Floats) -> None:
+            self.adjoints[id(law)] = adjoint
+            for _, term_backward in terms:
+                term_backward(adjoint)
+
+        return sum((values for values, _ in terms), np.zeros(len(self._sample.target))), backward
+
+    def _product(self, product: Product) -> tuple[Any, _Backward]:
         sample, scale = self._sample, product.scale
         values: Any = np.float64(scale.value)
-        for place, power in product.powers.items():
-            values = values * sample.values[place] ** power.value
-        factors = [(own, *self._factor(own)) for own in product.factors]
-        for factor, base, _ in factors:
-            values = values * base**factor.power.value
+        for column, power in product.powers.items():
+            values = values * sample.values[column] ** power.value
+        factors = [(factor.power, *self._factor(factor)) for factor in product.factors]
+        for power, base, _ in factors:
+            values = values * base**power.value
 
-        def back(slopes: Floats) -> None:
-            whole = slopes * values
-            self.products.append((product, whole))
+        def backward(adjoint: Floats) -> None:
+            log_adjoint = self.adjoints[id(product)] = adjoint * values
 
-            def note(power: Number, logs: Floats) -> None:
+            def add_power(power: Number, logs: Floats) -> None:
                 centre = float(logs.sum()) / len(logs) * scale.is_free
-                self.slopes.append(Slope(power, whole * (logs - centre), 1.0, scale, centre))
+                derivative = log_adjoint * (logs - centre)
+                self.partials.append(Partial(power, derivative, 1.0, scale, centre))
 
             if scale.is_free:
-                self.slopes.append(Slope(scale, whole, scale.value))
-            for place, power in product.powers.items():
+                self.partials.append(Partial(scale, log_adjoint, scale.value))
+            for column, power in product.powers.items():
                 if power.is_free:
-                    note(power, sample.logs[place])
-            for factor, base, own in factors:
-                if factor.power.is_free:
-                    note(factor.power, np.log(np.abs(base) + 1e-300))
-                own(whole * factor.power.value / base)
+                    add_power(power, sample.logs[column])
+            for power, base, factor_backward in factors:
+                if power.is_free:
+                    add_power(power, np.log(np.abs(base) + TINY))
+                factor_backward(log_adjoint * power.value / base)
 
-        return values, back
+        return values, backward
 
-    def _factor(self, factor: Factor) -> tuple[Floats, _Back]:
-        parts = [self._sum(own) for own in factor.arguments]
+    def _factor(self, factor: Factor) -> tuple[Floats, _Backward]:
+        sums = [self._sum(argument) for argument in factor.arguments]
         if factor.function == BRACKETS:
-            return parts[0]
-        compute, arguments = OPERATORS[factor.function].compute, [values for values, _ in parts]
+            return sums[0]
+        function, arguments = OPERATORS[factor.function].compute, [values for values, _ in sums]
 
-        def back(slopes: Floats) -> None:
-            # A central difference serves every operator, a user's patterns' too.
-            for at, (values, own) in enumerate(parts):
-                step = 1e-6 * np.abs(values) + 1e-300
-                low, high = (
-                    compute(*arguments[:at], values + way, *arguments[at + 1 :])
-                    for way in (-step, step)
-                )
-                own(slopes * (high - low) / (2 * step))
+        def backward(adjoint: Floats) -> None:
+            # A central difference serves every operator, also those of a user's patterns.
+            for index, (values, sum_backward) in enumerate(sums):
+                before, after = arguments[:index], arguments[index + 1 :]
+                step = 1e-6 * np.abs(values) + TINY
+                low = function(*before, values - step, *after)
+                high = function(*before, values + step, *after)
+                sum_backward(adjoint * (high - low) / (2 * step))
 
-        return compute(*arguments), back
-
-
-def move(slopes: list[Slope], steps: Floats) -> None:
-    pairs = list(zip(slopes, steps.tolist(), strict=True))
-    for own, step in pairs:
-        own.number.value += own.unit * step
-    for own, step in pairs:
-        if own.scale and own.centre:
-            own.scale.value *= math.exp(min(-own.centre * step, 200))
+        return function(*arguments), backward
 
 
-def fit(law: Law, sample: Sample, noise: Noise, steps: int = _MOST_STEPS) -> Floats:
-    """Fits in place, and gives the law's values."""
+def evaluate(law: Law, sample: Sample) -> Floats:
+    return Trace(law, sample).values
+
+
+def fit_numbers(law: Law, sample: Sample, noise: Noise, max_steps: int = SEARCH_STEPS) -> Floats:
+    """Minimises the loss over the law's free numbers, in place, and gives the law's values."""
     trace, damping = Trace(law, sample), 1e-6
-    error = noise.error(misses := noise.misses(trace.values))
-    for _ in range(steps if error < math.inf else 0):
-        jacobian = trace.backward(noise.slopes(trace.values))
-        lengths = np.sqrt((jacobian**2).sum(axis=1)) + 1e-150
-        jacobian /= lengths[:, None]
-        gram, fall = jacobian @ jacobian.T, jacobian @ misses
-        before = [(own.number, own.number.value) for own in trace.slopes]
+    residuals = noise.residuals(trace.values)
+    error = noise.mean_square(residuals)
+    if error == math.inf:
+        return trace.values
+    for _ in range(max_steps):
+        jacobian, norms = trace.scaled_jacobian(noise)
+        gram, negative_gradient = jacobian @ jacobian.T, jacobian @ residuals
+        before = [(partial.number, partial.number.value) for partial in trace.partials]
+        # The damping is raised until a step lowers the error.
         for _ in range(7):
-            step = np.linalg.solve(gram + damping * np.eye(len(gram)), fall)
-            # In nats, what the step promises.
-            if not step @ fall / error / 2 > 0.01:
+            step = np.linalg.solve(gram + damping * np.eye(len(gram)), negative_gradient)
+            expected_gain = step @ negative_gradient / error / 2
+            if not expected_gain > 0.01:
                 return trace.values
-            move(trace.slopes, step / lengths)
+            trace.move(step / norms)
             trial = Trace(law, sample)
-            if (lower := noise.error(own := noise.misses(trial.values))) < error:
+            residuals = noise.residuals(trial.values)
+            if (trial_error := noise.mean_square(residuals)) < error:
                 break
             for number, value in before:
                 number.value = value
             damping = max(30 * damping, 1e-6)
         else:
             break
-        gain = noise.n / 2 * math.log(error / lower)
-        trace, error, misses, damping = trial, lower, own, max(damping / 30, 1e-13)
+        gain = noise.n / 2 * math.log(error / trial_error)
+        trace, error, damping = trial, trial_error, max(damping / 30, 1e-13)
         if gain < 0.05:
             break
     return trace.values
+
+
+def release_numbers(law: Law, sample: Sample, keep_simplest: bool = True) -> Law:
+    """A copy whose numbers are free again, apart from the simplest, such as 2, 1/2 and 3/2.
+
+    The power of what is not always positive stays whole. That of an exponential stays too, as it
+    would repeat the rate.
+    """
+    law, held = copy_law(law), set[Number]()
+    for product in products_in(law):
+        held |= {p for column, p in product.powers.items() if not sample.is_positive[column]}
+        for factor in product.factors:
+            base = Product(factors=[Factor(factor.function, factor.arguments)])
+            if factor.function == "exp" or not evaluate([base], sample).min() > 0:
+                held.add(factor.power)
+    for number in numbers_in(law):
+        if number not in held and (number.penalty > 2.5 or not keep_simplest):
+            number.release()
+    law[0].scale.release()
+    return law

@@ -1,4 +1,4 @@
-"""Small changes to a fitted law, chosen by what each would gain to first order."""
+"""The neighbours of a fitted law: with one part more, with one less, or with a square expanded."""
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
@@ -7,121 +7,139 @@ from typing import Any
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.methods.laws import settings
-from symbed.methods.laws.catalogue import Entries
-from symbed.methods.laws.fitting import Trace
-from symbed.methods.laws.pursuit import basis_of
+from symbed.methods.laws.catalogue import Atoms
+from symbed.methods.laws.fitting import Trace, evaluate, release_numbers
 from symbed.methods.laws.sample import Sample
-from symbed.methods.laws.starts import loosened, raise_by
+from symbed.methods.laws.starts import multiply_by_power
 from symbed.methods.laws.structure import (
     BRACKETS,
     Law,
     Product,
-    copied,
-    free,
+    copy_law,
+    free_number,
     monomial,
     multiply,
     products_in,
     sums_in,
 )
+from symbed.nonlinear.least_squares import TINY, orthonormal_basis
 from symbed.nonlinear.noise import Noise
 
+# A score test is only a first-order guide, so several of its best additions get a full fit.
+_FITTED_ADDITIONS = 6
 
-def grown(
-    law: Law, sample: Sample, noise: Noise, terms: Entries, factors: Entries
+
+def additions(
+    law: Law, sample: Sample, noise: Noise, terms: Atoms, factors: Atoms
 ) -> Iterator[Law]:
-    """With one more term in a sum, or one more factor or column in a product."""
-    law = loosened(law, sample, 2.5)
-    for product in products_in(law)[: len(law)]:
-        for power in (p for at, p in product.powers.items() if sample.is_positive[at]):
-            power.price, power.is_free = settings.FREE_PRICE, True
+    """The law with one more term in a sum, or one more factor or column in a product.
+
+    Each is ranked by a score test: its gain in the linearised fit, less its penalty.
+    """
+    law = release_numbers(law, sample)
+    for product in law:
+        for column, power in product.powers.items():
+            if sample.is_positive[column]:
+                power.release()
     trace = Trace(law, sample)
-    basis = basis_of(trace.backward(noise.slopes(trace.values)))
-    rest = noise.misses(trace.values)
-    rest -= basis @ rest @ basis
-    probes = np.vstack([basis, rest / (length := np.linalg.norm(rest) + 1e-300)])
-    found: list[tuple[float, Callable[[Law], None]]] = []
+    basis = orthonormal_basis(trace.backward(noise))
+    residuals = noise.residuals(trace.values)
+    residuals -= basis @ residuals @ basis
+    norm = np.linalg.norm(residuals) + TINY
+    probes = np.vstack([basis, residuals / norm])
+    # Each has its gain, and a function that makes the change in a copy of the law.
+    changes: list[tuple[float, Callable[[Law], None]]] = []
 
-    def screen(entries: Entries, squares: Any, slopes: Floats, change: Callable[..., None]) -> None:
-        size = np.abs(slopes := np.nan_to_num(slopes, posinf=0, neginf=0)).max() + 1e-300
-        products = entries.values @ (probes * (slopes / size)).T.astype(np.float32)
-        whole = squares @ ((slopes / size) ** 2).astype(np.float32)
-        left = whole - (products[:, :-1] ** 2).sum(axis=1)
-        steps = products[:, -1] / np.where(left > 1e-5 * whole + 1e-30, left, np.inf)
-        gains = (
-            -noise.n / 2 * np.log(np.maximum(1 - steps * products[:, -1], 1e-4)) - entries.prices
-        )
-        for at in np.argsort(-gains)[:2].tolist():
-            if gains[at] > 0:
-                found.append((gains[at], partial(change, at, float(steps[at]) * length / size)))
+    def screen(atoms: Atoms, squares: Any, part: object, change: Callable[..., None]) -> None:
+        """Keeps the two atoms that would gain most in this sum or product."""
+        adjoint = np.nan_to_num(trace.adjoints[id(part)], posinf=0, neginf=0)
+        size = np.abs(adjoint).max() + TINY
+        products = atoms.values @ (probes * (adjoint / size)).T.astype(np.float32)
+        total = squares @ ((adjoint / size) ** 2).astype(np.float32)
+        orthogonal = total - (products[:, :-1] ** 2).sum(axis=1)
+        slopes = products[:, -1] / np.where(orthogonal > 1e-5 * total + 1e-30, orthogonal, np.inf)
+        unexplained = np.maximum(1 - slopes * products[:, -1], 1e-4)
+        gains = -noise.n / 2 * np.log(unexplained) - atoms.penalties
+        for atom in np.argsort(-gains)[:2].tolist():
+            if gains[atom] > 0:
+                coefficient = float(slopes[atom]) * norm / size
+                changes.append((gains[atom], partial(change, atom, coefficient)))
 
-    def add(number: int, like: Product, at: int, step: float, own: Law) -> None:
-        term = terms.build(at)
-        step /= np.abs(Trace([term], sample).values).max()
-        term.scale = free(term.scale.value * step)
-        list(sums_in(own))[number].append(multiply(term, copied([like])[0]))
+    def add_term(index: int, multiplier: Product, atom: int, coefficient: float, copy: Law) -> None:
+        term = terms.build(atom)
+        _rescale([term], coefficient / np.abs(evaluate([term], sample)).max())
+        sums_in(copy)[index].append(multiply(term, copy_law([multiplier])[0]))
 
-    def attach(entries: Entries, number: int, at: int, step: float, own: Law) -> None:
-        product = products_in(own)[number]
-        before = Trace([product], sample).values
-        raise_by(product, entries.build(at), step, sample)
-        product.scale = free(
-            product.scale.value * np.median(before / Trace([product], sample).values)
-        )
+    def add_factor(atoms: Atoms, index: int, atom: int, power: float, copy: Law) -> None:
+        product = products_in(copy)[index]
+        before = evaluate([product], sample)
+        multiply_by_power(product, atoms.build(atom), power, sample)
+        _rescale([product], _median_ratio(before, [product], sample))
 
-    columns = Entries(
-        sample.logs.astype(np.float32),
-        np.full(len(sample.logs), sample.naming + 2),
-        lambda at: monomial({at: 1}),
-    )
-    squares = [np.square(own.values) for own in (terms, factors, columns)]
-    slopes_of = {id(part): slopes for part, slopes in (*trace.sums, *trace.products)}
-    for number, own in enumerate(sums_in(law)):
-        screen(terms, squares[0], slopes_of[id(own)], partial(add, number, Product()))
-        for product in own[:3]:
-            screen(terms, squares[0], slopes_of[id(product)], partial(add, number, product))
-    for number, product in enumerate(products_in(law)):
-        screen(columns, squares[2], slopes_of[id(product)], partial(attach, columns, number))
-        if number < min(len(law), 3):
-            screen(factors, squares[1], slopes_of[id(product)], partial(attach, factors, number))
-    for _, change in sorted(found, key=lambda own: -own[0])[: settings.STEPS]:
-        change(trial := copied(law))
+    penalties = np.full(len(sample.logs), sample.selection_penalty + 2)
+    columns = Atoms(np.float32(sample.logs), penalties, lambda column: monomial({column: 1}))
+    term_squares, factor_squares = np.square(terms.values), np.square(factors.values)
+    for index, part in enumerate(sums_in(law)):
+        screen(terms, term_squares, part, partial(add_term, index, Product()))
+        for product in part[:3]:
+            screen(terms, term_squares, product, partial(add_term, index, product))
+    for index, product in enumerate(products_in(law)):
+        screen(columns, np.square(columns.values), product, partial(add_factor, columns, index))
+        if index < min(len(law), 3):
+            screen(factors, factor_squares, product, partial(add_factor, factors, index))
+    for _, change in sorted(changes, key=lambda pair: -pair[0])[:_FITTED_ADDITIONS]:
+        trial = copy_law(law)
+        change(trial)
         yield trial
 
 
-def trimmed(law: Law, sample: Sample) -> Iterator[Law]:
-    """Without one term, or one factor."""
-    for number, own in enumerate(sums_in(law)):
-        for at, product in enumerate(own):
-            for place in range(-(len(own) > 1), len(product.factors)):
-                part = list(sums_in(trial := loosened(law, sample, -1 if place < 0 else 2.5)))[
-                    number
-                ]
-                before = Trace(part, sample).values
-                del (part if place < 0 else part[at].factors)[at if place < 0 else place]
-                ratio = np.median(before / Trace(part, sample).values)
-                for kept in part if place < 0 else [part[at]]:
-                    kept.scale = free(kept.scale.value * ratio)
+def deletions(law: Law, sample: Sample) -> Iterator[Law]:
+    """The law without one term of a sum, or without one factor of a product."""
+    for sum_index, terms in enumerate(sums_in(law)):
+        before = evaluate(terms, sample)
+        for index, product in enumerate(terms):
+            if len(terms) > 1:
+                trial = release_numbers(law, sample, keep_simplest=False)
+                part = sums_in(trial)[sum_index]
+                del part[index]
+                _rescale(part, _median_ratio(before, part, sample))
+                yield trial
+            for factor_index in range(len(product.factors)):
+                trial = release_numbers(law, sample)
+                part = sums_in(trial)[sum_index]
+                del part[index].factors[factor_index]
+                _rescale([part[index]], _median_ratio(before, part, sample))
                 yield trial
 
 
-def expanded(law: Law, sample: Sample) -> Iterator[Law]:
-    """With one sum's squared brackets opened, if like terms then merge."""
-    for number in range(len(list(sums_in(law)))):
-        part, merged = list(sums_in(trial := copied(law)))[number], dict[object, Product]()
-        opened = [term for product in part for term in _opened(product)]
-        for term in opened:
-            powers = frozenset((at, p.value) for at, p in term.powers.items() if p.value)
+def expansions(law: Law, sample: Sample) -> Iterator[Law]:
+    """The law with the squared brackets of one sum expanded, if like terms then merge."""
+    for sum_index in range(len(sums_in(law))):
+        trial = copy_law(law)
+        part = sums_in(trial)[sum_index]
+        terms = [term for product in part for term in _expand_square(product)]
+        merged: dict[object, Product] = {}
+        for term in terms:
+            powers = frozenset((column, p.value) for column, p in term.powers.items() if p.value)
             first = merged.setdefault(id(term) if term.factors else powers, term)
             if first is not term:
-                first.scale = free(first.scale.value + term.scale.value)
-        if len(merged) < len(opened):
+                first.scale = free_number(first.scale.value + term.scale.value)
+        if len(merged) < len(terms):
             part[:] = merged.values()
-            yield loosened(trial, sample, 2.5)
+            yield release_numbers(trial, sample)
 
 
-def _opened(product: Product) -> Law:
-    if [(own.function, own.power.value) for own in product.factors] != [(BRACKETS, 2)]:
+def _expand_square(product: Product) -> Law:
+    if [(factor.function, factor.power.value) for factor in product.factors] != [(BRACKETS, 2)]:
         return [product]
-    inner, outer = product.factors[0].arguments[0], Product(product.scale, product.powers)
-    return [reduce(multiply, copied([outer, a, b])) for a in inner for b in inner]
+    terms, outer = product.factors[0].arguments[0], Product(product.scale, product.powers)
+    return [reduce(multiply, copy_law([outer, a, b])) for a in terms for b in terms]
+
+
+def _median_ratio(values: Floats, law: Law, sample: Sample) -> float:
+    return float(np.median(values / evaluate(law, sample)))
+
+
+def _rescale(products: Law, ratio: float) -> None:
+    for product in products:
+        product.scale = free_number(product.scale.value * ratio)

@@ -1,12 +1,12 @@
 """Statistics of an inner expression over a whole stretch of columns, such as `mean(x^2 for …)`.
 
-The expressions are enumerated, not chosen. A histogram of each row turns the means of all those
-in `x` alone into one matrix product, accurate enough to search with.
+The expressions are enumerated. A histogram of each row, by linear binning, turns the means of all
+those in `x` alone into one matrix product, which is accurate enough to search with.
 """
 
 from collections.abc import Callable
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import product
 
 import numpy as np
 
@@ -26,106 +26,115 @@ from symbed.formula.tree import (
 from symbed.tables.training import Training
 from symbed.terms.families import Family, listed
 
-_BINS = 2048
-_OPERATORS_DEEP, _DEGREE = 3, 4
+# Waves are tried with up to this many radians in half the range, and the fastest still spans about
+# thirty bins.
+_MOST_RADIANS, _BINS = 220, 2048
+# Each operator more multiplies the number of expressions by about eight.
+_MOST_OPERATORS = 3
 _UNARY = ("x^2", "x^3", "abs(x)", "sqrtabs(x)", "sin(x)", "cos(x)")
-# In radians over half the range of the values.
-_TURNS = np.arange(1.0, 220, 1.0)
 _X: Tree = (MEMBER,)
 
 
-def inner(text: str) -> Tree:
+def parse_inner(text: str) -> Tree:
     return parse_tree(text, [], [MEMBER.name, POSITION.name, PREVIOUS.name])
 
 
 @cache
-def _enumerated() -> list[tuple[Tree, float]]:
-    """Expressions of up to three operators and their costs, without repeats."""
-    probe = np.array([-2.3, -0.7, 0.4, 1.1, 1.9])
-    levels, seen = [[_X], [inner("x^4"), inner("logabs(x)")]], set()
-    found: list[tuple[Tree, float]] = []
-    for size in range(1, _OPERATORS_DEEP + 1):
-        trees = [substitute(inner(u), {MEMBER: tree}) for u in _UNARY for tree in levels[size - 1]]
-        for left, right in combinations_with_replacement(range(size), 2):
-            if left + right == size - 1:
-                trees += [call("mul", a, b) for a, b in product(levels[left], levels[right])]
-        trees, levels[size:] = [*(levels[1] if size == 1 else []), *trees], [[]]
+def _short_expressions() -> list[tuple[Tree, float]]:
+    """All expressions of a few operators, with their penalties.
+
+    Two that agree at a few points count as one (observational equivalence).
+    """
+    points, seen = np.array([-2.3, -0.7, 0.4, 1.1, 1.9]), set()
+    logarithm, by_size, expressions = parse_inner("logabs(x)"), [[_X]], []
+    for size in range(1, _MOST_OPERATORS + 1):
+        trees = [parse_inner("x^4"), logarithm] if size == 1 else []
+        trees += [substitute(parse_inner(f), {MEMBER: x}) for f in _UNARY for x in by_size[-1]]
+        for left in range((size + 1) // 2):
+            trees += [
+                call("mul", *pair) for pair in product(by_size[left], by_size[size - 1 - left])
+            ]
+        new = []
         for tree in trees:
-            key = tuple(f"{value:.8g}" for value in compute(tree, {MEMBER: probe}))
-            if key not in seen:
-                seen.add(key)
-                found.append((tree, 1.5 + 2.5 * size))
-                levels[size] += [tree] if tree != inner("logabs(x)") else []
-    return found
+            values = tuple(f"{value:.8g}" for value in compute(tree, {MEMBER: points}))
+            if values not in seen:
+                seen.add(values)
+                new.append(tree)
+        expressions += [(tree, 1.5 + 2.5 * size) for tree in new]
+        # Nothing is built on the logarithm.
+        by_size.append([tree for tree in new if tree != logarithm])
+    return expressions
 
 
-def _with_constants(low: float, high: float) -> list[tuple[Tree, float]]:
-    found, half = [], (high - low) / 2
-    for wave, (number, turn) in product(("cos", "sin"), enumerate(_TURNS)):
-        tree = call(wave, call("mul", constant(turn / half), _X))
-        found.append((tree, 8 + np.log(1 + number)))
-        if turn < 40:
-            found += [(call("mul", inner(f), tree), 13 + np.log(turn)) for f in ("x", "x^2")]
-    for level in map(constant, np.linspace(low, high, 12)[1:-1]):
-        found += [(call("abs", call("sub", _X, level)), 9.0)]
-    return found
+def _expressions_with_constants(low: float, high: float) -> list[tuple[Tree, float]]:
+    """Waves on a grid of frequencies, and distances from a grid of points, with their penalties."""
+    expressions, half_range = [], (high - low) / 2
+    for name, radians in product(("cos", "sin"), range(1, _MOST_RADIANS)):
+        wave = call(name, call("mul", constant(radians / half_range), _X))
+        expressions.append((wave, 8 + np.log(radians)))
+        if radians < 40:
+            for amplitude in map(parse_inner, ("x", "x^2")):
+                expressions.append((call("mul", amplitude, wave), 13 + np.log(radians)))
+    for centre in np.linspace(low, high, 12)[1:-1]:
+        expressions.append((call("abs", call("sub", _X, constant(centre))), 9.0))
+    return expressions
 
 
 def histogram_family(
-    training: Training, rows: Floats, run: Ints, allows: Callable[[Tree], bool]
+    training: Training, rows: Floats, stretch: Ints, allows: Callable[[Tree], bool]
 ) -> Family:
-    low, high = rows[:, run].min(), rows[:, run].max()
+    """The means of expressions in `x`, and of the simplest ones times the position `i`."""
+    low, high = rows[:, stretch].min(), rows[:, stretch].max()
+    # The grid holds the bins' centres and the points between them.
     grid = np.linspace(low, high, 2 * _BINS - 1)
-    kept, table = [], []
-    for tree, cost in [*_enumerated(), *_with_constants(low, high)]:
-        with np.errstate(all="ignore"):
-            values = compute(tree, {MEMBER: grid}) if allows(tree) else np.full(3, np.nan)
-            # What changes within a bin cannot be read from a histogram.
-            blur = np.abs(values[1::2] - (values[2::2] + values[:-1:2]) / 2).mean()
-            if blur < 0.01 * values.std() < 1e90:
-                kept.append((tree, cost))
-                table.append(values[::2])
-    count, by_bin = len(kept), np.reshape(table, (len(kept), _BINS))
-    placed = [index for index, (_, cost) in enumerate(kept) if cost < 8 and allows(inner("i*x"))]
-    kept += [(call("mul", (POSITION,), kept[i][0]), kept[i][1] + 2) for i in placed]
+    trees, penalties, by_bin = [], [], []
+    for tree, penalty in [*_short_expressions(), *_expressions_with_constants(low, high)]:
+        if not allows(tree):
+            continue
+        values = compute(tree, {MEMBER: grid})
+        # What changes within a bin cannot be read from a histogram.
+        interpolation_error = np.abs(values[1::2] - (values[2::2] + values[:-1:2]) / 2).mean()
+        if interpolation_error < 0.01 * values.std() < 1e90:
+            trees.append(tree)
+            penalties.append(penalty)
+            by_bin.append(values[::2])
+    table = np.reshape(by_bin, (-1, _BINS))
+    simplest = [index for index, penalty in enumerate(penalties) if penalty < 8]
+    if not allows(parse_inner("i*x")):
+        simplest = []
+    trees += [call("mul", (POSITION,), trees[index]) for index in simplest]
+    penalties += [penalties[index] + 2 for index in simplest]
 
     def means(values: Floats) -> Floats:
-        places = np.clip((values[:, run] - low) / (high - low) * (_BINS - 1), 0, _BINS - 1 - 1e-9)
-        bins, shares = places.astype(int) + _BINS * np.arange(len(values))[:, None], places % 1
-        out = np.empty((len(kept), len(values)))
-        for part, which, weights in (
-            (out[:count], slice(None), 1.0),
-            (out[count:], placed, np.arange(1.0, len(run) + 1)),
-        ):
-            counts = np.bincount(
-                bins.ravel(), (weights * (1 - shares)).ravel(), _BINS * len(values)
-            )
-            counts += np.bincount(bins.ravel() + 1, (weights * shares).ravel(), len(counts))
-            part[:] = by_bin[which] @ counts.reshape(-1, _BINS).T / len(run)
-        return out
+        scaled = (values[:, stretch] - low) / (high - low) * (_BINS - 1)
+        scaled = np.clip(scaled, 0, _BINS - 1 - 1e-9)
+        bins = (scaled.astype(int) + _BINS * np.arange(len(values))[:, None]).ravel()
+        upper_shares = scaled % 1
 
-    return Family(
-        means,
-        lambda index: training.statistic("mean", run.tolist(), kept[index][0]),
-        [2 + len(tree) for tree, _ in kept],
-        np.array([cost for _, cost in kept]),
-    )
+        def histograms(weights: Floats | float) -> Floats:
+            counts = np.bincount(bins, (weights * (1 - upper_shares)).ravel(), _BINS * len(values))
+            counts += np.bincount(bins + 1, (weights * upper_shares).ravel(), len(counts))
+            return np.asarray(counts, float).reshape(-1, _BINS).T
+
+        positions = np.arange(1.0, len(stretch) + 1)
+        sums = np.vstack([table @ histograms(1.0), table[simplest] @ histograms(positions)])
+        return sums / len(stretch)
+
+    def build(index: int) -> Tree:
+        return training.statistic("mean", stretch.tolist(), trees[index])
+
+    return Family(means, build, [2 + len(tree) for tree in trees], np.array(penalties))
 
 
-def neighbour_family(training: Training, run: Ints, allows: Callable[[Tree], bool]) -> Family:
+def neighbour_family(training: Training, stretch: Ints, allows: Callable[[Tree], bool]) -> Family:
     """What a histogram cannot give: expressions in the previous column, and other statistics.
 
     With the histogram's, its means span every polynomial in `x` and `prev` up to the fourth degree.
     """
-    pairs = [
-        "*".join(name + f"^{power}" * (power > 1) for name, power in own if power)
-        for a, b in product(range(_DEGREE), range(1, _DEGREE + 1))
-        for own in [(("x", a), ("prev", b))]
-        if a + b <= _DEGREE
-    ]
-    pairs += ["(x - prev)^2", "abs(x - prev)"]
+    pairs = ["prev", "prev^2", "prev^3", "prev^4", "x*prev", "x*prev^2", "x*prev^3", "x^2*prev"]
+    pairs += ["x^2*prev^2", "x^3*prev", "(x - prev)^2", "abs(x - prev)"]
     kinds = [("mean", text) for text in ("i*x", *pairs, *(f"i*{pair}" for pair in pairs))]
-    kinds += [(name, text) for name in ("min", "max", "std") for text in ("abs(x)", "x - prev")]
-    trees = [training.statistic(name, run.tolist(), inner(text)) for name, text in kinds]
+    kinds += product(("min", "max", "std"), ("abs(x)", "x - prev"))
+    trees = [training.statistic(name, stretch.tolist(), parse_inner(text)) for name, text in kinds]
     trees = list(filter(allows, trees))
     return listed(training, trees, np.array([count_nodes(tree) - 1.0 for tree in trees]))

@@ -1,188 +1,178 @@
-"""Passes over ever more columns, until a law leaves no pattern or none is in sight."""
+"""Passes over ever more columns, until a law leaves no pattern or none is in sight.
+
+Most tables hold no law, so much of this decides when to stop. It compares the shares of the
+variance that are left by the survey's polynomial, by the best law and by the plain model.
+"""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import islice
 
 import numpy as np
 
-from symbed.constraints.request import Request
 from symbed.formula.operators import Floats
 from symbed.formula.tree import columns_of
 from symbed.methods.laws import settings, starts
-from symbed.methods.laws.catalogue import Catalogue, Entries
+from symbed.methods.laws.catalogue import Atoms, Catalogue, no_atoms
 from symbed.methods.laws.pursuit import pursue
 from symbed.methods.laws.sample import Sample, log_size
 from symbed.methods.laws.search import Candidate, Search
-from symbed.methods.laws.structure import BRACKETS, Factor, Product, columns_in, monomial
+from symbed.methods.laws.settings import HIGH_NOISE, LOW_NOISE, MOST_COLUMNS
+from symbed.methods.laws.structure import Product, columns_in, in_brackets, is_power_law, monomial
 from symbed.methods.laws.survey import Finding, Survey
 from symbed.nonlinear.noise import ADDITIVE, MIXED, RELATIVE
 
-_PASSES, _QUIET = 4, 0.06
-# The share of the variance above which a target is noisy, and how much more than the plain model a
-# search may leave, and still go on.
-_NOISY, _CLOSE = 2.5 * settings.CLEAR, 1.3
+# A fit that leaves this share of the variance is too far from a law to go on for its own sake.
+_NOISY = 0.05
+# It goes on only if it leaves at most this many times what the plain model does.
+_CLOSE = 1.3
+# A plain model that leaves under this share shows that there is room for a law.
+_QUIET = 0.06
+# The last pass reads all the columns, so any more would repeat it.
+_PASSES = 4
 
 
-def among_products(search: Search, request: Request, rival: Callable[[], Floats]) -> None:
-    """`rival` gives the plain model's predictions, which are asked for only in case of doubt."""
+def search_products(search: Search, plain_predictions: Callable[[], Floats]) -> None:
+    """Fills the search with candidates. The plain model is slow, so it is asked only in doubt."""
     sample, survey = search.sample, Survey(search.sample)
 
-    def left_by_the_rival() -> float:
-        noise = sample.likeliest(rival())[1]
-        return noise.error(noise.misses(rival())) / noise.variance
+    @cache
+    def plain_unexplained() -> float:
+        predictions = plain_predictions()
+        return sample.likeliest_noise(predictions).unexplained(predictions)
 
     # 1. Survey the columns, and stop unless a law is in sight.
-    finding, relative = _surveyed(survey, sample), sample.noises[RELATIVE]
-    if not _is_in_sight(search, request, finding, left_by_the_rival):
+    finding, relative = _survey_target(survey, sample), sample.noises[RELATIVE]
+    if not _is_in_sight(search, finding, plain_unexplained):
         return
 
-    # 2. Try a product of powers, of the columns and of their dimensionless groups, and one
-    # exponential of them all.
-    columns = finding.relevant[: settings.MOST_COLUMNS]
-    none = Entries(np.zeros((0, len(sample.target)), np.float32), np.zeros(0), lambda _: Product())
-    search.judge(starts.products(sample, relative, columns, none, 0), relative)
+    # 2. Try a power law, one exponential of all the columns, and the dimensionless groups.
+    columns = finding.relevant[:MOST_COLUMNS]
+    search.try_laws(starts.products(sample, relative, columns, no_atoms(sample), 0), relative)
     # The survey works in logarithms, and so can miss a column of a few small whole numbers.
-    search.judge(starts.exponentials(sample, _all_or(columns, sample)), relative)
-    if request.units.known:
-        _among_groups(search, request, columns)
+    search.try_laws(starts.exponentials(sample, _all_if_few(columns, sample)), relative)
+    if search.request.units.known:
+        _try_dimensionless_groups(search, columns)
 
     # 3. Make ever wider passes, until the best law leaves no pattern or falls behind.
     tried = set()
-    for number in range(_PASSES):
-        best = next(iter(search.ranked()), None)
-        pattern = best.pattern(survey) if best else finding
-        if (
-            best
-            and (number or not finding.inner or best.unexplained < 1e-20)
-            and _is_final(best, pattern, sample, number)
-        ):
-            return
-        if best and number and not _may_hide(sample) and _trails(best, left_by_the_rival):
-            return
-        known = sorted(columns_in(best.law)) if best else []
-        columns = list(dict.fromkeys([*known, *columns, *pattern.relevant]))[
-            : settings.MOST_COLUMNS
-        ]
-        # A polynomial says little about few rows, so they are soon searched in all their columns.
-        stage = 1 + 2 * number if _is_small(sample) else number
-        columns = _all_or(columns, sample) if stage >= _PASSES - 1 else columns
-        inner = sorted({*finding.inner, *pattern.inner} & {*columns} if stage < 2 else ())
-        inner = inner or sorted(columns)
-        most = settings.MONOMIALS[number > 0 or finding.unexplained < _NOISY]
-        noises = list(dict.fromkeys([relative, best.noise if best else relative]))
-        if inner and (key := (*inner, most, *noises)) not in tried and not search.is_over:
+    for n_passes in range(_PASSES):
+        best, pattern, noises = search.best, finding, [relative]
+        if best:
+            pattern = best.survey_residuals(survey)
+            if _is_final(best, finding, pattern, sample, n_passes):
+                return
+            may_give_up = n_passes > 0 and best.unexplained > _NOISY and not _may_hide_law(sample)
+            if may_give_up and best.unexplained > _CLOSE * plain_unexplained():
+                return
+            columns = [*sorted(columns_in(best.law)), *columns]
+            noises = list(dict.fromkeys([relative, best.noise]))
+        columns = list(dict.fromkeys([*columns, *pattern.relevant]))[:MOST_COLUMNS]
+        # At first only columns that act as more than a power go inside factors, then all the
+        # relevant ones, and at last all. A small table gets there in fewer passes.
+        stage = 1 + 2 * n_passes if _is_small(sample) else n_passes
+        if stage >= _PASSES - 1:
+            columns = _all_if_few(columns, sample)
+        nonlinear = {*finding.nonlinear, *pattern.nonlinear} & {*columns}
+        inner = sorted(nonlinear if nonlinear and stage < 2 else columns)
+        is_thorough = n_passes > 0 or finding.unexplained < _NOISY
+        key = (tuple(inner), is_thorough, tuple(noises))
+        if inner and key not in tried and not search.is_over:
             tried.add(key)
-            search.make_pass(columns, inner, most, noises, survey)
+            search.make_pass(columns, inner, is_thorough, noises, survey)
 
 
 def _is_small(sample: Sample) -> bool:
-    return len(sample.bases) <= settings.MOST_COLUMNS and len(sample.target) < settings.FEW_ROWS
+    return len(sample.columns) <= MOST_COLUMNS and len(sample.target) < settings.FEW_ROWS
 
 
-def _may_hide(sample: Sample) -> bool:
-    """Whether a law could hide from a polynomial in logarithms."""
-    return _is_small(sample) or bool(sample.changes_sign)
+def _may_hide_law(sample: Sample) -> bool:
+    """Whether a polynomial in logarithms could miss a law."""
+    return _is_small(sample) or sample.changes_sign
 
 
-def _all_or(columns: list[int], sample: Sample) -> list[int]:
-    return list(range(len(sample.bases))) if len(sample.bases) <= settings.MOST_COLUMNS else columns
+def _all_if_few(columns: list[int], sample: Sample) -> list[int]:
+    return list(range(len(sample.columns))) if len(sample.columns) <= MOST_COLUMNS else columns
 
 
-def _is_in_sight(
-    search: Search, request: Request, finding: Finding, left_by_the_rival: Callable[[], float]
-) -> bool:
-    """The survey leaves little, and not much more than the plain model does."""
-    sample, columns, left = search.sample, finding.relevant, finding.unexplained
+def _survey_target(survey: Survey, sample: Sample) -> Finding:
+    """Surveys log|y| from the best power law and, unless that fits closely, y itself."""
+    logs, intercept = log_size(sample.target), np.ones((1, len(sample.target)))
+    atoms = (sample.logs - sample.logs.mean(axis=1, keepdims=True)).astype(np.float32)
+    penalties = np.full(len(atoms), sample.selection_penalty + 2)
+    power_law = pursue(atoms, penalties, logs, intercept, MOST_COLUMNS, beam=2)[0]
+    of_logs = survey.fit(logs, list(power_law.atoms))
+    if not sample.changes_sign and of_logs.unexplained < 2 * LOW_NOISE:
+        return of_logs
+    noise = sample.noises[ADDITIVE if sample.changes_sign else MIXED]
+    of_values = survey.fit(noise.transformed, of_logs.relevant)
+    better = min(of_logs, of_values, key=lambda finding: finding.unexplained)
+    nonlinear = of_logs.nonlinear + of_values.nonlinear if sample.changes_sign else better.nonlinear
+    return Finding(of_values.relevant, nonlinear, better.unexplained)
+
+
+def _is_in_sight(search: Search, finding: Finding, plain_unexplained: Callable[[], float]) -> bool:
+    """Whether the survey leaves little, or not much more than the plain model does."""
+    sample, unexplained = search.sample, finding.unexplained
     if _is_small(sample):
         return True
     # Much noise leaves no room to tell one law of many columns from another.
-    most = (
-        settings.MOST_COLUMNS if left < _NOISY or _may_hide(sample) else settings.MOST_COLUMNS // 2
-    )
-    if len(columns) > most:
-        return left < min(_NOISY, 0.8 * left_by_the_rival())
-    if left < settings.CLEAR or left < left_by_the_rival() * (
-        _CLOSE if left < settings.FAINT else 0.8
-    ):
+    has_room = unexplained < _NOISY or sample.changes_sign
+    if len(finding.relevant) > (MOST_COLUMNS if has_room else MOST_COLUMNS // 2):
+        return unexplained < min(_NOISY, 0.8 * plain_unexplained())
+    allowance = _CLOSE if unexplained < HIGH_NOISE else 0.8
+    if unexplained < LOW_NOISE or unexplained < allowance * plain_unexplained():
         return True
-    # The plain model shows that the noise is small, where a polynomial cannot follow the law.
-    if left_by_the_rival() < (settings.FAINT if sample.changes_sign else _QUIET * sample.is_all):
+    # The plain model may show that the noise is small, where a polynomial cannot follow the law.
+    if sample.changes_sign and plain_unexplained() < HIGH_NOISE:
         return True
-    return (
-        left > settings.FAINT
-        and bool(columns)
-        and _finds_wave(search, request, columns, _all_or(columns, sample), finding)
-    )
+    if sample.is_whole_table and plain_unexplained() < _QUIET:
+        return True
+    return unexplained > HIGH_NOISE and bool(finding.relevant) and _finds_wave(search, finding)
 
 
-def _is_final(best: Candidate, pattern: Finding, sample: Sample, number: int) -> bool:
-    """Whether it is exact, or round and leaves no pattern."""
-    # Before the first pass, a power law with odd powers may only be close to something rounder.
-    is_bare = number and not (best.law[1:] or best.law[0].factors)
-    is_quiet = pattern.unexplained > 0.9 and (best.unexplained < settings.CLEAR or number > 1)
-    return best.unexplained < 1e-20 or bool(
-        is_quiet and (best.is_round or is_bare) and not _is_small(sample)
-    )
-
-
-def _trails(best: Candidate, left_by_the_rival: Callable[[], float]) -> bool:
-    return best.unexplained > _NOISY and best.unexplained > _CLOSE * left_by_the_rival()
-
-
-def _finds_wave(
-    search: Search, request: Request, columns: list[int], inner: list[int], finding: Finding
-) -> bool:
-    """A wave can hide a law from a polynomial."""
+def _finds_wave(search: Search, finding: Finding) -> bool:
+    """Whether a power law times one wave, which a polynomial cannot follow, fits much better."""
     sample, noise = search.sample, search.sample.noises[RELATIVE]
-    waves = Catalogue(sample, inner, 4 * len(inner) ** 2, request).factors(only_waves=True)
-    search.judge(islice(starts.products(sample, noise, columns, waves, 1), 1), noise)
-    return any(own.unexplained < finding.unexplained / 2 for own in search.ranked())
+    inner = _all_if_few(finding.relevant, sample)
+    waves = Catalogue(sample, inner, 4 * len(inner) ** 2, search.request).factors(only_waves=True)
+    search.try_laws(islice(starts.products(sample, noise, finding.relevant, waves, 1), 1), noise)
+    return any(candidate.unexplained < finding.unexplained / 2 for candidate in search.ranked())
 
 
-def _surveyed(survey: Survey, sample: Sample) -> Finding:
-    """By the logarithm of the target's size, and by the target itself."""
-    logs, n = log_size(sample.target), len(sample.target)
-    prices = np.full(len(sample.logs), sample.naming + 2)
-    powers = pursue(
-        np.float32(sample.logs - sample.centres[:, None]),
-        prices,
-        logs,
-        np.ones((1, n)),
-        settings.MOST_COLUMNS,
-        2,
-    )
-    first = survey.of(logs, list(powers[0].places))
-    if not sample.changes_sign and first.unexplained < 2 * settings.CLEAR:
-        return first
-    second = survey.of(
-        sample.noises[ADDITIVE if sample.changes_sign else MIXED].measured, first.relevant
-    )
-    inner = (
-        [*first.inner, *second.inner]
-        if sample.changes_sign
-        else min(first, second, key=lambda own: own.unexplained).inner
-    )
-    return Finding(
-        second.relevant, list(dict.fromkeys(inner)), min(first.unexplained, second.unexplained)
-    )
+def _is_final(
+    best: Candidate, finding: Finding, pattern: Finding, sample: Sample, n_passes: int
+) -> bool:
+    """Whether it is exact, or is round and has no `pattern` in its residuals."""
+    if best.is_exact:
+        return True
+    if _is_small(sample) or not pattern.is_empty:
+        return False
+    if n_passes == 0:
+        # A power law may only be close to something rounder, or to what is no power law.
+        return best.has_round_powers and best.unexplained < LOW_NOISE and not finding.nonlinear
+    is_simple = best.has_round_powers or is_power_law(best.law)
+    return is_simple and (best.unexplained < LOW_NOISE or n_passes > 1)
 
 
-def _among_groups(search: Search, request: Request, columns: list[int]) -> None:
-    """A product of powers of dimensionless groups, times columns that give the target's unit."""
-    sample, units = search.sample, request.units
-    places = {columns_of(sample.bases[at])[0]: at for at in columns if sample.is_positive[at]}
-    powers = [
-        {places[name]: power for name, power in own.items()} for own in units.groups(list(places))
+def _try_dimensionless_groups(search: Search, columns: list[int]) -> None:
+    """Powers of Buckingham's Π groups, times the columns that give the target's unit."""
+    sample, units = search.sample, search.request.units
+    positive = [column for column in columns if sample.is_positive[column]]
+    indices = {columns_of(sample.columns[column])[0]: column for column in positive}
+    groups = [
+        {indices[name]: power for name, power in group.items()}
+        for group in units.groups(list(indices))
     ]
-    logs = np.reshape(
-        [sum(p * sample.logs[at] for at, p in own.items()) for own in powers],
-        (-1, len(sample.target)),
-    )
+    logs = [sum(power * sample.logs[c] for c, power in group.items()) for group in groups]
 
-    def build(at: int) -> Product:
-        return Product(factors=[Factor(BRACKETS, [[monomial(powers[at])]])])
+    def build(index: int) -> Product:
+        return in_brackets([monomial(groups[index])])
 
-    groups = Entries(logs.astype(np.float32), np.array([1.0 * len(own) for own in powers]), build)
-    scaling = [places[name] for name in units.scaling(list(places))]
+    values = np.reshape(logs, (-1, len(sample.target))).astype(np.float32)
+    atoms = Atoms(values, np.array([settings.COLUMN_PENALTY * len(g) for g in groups]), build)
+    scaling = [indices[name] for name in units.scaling(list(indices))]
     noise = sample.noises[RELATIVE]
-    search.judge(starts.products(sample, noise, scaling, groups, settings.FACTORS + 1), noise)
+    search.try_laws(
+        starts.products(sample, noise, scaling, atoms, settings.MOST_FACTORS + 1), noise
+    )

@@ -1,4 +1,7 @@
-"""Picks a few of many candidates for a least-squares fit: a beam search with swaps."""
+"""Sparse regression on a dictionary of atoms: orthogonal least squares with a beam, and swaps.
+
+It minimises `(n - k)/2 * log(RSS)`, for `k` coefficients, plus the penalties of the chosen atoms.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -6,79 +9,93 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Floats
+from symbed.nonlinear.least_squares import TINY, orthonormal_basis
 
 
-class Pick(NamedTuple):
-    # The loss, less that without any candidate, plus the prices.
-    total: float
-    places: tuple[int, ...]
-
-
-def basis_of(rows: Floats) -> Floats:
-    """Orthonormal rows with the same span."""
-    units = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
-    _, sizes, right = np.linalg.svd(units, full_matrices=False)
-    return right[sizes > 1e-8]
+class Selection(NamedTuple):
+    # The penalised loss, less that of the empty selection.
+    score: float
+    atoms: tuple[int, ...]
 
 
 def pursue(
-    candidates: Any, prices: Floats, target: Floats, base: Floats, depth: int, beam: int
-) -> list[Pick]:
-    """The best sets of each size. `base` is in every fit. The float32 `candidates` are spent."""
-    basis, n = basis_of(base) if len(base) else base, len(target)
-    whole = np.einsum("ij,ij->i", candidates, candidates)
-    single = basis.astype(np.float32)
-    for start in range(0, len(candidates) * bool(len(basis)), 1000):
-        block = candidates[start : start + 1000]
-        block -= block @ single.T @ single
-    lengths = np.einsum("ij,ij->i", candidates, candidates)
-    lengths = np.where(lengths > 1e-9 * whole + 1e-30, lengths, np.inf).astype(np.float32)
-    rest = target - basis @ target @ basis
-    first = float(rest @ rest) + 1e-12 * float(target @ target) + 1e-300
-    rest, costs = rest / math.sqrt(first), prices.astype(np.float32)
-    totals: dict[frozenset[int], float] = {frozenset(): 0.0}
-    expanded: set[frozenset[int]] = set()
+    atoms: Any, penalties: Floats, y: Floats, forced: Floats, depth: int, beam: int
+) -> list[Selection]:
+    """The `beam` best sets of each size up to `depth`, the best first.
 
-    def expand(parents: list[frozenset[int]]) -> None:
-        parents = [own for own in dict.fromkeys(parents) if own not in expanded]
-        expanded.update(parents)
-        probes = []
-        for own in parents:
-            axes = np.linalg.qr(candidates[sorted(own)].T.astype(float))[0].T
-            probes.append(np.vstack([axes, rest - axes @ rest @ axes]))
+    `atoms` is atoms by rows in single precision, and is overwritten. `forced` is in every fit.
+    """
+    search = _BeamSearch(atoms, penalties, y, forced, beam)
+    most_atoms = min(depth, search.freedom // 3) if len(atoms) else 0
+    for size in range(1, most_atoms + 1):
+        search.extend(search.best(size - 1))
+        if size > 1:
+            # A swap drops an atom from one of the best sets, and adds the best other.
+            for _ in range(3):
+                leaders = search.best(size)[: 1 + beam // 2]
+                search.extend([chosen - {atom} for chosen in leaders for atom in sorted(chosen)])
+        if size > 2 and search.lowest(size) > search.lowest(size - 1) > search.lowest(size - 2):
+            break
+    sets = [chosen for size in range(depth + 1) for chosen in search.best(size)]
+    return sorted(Selection(search.scores[chosen], tuple(sorted(chosen))) for chosen in sets)
+
+
+def shortlist(selections: list[Selection], count: int) -> list[Selection]:
+    """The best few, and the best two of smaller sizes, whose numbers may yet be tuned."""
+    best_by_size = {len(selection.atoms): selection for selection in reversed(selections)}
+    smaller = [best for size, best in best_by_size.items() if size < len(selections[0].atoms)]
+    return list(dict.fromkeys([*selections[:count], *sorted(smaller)[:2]]))
+
+
+class _BeamSearch:
+    def __init__(self, atoms: Any, penalties: Floats, y: Floats, forced: Floats, beam: int) -> None:
+        self._atoms, self._penalties, self._beam = atoms, penalties, beam
+        basis = orthonormal_basis(forced) if len(forced) else forced
+        self.freedom = len(y) - len(basis)
+        # The forced predictors are regressed out of the atoms, in blocks to bound the memory.
+        before = np.einsum("ij,ij->i", atoms, atoms)
+        if len(basis):
+            single = basis.astype(np.float32)
+            for block in np.split(atoms, range(1000, len(atoms), 1000)):
+                block -= block @ single.T @ single
+        after = np.einsum("ij,ij->i", atoms, atoms)
+        # An atom that they explain gets an infinite sum of squares, so that it gains nothing.
+        self._squares = np.where(after > 1e-9 * before + 1e-30, after, np.inf).astype(np.float32)
+        residuals = y - basis @ y @ basis
+        self._y = residuals / math.sqrt(float(residuals @ residuals) + 1e-12 * float(y @ y) + TINY)
+        self.scores: dict[frozenset[int], float] = {frozenset(): 0.0}
+        self._extended: set[frozenset[int]] = set()
+
+    def best(self, size: int) -> list[frozenset[int]]:
+        sets = (chosen for chosen in self.scores if len(chosen) == size)
+        return sorted(sets, key=self.scores.__getitem__)[: self._beam]
+
+    def lowest(self, size: int) -> float:
+        return min((self.scores[chosen] for chosen in self.best(size)), default=0)
+
+    def extend(self, parents: list[frozenset[int]]) -> None:
+        """Scores the best atoms to add to each parent, from one product of matrices."""
+        parents = [parent for parent in dict.fromkeys(parents) if parent not in self._extended]
         if not parents:
             return
-        products = np.vstack(probes).astype(np.float32) @ candidates.T
-        ends = np.cumsum([len(own) for own in probes])[:-1]
-        for own, probe, block in zip(parents, probes, np.split(products, ends), strict=True):
-            left, error = lengths - (block[:-1] ** 2).sum(axis=0), float(probe[-1] @ probe[-1])
-            gains = block[-1] ** 2 / np.where(left > 1e-5 * lengths, left, np.inf)
+        self._extended.update(parents)
+        # A parent's probes are an orthonormal basis of its atoms, and then its residuals.
+        probes = []
+        for parent in parents:
+            basis = np.linalg.qr(self._atoms[sorted(parent)].T.astype(float))[0].T
+            probes.append(np.vstack([basis, self._y - basis @ self._y @ basis]))
+        products = np.vstack(probes).astype(np.float32) @ self._atoms.T
+        blocks = np.split(products, np.cumsum(list(map(len, probes)))[:-1])
+        penalties = self._penalties.astype(np.float32)
+        for parent, probe, block in zip(parents, probes, blocks, strict=True):
+            error, freedom = float(probe[-1] @ probe[-1]), self.freedom - len(parent)
+            parent_penalty = self._penalties[sorted(parent)].sum()
+            self.scores[parent] = max(freedom, 1) / 2 * math.log(error + 1e-10) + parent_penalty
+            # Single precision resolves about five digits of a sum of squares.
+            squares = self._squares - (block[:-1] ** 2).sum(axis=0)
+            gains = block[-1] ** 2 / np.where(squares > 1e-5 * self._squares, squares, np.inf)
             errors = np.maximum(error - gains, 1e-5 * error) + np.float32(1e-10)
-            # Each fitted weight takes a row's worth of evidence.
-            scores = max(n - len(basis) - len(own) - 1, 1) / 2 * np.log(errors) + costs
-            spent = prices[sorted(own)].sum()
-            totals[own] = max(n - len(basis) - len(own), 1) / 2 * math.log(error + 1e-10) + spent
-            for at in np.argpartition(scores, min(beam, len(scores) - 1))[:beam].tolist():
-                if gains[at] > 0:
-                    totals.setdefault(own | {at}, float(scores[at] + spent))
-
-    def best(size: int) -> list[frozenset[int]]:
-        return sorted((own for own in totals if len(own) == size), key=totals.__getitem__)[:beam]
-
-    for size in range(1, min(depth, (n - len(basis)) // 3) + 1 if len(candidates) else 0):
-        expand(best(size - 1))
-        for _ in range(3 if size > 1 else 0):
-            expand([own - {at} for own in best(size)[: 1 + beam // 2] for at in sorted(own)])
-        lowest = [min((totals[own] for own in best(count)), default=0) for count in range(size + 1)]
-        if size > 2 and lowest[-1] > lowest[-2] > lowest[-3]:
-            break
-    picks = [
-        Pick(totals[own], tuple(sorted(own))) for size in range(depth + 1) for own in best(size)
-    ]
-    return sorted(picks)
-
-
-def shortlist(picks: list[Pick], count: int) -> list[Pick]:
-    """The best few, and the best of each smaller size, whose numbers may yet be tuned."""
-    smaller = {len(p.places): p for p in reversed(picks) if len(p.places) < len(picks[0].places)}
-    return list(dict.fromkeys([*picks[:count], *sorted(smaller.values())[:2]]))
+            scores = max(freedom - 1, 1) / 2 * np.log(errors) + penalties
+            best = np.argpartition(scores, min(self._beam, len(scores) - 1))[: self._beam]
+            for atom in best[gains[best] > 0].tolist():
+                self.scores.setdefault(parent | {atom}, float(scores[atom] + parent_penalty))

@@ -1,60 +1,40 @@
-"""The tuning numbers of the search for a law. Prices are in nats."""
+"""The tuning numbers that several steps share. Penalties and losses are in nats."""
 
-# The rows that the search sees, the share of them that is held out, and those that settle numbers.
-ROWS, HELD_OUT, SETTLING_ROWS = 500, 0.15, 5000
-FEWEST_ROWS, FEW_ROWS = 12, 40
+# The search fits thousands of formulas, so it sees few rows. Only the winners see more.
+SEARCH_ROWS, FINAL_ROWS = 500, 5000
+# Below this many rows, a polynomial or a row's neighbours say little about the target.
+FEW_ROWS = 40
+# The monomials of more columns than this are too many to search.
 MOST_COLUMNS = 9
-# Rows with an empty cell are left out, if they are at most this share.
-GAPS = 0.2
-# The rows that a curve needs, and the most that it is picked on.
-FEWEST_FOR_A_CURVE, CURVE_ROWS = 6, 300
-# A curve's column has this many values. The search shares constants among so many levels at most.
-FEWEST_VALUES, MOST_LEVELS = 4, 12
-# Another curve fits about as well if it is within so many nats. So many of those are named.
-ALIKE, MOST_RIVALS = 3.0, 3
+# A curve of four constants needs four values of its column, and two more rows to show its noise.
+FEWEST_VALUES, FEWEST_CURVE_ROWS = 4, 6
+# Each level makes a formula longer to fit, so constants are shared among at most this many.
+MOST_LEVELS = 12
 
-# A law leaves this share of the variance; or up to the second, if its scatter is within the third
-# of the target's size and holds no pattern.
-CLEAR, FAINT, SCATTER = 0.02, 0.2, 0.125
-# With more fitted numbers or fewer rows than these, a formula can mimic a noisy target of any kind.
-FAINT_NUMBERS, FAINT_ROWS = 2, 100
-# Laws this close to the best are checked too.
-NEAR = 8.0
-# Held-out errors may be this many times the others.
-HELD_OUT_RATIO = 2.0
-# A law's residuals may be this alike from row to row, in standard deviations, and a polynomial must
-# leave this share of them.
-RUNS, PATTERN = 3.5, 0.8
-# The level of the test for a smooth pattern in the residuals of one column, and its polynomials.
-LACK_OF_FIT, MORE_DEGREES = 0.005, 4
-# The share of the rows that are outer ones, and how many times the scatter a law may miss them by.
-OUTER, OUTER_RATIO = 0.2, 3.0
-# The largest power in a law. A whole one may be twice as large.
-POWER = 6
-# How far what is no law may go beyond the training targets, as a share of their range.
-MARGIN = 0.15
-# For each constant of a curve; and for a formula that is no curve.
-CURVE_PRICE, NAMELESS = 5.0, 8.0
-# When a law is set against the plain model, for each node.
-NODE_PRICE = 1.5
+# A law leaves under the first share of the variance, or under the second if it is short and round.
+LOW_NOISE, HIGH_NOISE = 0.02, 0.2
+# A formula that leaves under this share is exact, as data seldom have more than six digits.
+EXACT = 1e-12
+# Residuals are serially correlated beyond this z-score. It is strict, as each input is tested.
+SERIAL_Z = 3.5
+# A power above this is seldom physical, and mimics an exponential or a step.
+MOST_POWER = 6
 
-# For each product, function, and column in a product; and for a number that is not round.
-PRODUCT_PRICE, FACTOR_PRICE, COLUMN_PRICE, FREE_PRICE = 1.5, 2.0, 1.0, 6.5
-# For a power of a function other than ±1 or ±2, which no textbook has.
-ODD_PRICE = 4.0
-# For a law whose leading constant must carry a unit.
-UNIT_PRICE = 4.0
+# A likelihood ratio of 20 is the conventional mark of strong evidence. Closer fits are alike.
+STRONG_LEAD = 3.0
+# A ratio of 3,000 is decisive, even after a search among many formulas.
+DECISIVE_LEAD = 8.0
 
-# The most monomials in the catalogue, on the first pass and on later ones.
-MONOMIALS = (400, 2200)
-# How many sets a pursuit carries on, and how many factors or terms it picks at most.
-BEAM, FACTORS, TERMS = 7, 3, 6
-# A log-linear fit of many columns is tried as a law if it leaves this share of the variance.
-LOG_LINEAR = 1e-4
-# How many of the best laws are grown, and how many steps are tried on each.
-GROWN, STEPS = 2, 6
-# A formula of one, two or more columns that costs more than these is only an approximation, and
-# is no law. Beyond the last figure, it is not grown further.
-CLAIMED, DEAREST = (28.0, 45.0, 62.0), 110.0
-# A column whose range is under this share of its values is also tried from another origin.
-NARROW = 1e-5
+# A law's description length counts each product, each function or bracket, and each column in it.
+PRODUCT_PENALTY, FACTOR_PENALTY, COLUMN_PENALTY = 1.5, 2.0, 1.0
+# A number that is fitted freely takes about three digits to state, and a curve's constant two.
+FREE_PENALTY, CURVE_CONSTANT_PENALTY = 6.5, 5.0
+# This is added for what a textbook seldom has: an odd power of a function, or a constant's unit.
+ODDITY_PENALTY = 4.0
+# A formula of one, two or more columns with a longer description could be any smooth function.
+LONGEST_LAW = (28.0, 45.0, 62.0)
+
+# A pursuit keeps this many sets of each size, as the best set seldom holds the best single atom.
+BEAM = 7
+# Textbook laws have few factors beside their powers, and each one more multiplies the time.
+MOST_FACTORS = 3

@@ -1,4 +1,8 @@
-"""Gives each number the roundest value that the data cannot tell from it."""
+"""Snaps each number to the value that minimises its description length plus the loss it adds.
+
+The loss is taken as quadratic about the fit (Laplace's approximation). So the other numbers follow
+each snap by their covariance with it, as in Optimal Brain Surgeon.
+"""
 
 import math
 from fractions import Fraction
@@ -10,7 +14,7 @@ from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
 from symbed.formula.pi import PI
 from symbed.formula.tree import call, constant
-from symbed.methods.laws.fitting import Trace, fit, move
+from symbed.methods.laws.fitting import Trace, fit_numbers
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.structure import (
     BRACKETS,
@@ -20,115 +24,129 @@ from symbed.methods.laws.structure import (
     Product,
     columns_in,
     exponents_in,
-    fixed,
-    free,
+    fixed_number,
+    free_number,
     multiply,
     sums_in,
 )
+from symbed.nonlinear.least_squares import TINY
 from symbed.nonlinear.noise import Noise
 
-_RATIOS = {Fraction(a, b) for a in range(1, 11) for b in (1, 2, 3, 4)} | {
-    Fraction(1, 6),
-    Fraction(1, 8),
-}
+# Known to this share of its size, about one number in thirty is near a multiple of π by accident.
+_PRECISE = 0.0015
 
 
-def _ratio_price(ratio: Fraction) -> float:
-    return math.log(ratio.numerator * ratio.denominator) * 1.2 + 0.3 * (ratio != 1)
+def _fraction_penalties() -> dict[float, float]:
+    """The fractions that textbooks have. Each costs more the larger its two whole numbers are."""
+    fractions = {Fraction(above, below) for above in range(1, 11) for below in (1, 2, 3, 4)}
+    fractions |= {Fraction(1, 6), Fraction(1, 8)}
+    penalties = {float(f): math.log(f.numerator * f.denominator) * 1.2 + 0.3 for f in fractions}
+    return penalties | {1.0: 0.0}
 
 
-_POWERS = {float(ratio): _ratio_price(ratio) for ratio in _RATIOS}
-_SCALES = _POWERS | dict.fromkeys(PI, 3.5)
-# Known to this share of its size, about one number in thirty is near a multiple of π by chance.
-_SURE = 0.0015
+_FRACTIONS = _fraction_penalties()
 
 
-def roundest(value: float, doubt: float, is_power: bool) -> tuple[float, Number]:
-    """The best value for a number with this standard error, and what it costs in all."""
-    size, table = abs(value), _POWERS if is_power or doubt > _SURE * abs(value) else _SCALES
-    options = {
-        to_digits(size, digits): min(2 + 2 * digits, 6 + 0.7 * digits)
-        for digits in range(16, 0, -1)
-    }
-    options |= table | {0.0: -1.0}
-    cost, best = min(
-        (price + min(abs(own - size) / doubt, 1e9) ** 2 / 2, own) for own, price in options.items()
+def best_round_number(value: float, standard_error: float, is_power: bool) -> tuple[float, Number]:
+    """The penalised loss of the best decimal, fraction or multiple of π, and that number."""
+    size = abs(value)
+    penalties = {to_digits(size, n): min(2 + 2 * n, 6 + 0.7 * n) for n in range(16, 0, -1)}
+    # A zero earns a little, as it removes a part of the law.
+    penalties |= _FRACTIONS | {0.0: -1.0}
+    if not (is_power or standard_error > _PRECISE * size):
+        penalties |= dict.fromkeys(PI, 3.5)
+    score, best = min(
+        (penalty + min(abs(option - size) / standard_error, 1e9) ** 2 / 2, option)
+        for option, penalty in penalties.items()
     )
-    return cost, Number(math.copysign(best, value), max(options[best], 0))
+    return score, Number(math.copysign(best, value), max(penalties[best], 0))
 
 
 def snap(law: Law, sample: Sample, noise: Noise) -> Floats:
-    """Powers first, then scales, and the surest first. The rest adapt by the Hessian."""
+    """Fixes all the free numbers in place, the powers first, and gives the law's values."""
     while True:
         trace = Trace(law, sample)
-        jacobian = trace.backward(noise.slopes(trace.values))
-        if not trace.slopes:
+        jacobian, norms = trace.scaled_jacobian(noise)
+        if not trace.partials:
             return trace.values
-        lengths = np.sqrt((jacobian**2).sum(axis=1)) + 1e-150
-        jacobian /= lengths[:, None]
-        error = noise.error(noise.misses(trace.values)) * noise.n / max(noise.n - len(lengths), 1)
-        doubts = np.linalg.inv(jacobian @ jacobian.T + 1e-12 * np.eye(len(lengths)))
-        doubts *= error / np.outer(lengths, lengths)
-        powers = set(exponents_in(law))
-        waiting = [at for at, own in enumerate(trace.slopes) if own.number in powers]
-        is_power, steps = bool(waiting), np.zeros(len(lengths))
-        waiting = waiting or list(range(len(lengths)))
-        found: dict[Number, Number] = {}
-        # Far from the fit, the normal law no longer holds.
-        while waiting and np.abs(steps).max() < 0.1:
-            options = []
-            for at in waiting:
-                own, doubt = trace.slopes[at], math.sqrt(max(doubts[at, at], 0))
-                value = own.number.value + own.unit * steps[at]
-                doubt = min(doubt, 0.5) * abs(own.unit) + 1e-300
-                options.append((*roundest(value, doubt, is_power), value, at))
-            _, number, value, at = min(options, key=lambda option: option[0])
-            own, along = trace.slopes[at], doubts[at] / (doubts[at, at] or 1)
-            steps = steps + along * (number.value - value) / (own.unit or 1)
-            doubts, found[own.number] = doubts - np.outer(along, doubts[at]), number
-            waiting.remove(at)
+        variance = noise.error(trace.values) * noise.n / max(noise.n - len(norms), 1)
+        inverse = np.linalg.inv(jacobian @ jacobian.T + 1e-12 * np.eye(len(norms)))
+        covariance = np.asarray(inverse * (variance / np.outer(norms, norms)), float)
+        steps, replacements = _plan_snaps(trace, covariance, set(exponents_in(law)))
         if not np.isfinite(steps).all():
             return trace.values * np.nan
-        move(trace.slopes, steps)
-        for old, new in found.items():
-            old.value, old.price, old.is_free = new.value, new.price, False
-        prune(law)
-        fit(law, sample, noise, 8)
+        trace.move(steps)
+        for old, new in replacements.items():
+            old.value, old.penalty, old.is_free = new.value, new.penalty, False
+        simplify_law(law)
+        fit_numbers(law, sample, noise, max_steps=8)
 
 
-def prune(law: Law) -> None:
-    """Removes zeros, and brackets that do nothing."""
-    for own in reversed(list(sums_in(law))):
-        own[:] = [product for product in own if product.scale.value]
-        for product in own:
+def _plan_snaps(
+    trace: Trace, covariance: Floats, exponents: set[Number]
+) -> tuple[Floats, dict[Number, Number]]:
+    """Snaps the cheapest number first. It gives all the numbers' steps, and the snapped values."""
+    partials = trace.partials
+    free_powers = [index for index, partial in enumerate(partials) if partial.number in exponents]
+    is_power, waiting = bool(free_powers), free_powers or list(range(len(partials)))
+    steps, replacements = np.zeros(len(partials)), {}
+    # Far from the fit the loss is not quadratic, so the law is refitted before any more snaps.
+    while waiting and np.abs(steps).max() < 0.1:
+        options = []
+        for index in waiting:
+            partial, step_error = partials[index], math.sqrt(max(covariance[index, index], 0))
+            value = partial.number.value + partial.unit * steps[index]
+            standard_error = min(step_error, 0.5) * abs(partial.unit) + TINY
+            options.append((*best_round_number(value, standard_error, is_power), value, index))
+        _, number, value, index = min(options, key=lambda option: option[0])
+        # The others move to their conditional means, and keep their conditional covariance.
+        slopes = covariance[index] / (covariance[index, index] or 1)
+        steps = steps + slopes * (number.value - value) / (partials[index].unit or 1)
+        covariance = covariance - np.outer(slopes, covariance[index])
+        replacements[partials[index].number] = number
+        waiting.remove(index)
+    return steps, replacements
+
+
+def simplify_law(law: Law) -> None:
+    """Removes, in place, zeros, constant factors and brackets that do nothing."""
+    for terms in reversed(sums_in(law)):
+        terms[:] = [product for product in terms if product.scale.value]
+        for product in terms:
             factors, product.factors = product.factors, []
-            for factor in (factor for factor in factors if factor.power.value):
-                inner, power = factor.arguments[0], factor.power
-                if not any(map(columns_in, factor.arguments)):
-                    multiply(product, Product(_value_of(factor)), power)
-                    continue
-                if factor.function == "log" and power.value == 1 and product.scale.value < 0:
-                    _turn_over(product, inner)
-                is_lone = factor.function == BRACKETS and len(inner) == 1
-                if is_lone and (abs(power.value) == 1 or len(inner[0].powers) < 2):
-                    inner[0].scale.value = (
-                        abs(inner[0].scale.value) if power.value % 1 else inner[0].scale.value
-                    )
-                    multiply(product, inner[0], power)
-                else:
-                    product.factors.append(factor)
-            product.powers = {at: power for at, power in product.powers.items() if power.value}
+            for factor in factors:
+                if factor.power.value:
+                    _attach(product, factor)
+            product.powers = {column: p for column, p in product.powers.items() if p.value}
 
 
-def _value_of(factor: Factor) -> Number:
-    """Of a factor without columns, before its power."""
-    sums = [constant(sum(part.scale.value for part in own)) for own in factor.arguments]
+def _attach(product: Product, factor: Factor) -> None:
+    """Multiplies the product by the factor, in the simplest form that the factor has."""
+    terms, power = factor.arguments[0], factor.power
+    if not any(map(columns_in, factor.arguments)):
+        multiply(product, Product(_constant_base(factor)), power)
+        return
+    if factor.function == "log" and power.value == 1 and product.scale.value < 0:
+        _invert_logarithm(product, terms)
+    is_one_term = factor.function == BRACKETS and len(terms) == 1
+    if is_one_term and (abs(power.value) == 1 or len(terms[0].powers) < 2):
+        if power.value % 1:
+            terms[0].scale.value = abs(terms[0].scale.value)
+        multiply(product, terms[0], power)
+    else:
+        product.factors.append(factor)
+
+
+def _constant_base(factor: Factor) -> Number:
+    """The value of a factor without columns, before its power is taken."""
+    sums = [constant(sum(term.scale.value for term in terms)) for terms in factor.arguments]
     tree = sums[0] if factor.function == BRACKETS else call(factor.function, *sums)
-    return fixed(1) if (value := float(compute(tree, {}))) == 1 else free(value)
+    value = float(compute(tree, {}))
+    return fixed_number(1) if value == 1 else free_number(value)
 
 
-def _turn_over(product: Product, argument: Law) -> None:
-    """`-log(a/b)` becomes `log(b/a)`."""
+def _invert_logarithm(product: Product, argument: Law) -> None:
+    """Turns `-log(a/b)` into `log(b/a)`."""
     if len(argument) == 1 and argument[0].scale.value == 1 and not argument[0].factors:
         powers = argument[0].powers.values()
         if any(power.value < 0 for power in powers):

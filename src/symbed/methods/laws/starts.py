@@ -1,4 +1,4 @@
-"""First guesses at a law, from linear fits: of log|y| to factors, and of powers of y to terms."""
+"""Starts for a law, from linear fits: of log|y| on factors, and of powers of y on terms."""
 
 from collections.abc import Iterator
 
@@ -6,71 +6,53 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.methods.laws import settings
-from symbed.methods.laws.catalogue import Entries
-from symbed.methods.laws.fitting import Trace
+from symbed.methods.laws.catalogue import Atoms
+from symbed.methods.laws.fitting import evaluate
 from symbed.methods.laws.pursuit import pursue, shortlist
 from symbed.methods.laws.sample import Sample, log_size
 from symbed.methods.laws.structure import (
-    BRACKETS,
     Factor,
     Law,
     Product,
-    copied,
-    fixed,
-    free,
+    copy_law,
+    fixed_number,
+    free_number,
+    in_brackets,
     monomial,
     multiply,
-    numbers_in,
 )
-from symbed.nonlinear.noise import MIXED, RELATIVE, Noise
+from symbed.nonlinear.least_squares import linear_coefficients
+from symbed.nonlinear.noise import Noise
 
-
-def _solved(rows: Floats, target: Floats) -> Floats:
-    lengths = np.linalg.norm(rows, axis=1) + 1e-300
-    return np.linalg.lstsq((rows / lengths[:, None]).T, target)[0] / lengths
-
-
-def raise_by(product: Product, factor: Product, power: float, sample: Sample) -> None:
-    """Multiplies by a power of `factor`. What changes sign can only have a whole one."""
-    own = factor.factors[0] if len(factor.factors) == 1 and not factor.powers else None
-    if own and own.function == "exp" and len(own.arguments[0]) == 1:
-        own.arguments[0][0].scale.value *= power
-        multiply(product, factor)
-    elif Trace([factor], sample).values.min() > 0:
-        multiply(product, factor, free(power))
-    else:
-        multiply(product, factor, fixed(round(power) or np.sign(power)))
-
-
-def _levelled(product: Product, sample: Sample, roots: Floats) -> Law:
-    """With the scale that suits the target in size and sign."""
-    product.scale = free(1)
-    values = Trace([product], sample).values
-    gaps = np.nan_to_num(log_size(sample.target) - log_size(values))
-    sign = np.sign(np.nansum(np.sign(values * sample.target) * roots)) or 1
-    product.scale.value = float(sign * np.exp(gaps @ roots**2 / (roots @ roots)))
-    return [product]
+# This many terms hold the square of a sum of three, and a longer sum is no law.
+_MOST_TERMS = 6
+# An exponential of many columns is tried only if it leaves this share of the variance of log|y|,
+# as a rough one would fit many tables.
+_LOG_LINEAR_SHARE = 1e-4
 
 
 def products(
-    sample: Sample, noise: Noise, columns: list[int], factors: Entries, depth: int
+    sample: Sample, noise: Noise, columns: list[int], factors: Atoms, depth: int
 ) -> Iterator[Law]:
-    """Powers of the `columns`, times a few factors."""
-    roots = np.abs(sample.target) / noise.sizes * np.sqrt(sample.weights)
-    roots /= roots.max()
-    base, target = np.vstack([np.ones(len(roots)), sample.logs[columns]]), log_size(sample.target)
-    weighted = factors.values * roots.astype(np.float32)
-    picks = pursue(weighted, factors.prices, target * roots, base * roots, depth, settings.BEAM)
-    for pick in shortlist(picks, settings.BEAM):
-        rows = np.vstack([base, factors.values[list(pick.places)]])
-        powers, product = _solved(rows * roots, target * roots)[1:].tolist(), Product()
-        for place, power in zip(columns, powers, strict=False):
-            product.powers[place] = (
-                free(power) if sample.is_positive[place] else fixed(round(power))
+    """Powers of the `columns` times up to `depth` factors, by a regression of log|y|."""
+    # By the delta method, these weights make errors in the logarithm like those of the noise.
+    root_weights = np.abs(sample.target) / noise.scales * np.sqrt(sample.weights)
+    root_weights /= root_weights.max()
+    forced = np.vstack([np.ones(len(root_weights)), sample.logs[columns]])
+    y, atoms = log_size(sample.target) * root_weights, factors.values * np.float32(root_weights)
+    selections = pursue(atoms, factors.penalties, y, forced * root_weights, depth, settings.BEAM)
+    for selection in shortlist(selections, settings.BEAM):
+        predictors = np.vstack([forced, factors.values[list(selection.atoms)]])
+        _, *powers = linear_coefficients(predictors * root_weights, y).tolist()
+        product = Product()
+        for column, power in zip(columns, powers, strict=False):
+            is_positive = sample.is_positive[column]
+            product.powers[column] = (
+                free_number(power) if is_positive else fixed_number(round(power))
             )
-        for place, power in zip(pick.places, powers[len(columns) :], strict=True):
-            raise_by(product, factors.build(place), power, sample)
-        yield _levelled(product, sample, roots)
+        for atom, power in zip(selection.atoms, powers[len(columns) :], strict=True):
+            multiply_by_power(product, factors.build(atom), power, sample)
+        yield [_with_scale(product, sample, root_weights)]
 
 
 def exponentials(sample: Sample, columns: list[int]) -> Iterator[Law]:
@@ -78,76 +60,74 @@ def exponentials(sample: Sample, columns: list[int]) -> Iterator[Law]:
 
     `products` needs a factor for each column of such a sum, and takes only a few.
     """
-    if len(columns) <= settings.FACTORS or sample.changes_sign or not sample.target.all():
+    if len(columns) <= settings.MOST_FACTORS or sample.changes_sign or not sample.target.all():
         return
-    roots, target = np.sqrt(sample.weights), log_size(sample.target)
-    positive = [place for place in columns if sample.is_positive[place]]
-    for raised in ([], positive):
-        rows = np.vstack([np.ones(len(roots)), sample.values[columns], sample.logs[raised]])
-        if len(target) < 2 * len(rows):
+    root_weights, y = np.sqrt(sample.weights), log_size(sample.target)
+    positive = [column for column in columns if sample.is_positive[column]]
+    for with_power in ([], positive):
+        predictors = np.vstack([np.ones(len(y)), sample.values[columns], sample.logs[with_power]])
+        if len(y) < 2 * len(predictors):
             return
-        weights = _solved(rows * roots, target * roots)
-        if np.var(target - weights @ rows) < settings.LOG_LINEAR * np.var(target):
-            rates, powers = np.split(weights[1:], [len(columns)])
+        coefficients = linear_coefficients(predictors * root_weights, y * root_weights)
+        if np.var(y - coefficients @ predictors) < _LOG_LINEAR_SHARE * np.var(y):
+            rates, powers = np.split(coefficients[1:], [len(columns)])
             exponent = [
-                multiply(Product(free(rate)), monomial({place: 1}))
-                for place, rate in zip(columns, rates, strict=True)
+                multiply(Product(free_number(rate)), monomial({column: 1}))
+                for column, rate in zip(columns, rates, strict=True)
             ]
             product = Product(factors=[Factor("exp", [exponent])])
-            product.powers = dict(zip(raised, map(free, powers), strict=True))
-            yield _levelled(product, sample, roots)
+            product.powers = dict(zip(with_power, map(free_number, powers), strict=True))
+            yield [_with_scale(product, sample, root_weights)]
             return
 
 
-def sums(sample: Sample, noise: Noise, outer: Product, terms: Entries, power: int) -> Iterator[Law]:
-    """`outer` times a root of a sum of terms, which is fitted to `(target/outer)^power`."""
-    ratios = sample.target / Trace([outer], sample).values
+def sums(sample: Sample, noise: Noise, outer: Product, terms: Atoms, power: int) -> Iterator[Law]:
+    """`outer` times a root of a sum of terms, by a regression of `(y/outer)^power`."""
+    ratios = sample.target / evaluate([outer], sample)
     sign = np.sign(np.median(ratios)) or 1
     if (power != 1 and (sign * ratios <= 0).any()) or not np.isfinite(ratios).all():
         return
-    # Near a zero of the target, relative errors would outweigh all the others.
-    noise = sample.noises[MIXED] if noise.softness == RELATIVE and sample.changes_sign else noise
-    target = (sign * ratios) ** power
-    roots = np.sqrt(sample.weights) * np.abs(sample.target / ratios) / noise.sizes
-    roots = np.nan_to_num(roots * (1 if power == 1 else np.abs(ratios) ** (1 - power)))
-    roots /= roots.max()
-    weighted, none = terms.values * roots.astype(np.float32), np.zeros((0, len(roots)))
-    picks = pursue(weighted, terms.prices, target * roots, none, settings.TERMS, settings.BEAM)
-    for pick in shortlist(picks, 2):
-        law = [terms.build(place) for place in pick.places]
-        rows = np.reshape([Trace([own], sample).values for own in law], (len(law), len(roots)))
-        if not law or not np.isfinite(rows).all():
+    # By the delta method, these weights make errors in the power like those of the noise.
+    scales = sample.stable_noise(noise).scales
+    root_weights = np.sqrt(sample.weights) * np.abs(sample.target / ratios) / scales
+    root_weights = np.nan_to_num(root_weights * np.abs(ratios) ** (1 - power))
+    root_weights /= root_weights.max()
+    y, atoms = (sign * ratios) ** power * root_weights, terms.values * np.float32(root_weights)
+    nothing_forced = np.zeros((0, len(y)))
+    selections = pursue(atoms, terms.penalties, y, nothing_forced, _MOST_TERMS, settings.BEAM)
+    for selection in shortlist(selections, 2):
+        law = [terms.build(atom) for atom in selection.atoms]
+        predictors = np.array([evaluate([term], sample) for term in law])
+        if not law or not np.isfinite(predictors).all():
             continue
-        for own, weight in zip(law, _solved(rows * roots, target * roots), strict=True):
-            own.scale = free(own.scale.value * weight)
-        whole = multiply(Product(fixed(sign)), copied([outer])[0])
-        if power == 1 and not whole.powers:
-            law = [multiply(own, Product(fixed(sign))) for own in law]
+        coefficients = linear_coefficients(predictors * root_weights, y)
+        for term, coefficient in zip(law, coefficients, strict=True):
+            term.scale = free_number(term.scale.value * coefficient)
+        if power == 1 and not outer.powers:
+            yield [multiply(term, Product(fixed_number(sign))) for term in law]
         else:
-            whole.factors.append(Factor(BRACKETS, [law], fixed(1 / power)))
-            law = [whole]
-        yield law
+            product = multiply(Product(fixed_number(sign)), copy_law([outer])[0])
+            yield [multiply(product, in_brackets(law, fixed_number(1 / power)))]
 
 
-def loosened(law: Law, sample: Sample, above: float) -> Law:
-    """A copy in which the numbers that cost more than `above` are free again, if they can be."""
-    own = copied(law)
-    trace = Trace(own, sample)
-    trace.backward(np.ones(len(sample.target)))
-    held = {
-        p
-        for product, _ in trace.products
-        for at, p in product.powers.items()
-        if not sample.is_positive[at]
-    }
-    for product, _ in trace.products:
-        for factor in product.factors:
-            base = Trace([Product(factors=[Factor(factor.function, factor.arguments)])], sample)
-            held |= (
-                {factor.power} if factor.function == "exp" or not base.values.min() > 0 else set()
-            )
-    for number in numbers_in(own):
-        if number.price > above and number not in held:
-            number.price, number.is_free = settings.FREE_PRICE, True
-    own[0].scale = free(own[0].scale.value)
-    return own
+def multiply_by_power(product: Product, other: Product, power: float, sample: Sample) -> None:
+    """Multiplies in place by a power of `other`. What changes sign can only have a whole power."""
+    factor = other.factors[0] if len(other.factors) == 1 and not other.powers else None
+    if factor and factor.function == "exp" and len(factor.arguments[0]) == 1:
+        factor.arguments[0][0].scale.value *= power
+        multiply(product, other)
+    elif evaluate([other], sample).min() > 0:
+        multiply(product, other, free_number(power))
+    else:
+        multiply(product, other, fixed_number(round(power) or np.sign(power)))
+
+
+def _with_scale(product: Product, sample: Sample, root_weights: Floats) -> Product:
+    """Sets the scale to the weighted geometric mean of the target's ratio to the product."""
+    product.scale = free_number(1)
+    values = evaluate([product], sample)
+    log_ratios = np.nan_to_num(log_size(sample.target) - log_size(values))
+    mean = log_ratios @ root_weights**2 / (root_weights @ root_weights)
+    sign = np.sign(np.nansum(np.sign(values * sample.target) * root_weights)) or 1
+    product.scale.value = float(sign * np.exp(mean))
+    return product

@@ -3,7 +3,7 @@
 A factor is a sum in brackets, or a function of sums. The numbers are fitted in place.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,20 +18,25 @@ BRACKETS = "brackets"
 @dataclass(eq=False, slots=True)
 class Number:
     value: float
-    price: float = 0.0
+    # Its description length, which is 0 for 1 and small for a round number.
+    penalty: float = 0.0
     is_free: bool = False
 
     @property
     def is_round(self) -> bool:
-        return self.price < 3
+        return self.penalty < 3
+
+    def release(self) -> None:
+        """Lets the next fit change it."""
+        self.penalty, self.is_free = settings.FREE_PENALTY, True
 
 
-def free(value: float) -> Number:
-    return Number(float(value), settings.FREE_PRICE, True)
+def free_number(value: float) -> Number:
+    return Number(float(value), settings.FREE_PENALTY, True)
 
 
-def fixed(value: float) -> Number:
-    return Number(float(value), 0.0 if abs(value) == 1 else 1.0 if abs(value) in (0.5, 2) else 2.0)
+def fixed_number(value: float) -> Number:
+    return Number(float(value), {1: 0.0, 2: 1.0, 0.5: 1.0}.get(abs(value), 2.0))
 
 
 @dataclass(eq=False, slots=True)
@@ -45,7 +50,7 @@ class Factor:
 @dataclass(eq=False, slots=True)
 class Product:
     scale: Number = field(default_factory=lambda: Number(1.0))
-    # By the column's place in the sample.
+    # The keys are the indices of the sample's columns.
     powers: dict[int, Number] = field(default_factory=dict)
     factors: list[Factor] = field(default_factory=list)
 
@@ -54,119 +59,135 @@ Law = list[Product]
 
 
 def monomial(powers: Mapping[int, float]) -> Product:
-    return Product(powers={place: fixed(power) for place, power in powers.items() if power})
+    return Product(powers={column: fixed_number(p) for column, p in powers.items() if p})
 
 
-def copied(law: Law) -> Law:
-    def number(own: Number) -> Number:
-        return Number(own.value, own.price, own.is_free)
+def in_brackets(law: Law, power: Number | None = None) -> Product:
+    return Product(factors=[Factor(BRACKETS, [law], power or Number(1.0))])
+
+
+def as_product(law: Law) -> Product:
+    return law[0] if len(law) == 1 else in_brackets(law)
+
+
+def copy_law(law: Law) -> Law:
+    """A deep copy, which shares no number with the original or between its own parts."""
+
+    def copy(number: Number) -> Number:
+        return Number(number.value, number.penalty, number.is_free)
+
+    def copy_factor(factor: Factor) -> Factor:
+        return Factor(factor.function, list(map(copy_law, factor.arguments)), copy(factor.power))
 
     return [
         Product(
-            number(own.scale),
-            {place: number(power) for place, power in own.powers.items()},
-            [
-                Factor(f.function, list(map(copied, f.arguments)), number(f.power))
-                for f in own.factors
-            ],
+            copy(product.scale),
+            {column: copy(power) for column, power in product.powers.items()},
+            list(map(copy_factor, product.factors)),
         )
-        for own in law
+        for product in law
     ]
 
 
-def sums_in(law: Law) -> Iterator[Law]:
-    yield law
+def sums_in(law: Law) -> list[Law]:
+    """The law itself, and then each sum inside it."""
+    sums = [law]
     for product in law:
         for factor in product.factors:
             for argument in factor.arguments:
-                yield from sums_in(argument)
+                sums += sums_in(argument)
+    return sums
 
 
 def products_in(law: Law) -> list[Product]:
-    return [product for own in sums_in(law) for product in own]
+    return [product for terms in sums_in(law) for product in terms]
 
 
 def exponents_in(law: Law) -> list[Number]:
-    return [
-        number
-        for own in products_in(law)
-        for number in (*own.powers.values(), *(factor.power for factor in own.factors))
-    ]
+    exponents: list[Number] = []
+    for product in products_in(law):
+        exponents += [*product.powers.values(), *(factor.power for factor in product.factors)]
+    return exponents
 
 
 def numbers_in(law: Law) -> list[Number]:
-    return [*exponents_in(law), *(own.scale for own in products_in(law))]
+    return [*exponents_in(law), *(product.scale for product in products_in(law))]
 
 
 def columns_in(law: Law) -> set[int]:
-    return {place for own in products_in(law) for place in own.powers}
+    return {column for product in products_in(law) for column in product.powers}
 
 
-def price_of(law: Law, naming: float) -> float:
-    parts = sum(
-        settings.PRODUCT_PRICE
-        + settings.COLUMN_PRICE * len(own.powers)
-        + settings.FACTOR_PRICE * len(own.factors)
-        for own in products_in(law)
-    )
-    factors = [factor for own in products_in(law) for factor in own.factors]
-    for own in (own for own in factors if not own.power.is_free):
-        if own.function == BRACKETS and len(own.arguments[0]) == 1:
-            continue
-        usual = (1, 2, 0.5, 3, 1.5) if own.function == BRACKETS else (1, 2)
-        parts += settings.ODD_PRICE * (abs(own.power.value) not in usual)
-    return parts + naming * len(columns_in(law)) + sum(n.price for n in numbers_in(law))
+def is_power_law(law: Law) -> bool:
+    return len(law) == 1 and not law[0].factors
 
 
-def _combined(first: Number, second: Number, value: float) -> Number:
-    return free(value) if first.is_free or second.is_free else fixed(value)
+def description_length(law: Law, selection_penalty: float = 0) -> float:
+    """The penalty in nats for a law's parts, its choice of columns and its numbers."""
+    parts = 0.0
+    for product in products_in(law):
+        parts += settings.PRODUCT_PENALTY + settings.COLUMN_PENALTY * len(product.powers)
+        parts += settings.FACTOR_PENALTY * len(product.factors)
+        parts += settings.ODDITY_PENALTY * sum(map(_has_odd_power, product.factors))
+    numbers = sum(number.penalty for number in numbers_in(law))
+    return parts + selection_penalty * len(columns_in(law)) + numbers
+
+
+def _has_odd_power(factor: Factor) -> bool:
+    if factor.power.is_free:
+        return False
+    if factor.function != BRACKETS:
+        return abs(factor.power.value) not in (1, 2)
+    return len(factor.arguments[0]) != 1 and abs(factor.power.value) not in (0.5, 1, 1.5, 2, 3)
 
 
 def multiply(product: Product, other: Product, power: Number | None = None) -> Product:
     """Multiplies `product`, in place, by a power of `other`, whose parts it takes over."""
+
+    def derive(value: float, first: Number, second: Number) -> Number:
+        return free_number(value) if first.is_free or second.is_free else fixed_number(value)
+
     power = power or Number(1.0)
     if other.scale.value != 1 or other.scale.is_free:
-        value = product.scale.value * float(np.float64(other.scale.value) ** power.value)
-        product.scale = _combined(product.scale, other.scale, value)
-    for place, own in other.powers.items():
-        raised, old = _combined(own, power, own.value * power.value), product.powers.get(place)
-        product.powers[place] = _combined(old, raised, old.value + raised.value) if old else raised
+        scale = product.scale.value * float(np.float64(other.scale.value) ** power.value)
+        product.scale = derive(scale, product.scale, other.scale)
+    for column, exponent in other.powers.items():
+        new, old = derive(exponent.value * power.value, exponent, power), product.powers.get(column)
+        product.powers[column] = derive(old.value + new.value, old, new) if old else new
     for factor in other.factors:
-        raised = _combined(factor.power, power, factor.power.value * power.value)
-        product.factors.append(replace(factor, power=raised))
+        new = derive(factor.power.value * power.value, factor.power, power)
+        product.factors.append(replace(factor, power=new))
     return product
-
-
-def as_product(law: Law) -> Product:
-    return law[0] if len(law) == 1 else Product(factors=[Factor(BRACKETS, [law])])
 
 
 def law_of(template: Tree, argument: Product, constants: list[float]) -> Law:
     """A formula in one variable, at `argument`. Each `?` takes a constant, and stays free."""
     remaining = iter(constants)
 
-    def leaf(node: Leaf) -> Law:
-        if isinstance(node, Constant | Unknown):
-            return [
-                Product(fixed(node.value) if isinstance(node, Constant) else free(next(remaining)))
-            ]
-        return copied([argument])
+    def read_leaf(node: Leaf) -> Law:
+        if isinstance(node, Constant):
+            return [Product(fixed_number(node.value))]
+        if isinstance(node, Unknown):
+            return [Product(free_number(next(remaining)))]
+        return copy_law([argument])
 
-    def apply(operator: Operator, parts: list[Law]) -> Law:
-        first, last = as_product(parts[0]), as_product(parts[-1])
+    def read_operation(operator: Operator, operands: list[Law]) -> Law:
+        first, last = as_product(operands[0]), as_product(operands[-1])
         match operator.name:
             case "add":
-                return parts[0] + parts[1]
+                return operands[0] + operands[1]
             case "sub" | "neg":
-                for own in parts[-1]:
-                    own.scale.value *= -1
-                return [own for part in parts for own in part]
-            case "mul" | "quotient":
-                return [multiply(first, last, Number(1.0 if operator.name == "mul" else -1.0))]
+                for product in operands[-1]:
+                    product.scale.value *= -1
+                return [product for operand in operands for product in operand]
+            case "mul":
+                return [multiply(first, last)]
+            case "quotient":
+                return [multiply(first, last, Number(-1.0))]
             case "sqrt":
-                return [Product(factors=[Factor(BRACKETS, parts, fixed(0.5))])]
+                return [in_brackets(operands[0], fixed_number(0.5))]
             case "pow" if not (last.powers or last.factors):
-                return [Product(factors=[Factor(BRACKETS, parts[:1], last.scale)])]
-        return [Product(factors=[Factor(operator.name, parts)])]
+                return [in_brackets(operands[0], last.scale)]
+        return [Product(factors=[Factor(operator.name, operands)])]
 
-    return fold(template, leaf, apply)
+    return fold(template, read_leaf, read_operation)

@@ -1,4 +1,8 @@
-"""Which columns matter, and which of them act as more than a power: a sparse polynomial's view."""
+"""Finds which columns matter, and which of them act as more than a power.
+
+It fits a sparse polynomial by forward selection. The terms are the logarithms of the columns, and
+Legendre polynomials and products of their ranks.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,83 +10,109 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.methods.laws.pursuit import basis_of
 from symbed.methods.laws.sample import Sample
+from symbed.nonlinear.least_squares import TINY, orthonormal_basis
 
-_MOST_TERMS, _MOST_PAIRED, _BLOCK = 30, 250, 500
+# This many terms follow a smooth function of a few columns, and bound the time.
+_MOST_TERMS = 30
+# To bound the memory, a table of more columns is read in blocks, and not all its pairs are tried.
+_WIDE = 250
 
 
 class Finding(NamedTuple):
-    # In the order in which they were found.
+    # The columns that matter, in the order of their selection, and those that are more than powers.
     relevant: list[int]
-    inner: list[int]
-    # The share of the variance that is left, on rows that are left out one at a time.
+    nonlinear: list[int]
+    # The share of the variance that is left, by leave-one-out cross-validation.
     unexplained: float
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the polynomial explains next to nothing."""
+        return self.unexplained > 0.9
 
-def _units(rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=-1, keepdims=True)
-    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-300)
+
+class _Term(NamedTuple):
+    columns: list[int]
+    values: Floats
+    penalty: float
+
+
+def _standardise(vectors: Floats) -> Floats:
+    centred = vectors - vectors.mean(axis=-1, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + TINY)
 
 
 class Survey:
     def __init__(self, sample: Sample) -> None:
-        n = len(sample.target)
-        self._even = even = (
-            np.argsort(np.argsort(sample.values, axis=1), axis=1) * (2 / (n - 1)) - 1
-        )
-        # A few columns at a time, as the shapes of a wide table are large enough by themselves.
-        shapes = np.empty((5, *even.shape))
-        for start in range(0, len(even), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            line, squares = even[block], even[block] * even[block]
-            legendre = [line, squares, line * (squares - 0.6), squares * (squares - 6 / 7)]
-            shapes[:, block] = list(map(_units, [sample.logs[block], *legendre]))
-        self._logs, self._shapes = shapes[0], shapes.reshape(-1, n)
+        n_rows = len(sample.target)
+        # The ranks run from -1 to 1, where Legendre's polynomials are orthogonal.
+        self._ranks = np.argsort(np.argsort(sample.values, axis=1), axis=1) * (2 / (n_rows - 1)) - 1
+        shapes = np.empty((5, *self._ranks.shape))
+        for start in range(0, len(self._ranks), _WIDE):
+            block = slice(start, start + _WIDE)
+            x, squares = self._ranks[block], self._ranks[block] ** 2
+            legendre = [x, squares, x * (squares - 3 / 5), squares * (squares - 6 / 7)]
+            shapes[:, block] = list(map(_standardise, [sample.logs[block], *legendre]))
+        self._logs, self._shapes = shapes[0], shapes.reshape(-1, n_rows)
 
-    def of(self, target: Floats, known: list[int]) -> Finding:
-        """`known` columns have their logarithms in the fit from the start."""
-        (p, n), relevant, inner = self._even.shape, list(known), list[int]()
-        basis = basis_of(np.vstack([np.ones(n), self._logs[known]]))
-        rest = target - basis @ target @ basis
-        whole = float(np.var(target)) * n + 1e-300
-        while len(basis) < min(_MOST_TERMS + len(known), n // 2) and rest @ rest > 1e-20 * whole:
-            for columns, values, price in self._proposals(rest, relevant):
-                new = [at for at in dict.fromkeys(columns) if at not in relevant]
-                added, errors, left = basis, [float(rest @ rest)], rest
-                for row in (*self._logs[new], values):
-                    row = row - added @ row @ added
-                    if (length := np.linalg.norm(row)) > 1e-6:
-                        added = np.vstack([added, row / length])
-                        left = left - (added[-1] @ left) * added[-1]
-                    errors.append(float(left @ left) + 1e-300)
-                gains = (
-                    (n - len(added)) / 2 * np.log(np.divide([errors[0], errors[-2]], errors[-1]))
+    def fit(self, y: Floats, known: list[int] | None = None) -> Finding:
+        """The logarithms of the `known` columns are in the fit from the start."""
+        n_columns, n_rows = self._ranks.shape
+        relevant, nonlinear = list(known or []), list[int]()
+        most_terms = min(_MOST_TERMS + len(relevant), n_rows // 2)
+        basis = orthonormal_basis(np.vstack([np.ones(n_rows), self._logs[relevant]]))
+        residuals, total = y - basis @ y @ basis, float(np.var(y)) * n_rows + TINY
+        while len(basis) < most_terms and residuals @ residuals > 1e-20 * total:
+            for term in self._best_terms(residuals, relevant):
+                # A new column brings its logarithm, so the term's own gain is what a power misses.
+                new = [column for column in dict.fromkeys(term.columns) if column not in relevant]
+                wider, remainder, squares = _extend(
+                    basis, residuals, [*self._logs[new], term.values]
                 )
-                if gains[0] > price + len(new) * (1.5 + math.log(p)):
-                    basis, rest, relevant = added, left, relevant + new
-                    inner += [at for at in columns if at not in inner and gains[1] > price]
+                ratios = np.divide([squares[0], squares[-2]], squares[-1])
+                total_gain, term_gain = (n_rows - len(wider)) / 2 * np.log(ratios)
+                if total_gain > term.penalty + len(new) * (1.5 + math.log(n_columns)):
+                    basis, residuals, relevant = wider, remainder, relevant + new
+                    if term_gain > term.penalty:
+                        nonlinear += [column for column in term.columns if column not in nonlinear]
                     break
             else:
                 break
         leverages = np.minimum((basis**2).sum(axis=0), 0.9)
-        return Finding(relevant, inner, float(((rest / (1 - leverages)) ** 2).sum() / whole))
+        press = ((residuals / (1 - leverages)) ** 2).sum()
+        return Finding(relevant, nonlinear, float(press / total))
 
-    def _proposals(
-        self, rest: Floats, relevant: list[int]
-    ) -> list[tuple[list[int], Floats, float]]:
-        """The shapes and products that follow `rest` best, among known columns and among all."""
-        even, p, found = self._even, len(self._even), []
-        ties = np.abs(self._shapes @ rest).reshape(-1, p)
-        for places in (relevant, list(range(p))):
-            if not places:
-                continue
-            shape, at = divmod(int(ties[:, places].argmax()), len(places))
-            found.append(([places[at]], self._shapes[shape * p + places[at]], 4.0))
-            firsts = places if len(places) <= _MOST_PAIRED else relevant or [0]
-            weighted = np.vstack([even[firsts], 1.7 * (even[relevant] ** 2 - 1 / 3)]) * rest
-            first, at = divmod(int(np.abs(weighted @ even[places].T).argmax()), len(places))
-            column = [*firsts, *relevant][first]
-            own = even[column] ** 2 - 1 / 3 if first >= len(firsts) else even[column]
-            found.append(([column, places[at]], _units(own * even[places[at]]), 5.5))
-        return sorted(found, key=lambda own: -abs(own[1] @ rest))
+    def _best_terms(self, residuals: Floats, relevant: list[int]) -> list[_Term]:
+        """The best shape and the best product, among the relevant columns and among all."""
+        ranks, n_columns, terms = self._ranks, len(self._ranks), []
+        correlations = np.abs(self._shapes @ residuals).reshape(-1, n_columns)
+        squares = ranks[relevant] ** 2 - 1 / 3
+        for columns in filter(None, (relevant, list(range(n_columns)))):
+            shape, index = divmod(int(correlations[:, columns].argmax()), len(columns))
+            column = columns[index]
+            terms.append(_Term([column], self._shapes[shape * n_columns + column], penalty=4.0))
+
+            # A column is multiplied by another, or by a relevant one's square at a like spread.
+            paired = columns if len(columns) <= _WIDE else relevant or [0]
+            products = np.vstack([ranks[paired], 1.7 * squares]) * residuals @ ranks[columns].T
+            row, index = divmod(int(np.abs(products).argmax()), len(columns))
+            first, second = [*paired, *relevant][row], columns[index]
+            multiplier = ranks[first] if row < len(paired) else squares[row - len(paired)]
+            values = _standardise(multiplier * ranks[second])
+            terms.append(_Term([first, second], values, penalty=5.5))
+        return sorted(terms, key=lambda term: -abs(term.values @ residuals))
+
+
+def _extend(
+    basis: Floats, residuals: Floats, vectors: list[Floats]
+) -> tuple[Floats, Floats, list[float]]:
+    """Gram–Schmidt. It gives the new basis and residuals, and the sum of squares at each stage."""
+    squares = [float(residuals @ residuals)]
+    for vector in vectors:
+        orthogonal = vector - basis @ vector @ basis
+        if (norm := np.linalg.norm(orthogonal)) > 1e-6:
+            basis = np.vstack([basis, orthogonal / norm])
+            residuals = residuals - (basis[-1] @ residuals) * basis[-1]
+        squares.append(float(residuals @ residuals) + TINY)
+    return basis, residuals, squares

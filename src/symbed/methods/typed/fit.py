@@ -1,4 +1,4 @@
-"""Fit the formulas' `?` constants, and then the head of the target's family on them."""
+"""Fits the formulas' `?` constants, and then a generalised linear model on the formulas."""
 
 import numpy as np
 
@@ -15,40 +15,42 @@ from symbed.glm.likelihood import standardised
 from symbed.methods.typed.constants import has_plain_unknowns, typed_curve
 from symbed.model.head import Head
 from symbed.model.model import Model
+from symbed.nonlinear.least_squares import r_squared
+from symbed.nonlinear.rounding import ROUNDING_LOSS
 from symbed.nonlinear.unknowns import with_fitted_unknowns
 from symbed.runtime.run import Run
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 
-# More rows than this settle the weights no better than their rounding.
+# More rows than this settle the coefficients no better than their rounding.
 _MOST_ROWS = 20_000
-# In nats, for each weight.
-_ROUNDING = 0.02
 
 
 def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: Run) -> Model:
     require_size(target)
     typed, trees = trees, with_fitted_unknowns(trees, training, target, run)
     rows = target.shuffled(np.random.default_rng(seed))[:_MOST_ROWS]
-    likelihood, calculate = likelihood_of(target, rows), training.reader(rows)
+    likelihood, read = likelihood_of(target, rows), training.reader(rows)
+
+    # One formula for a number gets standard errors, and may be the whole equation.
     curve = None
     if len(typed) == 1 and has_plain_unknowns(typed[0]) and likelihood.is_least_squares:
         y, weights = target.values[rows], target.weights[rows] / target.weights[rows].mean()
-        curve, equation = typed_curve(typed[0], trees[0], calculate, y, weights) or (None, ())
+        curve, equation = typed_curve(typed[0], trees[0], read, y, weights)
         if equation and np.isfinite(training.reader()(equation)).all():
-            unit = np.abs(y).max() or 1.0
-            error = np.average(((y - calculate(equation)) / unit) ** 2, weights=weights)
-            score = 1 - error / (np.cov(y / unit, aweights=weights, bias=True) or 1.0)
+            score = r_squared(y, read(equation), weights)
             head, floors = Head(((Variable("z1"),),)), typed_floors([equation], training)
-            return Model.of([equation], head=head, score=float(score), floors=floors, curve=curve)
-    values = _weighable(trees, np.array(list(map(calculate, trees))), likelihood.unit)
+            return Model.of([equation], head=head, score=score, floors=floors, curve=curve)
+
+    values = np.array(list(map(read, trees)))
+    _zero_extreme_features(trees, values, likelihood.unit)
     features, centres, spreads = standardised(values, likelihood.weights)
     likelihood = likelihood.settled(features, likelihood.typed_ridge)
     is_used = np.ones((likelihood.n_scores, len(trees)), bool)
-    # Only differences between many classes matter, so the first is given no weights.
+    # Only differences between many classes matter, so the first is given no coefficients.
     is_used[0] = not likelihood.is_relative
     solution = likelihood.fit(features, likelihood.typed_ridge, is_used)
-    coefficients = rounded_coefficients(likelihood, solution, centres, spreads, _ROUNDING)
+    coefficients = rounded_coefficients(likelihood, solution, centres, spreads, ROUNDING_LOSS)
     head = likelihood.head(map(sum_of, coefficients), values)
     score = 1 - likelihood.relative_error(solution.scores)
     return Model.of(
@@ -56,8 +58,8 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
     )
 
 
-def _weighable(trees: list[Tree], values: Floats, unit: float) -> Floats:
-    """With zeros for a formula whose weight a double could not hold."""
+def _zero_extreme_features(trees: list[Tree], values: Floats, unit: float) -> None:
+    """Zeroes, in place, the values of a formula whose coefficient a double could not hold."""
     for tree, feature in zip(trees, values, strict=True):
         size = float(np.abs(feature).max())
         if unit and not SMALLEST * max(unit, 1) < size < LARGEST * min(unit, 1):
@@ -68,4 +70,3 @@ def _weighable(trees: list[Tree], values: Floats, unit: float) -> Floats:
                 to_text(tree),
                 size,
             )
-    return values

@@ -1,4 +1,4 @@
-"""Fits one curve of the catalogue by least squares, with all its constants for each level."""
+"""Fits one curve of the catalogue by least squares, with all its constants free in each level."""
 
 import math
 from collections.abc import Iterator
@@ -19,22 +19,24 @@ from symbed.methods.laws.curves.catalogue import (
     LANDMARKS,
     POSITIVE,
     Form,
-    along,
     in_field_order,
+    tree_along,
 )
 from symbed.methods.laws.curves.series import Series
 from symbed.nonlinear.guesses import Guesses
-from symbed.nonlinear.levels import LevelFit, Levels, Limits
+from symbed.nonlinear.least_squares import TINY
+from symbed.nonlinear.levels import Bounds, LevelFit, LevelFitter
 from symbed.nonlinear.patterns import Pattern
-from symbed.nonlinear.robust import without_bad_rows
-from symbed.nonlinear.rounding import within
+from symbed.nonlinear.robust import SIGNIFICANCE, fit_without_outliers
+from symbed.nonlinear.rounding import round_separately
 
-# The sets of constants that every level tries, and the levels that are searched one by one.
-_STARTS, _SEARCHED = 60, 3
-# A scale stays within this factor of the data's own, and an exponent within these.
-_REACH, _EXPONENTS = 1e3, (0.05, 20.0)
-# A level's response is flat unless its curve beats its mean at this level.
-_FLAT = 0.01
+# Every level tries this many starts, which is enough for each value of a constant's grid.
+_STARTS = 60
+# A full multi-start search is slow, so only this many levels get one, and lend it to the others.
+_SEARCHED_LEVELS = 3
+# A level without a response would let its constants overflow. So a scale stays within this factor
+# of its grid, and an exponent within this factor of 1.
+_SCALE_RANGE, _EXPONENT_RANGE = 1e3, 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,146 +45,144 @@ class CurveFit:
     series: Series
     # The form in the table's column.
     pattern: Pattern
-    fit: LevelFit
-    is_bad: Bools
-
-    @property
-    def variance(self) -> float:
-        """Of the residuals, over all the levels."""
-        return float(self.fit.squares.sum() / max(self.fit.freedom.clip(0).sum(), 1e-9))
-
-    @property
-    def criterion(self) -> float:
-        """Half of the Bayesian information criterion, and the form's own penalty."""
-        counts, (n_levels, n_constants) = np.bincount(self.series.codes), self.fit.constants.shape
-        floor = 1e-24 * self.series.y @ self.series.y
-        loss = counts.sum() / 2 * math.log(self.fit.squares.sum() + floor + 1e-300)
-        is_upside_down = float(np.mean(self.fit.constants[:, 0] < 0))
-        penalty = n_constants * np.log(counts + 1).sum() / 2
-        return float(loss + penalty + n_levels * (self.form.price + is_upside_down) / 2)
+    solution: LevelFit
+    is_outlier: Bools
 
     @property
     def name(self) -> str:
-        return self.form.name.split("|")[-1 if np.median(self.fit.constants[:, 0]) < 0 else 0]
+        return self.form.name_for(float(np.median(self.solution.constants[:, 0])))
+
+    @property
+    def inliers(self) -> Series:
+        return self.series.subset(~self.is_outlier)
+
+    @property
+    def freedom(self) -> float:
+        """The residual degrees of freedom of all the levels."""
+        return self.solution.freedom.clip(0).sum()
+
+    @property
+    def variance(self) -> float:
+        """The pooled variance of the residuals."""
+        return float(self.solution.squares.sum() / max(self.freedom, 1e-9))
+
+    @property
+    def score(self) -> float:
+        """Half of the BIC, with penalties for a rare or inverted form."""
+        counts, constants = np.bincount(self.series.codes), self.solution.constants
+        floor = 1e-24 * self.series.y @ self.series.y
+        loss = counts.sum() / 2 * math.log(self.solution.squares.sum() + floor + TINY)
+        penalty = constants.shape[1] * np.log(counts + 1).sum() / 2
+        inverted_share = float(np.mean(constants[:, 0] < 0))
+        return float(loss + penalty + len(constants) * (self.form.penalty + inverted_share) / 2)
 
     @cached_property
     def has_response(self) -> Bools:
-        """For each level, by the F test of its curve against its mean."""
-        series, weights = self.series, self.series.weights * ~self.is_bad
+        """For each level, whether its curve beats its mean by the F test."""
+        series, fit = self.series, self.solution
+        weights = series.weights * ~self.is_outlier
         means = np.bincount(series.codes, weights * series.y) / np.bincount(series.codes, weights)
         totals = np.bincount(series.codes, weights * (series.y - means[series.codes]) ** 2)
-        n_more = max(1, len(self.form.labels) - 1)
-        ratios = (totals - self.fit.squares) / n_more / (self.fit.variances + 1e-300)
-        return np.asarray(fdtrc(n_more, self.fit.freedom.clip(1), ratios.clip(0)) < _FLAT)
+        n_extra = max(1, len(self.form.labels) - 1)
+        statistics = (totals - fit.squares) / n_extra / (fit.variances + TINY)
+        return np.asarray(fdtrc(n_extra, fit.freedom.clip(1), statistics.clip(0)) < SIGNIFICANCE)
 
     @cached_property
     def is_determined(self) -> Bools:
-        """Levels by constants. A landmark must lie among the level's values of the column."""
-        constants, errors, series = self.fit.constants, self.fit.errors, self.series
-        starts = np.flatnonzero(np.diff(series.codes, prepend=-1))
-        ranges = np.maximum.reduceat(series.y, starts) - np.minimum.reduceat(series.y, starts)
+        """For each level and constant, whether the data determine it."""
+        series, pattern = self.series, self.pattern
+        constants, errors = self.solution.constants, self.solution.standard_errors
+        first_rows = np.flatnonzero(np.diff(series.codes, prepend=-1))
+        lowest, highest = np.minimum.reduceat, np.maximum.reduceat
         result = np.empty(constants.shape, bool)
-        for index, (label, role) in enumerate(
-            zip(self.form.labels, self.pattern.roles, strict=True)
-        ):
-            values, error = constants[:, index], errors[:, index]
-            if index in self.pattern.linear:
-                # A baseline may well be 0, so it is judged by how far its error moves the curve.
-                unit = np.abs(
-                    self.pattern.basis(np.median(constants, axis=0)[None], len(series.x))[0]
-                )
-                reach = unit[0, self.pattern.linear.index(index)].max()
-                result[:, index] = error * reach < ranges / 2
-                continue
-            bar = {"place": np.ptp(series.x) / 2, "phase": 1.0}.get(role.name, np.abs(values))
-            result[:, index] = (error < bar) & self.has_response
-            if label.startswith(LANDMARKS):
-                shown = np.where(series.x > 0, series.x, np.inf) if role.is_scale else series.x
-                low, high = (
-                    np.minimum.reduceat(shown, starts),
-                    np.maximum.reduceat(series.x, starts),
-                )
+
+        # A baseline may well be 0, so a linear constant is judged by how far it moves the curve.
+        (basis,), _ = pattern.basis(np.median(constants, axis=0)[None], len(series.x))
+        shifts = errors[:, pattern.linear] * np.abs(basis).max(axis=1)
+        y_ranges = highest(series.y, first_rows) - lowest(series.y, first_rows)
+        result[:, pattern.linear] = shifts < y_ranges[:, None] / 2
+
+        for index in pattern.nonlinear:
+            role, values = pattern.roles[index], constants[:, index]
+            limit = {"location": np.ptp(series.x) / 2, "phase": 1.0}.get(role.name, np.abs(values))
+            result[:, index] = (errors[:, index] < limit) & self.has_response
+            if self.form.labels[index].startswith(LANDMARKS):
+                # A dose of 0 does not bracket an EC50, which lies on a logarithmic scale.
+                x = np.where(series.x > 0, series.x, np.inf) if role.is_scale else series.x
+                low, high = lowest(x, first_rows), highest(series.x, first_rows)
                 result[:, index] &= (low <= values) & (values <= high)
         return result
 
     @cached_property
-    def rounded(self) -> Floats:
-        pairs = zip(self.fit.constants.flat, self.fit.conditional_errors.flat, strict=True)
-        return np.reshape([within(*pair) for pair in pairs], self.fit.constants.shape)
+    def rounded_constants(self) -> Floats:
+        constants, errors = self.solution.constants, self.solution.conditional_errors
+        return np.reshape(list(map(round_separately, constants.flat, errors.flat)), constants.shape)
 
     @property
     def tree(self) -> Tree:
-        tables = map(self._table, self.rounded.T)
+        tables = map(self._table, self.rounded_constants.T)
         return tuple(next(tables) if isinstance(n, Unknown) else n for n in self.pattern.tree)
 
     def _table(self, values: Floats) -> Node:
-        """An empty cell, or a new level, gets the median level's constant."""
+        """One constant by level. An empty cell, or a new level, gets the median."""
         category, levels = self.series.category, self.series.levels
+        # Adding 0 turns -0 into 0.
         weights = tuple(Constant(float(value) + 0.0) for value in values)
         if category is None:
             return weights[0]
         if not isinstance(levels[0], str):
             return NumberLookup(Column(category), levels, weights)
-        usual = float(np.median(values))
-        return Lookup(category, levels, weights, shortest(usual, abs(usual) / 100))
+        median = float(np.median(values))
+        return Lookup(category, levels, weights, shortest(median, abs(median) / 100))
 
 
-def fit_curve(form: Form, series: Series, is_careful: bool = False) -> CurveFit | None:
-    """None if it is undefined in some rows. A careful fit tries more starts, and is robust."""
-    pattern, guesses = _pattern_of(form, series)
-    options = [guesses.of(role)[0] for role in pattern.roles]
-    is_positive = np.isin(form.labels, POSITIVE)
-    options = [
-        values[values > 0] if kept else values
-        for values, kept in zip(options, is_positive, strict=True)
-    ]
+def fit_curve(form: Form, series: Series, is_final: bool = False) -> CurveFit | None:
+    """It is None if the curve is undefined in some row. A final fit leaves out the outliers."""
+    pattern, guesses = _pattern_of(form, series, series.x)
+    is_positive, is_exponent = np.isin(form.labels, POSITIVE), np.isin(form.labels, EXPONENTS)
+    grids = [guesses.for_role(role)[0] for role in pattern.roles]
+    for index in np.flatnonzero(is_positive):
+        grids[index] = grids[index][grids[index] > 0]
+    # As in a Latin hypercube, each value of each grid is in about as many starts.
     rng = np.random.default_rng(0)
-    # Each value of each constant is in about as many starts.
-    starts = np.transpose([np.resize(rng.permutation(values), _STARTS) for values in options])
-    if len(pattern.others) > 2 or (is_careful and len(series.levels) <= _SEARCHED):
+    starts = np.transpose([np.resize(rng.permutation(grid), _STARTS) for grid in grids])
+    if len(pattern.nonlinear) > 2 or (is_final and len(series.levels) <= _SEARCHED_LEVELS):
         starts = np.vstack([starts, *_searched_starts(form, series)])
     starts = np.where(is_positive, np.abs(starts), starts)
 
-    is_exponent = np.isin(form.labels, EXPONENTS)
-    sizes = [np.abs(values) for values in options]
-    limits = Limits(
-        is_positive & is_exponent
-        | [role.is_scale and i in pattern.others for i, role in enumerate(pattern.roles)],
-        np.where(is_exponent, _EXPONENTS[0], [size.min() / _REACH for size in sizes]),
-        np.where(is_exponent, _EXPONENTS[1], [size.max() * _REACH for size in sizes]),
-    )
-    levels = Levels(pattern, series.y, series.codes, limits)
-    fit = levels.fit(levels.best_of(starts, series.weights), series.weights)
+    smallest = np.array([np.abs(grid).min() / _SCALE_RANGE for grid in grids])
+    largest = np.array([np.abs(grid).max() * _SCALE_RANGE for grid in grids])
+    smallest[is_exponent], largest[is_exponent] = 1 / _EXPONENT_RANGE, _EXPONENT_RANGE
+    bounds = Bounds(pattern.is_scale | (is_positive & is_exponent), smallest, largest)
+    fitter, weights = LevelFitter(pattern, series.y, series.codes, bounds), series.weights
+    fit = fitter.fit(fitter.best_starts(starts, weights), weights)
     if not np.isfinite(fit.squares).all():
         return None
-    is_bad = np.zeros(len(series.y), bool)
-    if is_careful:
-        has_replicate = pd.DataFrame({"level": series.codes, "x": series.x}).duplicated(keep=False)
-        fit, is_bad = without_bad_rows(
-            levels, fit, starts, series.y, series.weights, has_replicate.to_numpy()
-        )
+    is_outlier = np.zeros(len(series.y), bool)
+    if is_final:
+        points = pd.DataFrame({"level": series.codes, "x": series.x})
+        has_replicate = points.duplicated(keep=False).to_numpy()
+        fit, is_outlier = fit_without_outliers(fitter, fit, starts, weights, has_replicate)
     if not np.array_equal(ordered := in_field_order(form, fit.constants), fit.constants):
-        fit = levels.fit(ordered, series.weights * ~is_bad)
-    return CurveFit(form, series, pattern, fit, is_bad)
+        fit = fitter.fit(ordered, weights * ~is_outlier)
+    return CurveFit(form, series, pattern, fit, is_outlier)
 
 
-def _pattern_of(
-    form: Form, series: Series, x_for_origin: Floats | None = None
-) -> tuple[Pattern, Guesses]:
+def _pattern_of(form: Form, series: Series, all_x: Floats) -> tuple[Pattern, Guesses]:
+    """`all_x` sets the origin, which the levels share."""
     column = Column(series.column)
-    known: Any = {column: series.x}
+    leaves: Any = {column: series.x}
 
     def read(tree: Tree) -> Floats:
-        return np.asarray(compute(tree, known))
+        return np.asarray(compute(tree, leaves))
 
-    tree = along(form, form.tree, (column,), series.x if x_for_origin is None else x_for_origin)
-    return Pattern(tree, read), Guesses(read, series.y)
+    return Pattern(tree_along(form, (column,), all_x), read), Guesses(read, series.y)
 
 
 def _searched_starts(form: Form, series: Series) -> Iterator[Floats]:
-    """The shared fitter's results for a few levels."""
-    some = series.first_groups(_SEARCHED)
-    for code in range(some.codes[-1] + 1):
-        one = some.subset(np.flatnonzero(some.codes == code))
-        pattern, guesses = _pattern_of(form, one, series.x)
-        yield pattern.best(one.y, np.sqrt(one.weights), guesses)[0]
+    """The results of a full search in each of a few levels."""
+    levels = series.some_levels(_SEARCHED_LEVELS)
+    for code in range(levels.codes[-1] + 1):
+        level = levels.subset(levels.codes == code)
+        pattern, guesses = _pattern_of(form, level, series.x)
+        yield pattern.fit(level.y, np.sqrt(level.weights), guesses)[0]

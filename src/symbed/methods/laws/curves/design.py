@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Floats
+from symbed.methods.laws import settings
 from symbed.methods.laws.curves.series import Series
 
 _DOSE = re.compile(r"dos(e|age|is)|conc|dilut|(^|[^a-z])[munµμp]m($|[^a-z])", re.IGNORECASE)
@@ -13,22 +14,24 @@ _TIME = re.compile(
     r"time|(^|[^a-z])(hours?|hrs?|h|minutes?|min|seconds?|sec|days?|weeks?)($|[^a-z])",
     re.IGNORECASE,
 )
-# A dilution series has at most this many doses. It spans the first ratio or, without a control of
-# 0, the second: a shorter one is as likely to be of an enzyme's substrate.
-_MOST_DOSES, _SPAN, _SPAN_WITHOUT_CONTROL = 24, 8, 100
-# Samples after a dose are taken ever more seldom: the last gap is this many times the first.
+# A dilution series fits in one row of a 384-well plate.
+_MOST_DOSES = 24
+# Four twofold doses span the first ratio. Without a control of 0 it takes the second, as a shorter
+# series is as likely to be of an enzyme's substrate.
+_SPAN, _SPAN_WITHOUT_CONTROL = 8, 100
+# Samples after a dose are taken ever more seldom, so the last gap is this many times the first.
 _SLOWING = 3
 
 
 class Design(NamedTuple):
-    # Their names in the catalogue.
+    # The short names of the curves that it implies.
     curves: tuple[str, ...]
     # Whether it is only the spacing that speaks for them.
     is_tentative: bool = False
 
 
 def design_of(series: Series) -> Design | None:
-    """By the column's name and its values in the largest group."""
+    """Recognises a dilution series or a time course, by the column's name and its spacing."""
     x = series.x[series.codes == np.bincount(series.codes).argmax()]
     values = np.unique(x)
     if values[0] < 0 or len(values) > _MOST_DOSES:
@@ -42,13 +45,14 @@ def design_of(series: Series) -> Design | None:
     is_wide = doses[-1] >= doses[0] * (_SPAN if has_control else _SPAN_WITHOUT_CONTROL)
     if not (is_wide and _is_geometric(doses)):
         return None
-    is_grouped = series.category is not None
-    if is_named or has_control or has_replicates or is_grouped:
+    if is_named or has_control or has_replicates or series.category is not None:
         return Design(("hill",), is_tentative=not (is_named or has_control))
     return None
 
 
 def _is_geometric(values: Floats) -> bool:
     """Whether they are more evenly spaced on a logarithmic scale."""
-    linear, logarithmic = (np.diff(scale) for scale in (values, np.log(values)))
-    return len(values) > 3 and logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean()
+    if len(values) < settings.FEWEST_VALUES:
+        return False
+    gaps, log_gaps = np.diff(values), np.diff(np.log(values))
+    return bool(log_gaps.std() / log_gaps.mean() < gaps.std() / gaps.mean())

@@ -4,7 +4,6 @@ The general search takes the likeliest of all the curves. Here the expected one 
 data clearly reject it.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,32 +19,53 @@ from symbed.methods.laws import settings
 from symbed.methods.laws.curves.by_level import CurveFit, fit_curve
 from symbed.methods.laws.curves.catalogue import FORMS, LINE, Form, forms_named, with_variants
 from symbed.methods.laws.curves.design import design_of
-from symbed.methods.laws.curves.reporting import estimates_of
-from symbed.methods.laws.curves.series import Series, groupings_of, other_influences, series_of
-from symbed.methods.laws.residuals import serial_score
+from symbed.methods.laws.curves.reporting import estimates_of, rival_names
+from symbed.methods.laws.curves.series import (
+    MOST_DESIGN_COLUMNS,
+    Series,
+    groupings_of,
+    omitted_columns,
+    series_of,
+)
+from symbed.methods.laws.residuals import serial_z_score
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.verdict import Claim
 from symbed.model.curve import Curve
+from symbed.nonlinear.least_squares import TINY
 from symbed.nonlinear.noise import ADDITIVE
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 
-# An experiment has few numeric columns. Curves are compared on this many of its levels.
-_MOST_COLUMNS, _COMPARED = 6, 6
-# Rivals have at most this many constants.
+# Curves are compared on this many levels, and this many outliers are named, so that neither the
+# time nor the warning grows with the table.
+_FEW = 6
+# A rival has at most one constant more than a Hill curve, as a freer one fits anything.
 _MOST_CONSTANTS = 5
-# A rival rejects the expected curve if it leaves this share of the variance, and leads by the
-# second in nats. The expected curve must explain the third share of the target.
-_REJECTING, _CLEAR_LEAD, _LEAST_EXPLAINED = 0.4, 8.0, 0.5
-# Levels get curves of their own if those are better at this level of the F test.
+# With many rows any small misfit is significant, so a rival must also leave under this share of the
+# expected curve's residual variance to reject it.
+_REJECTING = 0.4
+# A curve that leaves more of the variance than it explains is not what was measured.
+_MOST_UNEXPLAINED = 0.5
+# Levels get curves of their own at this level of the F test, which is low as several are tried.
 _TEST_LEVEL = 1e-3
 
 
 class Expected(NamedTuple):
     claim: Claim
-    # Whether the design or the user speaks for it. Otherwise it must beat the plain model.
-    is_trusted: bool
     fit: CurveFit
+    # Whether the design or the user speaks for it. Otherwise it must match the plain model.
+    is_trusted: bool
+
+
+class _Rival(NamedTuple):
+    fit: CurveFit
+    # Its lead in nats over the expected curve, and the ratio of their residual variances.
+    lead: float
+    variance_ratio: float
+
+    @property
+    def fits_as_well(self) -> bool:
+        return self.lead > -settings.STRONG_LEAD
 
 
 def named_curve(training: Training, target: Target, name: str) -> Expected:
@@ -56,181 +76,155 @@ def named_curve(training: Training, target: Target, name: str) -> Expected:
     forms = forms_named(name)
     if len(series.y) <= min(len(form.labels) for form in forms):
         raise SymbedError(f"The curve {name!r} has too many constants for {len(series.y)} rows.")
-    if not (fit := _best_grouping(forms, series, list(groupings_of(series, training)))):
+    if not (fit := _best_grouping(forms, series, groupings_of(series, training))):
         raise SymbedError(
             f"The curve {name!r} is not defined for all the values of {series.column!r}, which run "
             f"from {series.x.min():g} to {series.x.max():g}."
         )
-    if others := other_influences(fit.series, fit.fit.residuals, training):
-        notes.warning("The curve leaves out %s, on which the target depends too.", listing(others))
-    return Expected(_claim(fit, _rivals(fit), target), True, fit)
+    if omitted := omitted_columns(fit.series, fit.solution.residuals, training):
+        notes.warning("The curve leaves out %s, on which the target depends too.", listing(omitted))
+    return Expected(_claim_of(fit, _rivals_of(fit), target), fit, is_trusted=True)
 
 
 def expected_curve(training: Training, target: Target, request: Request) -> Expected | None:
-    """None, unless the table is a designed experiment or has more curves than the search takes."""
-    if (training.positions >= 0).sum() > _MOST_COLUMNS or not (
-        series := series_of(training, target)
-    ):
+    """The curve of a designed experiment, or of a table with more levels than the search takes."""
+    is_narrow = (training.positions >= 0).sum() <= MOST_DESIGN_COLUMNS
+    if not (is_narrow and (series := series_of(training, target))):
         return None
-    groupings = list(groupings_of(series, training))
+    groupings = groupings_of(series, training)
     design = next(filter(None, map(design_of, [*groupings, series])), None)
     if design:
         forms = [form for name in design.curves for form in forms_named(name)]
     else:
-        groupings = [each for each in groupings if len(each.levels) > settings.MOST_LEVELS]
+        groupings = [grouped for grouped in groupings if len(grouped.levels) > settings.MOST_LEVELS]
         forms = [form for form in with_variants(FORMS) if len(form.labels) < _MOST_CONSTANTS]
     forms = [form for form in forms if request.has_operators(form.tree)]
     if not (design or groupings) or not (fit := _best_grouping(forms, series, groupings)):
         return None
 
-    kept = ~fit.is_bad
-    explains = (
-        fit.variance < (1 - _LEAST_EXPLAINED) * fit.series.y[kept].var() and fit.has_response.any()
-    )
-    if not explains or fit.form.name == LINE.name or not (design or fit.series.category):
+    explains_most = fit.variance < _MOST_UNEXPLAINED * fit.inliers.y.var()
+    is_curved = fit.has_response.any() and fit.form.name != LINE.name
+    if not (explains_most and is_curved and (design or fit.series.category)):
         return None
-    if other_influences(fit.series, fit.fit.residuals * kept, training):
+    if omitted_columns(fit.series, fit.solution.residuals * ~fit.is_outlier, training):
         return None
-    rivals = _rivals(fit)
+    rivals = _rivals_of(fit)
     if design and _is_rejected(fit, rivals, design.is_tentative):
         return None
-    return Expected(_claim(fit, rivals, target), bool(design), fit)
+    return Expected(_claim_of(fit, rivals, target), fit, is_trusted=bool(design))
 
 
-def _best_of(forms: Iterable[Form], series: Series) -> list[CurveFit]:
-    """The likeliest first. Each leaves two degrees of freedom in the usual level, if any does."""
-    forms, n_rows = list(forms), np.median(np.bincount(series.codes))
+def _ranked_fits(forms: list[Form], series: Series) -> list[CurveFit]:
+    """The likeliest first. Each leaves two degrees of freedom in the median level, if any does."""
     fewest = min((len(form.labels) for form in forms), default=0)
-    fits = (
-        fit_curve(form, series) for form in forms if len(form.labels) <= max(fewest, n_rows - 2)
-    )
-    return sorted(filter(None, fits), key=lambda fit: fit.criterion)
+    most = max(fewest, np.median(np.bincount(series.codes)) - 2)
+    fits = (fit_curve(form, series) for form in forms if len(form.labels) <= most)
+    return sorted(filter(None, fits), key=lambda fit: fit.score)
 
 
 def _best_grouping(forms: list[Form], series: Series, groupings: list[Series]) -> CurveFit | None:
-    """One curve for all the rows, or one for each level if that is clearly better."""
-
-    def best(each: Series) -> CurveFit | None:
-        fits = _best_of(forms, each.first_groups(_COMPARED)) if forms[1:] else []
-        choices = [fit.form for fit in fits] or forms
-        return next(
-            filter(None, (fit_curve(form, each, is_careful=True) for form in choices)), None
-        )
-
-    def is_better(grouped: CurveFit) -> bool:
-        codes = np.zeros(len(grouped.series.y), int)
-        pooled = grouped.series._replace(codes=codes).subset(np.flatnonzero(~grouped.is_bad))
-        if not (one := fit_curve(grouped.form, pooled)):
-            return False
-        n_within = grouped.fit.freedom.clip(0).sum()
-        n_between = one.fit.freedom.sum() - n_within
-        ratio = (
-            (one.fit.squares.sum() - grouped.fit.squares.sum())
-            / n_between
-            / (grouped.variance + 1e-300)
-        )
-        return bool(n_within and fdtrc(n_between, n_within, max(ratio, 0)) < _TEST_LEVEL)
-
-    fits = filter(is_better, filter(None, map(best, groupings)))
-    return min(fits, key=lambda fit: fit.variance, default=None) or best(series)
+    """One curve for all the rows, or one for each level if the levels clearly differ."""
+    fits = (_best_form(forms, grouped) for grouped in groupings)
+    differing = [fit for fit in fits if fit and _levels_differ(fit)]
+    return min(differing, key=lambda fit: fit.variance, default=None) or _best_form(forms, series)
 
 
-class _Rival(NamedTuple):
-    fit: CurveFit
-    # In nats, and as a ratio of the residual variances.
-    lead: float
-    ratio: float
+def _best_form(forms: list[Form], series: Series) -> CurveFit | None:
+    """The final fit of the form that is likeliest in a few levels, and is defined in all."""
+    if len(forms) > 1:
+        ranked = _ranked_fits(forms, series.some_levels(_FEW))
+        forms = [fit.form for fit in ranked] or forms
+    return next(filter(None, (fit_curve(form, series, is_final=True) for form in forms)), None)
 
 
-def _rivals(fit: CurveFit) -> list[_Rival]:
+def _levels_differ(fit: CurveFit) -> bool:
+    """The extra-sum-of-squares F test of a curve for each level against one for all."""
+    inliers = fit.inliers
+    pooled = fit_curve(fit.form, inliers._replace(codes=np.zeros_like(inliers.codes)))
+    if not (pooled and fit.freedom):
+        return False
+    extra_squares = pooled.solution.squares.sum() - fit.solution.squares.sum()
+    extra_freedom = pooled.solution.freedom.sum() - fit.freedom
+    statistic = extra_squares / extra_freedom / (fit.variance + TINY)
+    return bool(fdtrc(extra_freedom, fit.freedom, max(statistic, 0)) < _TEST_LEVEL)
+
+
+def _rivals_of(fit: CurveFit) -> list[_Rival]:
     """The other curves whose constants the data determine, the likeliest first.
 
-    They are not sought for many levels that show their curve, and leave no pattern.
+    They are not sought for many levels that determine their curve, and leave no pattern.
     """
-    is_kept = ~fit.is_bad
-    series = fit.series.subset(np.flatnonzero(is_kept))
-    places = series.codes + rankdata(series.x) / (len(series.x) + 1)
-    is_quiet = serial_score(fit.fit.residuals[is_kept], places) < settings.RUNS
-    if len(series.levels) > _COMPARED and is_quiet and fit.is_determined.mean() > 0.5:
+    series, residuals = fit.inliers, fit.solution.residuals[~fit.is_outlier]
+    by_level_then_x = series.codes + rankdata(series.x) / (len(series.x) + 1)
+    is_random = serial_z_score(residuals, by_level_then_x) < settings.SERIAL_Z
+    if len(series.levels) > _FEW and is_random and fit.is_determined.mean() > 0.5:
         return []
-    series = series.first_groups(_COMPARED)
-    if not (again := fit_curve(fit.form, series)):
+    series = series.some_levels(_FEW)
+    if not (expected := fit_curve(fit.form, series)):
         return []
-    names = set(fit.form.name.split("|"))
-    forms = [
-        form
-        for form in with_variants(FORMS)
-        if len(form.labels) <= _MOST_CONSTANTS
-        and names.isdisjoint(form.name.split("|"))
-        and not any(role.name == "frequency" for role in form.roles)
-    ]
+    forms = [form for form in with_variants(FORMS) if len(form.labels) <= _MOST_CONSTANTS]
+    forms = [f for f in forms if not f.is_periodic and set(f.names).isdisjoint(fit.form.names)]
     return [
-        _Rival(other, again.criterion - other.criterion, other.variance / (again.variance + 1e-300))
-        for other in _best_of(forms, series)
+        _Rival(other, expected.score - other.score, other.variance / (expected.variance + TINY))
+        for other in _ranked_fits(forms, series)
         if other.is_determined.mean() > 0.75
     ]
 
 
 def _is_rejected(fit: CurveFit, rivals: list[_Rival], is_tentative: bool) -> bool:
-    """Also if the rows show no bend of it, and are a line or may be of another design."""
-    if any(rival.ratio < _REJECTING and rival.lead > _CLEAR_LEAD for rival in rivals):
+    """A rival is far better; or the rows show no bend, and are a line or of a doubtful design."""
+    if any(r.variance_ratio < _REJECTING and r.lead > settings.DECISIVE_LEAD for r in rivals):
         return True
-    is_straight = any(r.fit.form.name == LINE.name and r.lead > -settings.ALIKE for r in rivals)
-    shows_no_bend = not fit.is_determined[:, fit.pattern.others[0]].any()
-    return shows_no_bend and (is_straight or is_tentative)
+    is_straight = any(rival.fit.form.name == LINE.name and rival.fits_as_well for rival in rivals)
+    shows_bend = fit.is_determined[:, fit.pattern.nonlinear[0]].any()
+    return not shows_bend and (is_straight or is_tentative)
 
 
-def _claim(fit: CurveFit, rivals: list[_Rival], target: Target) -> Claim:
-    is_kept = ~fit.is_bad
-    levels: list[str | None] = [bare_level(level) for level in fit.series.levels]
-    series, constants = fit.series.subset(np.flatnonzero(is_kept)), fit.rounded
+def _claim_of(fit: CurveFit, rivals: list[_Rival], target: Target) -> Claim:
+    series, is_inlier, constants = fit.inliers, ~fit.is_outlier, fit.rounded_constants
     sample = Sample([(Column(series.column),)], series.x[None], series.y, series.weights)
-    values = np.broadcast_to(fit.pattern.values(constants[fit.series.codes].T), len(is_kept))
+    values = np.broadcast_to(fit.pattern.values(constants[fit.series.codes].T), len(is_inlier))
 
-    def refitted(is_inner: Bools) -> Floats:
-        inner = fit_curve(fit.form, series.subset(np.flatnonzero(is_inner)))
-        return fit.pattern.values((inner or fit).fit.constants[0])[is_kept]
+    def refit(is_kept: Bools) -> Floats:
+        subset_fit = fit_curve(fit.form, series.subset(is_kept)) or fit
+        return fit.pattern.values(subset_fit.solution.constants[0])[is_inlier]
 
-    estimates = estimates_of(
-        [(label, level) for level in levels or [None] for label in fit.form.labels],
-        constants.ravel(),
-        fit.fit.errors.ravel(),
-        fit.is_determined.ravel(),
-    )
+    levels: list[str | None] = [bare_level(level) for level in series.levels]
+    names = [(label, level) for level in levels or [None] for label in fit.form.labels]
+    standard_errors = fit.solution.standard_errors.ravel()
+    outlier_numbers = target.rows[fit.series.rows[fit.is_outlier]] + 1
     curve = Curve(
         fit.name,
         series.column,
-        tuple(estimates),
+        estimates_of(names, constants.ravel(), standard_errors, fit.is_determined.ravel()),
         series.category,
-        tuple(dict.fromkeys(r.fit.name for r in rivals if r.lead > -settings.ALIKE))[
-            : settings.MOST_RIVALS
-        ],
-        tuple(sorted((target.rows[fit.series.rows[fit.is_bad]] + 1).tolist())),
+        rivals=rival_names(rival.fit.name for rival in rivals if rival.fits_as_well),
+        bad_rows=tuple(sorted(outlier_numbers.tolist())),
     )
-    price, noise = settings.CURVE_PRICE * constants.size, sample.noises[ADDITIVE]
     is_mechanism = not (fit.form.is_descriptive or series.category) and fit.is_determined.all()
     return Claim(
         fit.tree,
         sample,
-        noise,
-        values[is_kept],
-        price,
-        constants.size,
-        refitted,
-        curve,
+        sample.noises[ADDITIVE],
+        values[is_inlier],
+        penalty=settings.CURVE_CONSTANT_PENALTY * constants.size,
+        n_fitted=constants.size,
+        refit=refit,
+        curve=curve,
         may_be_law=bool(is_mechanism),
     )
 
 
-def note_bad_rows(fit: CurveFit, target: Target) -> None:
-    series, places = fit.series, np.flatnonzero(fit.is_bad)
-    texts = [
-        f"row {target.rows[series.rows[place]] + 1} ("
-        + (f"{bare_level(series.levels[series.codes[place]])}, " if series.levels else "")
-        + f"{series.column} {series.x[place]:g}: {series.y[place]:.3g}, where the curve has "
-        + f"{series.y[place] - fit.fit.residuals[place]:.3g})"
-        for place in places[:_COMPARED]
-    ]
+def note_outliers(fit: CurveFit, target: Target) -> None:
+    """Warns of the rows that were left out, and names the first few."""
+    series, outliers, texts = fit.series, np.flatnonzero(fit.is_outlier), []
+    for row in outliers[:_FEW]:
+        level = f"{bare_level(series.levels[series.codes[row]])}, " if series.levels else ""
+        x, y, residual = series.x[row], series.y[row], fit.solution.residuals[row]
+        texts.append(
+            f"row {target.rows[series.rows[row]] + 1} ({level}{series.column} {x:g}: {y:.3g}, "
+            f"where the curve has {y - residual:.3g})"
+        )
     if texts:
-        more = f", and {len(places) - len(texts):,} more" if len(places) > len(texts) else ""
+        more = f", and {len(outliers) - len(texts):,} more" if len(outliers) > len(texts) else ""
         notes.warning("Left out as far from the curve: %s%s.", "; ".join(texts), more)

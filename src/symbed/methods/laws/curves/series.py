@@ -1,6 +1,7 @@
-"""A target along one column, perhaps in groups: a plate of doses, or a long table of curves."""
+"""A target along one column, perhaps by level: a plate of doses, or a long table of curves."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +14,20 @@ from symbed.methods.laws import settings
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 
-_BINS, _MOST_GROUPINGS = 12, 6
-# Another column matters if it explains this share of what the curves leave, at this level.
+# A designed experiment has at most this many numeric columns, and this many categories.
+MOST_DESIGN_COLUMNS = 6
+# A column is cut into bins at this many quantiles, which is enough to show a peak.
+_EDGES = 12
+# Another column matters if it explains this share of what the curves leave. The level of its test
+# is low, as every column is tested.
 _MATTERS, _TEST_LEVEL = 0.2, 1e-4
 
 
 class Series(NamedTuple):
-    """Its rows are sorted by group."""
+    """Its rows are sorted by the `codes` of their levels."""
 
     column: str
-    # Their places in the training rows.
+    # The indices of its rows among the training rows.
     rows: Ints
     x: Floats
     y: Floats
@@ -32,27 +37,27 @@ class Series(NamedTuple):
     # Texts, or the two values of a numeric column.
     levels: tuple[Any, ...] = ()
 
-    def subset(self, places: Ints) -> "Series":
-        x, y, weights = (part[places] for part in (self.x, self.y, self.weights))
-        return self._replace(
-            rows=self.rows[places], x=x, y=y, weights=weights, codes=self.codes[places]
-        )
+    def subset(self, rows: Any) -> "Series":
+        """`rows` is a mask, or indices."""
+        x, y, weights, codes = self.x[rows], self.y[rows], self.weights[rows], self.codes[rows]
+        return self._replace(rows=self.rows[rows], x=x, y=y, weights=weights, codes=codes)
 
-    def first_groups(self, count: int) -> "Series":
-        """Evenly spread over the table, as controls often come first."""
+    def some_levels(self, count: int) -> "Series":
+        """The levels are evenly spread over the table, as controls often come first."""
         chosen = np.unique(np.linspace(0, self.codes[-1], count).round())
-        some = self.subset(np.flatnonzero(np.isin(self.codes, chosen)))
-        return some._replace(codes=np.searchsorted(chosen, some.codes))
+        subset = self.subset(np.isin(self.codes, chosen))
+        return subset._replace(codes=np.searchsorted(chosen, subset.codes))
 
 
 def series_of(training: Training, target: Target) -> Series | None:
-    """Along the numeric column whose binned means explain most, without its empty cells."""
-    best, most = None, -np.inf
+    """The target along the numeric column whose binned means explain most, without empty cells."""
+    best, best_share = None, -np.inf
     for leaf, x in zip(training.leaves, training.values.T, strict=True):
-        if isinstance(leaf, Column) and len(np.unique(x)) >= settings.FEWEST_VALUES:
-            bins = np.searchsorted(np.quantile(np.unique(x), np.linspace(0, 1, _BINS)[1:-1]), x)
-            if (share := _explained(target.values, bins)[0]) > most:
-                best, most = leaf, share
+        if isinstance(leaf, Column) and len(distinct := np.unique(x)) >= settings.FEWEST_VALUES:
+            edges = np.quantile(distinct, np.linspace(0, 1, _EDGES)[1:-1])
+            share, _ = _one_way_anova(target.values, np.searchsorted(edges, x))
+            if share > best_share:
+                best, best_share = leaf, share
     if best is None:
         return None
     rows = np.flatnonzero(~training.gaps.get(best.name, np.zeros(len(target.values), bool)))
@@ -61,21 +66,24 @@ def series_of(training: Training, target: Target) -> Series | None:
     return Series(best.name, rows, x, target.values[rows], weights / weights.mean(), codes)
 
 
-def groupings_of(series: Series, training: Training) -> Iterator[Series]:
-    """By each category, or column of two values, whose usual level has a curve's worth of rows."""
-    for name, codes, levels in list(_categories(series, training))[:_MOST_GROUPINGS]:
-        places = np.flatnonzero(codes >= 0)
-        present, codes = np.unique(codes[places], return_inverse=True)
+def groupings_of(series: Series, training: Training) -> list[Series]:
+    """The series by each category whose median level has enough values for a curve."""
+    groupings = []
+    for name, codes, levels in islice(_categories(series, training), MOST_DESIGN_COLUMNS):
+        rows = np.flatnonzero(codes >= 0)
+        present, codes = np.unique(codes[rows], return_inverse=True)
         order = np.argsort(codes, kind="stable")
-        grouped = series.subset(places[order])._replace(
+        grouped = series.subset(rows[order])._replace(
             codes=codes[order], category=name, levels=tuple(levels[code] for code in present)
         )
         n_values = pd.Series(grouped.x).groupby(grouped.codes).nunique()
         if len(present) > 1 and n_values.median() >= settings.FEWEST_VALUES:
-            yield grouped
+            groupings.append(grouped)
+    return groupings
 
 
 def _categories(series: Series, training: Training) -> Iterator[tuple[str, Ints, tuple[Any, ...]]]:
+    """The name, codes and levels of each category, and of each numeric column with two values."""
     read = training.reader(series.rows)
     for column in training.columns:
         if column.levels == ("true",):
@@ -88,36 +96,33 @@ def _categories(series: Series, training: Training) -> Iterator[tuple[str, Ints,
                 yield column.name, codes, tuple(values.tolist())
 
 
-def other_influences(series: Series, residuals: Floats, training: Training) -> list[str]:
-    """The columns that clearly explain some of what a curve leaves."""
+def omitted_columns(series: Series, residuals: Floats, training: Training) -> list[str]:
+    """The columns whose levels or quartiles clearly explain some of a curve's residuals."""
     names = []
     for column in training.columns:
         if column.name in training.codes:
-            bins = training.codes[column.name][series.rows]
+            groups = training.codes[column.name][series.rows]
         elif Column(column.name) in training.places and column.name != series.column:
             values = training.reader(series.rows)((Column(column.name),))
-            bins = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+            groups = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
         else:
             continue
-        share, p_value = _explained(residuals, bins)
+        share, p_value = _one_way_anova(residuals, groups)
         if share > _MATTERS and p_value < _TEST_LEVEL:
             names.append(column.name)
     return names
 
 
-def _explained(values: Floats, bins: Ints) -> tuple[float, float]:
-    """The adjusted R² and the p-value of a one-way analysis of variance."""
-    codes = np.unique(bins, return_inverse=True)[1]
+def _one_way_anova(values: Floats, groups: Ints) -> tuple[float, float]:
+    """The adjusted R² and the p-value."""
+    _, codes, counts = np.unique(groups, return_inverse=True, return_counts=True)
     centred = values / (np.abs(values).max() or 1)
     centred = centred - centred.mean()
-    between = float((np.bincount(codes, centred) ** 2 / np.bincount(codes)).sum())
-    total, n_between, n_within = (
-        float(centred @ centred),
-        int(codes.max()),
-        len(codes) - codes.max() - 1,
-    )
-    if not (total and n_between and n_within):
+    total = float(centred @ centred)
+    between = float((np.bincount(codes, centred) ** 2 / counts).sum())
+    df_between, df_within = len(counts) - 1, len(values) - len(counts)
+    if not (total and df_between and df_within):
         return 0.0, 1.0
-    within = max(total - between, 1e-30) / n_within
-    p_value = float(fdtrc(n_between, n_within, between / n_between / within))
-    return 1 - within * (len(codes) - 1) / total, p_value
+    variance = max(total - between, 1e-30) / df_within
+    p_value = float(fdtrc(df_between, df_within, between / df_between / variance))
+    return 1 - variance * (len(values) - 1) / total, p_value
