@@ -91,7 +91,7 @@ def simulate(text, low, high, n_rows, noise, seed=0):
 
 def known_trial(name, *settings):
     X, y, new, truth = simulate(*settings)
-    seconds, model = timed(fitted, X, y)
+    seconds, model = timed(fit, X, y)
     error = np.abs(model.predict(new) - truth).max() / np.ptp(truth)
     return name in (model.curve_ or ""), error <= 0.03, model.is_law_, seconds
 

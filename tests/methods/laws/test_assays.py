@@ -56,7 +56,7 @@ def test_a_rising_plate_with_a_control_is_a_hill_curve():
     ("truth", "name"),
     [
         (lambda x: 3 + 2 * x, None),
-        (lambda x: 100 * np.exp(-(np.log(x / 4 + 0.1) ** 2)), None),
+        (lambda x: 100 * np.exp(-(np.log(x / 4 + 0.1) ** 2)), "ratio of two parabolas"),
         (lambda x: 100 * np.exp(-x / 9), "exponential decay"),
     ],
     ids=["line", "bell", "decay"],

@@ -56,6 +56,7 @@ _TEMPLATES: dict[str, Callable[[_Sizes], list[Any]]] = {
     "cos(?*x)": lambda x: [0.5, 2],
 }
 _WAVES = ("sin(?*x)", "cos(?*x)")
+_FUNCTIONS_IN_TERMS = ("sin", "cos", "log", "exp", "sqrt", "abs")
 
 
 class Atoms(NamedTuple):
@@ -203,12 +204,10 @@ class Catalogue:
         penalties = self._arguments.penalties[n_monomials:]
         is_difference = penalties == penalties.min(initial=np.inf)
         arguments = np.flatnonzero(np.append(is_column, is_difference))
-        for name, index in itertools.product(
-            ("sin", "cos", "log", "exp", "sqrt", "abs"), arguments
-        ):
-            takes_it = name in ("sqrt", "abs") or index in self._dimensionless
-            is_idle = name == "abs" and not (self._arguments.values[index] < 0).any()
-            if name not in self._request.operators or not takes_it or is_idle:
+        for name, index in itertools.product(_FUNCTIONS_IN_TERMS, arguments):
+            is_allowed = name in ("sqrt", "abs") or index in self._dimensionless
+            does_nothing = name == "abs" and not (self._arguments.values[index] < 0).any()
+            if name not in self._request.operators or not is_allowed or does_nothing:
                 continue
             penalty = settings.FACTOR_PENALTY + 1.5
             atom = self._apply(_template(f"{name}(x)"), np.array([index]), [], penalty)
@@ -252,9 +251,8 @@ class Catalogue:
             count = min(4 * n_columns, n_monomials // n_columns**2)
             for power in (1, 2):
                 penalty = settings.FACTOR_PENALTY + self._monomials.penalties[:1] * 2 + power / 2
-                atom = Atoms(
-                    (values[[a]] - values[b]) ** power, penalty, partial(build, a, b, power)
-                )
+                difference = values[[a]] - values[b]
+                atom = Atoms(difference**power, penalty, partial(build, a, b, power))
                 yield self._times_monomials(atom, count, (a, b))
 
     def _patterns(self) -> Iterator[Atoms]:

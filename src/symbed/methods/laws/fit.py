@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -197,14 +197,10 @@ def _search(
 def _search_formulas(rows: _Rows, request: Request, plain: _PlainModel, run: Run) -> list[Search]:
     """One search in the columns; and, unless it is exact, in shifted columns and in statistics."""
     training, sample = rows.training, rows.sample(rows.columns, rows.searched)
-    is_all_numeric = bool((training.positions >= 0).all())
-    sample.is_whole_table = is_all_numeric and not sequences(
-        training, training.values[rows.searched]
-    )
-    searches, predictions = (
-        [Search(sample, request, run)],
-        cache(lambda: plain.predict(rows.searched)),
-    )
+    values, is_all_numeric = training.values[rows.searched], (training.positions >= 0).all()
+    sample.is_whole_table = is_all_numeric and not sequences(training, values)
+    searches = [Search(sample, request, run)]
+    predictions = partial(plain.predict, rows.searched)
 
     def has_exact_law() -> bool:
         return any(search.best and search.best.unexplained < settings.EXACT for search in searches)
@@ -213,9 +209,9 @@ def _search_formulas(rows: _Rows, request: Request, plain: _PlainModel, run: Run
     if not has_exact_law() and (columns := _from_near_origins(sample)) != sample.columns:
         searches.append(Search(rows.sample(columns, rows.searched), request, run))
         search_products(searches[-1], predictions)
-    if not has_exact_law() and (
-        result := search_ranges(training, rows.searched, sample, request, run)
-    ):
+    if has_exact_law():
+        return searches
+    if result := search_ranges(training, rows.searched, sample, request, run):
         statistics, law = result
         search = Search(rows.sample(statistics, rows.searched), request, run)
         search.sample.selection_penalty = sample.selection_penalty + 2
@@ -229,10 +225,9 @@ def _from_near_origins(sample: Sample) -> list[Tree]:
     columns = []
     for column, values in zip(sample.columns, sample.values, strict=True):
         low, width = float(values.min()), float(np.ptp(values))
-        is_far = width < _NARROW * abs(low)
-        columns.append(
-            shifted(column, roundest(low - width, low + width, low)) if is_far else column
-        )
+        if width < _NARROW * abs(low):
+            column = shifted(column, roundest(low - width, low + width, low))
+        columns.append(column)
     return columns
 
 

@@ -51,9 +51,8 @@ def _short_expressions() -> list[tuple[Tree, float]]:
         trees = [parse_inner("x^4"), logarithm] if size == 1 else []
         trees += [substitute(parse_inner(f), {MEMBER: x}) for f in _UNARY for x in by_size[-1]]
         for left in range((size + 1) // 2):
-            trees += [
-                call("mul", *pair) for pair in product(by_size[left], by_size[size - 1 - left])
-            ]
+            pairs = product(by_size[left], by_size[size - 1 - left])
+            trees += [call("mul", *pair) for pair in pairs]
         new = []
         for tree in trees:
             values = tuple(f"{value:.8g}" for value in compute(tree, {MEMBER: points}))

@@ -173,6 +173,5 @@ def _try_dimensionless_groups(search: Search, columns: list[int]) -> None:
     atoms = Atoms(values, np.array([settings.COLUMN_PENALTY * len(g) for g in groups]), build)
     scaling = [indices[name] for name in units.scaling(list(indices))]
     noise = sample.noises[RELATIVE]
-    search.try_laws(
-        starts.products(sample, noise, scaling, atoms, settings.MOST_FACTORS + 1), noise
-    )
+    laws = starts.products(sample, noise, scaling, atoms, settings.MOST_FACTORS + 1)
+    search.try_laws(laws, noise)

@@ -46,10 +46,10 @@ def products(
         _, *powers = linear_coefficients(predictors * root_weights, y).tolist()
         product = Product()
         for column, power in zip(columns, powers, strict=False):
-            is_positive = sample.is_positive[column]
-            product.powers[column] = (
-                free_number(power) if is_positive else fixed_number(round(power))
-            )
+            if sample.is_positive[column]:
+                product.powers[column] = free_number(power)
+            else:
+                product.powers[column] = fixed_number(round(power))
         for atom, power in zip(selection.atoms, powers[len(columns) :], strict=True):
             multiply_by_power(product, factors.build(atom), power, sample)
         yield [_with_scale(product, sample, root_weights)]

@@ -67,9 +67,8 @@ class Survey:
             for term in self._best_terms(residuals, relevant):
                 # A new column brings its logarithm, so the term's own gain is what a power misses.
                 new = [column for column in dict.fromkeys(term.columns) if column not in relevant]
-                wider, remainder, squares = _extend(
-                    basis, residuals, [*self._logs[new], term.values]
-                )
+                vectors = [*self._logs[new], term.values]
+                wider, remainder, squares = _extend(basis, residuals, vectors)
                 ratios = np.divide([squares[0], squares[-2]], squares[-1])
                 total_gain, term_gain = (n_rows - len(wider)) / 2 * np.log(ratios)
                 if total_gain > term.penalty + len(new) * (1.5 + math.log(n_columns)):

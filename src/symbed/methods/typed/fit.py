@@ -53,9 +53,8 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
     coefficients = rounded_coefficients(likelihood, solution, centres, spreads, ROUNDING_LOSS)
     head = likelihood.head(map(sum_of, coefficients), values)
     score = 1 - likelihood.relative_error(solution.scores)
-    return Model.of(
-        trees, head=head, score=score, floors=typed_floors(trees, training), curve=curve
-    )
+    floors = typed_floors(trees, training)
+    return Model.of(trees, head=head, score=score, floors=floors, curve=curve)
 
 
 def _zero_extreme_features(trees: list[Tree], values: Floats, unit: float) -> None:

@@ -59,10 +59,8 @@ def search_curves(
     if not (best.by_level or axis.covariates):
         start = in_field_order(best.form, start[None])[0]
     sample, template = sample_of(rows), best.fit.pattern.tree
-    pattern, noise = (
-        Pattern(template, training.reader(rows)),
-        sample.noises[best.fit.noise.cofactor],
-    )
+    pattern = Pattern(template, training.reader(rows))
+    noise = sample.noises[best.fit.noise.cofactor]
     fit = estimate(pattern, start, noise)
     constants = round_jointly(fit)
 

@@ -68,8 +68,7 @@ class CurveSearch:
         self._axis, self._sample, self._read = axis, sample, read
         self._x, self._y = read(axis.column), sample.target
         self._levels = axis.category.levels if axis.category else ()
-        # Whether the target is one curve and nothing else.
-        self.is_single_curve = not (self._levels or axis.covariates)
+        self._is_single_curve = not (self._levels or axis.covariates)
         y = self._y
         if axis.covariates:
             y = linear_residuals(np.transpose([*map(read, axis.covariates), np.ones(len(y))]), y)
@@ -79,7 +78,7 @@ class CurveSearch:
         self.moves = 0
 
     def best_curves(self, request: Request, run: Run) -> list[Trial]:
-        """The best curve, and those that fit about as well. None do if a line or the mean does."""
+        """The best curve and those that fit about as well, if it beats a line and the mean."""
         forms = [*map(form_of_pattern, request.patterns), *FORMS]
         forms = [form for form in forms if request.has_operators(self._tree(form, frozenset()))]
         additive = self._sample.noises[ADDITIVE]
@@ -122,7 +121,7 @@ class CurveSearch:
                 # Levels often differ in a curve's location, which is its first non-linear constant.
                 yield from filter(None, [self._refit_by_level(trial, by_level | {min(shared)})])
             baseline, standard_error = trial.fit.constants[-1], trial.fit.standard_errors[-1]
-            if self.is_single_curve and abs(baseline) > 8 * standard_error:
+            if self._is_single_curve and abs(baseline) > 8 * standard_error:
                 return
 
     def _fit_form(self, form: Form, by_level: frozenset[int], noise: Noise) -> Trial | None:
@@ -131,7 +130,7 @@ class CurveSearch:
         self.moves += 1
         root_weights = np.sqrt(self._sample.weights) / noise.scales
         constants, squares = pattern.fit(self._y, root_weights, self._guesses)
-        if form.name.startswith("ratio of two") and self.is_single_curve:
+        if form.name.startswith("ratio of two") and self._is_single_curve:
             start = _rational_start(self._x, self._y, degree=len(form.labels) // 2)
             other_constants, other_squares = pattern.refine(start, self._y, root_weights)
             if other_squares < squares:

@@ -65,10 +65,8 @@ def _are_identified(fit: Estimates, labels: list[str], axis: Tree, x: Floats) ->
 
 def _has_clear_peaks(fit: Estimates, labels: list[str], x: Floats) -> bool:
     """Each peak holds three values, shows both flanks and stands apart. All point the same way."""
-    centres, widths = (
-        _constants_named("centre", fit, labels),
-        _constants_named("width", fit, labels),
-    )
+    centres = _constants_named("centre", fit, labels)
+    widths = _constants_named("width", fit, labels)
     if not len(centres):
         return True
     if 1 not in (len(centres), len(widths)) and len(centres) != len(widths):
