@@ -198,7 +198,7 @@ def _search_formulas(rows: _Rows, request: Request, plain: _PlainModel, run: Run
     """One search in the columns; and, unless it is exact, in shifted columns and in statistics."""
     training, sample = rows.training, rows.sample(rows.columns, rows.searched)
     values, is_all_numeric = training.values[rows.searched], (training.positions >= 0).all()
-    sample.is_whole_table = is_all_numeric and not sequences(training, values)
+    sample.is_whole_table = bool(is_all_numeric) and not sequences(training, values)
     searches = [Search(sample, request, run)]
     predictions = partial(plain.predict, rows.searched)
 
