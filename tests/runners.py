@@ -25,12 +25,19 @@ from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
+from symbed.model.model import Fitted
 from symbed.tables.schema import tidied
+from symbed.tables.training import prepare
 
 DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
 # These have no infinity, and round in their own ways.
 FINITE_ONLY = ["libreoffice", "sympy"]
 EXACT = ["text", "python", *DATABASES]
+
+
+def fitted_to(table, model):
+    """A model that was written by hand, with the schema of this table."""
+    return Fitted("typed", {}, prepare(Table(table)).columns, True, model)
 
 
 def in_text(fitted, table, **options):
@@ -48,7 +55,7 @@ outputs = {f"z{n}": z.tolist() for n, z in enumerate(features, 1)}
 for name in sys.argv[1:]:
     outputs[name] = getattr(formulas, f"predict_{name}", formulas.predict)(table).tolist()
 if hasattr(formulas, "chances"):
-    outputs |= {name: own.tolist() for name, own in formulas.chances(table).items()}
+    outputs |= {name: p.tolist() for name, p in formulas.chances(table).items()}
 json.dump(outputs, sys.stdout)
 """
 
@@ -117,16 +124,8 @@ def postgres_server():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run(initdb, "-D", "db", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
-        run(
-            control,
-            "-D",
-            "db",
-            "-o",
-            f"-h 127.0.0.1 -p {port} -k {folder} -F -c jit=off",
-            "-l",
-            "log",
-            "start",
-        )
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -F -c jit=off"
+        run(control, "-D", "db", "-o", options, "-l", "log", "start")
         try:
             address = f"postgresql://test@127.0.0.1:{port}/postgres"
             with psycopg.connect(address, autocommit=True) as connection:
@@ -142,8 +141,8 @@ def mariadb_server():
     with tempfile.TemporaryDirectory() as folder:
         common = ["--no-defaults", f"--datadir={folder}/db", "--innodb-log-file-size=4M", *user]
         subprocess.run([install, *common, "--skip-test-db"], check=True, capture_output=True)
-        own = [f"--socket={folder}/socket", "--skip-networking", "--skip-grant-tables"]
-        with subprocess.Popen([server, *common, *own], stderr=subprocess.DEVNULL) as process:
+        options = [f"--socket={folder}/socket", "--skip-networking", "--skip-grant-tables"]
+        with subprocess.Popen([server, *common, *options], stderr=subprocess.DEVNULL) as process:
             try:
                 while not Path(folder, "socket").exists():
                     assert process.poll() is None, "MariaDB did not start"
@@ -203,6 +202,8 @@ def in_sympy(fitted, table, **options):
     )
     if "scores" in scope:
         scores = pd.DataFrame({label: values(score) for label, score in scope["scores"].items()})
-        chances = {f"chance_{k}": values(own) for k, own in scope.get("chances", {}).items()}
-        return outputs.assign(**{fitted.model.choice.name: scores.idxmax(axis=1)}, **chances)
+        probabilities = {
+            f"chance_{k}": values(share) for k, share in scope.get("chances", {}).items()
+        }
+        return outputs.assign(**{fitted.model.choice.name: scores.idxmax(axis=1)}, **probabilities)
     return outputs

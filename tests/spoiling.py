@@ -14,7 +14,7 @@ LEVELS = [json.dumps(level) for level in ("north", "south", "", "true", "2", 'a 
 ODD_LEVELS = ['"\\ud800"', '"\\u0000"', '"\\q"', '" north"']
 LABELS = [*LEVELS, "0", "1", "-2", "1.5", "true", "false"]
 NAMES = [*COLUMNS, "site", "x", "i", "prev", "z1", "z2", "z9", "`z1`", "``", "floor", "chances"]
-PIECES = [
+SCRAPS = [
     *'+-*/^(),[]`"\\.=: \n0a',
     *("..", "==", "1e999", "mean(", " for x in ", "prev", "hue", "ash", "max(", "z1 = ", "z2", "²"),
     *("<", ">=", "?", "missing(", "lookup(", '"a": 1', "floor ", "chances = softmax", "mean(["),
@@ -41,7 +41,7 @@ def formula(rng, depth=3, numbers=NUMBERS, variables=()):
     if depth <= 0 or rng.random() < 0.15:
         if rng.random() < 0.25:
             return rng.choice(numbers)
-        return rng.choice(variables) if variables else _reading(rng, numbers)
+        return rng.choice(variables) if variables else _column_leaf(rng, numbers)
     name, function = rng.choice(list(FUNCTIONS.items()))
     return rng.choice(
         [
@@ -54,7 +54,7 @@ def formula(rng, depth=3, numbers=NUMBERS, variables=()):
     )()
 
 
-def _reading(rng, numbers):
+def _column_leaf(rng, numbers):
     names = sorted(rng.sample(COLUMNS, rng.randint(2, 4)), key=COLUMNS.index)
     weights = [f"{level}: {rng.choice(numbers)}" for level in rng.sample(LEVELS, len(names) - 1)]
     members = [rng.choice(_MEMBERS).format(name, *rng.choices(numbers, k=2)) for name in names]
@@ -86,12 +86,12 @@ def model_text(rng):
     return "\n".join([*lines, rng.choice(heads)])
 
 
-def spoilt(rng, text):
+def spoil_text(rng, text):
     """With one token replaced, dropped, or joined by another."""
     if not (tokens := list(_TOKEN.finditer(text))):
         return text
     token, other = rng.choice(tokens), rng.choice(tokens)[0]
-    alike = next((own for kind, own in _KINDS if re.fullmatch(kind, token[0])), [token[0]])
-    unlike = ["", other, token[0] + other, rng.choice(PIECES), rng.choice(PIECES) + token[0]]
+    alike = next((others for kind, others in _KINDS if re.fullmatch(kind, token[0])), [token[0]])
+    unlike = ["", other, token[0] + other, rng.choice(SCRAPS), rng.choice(SCRAPS) + token[0]]
     new = rng.choice(alike if rng.random() < 0.75 else unlike)
     return text[: token.start()] + new + text[token.end() :]

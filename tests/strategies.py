@@ -40,7 +40,7 @@ def member(form, name):
     return substitute(parse_tree(form), {Column("a"): (Column(name),)})
 
 
-def grown(leaves, operators, max_leaves):
+def recursive_trees(leaves, operators, max_leaves):
     def extend(children):
         return st.one_of(
             st.tuples(*[children] * op.arity).map(lambda parts, op=op: call(op.name, *parts))
@@ -57,7 +57,7 @@ def trees(names, operators=PRINTED, levels=("north", 'a "b"\\')):
         st.sampled_from(list(STATISTICS)),
         st.lists(st.integers(0, len(names) - 1), min_size=3, max_size=5, unique=True).map(sorted),
         st.just(names),
-        st.just(()) | grown(variables | CONSTANTS, PRINTED, 3),
+        st.just(()) | recursive_trees(variables | CONSTANTS, PRINTED, 3),
     )
     columns = st.sampled_from([(Column(name),) for name in names])
     categories = st.sampled_from([(Category("site", level),) for level in levels])
@@ -78,7 +78,7 @@ def trees(names, operators=PRINTED, levels=("north", 'a "b"\\')):
         )
     )
     leaves = st.one_of(columns, columns, CONSTANTS, statistics, categories, others)
-    return grown(leaves, operators, 12)
+    return recursive_trees(leaves, operators, 12)
 
 
 def hard_table(names, n_rows=60):

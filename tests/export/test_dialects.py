@@ -4,12 +4,10 @@ import re
 
 import pandas as pd
 import pytest
+from runners import fitted_to
 
 import symbed
 from symbed.export.formats import export
-from symbed.formula.table import Table
-from symbed.model.model import Fitted
-from symbed.tables.training import prepare
 
 TABLE = pd.DataFrame({"a": [1.0, 2, 4, 3], "b c": [3.0, 5, 4, 9], "site": ["北", "x"] * 2})
 CLASSES = 'z1 = a\nprediction = argmax("é": 0, "b": z1)'
@@ -17,7 +15,7 @@ CLASSES = 'z1 = a\nprediction = argmax("é": 0, "b": z1)'
 
 def sql(text, dialect, frame=TABLE, **options):
     model = symbed.parse_model(text)._model
-    fitted = Fitted("typed", {}, prepare(Table(frame)).columns, True, model)
+    fitted = fitted_to(frame, model)
     return export(fitted, "sql", dialect=dialect, **options)
 
 
@@ -66,7 +64,8 @@ def test_a_true_class_is_a_value(dialect, true):
 def test_every_number_of_oracle_is_binary():
     query = sql('z1 = exp(a)/`b c` + (a > 2) + lookup(site, "x": 0.5)', "oracle")
     assert "1.7976931348623157e+308d" in query and "PRECISION" not in query
-    assert all(number.endswith("d") for number in re.findall(r"\d+\.[\de+-]+d?", query))
+    numbers = re.findall(r"\d+\.[\de+-]+d?", query)
+    assert "0.5d" in numbers and all(number.endswith("d") for number in numbers)
 
 
 @pytest.mark.parametrize("dialect", ["snowflake", "oracle"])

@@ -13,7 +13,7 @@ import pytest
 import runners
 from programs import program
 from quick import NAMES, fitted
-from runners import DATABASES, EXACT
+from runners import DATABASES, EXACT, fitted_to
 from strategies import AWKWARD_NAMES, FORMS, PRINTED, hard_table, member
 
 import symbed
@@ -38,9 +38,8 @@ from symbed.formula.tree import (
 )
 from symbed.model.head import Head
 from symbed.model.intervals import with_interval
-from symbed.model.model import Fitted, Model
+from symbed.model.model import Model
 from symbed.model.results import outputs_of
-from symbed.tables.training import prepare
 
 HOSTILE = [
     "'; DROP TABLE t; --",
@@ -55,14 +54,14 @@ HOSTILE = [
 LEVELS = ['a "b"\\', "it's", "=1+1", "north"]
 
 
-def holding(trees, table, **parts):
-    return Fitted("typed", {}, prepare(Table(table)).columns, True, Model.of(trees, **parts))
+def model_of(trees, table, **parts):
+    return fitted_to(table, Model.of(trees, **parts))
 
 
-def drawn(rng, names, operator, depth, is_inner=False):
+def random_tree(rng, names, operator, depth, is_inner=False):
     def part():
         if depth and rng.random() < 0.5:
-            return drawn(rng, names, rng.choice(PRINTED), depth - 1, is_inner)
+            return random_tree(rng, names, rng.choice(PRINTED), depth - 1, is_inner)
         if rng.random() < 0.2:
             return constant(rng.choice([0, 1, -1, 2, 3, 0.5, -0.3, 1e-7, 0.1234567890123456]))
         if is_inner:
@@ -76,33 +75,33 @@ def drawn(rng, names, operator, depth, is_inner=False):
 
 def finite_rows(tree, table, fills):
     """Where no part overflows or is undefined, and the last bits of no step decide the result."""
-    rng, numeric, is_tame = np.random.default_rng(0), list(fills), np.ones(len(table), bool)
+    rng, numeric, is_stable = np.random.default_rng(0), list(fills), np.ones(len(table), bool)
 
-    def shaken(values, shake):
+    def perturb(values, noise):
         is_whole = (values % 1 == 0) & (np.abs(values) < 1e9)
-        return values * (1 + shake * ~is_whole * rng.uniform(-1, 1, values.shape))
+        return values * (1 + noise * ~is_whole * rng.uniform(-1, 1, values.shape))
 
-    def value(shake):
-        stack, inputs = [], Table(table.assign(**shaken(table[numeric], shake)))
+    def value(noise):
+        stack, inputs = [], Table(table.assign(**perturb(table[numeric], noise)))
         for node in tree:
             parts = [stack.pop() for _ in range(getattr(node, "arity", 0))][::-1]
             result = node.compute(*parts) if parts else evaluate([(node,)], inputs, fills)[:, 0]
-            is_tame[:] &= (result == 0) | (np.abs(np.log10(np.abs(result))) < 150)
+            is_stable[:] &= (result == 0) | (np.abs(np.log10(np.abs(result))) < 150)
             if node in (OPERATORS["sin"], OPERATORS["cos"]):
-                is_tame[:] &= np.abs(parts[0]) < 1e8
+                is_stable[:] &= np.abs(parts[0]) < 1e8
             if node is OPERATORS["eq"]:
                 # A function is exactly 0 or 1 only by rounding.
-                is_tame[:] &= (result == 0) | (len(tree) == 3)
+                is_stable[:] &= (result == 0) | (len(tree) == 3)
             if node is OPERATORS["pow"]:
                 # A tiny exponent may have been rounded to 0, and a huge one to a whole number.
-                is_tame[:] &= (parts[0] >= 0) | ((parts[1] != 0) & (np.abs(parts[1]) < 1e9))
-            stack.append(shaken(result, shake))
+                is_stable[:] &= (parts[0] >= 0) | ((parts[1] != 0) & (np.abs(parts[1]) < 1e9))
+            stack.append(perturb(result, noise))
         return stack[0]
 
     with np.errstate(all="ignore"):
         exact = value(0)
         moves = [np.abs(value(1e-14) - exact) <= 1e-10 * np.abs(exact) for _ in range(4)]
-    return is_tame & np.all(moves, axis=0)
+    return is_stable & np.all(moves, axis=0)
 
 
 @cache
@@ -110,7 +109,9 @@ def random_formulas():
     rng, names = random.Random(0), list("abcdef")
     table = hard_table(names, 25)
     table[names] = table[names].mask(np.random.default_rng(1).random((25, 6)) < 0.1)
-    trees = [drawn(rng, names, operator, depth) for operator in PRINTED for depth in (0, 0, 1, 2)]
+    trees = [
+        random_tree(rng, names, operator, depth) for operator in PRINTED for depth in (0, 0, 1, 2)
+    ]
     inners = [(), (MEMBER, POSITION, OPERATORS["mul"]), call("max", (MEMBER,), (PREVIOUS,))]
     trees += [
         statistic(name, members, names, inner)
@@ -123,13 +124,15 @@ def random_formulas():
 
 
 def disagreements(run, trees, table, expected, rtol=1e-9):
-    found = run(holding(trees, table), table).apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    actual = (
+        run(model_of(trees, table), table).apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    )
     if "mysql" in getattr(run, "args", ()):
         # It has no infinity to give.
         expected = np.where(np.isinf(expected), np.nan, expected)
-    is_close = np.isclose(found, expected, rtol=rtol, atol=0, equal_nan=True)
+    is_close = np.isclose(actual, expected, rtol=rtol, atol=0, equal_nan=True)
     return {
-        (row, n): (str(symbed.Formula(trees[n])), found[row, n], expected[row, n])
+        (row, n): (str(symbed.Formula(trees[n])), actual[row, n], expected[row, n])
         for row, n in zip(*np.nonzero(~is_close), strict=True)
     }
 
@@ -138,13 +141,13 @@ def disagreements(run, trees, table, expected, rtol=1e-9):
 def test_random_formulas_agree_on_every_row(run):
     trees, table = random_formulas()
     for some in (trees[start : start + 40] for start in range(0, len(trees), 40)):
-        assert not disagreements(run, some, table, holding(some, table).transform(Table(table)))
+        assert not disagreements(run, some, table, model_of(some, table).transform(Table(table)))
 
 
 @pytest.mark.parametrize("run", ["libreoffice", "sympy"], indirect=True)
 def test_random_formulas_agree_where_they_are_finite(run):
     trees, table = random_formulas()
-    model = holding(trees, table)
+    model = model_of(trees, table)
     is_finite = np.column_stack([finite_rows(tree, table, model.fills) for tree in trees])
     wrong = disagreements(run, trees, table, model.transform(Table(table)))
     assert not [case for place, case in wrong.items() if is_finite[place]]
@@ -183,7 +186,7 @@ def test_undefined_and_infinite_parts_in_sql(run):
 def test_a_query_grows_in_step_with_nesting(run, small):
     def nested(depth):
         text = "max(min(" * depth + "log(a)" + ", b), c)" * depth
-        return holding([symbed.parse(text)._tree], small)
+        return model_of([symbed.parse(text)._tree], small)
 
     sizes = [len(export(nested(depth), "sql", dialect="sqlite")) for depth in (4, 16)]
     assert sizes[1] < 4 * sizes[0]
@@ -193,14 +196,14 @@ def test_a_query_grows_in_step_with_nesting(run, small):
 @pytest.mark.parametrize("run", ["sqlite", "mysql"], indirect=True)
 def test_numbers_that_were_loaded_as_text(run):
     trees = [(Column("a"),), (Missing("a"),)]
-    model = holding(trees, pd.DataFrame({"a": [1.0, 5.0, 9.0]}))
-    found = run(model, pd.DataFrame({"a": ["2.5", "", "NA", " ", "-3"]}))
-    assert found.to_numpy(float).tolist() == [[2.5, 0], [5, 1], [5, 1], [5, 1], [-3, 0]]
+    model = model_of(trees, pd.DataFrame({"a": [1.0, 5.0, 9.0]}))
+    actual = run(model, pd.DataFrame({"a": ["2.5", "", "NA", " ", "-3"]}))
+    assert actual.to_numpy(float).tolist() == [[2.5, 0], [5, 1], [5, 1], [5, 1], [-3, 0]]
 
 
 def test_text_that_is_typed_into_a_workbook(tmp_path):
     table, path = pd.DataFrame({"a": [1.0, 5.0, 9.0]}), tmp_path / "book.xlsx"
-    write_workbook(holding([(Column("a"),), (Missing("a"),)], table), [table], path)
+    write_workbook(model_of([(Column("a"),), (Missing("a"),)], table), [table], path)
     book = openpyxl.load_workbook(path)
     book.active["A2"], book.active["A3"], book.active["A4"] = "NA", "#N/A", " "
     book.save(path)
@@ -209,7 +212,7 @@ def test_text_that_is_typed_into_a_workbook(tmp_path):
 
 def test_names_that_sql_cannot_tell_apart(postgres):
     table = pd.DataFrame({"M": [1.0, 2.0], "m": [5.0, 7.0]})
-    model = holding([(Column("m"),)], table)
+    model = model_of([(Column("m"),)], table)
     assert_same_outputs(partial(runners.in_database, postgres, "postgres"), model, table)
     for dialect in ("duckdb", "sqlite", "mariadb"):
         with pytest.raises(symbed.SymbedError, match="'M', 'm'"):
@@ -227,10 +230,10 @@ def scored_model():
         f"z4 = {symbed.Formula(lookup('site', levels))} "
         'prediction = argmax("no": 0, "yes": z1 + z2, "it\'s": 0.1*z3 - z4)'
     )._model
-    return holding(parsed.features, table, head=parsed.head, floors={"b": 3.0}), table
+    return model_of(parsed.features, table, head=parsed.head, floors={"b": 3.0}), table
 
 
-def test_floors_lookups_and_chances(run):
+def test_floors_lookups_and_probabilities(run):
     model, table = scored_model()
     assert model.transform(Table(table))[:, 1].tolist() == [0, np.log(3), np.log(3), np.log(9)]
     assert_same_outputs(run, model, table, chances=True)
@@ -244,7 +247,7 @@ def stepped_model():
         "p_1, p_2, p_3 = softmax(s_1, s_2_1, s_3) z1 = p_1*(2 + b) + p_2*m_1 - p_3 "
         "z2 = a prediction = argmax(1: s_1, 2: s_2_1 + z1)"
     )._model
-    return Fitted("typed", {}, prepare(Table(table)).columns, True, model), table
+    return fitted_to(table, model), table
 
 
 def test_named_values_and_their_softmax(run):
@@ -253,16 +256,16 @@ def test_named_values_and_their_softmax(run):
 
 def test_a_prediction_on_a_log_scale(run, small):
     parsed = symbed.parse_model("z1 = a z2 = b prediction = exp(1.9*z1 + z2 + 8.4)")._model
-    assert_same_outputs(run, holding(parsed.features, small, head=parsed.head), small[:5])
+    assert_same_outputs(run, model_of(parsed.features, small, head=parsed.head), small[:5])
 
 
 def test_the_python_export_reads_a_frame_as_the_model_does():
     codes = np.resize(np.float32([0.1, 0.3, 0.7]), 9)
     table = pd.DataFrame({850: pd.Categorical(codes), 852: np.arange(9.0)})
-    model = holding([(Category("850", "0.3"),), (Column("852"),)], table)
+    model = model_of([(Category("850", "0.3"),), (Column("852"),)], table)
     exec(export(model, "python"), scope := {})
-    for own in (table, table.astype({850: "float32"})):
-        assert scope["transform"](own).tolist() == [[n % 3 == 1, n] for n in range(9)]
+    for frame in (table, table.astype({850: "float32"})):
+        assert scope["transform"](frame).tolist() == [[n % 3 == 1, n] for n in range(9)]
 
 
 @pytest.fixture(scope="module")
@@ -298,7 +301,7 @@ def awkward_model():
     trees += [(Missing("site"),), lookup("smoker", {"true": 2, "false": -3})]
     trees += [(Category("smoker", "true"),), statistic("median", range(len(names)), names)]
     scores = symbed.parse_model('z1 = 0 z2 = 0 prediction = argmax("a": z1, "b": z2, "c": 0)')
-    return holding(trees, table, head=Head.of(scores._model.head.trees, tuple(LEVELS[:3]))), table
+    return model_of(trees, table, head=Head.of(scores._model.head.trees, tuple(LEVELS[:3]))), table
 
 
 def test_any_name_level_or_class_stays_text(run):
@@ -317,7 +320,7 @@ def has_classes(model):
 
 def showcases(mixed):
     rng, table = random.Random(0), hard_table(["a", "b"])
-    every = holding([drawn(rng, ["a", "b"], operator, 1) for operator in PRINTED], table)
+    every = model_of([random_tree(rng, ["a", "b"], operator, 1) for operator in PRINTED], table)
     return [awkward_model()[0], every, scored_model()[0], stepped_model()[0], *mixed[1]]
 
 
@@ -367,7 +370,7 @@ def test_other_dialects_parse_and_are_called_untested(mixed, dialect, caplog):
     ids=range(8),
 )
 def test_what_cannot_be_written_is_refused(small, text, options, message):
-    model = holding([symbed.parse(text, columns=small.columns)._tree], small)
+    model = model_of([symbed.parse(text, columns=small.columns)._tree], small)
     with pytest.raises(symbed.SymbedError, match=message):
         export(model, **options)
 
@@ -384,7 +387,7 @@ def test_a_level_matches_however_its_cell_is_stored(run):
         {"ward": pd.Categorical([1.0, 2.0, None, 2.0]), "site": ["a ", "b"] * 2}
     )
     trees = [(Category("ward", "2"),), (Category("site", "a"),)]
-    model = holding(trees, training)
+    model = model_of(trees, training)
     assert [column.levels for column in model.columns] == [("1", "2"), ("a", "b")]
     for ward in ([2, 1, 20], [2.0, np.nan, 2.5], ["2.0", "1", "x"]):
         table = pd.DataFrame({"ward": ward, "site": [" a ", "A", "a"]})
@@ -397,7 +400,7 @@ def test_one_cluster_and_given_clusters(run, mixed):
         assert_same_outputs(run, model.fit(table, clusters=labels)._fitted, table, chances=True)
 
 
-def test_a_card_with_its_chances(run, mixed):
+def test_a_card_with_its_probabilities(run, mixed):
     table = mixed[0].assign(c=np.arange(12.0), d=np.resize([2.0, 5.0, 9.0], 12))
     terms = ["(c/d > 0.8)", "missing(b)", '(smoker == "true")']
     model = symbed.FormulaClassifier(style="points", require=terms)
@@ -413,10 +416,19 @@ def test_every_outcome_is_exported_whole(kind, run):
     options = {"chances": True} if kind == "ordered" else {}
     state = with_interval(state, None if kind in ("survival", "ordered") else 0.9)
     expected = outputs_of(state.model, state.fills, Table(rows), **options)
-    found = run(state, rows, **options)[expected.columns]
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)
-    if kind == "survival":
-        assert list(found["survival_12"]) == pytest.approx(model.predict_survival(rows, 12)[:, 0])
+    actual = run(state, rows, **options)[expected.columns]
+    pd.testing.assert_frame_equal(actual, expected, check_dtype=False, rtol=1e-9, atol=1e-12)
+
+
+def test_the_exported_survival_is_that_of_predict_survival():
+    model, X, _ = outcomes.fitted("survival")
+    exported = runners.in_python(model._fitted, X[:6])["survival_12"]
+    assert list(exported) == pytest.approx(model.predict_survival(X[:6], 12)[:, 0])
+
+
+def test_the_python_export_keeps_a_name_that_looks_like_a_missing_fill():
+    table = pd.DataFrame({"size: nanometres": [1.0, 2.0, np.nan, 6.0]})
+    assert_same_outputs(runners.in_python, model_of([(Column(table.columns[0]),)], table), table)
 
 
 def test_rules_of_clusters(run):

@@ -11,19 +11,13 @@ import symbed
 from symbed.estimators.typed import TypedEmbedding
 from symbed.export.formats import export
 from symbed.export.workbook import write_workbook
-from symbed.formula.table import Table
 from symbed.formula.tree import Column
-from symbed.model.model import Fitted
-from symbed.tables.training import prepare
 
 
 def test_misplaced_columns_and_empty_rows_do_not_pass_in_silence(tmp_path):
     table = pd.DataFrame({"a": [1.0, 2.0], "b": [100.0, 300.0]})
     model = symbed.parse_model('z1 = b/a\nprediction = argmax("low": 150, "high": z1)')._model
-    fitted, book = (
-        Fitted("typed", {}, prepare(Table(table)).columns, True, model),
-        openpyxl.Workbook(),
-    )
+    fitted, book = runners.fitted_to(table, model), openpyxl.Workbook()
     # Each pair of rows is a paste of its own: names, and then values.
     pastes = [("a", "b", 1, 300), ("a", "b", 300, 1), ("b", "a", 1, 300), ("a", "b", None, None)]
     for number, paste in enumerate(pastes, 1):
@@ -52,7 +46,7 @@ def test_a_name_with_a_line_break_stays_one_cell():
 def test_a_class_of_over_15_digits_keeps_them(tmp_path):
     table, long = pd.DataFrame({"a": [1.0, 2.0]}), 12345678901234567
     model = symbed.parse_model(f"z1 = a\nprediction = argmax(7: 1.5, {long}: z1)")._model
-    fitted = Fitted("typed", {}, prepare(Table(table)).columns, True, model)
+    fitted = runners.fitted_to(table, model)
     write_workbook(fitted, [table], path := tmp_path / "long.xlsx")
     for rows in (pd.read_excel(path, dtype=object), runners.recalculated(path)):
         assert list(map(str, rows["prediction"])) == ["7", str(long)]

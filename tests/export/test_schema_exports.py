@@ -53,8 +53,8 @@ def test_parts_of_dates_in_text(run, spelling):
     table = pd.DataFrame({"d": MOMENTS.strftime(spelling)})
     model = TypedRegressor(FORMULAS).fit(table, Y)
     np.testing.assert_allclose(model.transform(table), known_answers())
-    found = run(model._fitted, table).filter(regex=r"^z\d").astype(float)
-    np.testing.assert_allclose(found, known_answers(), atol=1e-9)
+    actual = run(model._fitted, table).filter(regex=r"^z\d").astype(float)
+    np.testing.assert_allclose(actual, known_answers(), atol=1e-9)
 
 
 @pytest.mark.parametrize("run", ["duckdb", "postgres", "mysql", "libreoffice"], indirect=True)
@@ -62,9 +62,9 @@ def test_parts_of_an_engines_own_timestamps(run):
     table = pd.DataFrame({"d": MOMENTS})
     model = TypedRegressor(FORMULAS).fit(table, Y)
     table.loc[len(table)] = pd.NaT
-    found = run(model._fitted, table.assign(other=1)).filter(regex=r"^z\d").astype(float)
-    np.testing.assert_allclose(found[:-1], known_answers(), atol=1e-9)
-    np.testing.assert_allclose(found, model.transform(table), atol=1e-9)
+    actual = run(model._fitted, table.assign(other=1)).filter(regex=r"^z\d").astype(float)
+    np.testing.assert_allclose(actual[:-1], known_answers(), atol=1e-9)
+    np.testing.assert_allclose(actual, model.transform(table), atol=1e-9)
 
 
 def test_a_time_zone_does_not_move_the_clock():
@@ -100,8 +100,8 @@ def test_missing_codes_units_and_spellings(run, cli):
     ]
     model = symbed.load("symbed-out/model.json")
     np.testing.assert_allclose(model.transform(table[:6]).T, expected)
-    found = run(model._fitted, table[:6]).filter(regex=r"^z\d").astype(float)
-    np.testing.assert_allclose(found.T, expected)
+    actual = run(model._fitted, table[:6]).filter(regex=r"^z\d").astype(float)
+    np.testing.assert_allclose(actual.T, expected)
 
 
 @pytest.mark.parametrize("run", READERS, indirect=True)
@@ -120,6 +120,6 @@ def test_a_kept_column_is_not_lost_to_an_output_of_its_name():
     query = model.export("sql", table="table", keep=["prediction"])
     with runners.duckdb.connect() as connection:
         connection.register("table", table)
-        found = connection.sql(query).df()
-    assert list(found["prediction (input)"]) == list(table["prediction"])
-    np.testing.assert_allclose(found["prediction"], model.predict(table[["a"]]))
+        actual = connection.sql(query).df()
+    assert list(actual["prediction (input)"]) == list(table["prediction"])
+    np.testing.assert_allclose(actual["prediction"], model.predict(table[["a"]]))

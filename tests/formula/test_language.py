@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import AWKWARD_NAMES, grown, hard_table, trees
+from strategies import AWKWARD_NAMES, hard_table, recursive_trees, trees
 
 from symbed import Formula, SymbedError, parse, parse_model
 from symbed.formula.algebra import tidy
@@ -188,7 +188,7 @@ def test_a_row_gives_the_same_bits_in_any_batch_and_any_memory_layout():
         formula(X)
 
 
-def test_the_new_words_are_still_names():
+def test_a_keyword_can_still_name_a_column():
     table = {"missing": [np.nan], "lookup": [2.0], "floor": [-1.0]}
     text = "fill missing = 4\nfloor floor = 3\nz1 = missing(missing) + missing*lookup + floor\n"
     assert str(model := parse_model(text)) == text and model.evaluate(table)["z1"][0] == 12
@@ -227,7 +227,7 @@ def test_tidying_for_a_reader(text, tidier):
 
 
 @given(
-    grown(
+    recursive_trees(
         st.sampled_from(["a", "b", "c", "2", "-0.5", "1"]).map(lambda t: parse(t)._tree),
         ARITHMETIC,
         12,
@@ -235,5 +235,5 @@ def test_tidying_for_a_reader(text, tidier):
 )
 def test_tidying_changes_only_the_last_bits(tree):
     table = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (9, 3)), columns=list("abc"))
-    before, after = (Formula(own).evaluate(table) for own in (tree, tidy(tree)))
+    before, after = (Formula(version).evaluate(table) for version in (tree, tidy(tree)))
     np.testing.assert_allclose(after, before, rtol=1e-9, atol=1e-9)

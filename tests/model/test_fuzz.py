@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_wine
-from spoiling import NUMBERS, PIECES, formula, model_text, spoilt
+from spoiling import NUMBERS, SCRAPS, formula, model_text, spoil_text
 
 import symbed
 from symbed.cli.screen import describe
@@ -49,7 +50,7 @@ def check_text(parse, text):
 
 
 @effort
-@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+@given(st.lists(st.sampled_from(SCRAPS), max_size=14).map("".join))
 def test_the_parsers_on_scraps(text):
     for parse, start in (
         (symbed.parse, ""),
@@ -68,7 +69,7 @@ def test_the_parsers_on_valid_texts_and_their_neighbours(rng):
         check_text(parse, text)
         for _ in range(3):
             with suppress(symbed.SymbedError):
-                check_text(parse, spoilt(rng, spoilt(rng, text)))
+                check_text(parse, spoil_text(rng, spoil_text(rng, text)))
 
 
 def some_file(rng):
@@ -99,7 +100,7 @@ def spoil(rng, content):
     elif draw < 0.25 and isinstance(part, list):
         part.append(old)
     elif draw < 0.85 and isinstance(old, str):
-        part[key] = spoilt(rng, old)
+        part[key] = spoil_text(rng, old)
     else:
         alike = [junk for junk in JUNK if type(junk) is type(old)]
         part[key] = rng.choice(alike if alike and draw < 0.7 else JUNK)
@@ -124,9 +125,9 @@ def uses_of(model, rng, path):
         chosen = model.choose(total_nodes=rng.choice([1, 5, 12, 40]))
         return chosen.transform(table), chosen.terms_, chosen.export("text")
 
-    own = {*vars(model), *dir(type(model))}
+    attributes = {*vars(model), *dir(type(model))}
     yield from (model._repr_html_, save, agree_with_the_text)
-    yield from (partial(getattr, model, name) for name in ATTRIBUTES if name in own)
+    yield from (partial(getattr, model, name) for name in ATTRIBUTES if name in attributes)
     yield from (partial(show, model._fitted) for show in (describe, words_of))
     for name in ("predict", "predict_proba", "explain"):
         if hasattr(model, name):
@@ -161,3 +162,14 @@ def test_the_loader(path, rng):
     for use in uses_of(model, rng, path):
         with suppress(symbed.SymbedError):
             use()
+
+
+def test_most_files_that_are_not_spoilt_load(path):
+    """`test_the_loader` uses only what loads, so it would pass if every file were refused."""
+    n_loaded = 0
+    for seed in range(40):
+        path.write_text(json.dumps(some_file(random.Random(seed))))
+        with suppress(symbed.SymbedError):
+            symbed.load(path)
+            n_loaded += 1
+    assert n_loaded >= 30

@@ -27,8 +27,8 @@ def test_a_saved_model_comes_back_whole(name, wine, tmp_path):
 def test_a_saved_schema_still_reads_raw_cells():
     rows = pd.read_csv(SAVED / "schema/v4-dates.csv", dtype=str, keep_default_na=False)
     expected = rows.pop("prediction").astype(float)
-    found = symbed.load(SAVED / "schema/v4-dates.json").predict(rows)
-    np.testing.assert_allclose(found, expected, rtol=1e-12)
+    predictions = symbed.load(SAVED / "schema/v4-dates.json").predict(rows)
+    np.testing.assert_allclose(predictions, expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)

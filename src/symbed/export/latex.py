@@ -23,10 +23,11 @@ _GREEK = (
 )
 # pdfLaTeX cannot set most of Unicode, so it gets the character's number.
 _FALLBACK = r"\providecommand{\symbedchar}[2]{\ifdefined\Umathchar#1\else[U+#2]\fi}"
+# LaTeX does not break an equation, and about this many terms fit across a page.
 _TERMS_IN_A_LINE = 3
 
 
-def _character(character: str) -> str:
+def _escape_character(character: str) -> str:
     if character in _ESCAPES or character.isascii():
         return _ESCAPES.get(character, character if character.isprintable() else " ")
     base, *marks = list(unicodedata.normalize("NFD", character))
@@ -37,13 +38,12 @@ def _character(character: str) -> str:
     letter = letter.title() if character.isupper() else letter
     if words[:1] == ["greek"] and not marks and letter in _GREEK.split():
         return f"$\\{letter}$"
-    return (
-        rf"\symbedchar{{{character if character.isprintable() else ' '}}}{{{ord(character):04X}}}"
-    )
+    shown = character if character.isprintable() else " "
+    return rf"\symbedchar{{{shown}}}{{{ord(character):04X}}}"
 
 
 LATEX = Notation(
-    name=lambda name: r"\text{" + "".join(map(_character, name)) + "}",
+    name=lambda name: r"\text{" + "".join(map(_escape_character, name)) + "}",
     number="{0}",
     variable="\\mathit{{{0}}}",
     word=r"\text{{{0}}}",
@@ -67,9 +67,8 @@ def export(fitted: Fitted, chances: bool = False) -> str:
 
     def equation(side: str, tree: Tree) -> list[str]:
         terms = setter.terms(tree)
-        rows = [
-            "".join(terms[n : n + _TERMS_IN_A_LINE]) for n in range(0, len(terms), _TERMS_IN_A_LINE)
-        ]
+        starts = range(0, len(terms), _TERMS_IN_A_LINE)
+        rows = ["".join(terms[start : start + _TERMS_IN_A_LINE]) for start in starts]
         return [f"{side} &= {rows[0]}", *(rf"&\quad {row}" for row in rows[1:])]
 
     lines = []
@@ -82,25 +81,26 @@ def export(fitted: Fitted, chances: bool = False) -> str:
             for label, tree in step.scores:
                 lines += equation(rf"\text{{score}}({LATEX.name(str(label))})", tree)
             lines.append(rf"{setter.side(step.name)} &= \arg\max_c \text{{score}}(c)")
-            odds = r"\exp \text{score}"
-            lines += [rf"\text{{chance}}(c) &= \frac{{{odds}(c)}}{{\sum_k {odds}(k)}}"] * chances
+            if chances:
+                odds = r"\exp \text{score}"
+                lines.append(rf"\text{{chance}}(c) &= \frac{{{odds}(c)}}{{\sum_k {odds}(k)}}")
     text = "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
     for table in setter.tables:
         entries = ",\n".join(f"${entry}$" for entry in setter.entries(table))
-        rest = number_text(getattr(table, "default", 0))
+        rest = number_text(table.default)
         text += f"${setter.text((table,))}$ is\n{entries},\nand {rest} for any other level.\n"
-    fills = {
-        name: LATEX.name(date_text(fill))
-        if fitted.by_name[name].kind == "date"
-        else setter.text(constant(fill))
-        for name, fill in fitted.fills.items()
-        if fitted.by_name[name].has_fill
-    }
+    fills = {}
+    for name, fill in fitted.fills.items():
+        if (column := fitted.by_name[name]).has_fill:
+            is_date = column.kind == "date"
+            fills[name] = LATEX.name(date_text(fill)) if is_date else setter.text(constant(fill))
     floors = {name: setter.text(constant(floor)) for name, floor in model.floors.items()}
-    for start, values in (
-        ("Missing values count as", fills),
-        ("Smaller values are raised to", floors),
-    ):
-        each = [f"${LATEX.name(name)} = {value}$" for name, value in values.items()]
-        text += f"{start}\n" + ",\n".join(each) + ".\n" if each else ""
+    text += _sentence("Missing values count as", fills)
+    text += _sentence("Smaller values are raised to", floors)
     return f"{_FALLBACK}\n{text}" if "symbedchar" in text else text
+
+
+def _sentence(start: str, values: dict[str, str]) -> str:
+    """A list of columns with their values, or nothing if there are none."""
+    equations = ",\n".join(f"${LATEX.name(name)} = {value}$" for name, value in values.items())
+    return f"{start}\n{equations}.\n" if values else ""

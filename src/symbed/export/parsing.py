@@ -1,6 +1,5 @@
 """Reads back the text export: a whole model, with its schema."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,14 +17,14 @@ from symbed.formula.parser import Parser
 from symbed.formula.printer import FEATURE_NAME
 from symbed.formula.table import Table
 from symbed.formula.tokens import Tokens
-from symbed.formula.tree import Category, Lookup, date_columns_of, numeric_columns_of, with_members
+from symbed.formula.tree import date_columns_of, levels_of, numeric_columns_of
 from symbed.model.columns import PLAIN, CellFormat, ColumnKind, TrainingColumn
 from symbed.model.head import PREDICTION
 from symbed.model.migration import head_of
 from symbed.model.model import Model
 from symbed.model.outputs import Choice, Label
 from symbed.model.results import outputs_of
-from symbed.model.steps import is_step_name, parts_of, readable_by
+from symbed.model.steps import is_step_name, readable_by, split_steps
 from symbed.model.text import model_text
 from symbed.tables.schema import tidied
 
@@ -36,10 +35,10 @@ class ParsedModel:
 
     _model: Model
     _columns: tuple[TrainingColumn, ...]
-    _has_chances: bool = False
+    _has_probabilities: bool = False
 
     def __str__(self) -> str:
-        return model_text(self._model, self._columns, self._has_chances)
+        return model_text(self._model, self._columns, self._has_probabilities)
 
     @property
     def fills(self) -> Mapping[str, float]:
@@ -57,7 +56,7 @@ class ParsedModel:
     def evaluate(self, table: Any) -> Any:
         """A data frame of `z1`, `z2`, … and `prediction`. Columns are matched by name."""
         rows = tidied(Table(table), self._columns)
-        outputs = outputs_of(self._model, self.fills, rows, self._has_chances)
+        outputs = outputs_of(self._model, self.fills, rows, self._has_probabilities)
         note_near_levels(self._model.formulas, rows)
         return outputs.set_axis(table.index) if isinstance(table, pd.DataFrame) else outputs
 
@@ -71,26 +70,28 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
         kind, name = tokens.take().text, parser.column()
         tokens.expect("=")
         if kind == "format":
-            settings[kind][name] = _format(tokens, parser)
+            settings[kind][name] = _read_format(tokens, parser)
         elif kind == "fill" and tokens.peek().kind == "string":
             settings[kind][name] = read_dates([parser.string()], name)[0]
         else:
             settings[kind][name] = parser.number()
-    skipping = _names(tokens, is_step_name, "a feature") if tokens.accept("skipping") else ()
+    skipping = _read_names(tokens, is_step_name, "a feature") if tokens.accept("skipping") else ()
     steps: list[Definition | Choice] = []
     known: set[str] = set()
     while is_step_name(tokens.peek().text):
         # What follows the features reads no column.
         is_result = "z1" in known and not FEATURE_NAME.fullmatch(tokens.peek().text)
-        steps.append(step := _step(tokens, Parser(tokens, []) if is_result else parser, known))
-        known.update(() if isinstance(step, Choice) else step.names)
+        step = _read_step(tokens, Parser(tokens, []) if is_result else parser, known)
+        steps.append(step)
+        if not isinstance(step, Choice):
+            known.update(step.names)
     has_choice = any(isinstance(step, Choice) for step in steps)
-    if chances := has_choice and tokens.accept("chances"):
+    if has_probabilities := has_choice and tokens.accept("chances"):
         tokens.expect("=")
         tokens.expect("softmax")
     if tokens.peek().kind != "end" or not steps:
         tokens.unexpected("the end, or a name and its formula" if steps else "'z1'")
-    named, features, results = parts_of(steps)
+    named, features, results = split_steps(steps)
     has_head = not named and results and results[0].name == PREDICTION
     head = head_of(results[0]) if has_head else None
     model = Model.of(
@@ -98,14 +99,15 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
         head=head,
         floors=settings["floor"],
         named=named,
-        extras=results[bool(head) :],
+        extras=results[1:] if head else results,
         skipping=skipping,
     )
-    return ParsedModel(model, _columns(model, settings["fill"], settings["format"]), chances)
+    schema = _infer_schema(model, settings["fill"], settings["format"])
+    return ParsedModel(model, schema, has_probabilities)
 
 
-def _format(tokens: Tokens, parser: Parser) -> CellFormat:
-    """As `format_lines` writes it."""
+def _read_format(tokens: Tokens, parser: Parser) -> CellFormat:
+    """Read a column's format, as `format_lines` writes it."""
     first, fields = tokens.peek(), dict[str, Any]()
     while not fields or tokens.accept(","):
         name, values = tokens.take().text, list[Any]()
@@ -121,13 +123,12 @@ def _format(tokens: Tokens, parser: Parser) -> CellFormat:
         tokens.fail(f"{error}.", first)
 
 
-def _columns(
+def _infer_schema(
     model: Model, fills: Mapping[str, Any], formats: Mapping[str, CellFormat]
 ) -> tuple[TrainingColumn, ...]:
     """What the formulas and the settings show of each column. No range is known."""
-    nodes, levels = with_members(sum(model.formulas, ())), defaultdict[str, list[str]](list)
-    for node in (node for node in nodes if isinstance(node, Category | Lookup)):
-        levels[node.column].extend(node.table)
+    nodes = sum(model.formulas, ())
+    levels = levels_of(nodes)
     numbers, dates = set(numeric_columns_of(nodes)), set(date_columns_of(nodes))
     columns = []
     for name in dict.fromkeys([*fills, *formats, *model.columns]):
@@ -141,42 +142,35 @@ def _columns(
             kind = "category"
         # A category that is only asked whether it is empty still has a format to be read by.
         known = tuple(dict.fromkeys(levels.get(name, [""]))) if kind == "category" else ()
-        has_fill = name in fills
-        columns.append(
-            TrainingColumn(name, kind, 0, 1, fill, known, format=form, has_fill=has_fill)
-        )
+        column = TrainingColumn(name, kind, 0, 1, fill, known, format=form, has_fill=name in fills)
+        columns.append(column)
     return tuple(columns)
 
 
-def _step(tokens: Tokens, parser: Parser, known: set[str]) -> Definition | Choice:
-    names = _names(tokens, is_step_name, "a name")
+def _read_step(tokens: Tokens, parser: Parser, known: set[str]) -> Definition | Choice:
+    names = _read_names(tokens, is_step_name, "a name")
     tokens.expect("=")
-    if len(names) > 1 or _opens(tokens, "softmax"):
+    if len(names) > 1 or tokens.is_call("softmax"):
         tokens.expect("softmax")
         tokens.expect("(")
-        inputs = _names(tokens, known.__contains__, "an earlier value")
+        inputs = _read_names(tokens, known.__contains__, "an earlier value")
         tokens.expect(")")
         return Softmax(names, inputs)
-    if not _opens(tokens, "argmax"):
+    if not tokens.is_call("argmax"):
         return Value(names[0], parser.tree(readable_by(names[0], known)))
     tokens.expect("argmax")
     tokens.expect("(")
     labels: list[Label] = []
     trees = []
     while not labels or tokens.accept(","):
-        labels.append(_label(tokens, parser))
+        labels.append(_read_label(tokens, parser))
         tokens.expect(":")
         trees.append(parser.tree(known))
     tokens.expect(")")
     return Choice(names[0], tuple(labels), tuple(trees))
 
 
-def _opens(tokens: Tokens, word: str) -> bool:
-    """Without its bracket, the word is a column."""
-    return tokens.peek().text == word and tokens.peek(1).text == "("
-
-
-def _names(tokens: Tokens, is_valid: Callable[[str], bool], wanted: str) -> tuple[str, ...]:
+def _read_names(tokens: Tokens, is_valid: Callable[[str], bool], wanted: str) -> tuple[str, ...]:
     names: list[str] = []
     while not names or tokens.accept(","):
         if not is_valid(tokens.peek().text):
@@ -185,11 +179,15 @@ def _names(tokens: Tokens, is_valid: Callable[[str], bool], wanted: str) -> tupl
     return tuple(names)
 
 
-def _label(tokens: Tokens, parser: Parser) -> Label:
+def _read_label(tokens: Tokens, parser: Parser) -> Label:
     if tokens.peek().kind == "string":
         return parser.string()
     if tokens.peek().text in ("true", "false"):
         return tokens.take().text == "true"
     is_negative = tokens.peek().text == "-"
-    digits, value = tokens.peek(is_negative).text, parser.number()
-    return (-1) ** is_negative * int(digits) if digits.isdigit() and len(digits) < 19 else value
+    digits = tokens.peek(1 if is_negative else 0).text
+    value = parser.number()
+    # A whole number that fits 64 bits is read from its digits, as a float would round it.
+    if digits.isdigit() and len(digits) < 19:
+        return -int(digits) if is_negative else int(digits)
+    return value

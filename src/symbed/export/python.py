@@ -1,15 +1,22 @@
-"""A Python module that needs only NumPy."""
+"""A Python module that needs only NumPy.
 
+Its `values` reads a table and computes the features, and `transform` and `predict` call that. Of
+the helper functions, it gets only those that it calls.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from symbed.errors import SymbedError
 from symbed.export.python_cells import HELPERS, reading_lines
-from symbed.export.spelling import apply, nesting, spell
-from symbed.formula.definitions import Definition, Softmax, Value
-from symbed.formula.evaluator import HELD
-from symbed.formula.operators import Binding
+from symbed.export.spelling import nesting, spell, spell_operator
+from symbed.formula.definitions import Definition, Softmax
+from symbed.formula.directions import course_of
+from symbed.formula.evaluator import OVERFLOW_LIMIT
+from symbed.formula.operators import Binding, Operator
+from symbed.formula.printer import Printed
+from symbed.formula.spans import Span
 from symbed.formula.statistics import STATISTICS
 from symbed.formula.table import TRUTHS
 from symbed.formula.tree import (
@@ -27,15 +34,19 @@ from symbed.formula.tree import (
 from symbed.model.columns import Schema
 from symbed.model.head import PREDICTION
 from symbed.model.model import Fitted, Model
-from symbed.model.reach import may_overflow
+from symbed.model.outputs import Choice
 
+# Python parses 200 nested brackets, and a few go around each formula.
 _MAX_NESTING = 190
+# Inputs are taken to be no larger than this, so that a product of two is still finite.
+_LARGEST_INPUT = 1e150
 _QUIET = '@np.errstate(all="ignore")\n'
+# The source of each helper, by the text that calls it. A helper may call later ones.
 _HELPERS = {
     "softmax(": """def softmax(s):
     odds = np.exp(s - s.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)""",
-    "held(": f"def held(a):\n    return np.clip(a, -{HELD}, {HELD})",
+    "held(": f"def held(a):\n    return np.clip(a, -{OVERFLOW_LIMIT}, {OVERFLOW_LIMIT})",
     "finite_or(": "def finite_or(a, b):\n    return np.where(np.isfinite(a), a, b)",
     "div(": "def div(a, b):\n    return np.where(b == 0, 1.0, np.divide(a, b))",
     "logabs(": "def logabs(a):\n    return np.log(np.where(a == 0, 1.0, np.abs(a)))",
@@ -101,60 +112,87 @@ _BY_PLACE = """
     if hasattr(table, "columns") and len(labels) == {width} and {test}:
         # These labels, or those in training, are only positions.
         named = {{name: labels[place] for name, place in PLACES.items()}}"""
+_TRANSFORM = '''def transform(table):
+    """A matrix of features, for a data frame or a mapping of names to columns."""
+    return np.column_stack(values(table)[-{n_features}:])'''
+_PREDICT_CLASS = """def predict(table):
+    each = scores(table)
+    classes, undefined = CLASSES[each.argmax(axis=1)], np.isnan(each).any(axis=1)
+    return np.where(undefined, None, classes.astype(object)) if undefined.any() else classes"""
 
 
 def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
-    lines = [line for step in model.definitions for line in _definition(fitted, step)]
-    places = {c.name: n for n, c in enumerate(fitted.columns) if c.name in set(model.columns)}
-    columns = [fitted.by_name[name] for name in places]
-    fills = {c.name: fitted.fills[c.name] for c in columns if c.kind == "number"}
-    checks = list(_level_checks(fitted))
     names = ", ".join(name for step in model.definitions for name in step.names)
-    body = [
-        f"{_QUIET}def values(table):",
-        "    count, table = read(table)",
-        *["    d = {}"] * any(column.kind == "date" for column in columns),
-        *(line for column in columns for line in reading_lines(column)),
-        *checks,
-        "    c = {k: numbers(table[k], fill, FLOORS.get(k, -np.inf)) for k, fill in FILLS.items()}",
-        *lines,
-        f"    return [np.broadcast_to(value, count) for value in [{names}]]",
-    ]
-    transform = [
-        "def transform(table):",
-        '    """A matrix of features, for a data frame or a mapping of names to columns."""',
-        f"    return np.column_stack(values(table)[-{len(model.features)}:])",
-    ]
-    functions = [
-        "\n".join(body),
-        *(["\n".join(transform)] if model.features else []),
-        *_results(model, names, chances),
-    ]
+    functions = ["\n".join(_values_lines(fitted, names))]
+    if model.features:
+        functions.append(_TRANSFORM.format(n_features=len(model.features)))
+    functions += _result_functions(model, names, chances)
     code = "\n\n\n".join(functions)
+    helpers = _helpers_for(code, model)
+    header = _header(fitted, helpers)
+    return "\n\n\n".join([header, _reader(fitted), _NUMBERS, *helpers, code]) + "\n"
+
+
+def _helpers_for(code: str, model: Model) -> list[str]:
     helpers: list[str] = []
-    for call, text in (HELPERS | _HELPERS).items():
-        helpers += [text] * any(call in caller for caller in [code, *helpers])
+    for call, source in (HELPERS | _HELPERS).items():
+        if any(call in caller for caller in [code, *helpers]):
+            helpers.append(source)
     used = {node.name for tree in model.formulas for node in tree if isinstance(node, Statistic)}
     helpers += [f"def row_{name}(v):\n    return {STATISTICS[name].numpy}" for name in sorted(used)]
-    standard = "import re\n" * any(" re." in helper for helper in helpers)
-    standard += "import warnings\n" * bool(checks)
-    imports = standard + "\n" * bool(standard) + "import numpy as np"
-    # An empty exposure has no fill.
-    fill_texts = (
-        f"{name!r}: {fill!r}".replace(": nan", ": np.nan") for name, fill in fills.items()
+    return helpers
+
+
+def _header(fitted: Fitted, helpers: list[str]) -> str:
+    """The docstring, the imports and the constants."""
+    columns = fitted.used_columns
+    imports = []
+    if any(" re." in helper for helper in helpers):
+        imports.append("import re")
+    if any(column.levels for column in columns):
+        imports.append("import warnings")
+    imports.append("\nimport numpy as np" if imports else "import numpy as np")
+    fills = ", ".join(
+        f"{name!r}: {'np.nan' if math.isnan(fill) else repr(fill)}"
+        for name, fill in fitted.fills.items()
+        if fitted.by_name[name].kind == "number"
     )
-    head = (
-        f'"""Formulas found by symbed."""\n\n{imports}\n\n'
-        f"# What a missing cell counts as.\nFILLS = {{{', '.join(fill_texts)}}}\n"
-        f"# What a smaller value is raised to.\nFLOORS = {dict(model.floors)!r}\n"
-        f"# Where each column stands in an array.\nPLACES = {places!r}"
-    )
-    return "\n\n\n".join([head, _reader(fitted), _NUMBERS, *helpers, code]) + "\n"
+    used = {column.name for column in columns}
+    places = {c.name: position for position, c in enumerate(fitted.columns) if c.name in used}
+    lines = [
+        '"""Formulas found by symbed."""\n',
+        *imports,
+        f"\n# What a missing cell counts as.\nFILLS = {{{fills}}}",
+        f"# What a smaller value is raised to.\nFLOORS = {dict(fitted.model.floors)!r}",
+        f"# Where each column stands in an array.\nPLACES = {places!r}",
+    ]
+    return "\n".join(lines)
+
+
+def _values_lines(fitted: Fitted, names: str) -> Iterator[str]:
+    """The function `values`, in which `c` holds the numeric columns and `d` the dates."""
+    columns = fitted.used_columns
+    yield f"{_QUIET}def values(table):\n    count, table = read(table)"
+    if any(column.kind == "date" for column in columns):
+        yield "    d = {}"
+    for column in columns:
+        yield from reading_lines(column)
+    for column in columns:
+        if column.levels:
+            # A boolean column is described by "true" alone.
+            known = TRUTHS if TRUTHS.keys() >= set(column.levels) else column.levels
+            exact, truths = map(list, column.format.by_spelling(dict.fromkeys(known, 1.0)))
+            yield f"    check_levels({column.name!r}, table[{column.name!r}], {exact}, {truths})"
+    filled = "numbers(table[k], fill, FLOORS.get(k, -np.inf))"
+    yield f"    c = {{k: {filled} for k, fill in FILLS.items()}}"
+    for step in fitted.model.definitions:
+        yield from _definition(fitted, step)
+    yield f"    return [np.broadcast_to(value, count) for value in [{names}]]"
 
 
 def _reader(fitted: Fitted) -> str:
-    """Columns are found by name, except where the estimator would go by position."""
+    """The function `read`. It finds columns by name, unless the estimator goes by position."""
     names, width = [column.name for column in fitted.columns], len(fitted.columns)
     places = list(map(str, range(width)))
     if not fitted.named and names == [f"x{place}" for place in places]:
@@ -168,20 +206,6 @@ def _reader(fitted: Fitted) -> str:
     return _COLUMNS.format(by_place=_BY_PLACE.format(width=width, test=test))
 
 
-_PREDICT_CLASS = """def predict(table):
-    each = scores(table)
-    classes, undefined = CLASSES[each.argmax(axis=1)], np.isnan(each).any(axis=1)
-    return np.where(undefined, None, classes.astype(object)) if undefined.any() else classes"""
-
-
-def _level_checks(fitted: Fitted) -> Iterator[str]:
-    used = set(fitted.model.columns)
-    for column in (c for c in fitted.columns if c.levels and c.name in used):
-        known = TRUTHS if TRUTHS.keys() >= set(column.levels) else column.levels
-        exact, truths = map(list, column.format.by_spelling(dict.fromkeys(known, 1.0)))
-        yield f"    check_levels({column.name!r}, table[{column.name!r}], {exact!r}, {truths!r})"
-
-
 def _definition(fitted: Fitted, step: Definition) -> Iterator[str]:
     if isinstance(step, Softmax):
         scores = ", ".join(step.inputs)
@@ -189,55 +213,77 @@ def _definition(fitted: Fitted, step: Definition) -> Iterator[str]:
         yield f"    [{', '.join(step.names)}] = softmax({stacked}).T"
         return
     yield f"    {step.name} = {_code(step.tree, fitted.by_name)}"
-    if may_overflow(fitted.model, step.tree) and (held := _held(step.tree, fitted.by_name)):
-        yield f"    {step.name} = np.where(np.isnan({step.name}), {held}, {step.name})"
+    may_overflow = _may_overflow(fitted.model, step.tree)
+    if may_overflow and (saturating := _saturating_code(step.tree, fitted.by_name)):
+        yield f"    {step.name} = np.where(np.isnan({step.name}), {saturating}, {step.name})"
 
 
-def _results(model: Model, names: str, chances: bool) -> Iterator[str]:
+def _result_functions(model: Model, names: str, chances: bool) -> Iterator[str]:
     """`predict` gives the prediction, or one column for each. `predict_<name>` gives any other."""
-    start = f"(table):\n    [{names}] = values(table)\n"
-    first = "z1" if model.features else model.named[0].names[0]
-    read = {node for output in model.results for tree in output.trees for node in tree}
     main = [output.name for output in model.results if output.name.startswith(PREDICTION)]
     main = main or [output.name for output in model.results[:1]]
-    if main[1:]:
-        each = ", ".join(f"predict_{name}(table)" for name in main)
-        yield f"def predict(table):\n    return np.column_stack([{each}])"
+    if len(main) > 1:
+        yield f"def predict(table):\n    return {_stacked(main)}"
     if ends := [output.name for output in model.extras if output.name.startswith(("low", "high"))]:
-        each = ", ".join(f"predict_{name}(table)" for name in ends)
-        shape = f".reshape(-1, {len(main)}, 2)" * (len(main) > 1)
-        yield f"def predict_interval(table):\n    return np.column_stack([{each}]){shape}"
+        reshape = f".reshape(-1, {len(main)}, 2)" if len(main) > 1 else ""
+        yield f"def predict_interval(table):\n    return {_stacked(ends)}{reshape}"
+    # Each function starts by computing the features, and the earlier results that any later reads.
+    start = f"(table):\n    [{names}] = values(table)\n"
+    read = {node for output in model.results for tree in output.trees for node in tree}
     for output in model.results:
-        codes = [
-            f"finite_or({_code(tree, {})}, {held})"
-            if may_overflow(model, model.written_out(tree)) and (held := _held(tree, {}))
-            else _code(tree, {})
-            for tree in output.trees
-        ]
-        if isinstance(output, Value):
-            function = "predict" if [output.name] == main else f"predict_{output.name}"
-            yield f"{_QUIET}def {function}{start}    return np.broadcast_to({codes[0]}, len(z1))"
-            start += f"    {output.name} = {codes[0]}\n" * (Variable(output.name) in read)
+        if isinstance(output, Choice):
+            yield from _choice_functions(model, output, start, chances)
             continue
-        places = model.head.sorting if model.head and model.head.classes else range(len(codes))
-        codes, output = (
-            [codes[at] for at in places],
-            replace(output, labels=tuple(output.labels[at] for at in places)),
-        )
-        scores = "".join(f"        {code},\n" for code in codes)
-        yield f"CLASSES = np.array({list(output.labels)!r})"
+        code = _result_code(model, output.tree)
+        function = "predict" if [output.name] == main else f"predict_{output.name}"
+        yield f"{_QUIET}def {function}{start}    return np.broadcast_to({code}, len(z1))"
+        if Variable(output.name) in read:
+            start += f"    {output.name} = {code}\n"
+
+
+def _stacked(outputs: list[str]) -> str:
+    calls = ", ".join(f"predict_{name}(table)" for name in outputs)
+    return f"np.column_stack([{calls}])"
+
+
+def _choice_functions(model: Model, choice: Choice, start: str, chances: bool) -> Iterator[str]:
+    """`scores`, `predict` and `predict_proba`, with the classes in the estimator's order."""
+    if model.head and model.head.classes:
+        labels, trees = zip(*(choice.scores[index] for index in model.head.sorting), strict=True)
+        choice = Choice(choice.name, labels, trees)
+    scores = "".join(f"        {_result_code(model, tree)},\n" for tree in choice.trees)
+    first = "z1" if model.features else model.named[0].names[0]
+    yield f"CLASSES = np.array({list(choice.labels)!r})"
+    yield (
+        f"{_QUIET}def scores{start}    each = [\n{scores}    ]\n"
+        f"    return np.column_stack([np.broadcast_to(score, len({first})) for score in each])"
+    )
+    yield _PREDICT_CLASS
+    probabilities = "scores(table)" if model.has_rules else "softmax(scores(table))"
+    yield f"def predict_proba(table):\n    return {probabilities}"
+    if chances:
         yield (
-            f"{_QUIET}def scores{start}    each = [\n{scores}    ]\n"
-            f"    return np.column_stack([np.broadcast_to(score, len({first})) for score in each])"
+            f"def chances(table):\n    names = {choice.probability_names!r}\n"
+            "    return dict(zip(names, predict_proba(table).T))"
         )
-        yield _PREDICT_CLASS
-        probabilities = "scores(table)" if model.has_rules else "softmax(scores(table))"
-        yield f"def predict_proba(table):\n    return {probabilities}"
-        if chances:
-            yield (
-                f"def chances(table):\n    names = {output.chance_names!r}\n"
-                "    return dict(zip(names, predict_proba(table).T))"
-            )
+
+
+def _result_code(model: Model, tree: Tree) -> str:
+    if _may_overflow(model, model.written_out(tree)) and (saturating := _saturating_code(tree, {})):
+        return f"finite_or({_code(tree, {})}, {saturating})"
+    return _code(tree, {})
+
+
+def _may_overflow(model: Model, tree: Tree) -> bool:
+    """Whether a tree of the columns needs saturating arithmetic, as far as can be proved."""
+
+    def span_of_column(name: str) -> Span:
+        return Span(model.floors.get(name, -_LARGEST_INPUT), _LARGEST_INPUT)
+
+    if not model.is_bounded:
+        return False
+    span = course_of(tree, span_of_column).span
+    return span.may_be_nan or not span.is_finite
 
 
 def _leaf(node: Leaf, schema: Schema) -> str:
@@ -252,24 +298,28 @@ def _leaf(node: Leaf, schema: Schema) -> str:
             exact, truths = schema[node.column].format.by_spelling(node.table)
             return f"lookup(table[{node.column!r}], {exact!r}{f', {truths!r}' if truths else ''})"
         case Statistic(name, _, _, inner):
-            each = f", lambda x, i, prev: {_code(inner, schema)}" if inner else ""
+            function = f", lambda x, i, prev: {_code(inner, schema)}" if inner else ""
+            skip = ", 1" if PREVIOUS in inner else ""
             members = ", ".join(_code(part, schema) for part in node.parts)
-            return f"row_{name}(over([{members}]{each}{', 1' * (PREVIOUS in inner)}))"
+            return f"row_{name}(over([{members}]{function}{skip}))"
     return getattr(node, "name", "")
 
 
-def _held(tree: Tree, schema: Schema) -> str:
-    """With overflow held off, as in `model/outputs.py`. Empty if Python could not parse it."""
-    code = spell(
-        tree,
-        lambda node: f"held({node.name})" if isinstance(node, Variable) else _leaf(node, schema),
-        lambda operator, parts: (f"held({apply('numpy', operator, parts)[0]})", Binding.ATOM),
-    )[0]
+def _saturating_code(tree: Tree, schema: Schema) -> str:
+    """The tree with each result clipped, as in the evaluator. Empty if too deeply nested."""
+
+    def leaf(node: Leaf) -> str:
+        return f"held({node.name})" if isinstance(node, Variable) else _leaf(node, schema)
+
+    def combine(operator: Operator, arguments: list[Printed]) -> Printed:
+        return f"held({spell_operator('numpy', operator, arguments)[0]})", Binding.ATOM
+
+    code, _ = spell(tree, leaf, combine)
     return code if nesting(code) < _MAX_NESTING else ""
 
 
 def _code(tree: Tree, schema: Schema) -> str:
-    code = spell(tree, partial(_leaf, schema=schema), partial(apply, "numpy"))[0]
+    code = spell(tree, partial(_leaf, schema=schema), partial(spell_operator, "numpy"))[0]
     if nesting(code) > _MAX_NESTING:
         raise SymbedError("A formula is nested too deeply for Python, whose limit is 200 brackets.")
     return code

@@ -15,6 +15,7 @@ from symbed.formula.calendar import date_text
 from symbed.formula.date_spellings import SECONDS
 from symbed.model.columns import TrainingColumn
 
+# The source of each helper, by the text that calls it.
 HELPERS = {
     "part(": """def part(dates, name, origin="1970-01-01"):
     days, months, years = (dates.astype(f"M8[{unit}]") for unit in "DMY")
@@ -87,7 +88,7 @@ HELPERS = {
 
 
 def reading_lines(column: TrainingColumn) -> Iterator[str]:
-    """They put the column's numbers or levels back in `table`, or its dates in `d`."""
+    """Lines that put a column's numbers or levels back in `table`, or its dates in `d`."""
     form, key = column.format, repr(column.name)
     cells = f"table[{key}]"
     if form.missing or form.unit or form.has_limits or column.kind == "date":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from symbed.formula.operators import OPERATORS, Binding, Operator
-from symbed.formula.printer import Piece, printed
+from symbed.formula.printer import Printed, print_operation
 from symbed.formula.tree import (
     MEMBER,
     POSITION,
@@ -19,13 +19,16 @@ from symbed.formula.tree import (
     substitute,
 )
 
+# A sum of more terms is added in groups, as parsers limit the depth of a tree.
+LONGEST_SUM = 50
 _SIMPLE = re.compile(r"[\w.$]+")
 _STRINGS = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
 
-def apply(language: str, operator: Operator, arguments: list[Piece]) -> Piece:
+def spell_operator(language: str, operator: Operator, arguments: list[Printed]) -> Printed:
+    """An operator in a language of `Spelling`. Brackets around a bare name are dropped."""
     if operator.spelling is None:
-        return printed(operator, arguments)
+        return print_operation(operator, arguments)
     template: str = getattr(operator.spelling, language)
     for place, (text, _) in enumerate(arguments):
         if _SIMPLE.fullmatch(text):
@@ -36,48 +39,48 @@ def apply(language: str, operator: Operator, arguments: list[Piece]) -> Piece:
 def spell(
     tree: Tree,
     leaf: Callable[[Leaf], str],
-    combine: Callable[[Operator, list[Piece]], Piece],
+    combine: Callable[[Operator, list[Printed]], Printed],
     number: Callable[[float], str] = repr,
-) -> Piece:
-    """`leaf` gives text that needs no brackets."""
+) -> Printed:
+    """A tree in another language. `leaf` must give text that needs no brackets."""
 
-    def piece(node: Leaf) -> Piece:
+    def spell_leaf(node: Leaf) -> Printed:
         if isinstance(node, Constant):
             return number(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
         return leaf(node), Binding.ATOM
 
-    return fold(expanded(tree), piece, combine)
+    return fold(expanded(tree), spell_leaf, combine)
 
 
 def entries(node: Statistic) -> list[Tree]:
     """What a statistic summarises: its members, or its inner expression of each."""
-    parts = node.parts
+    members, inner = node.parts, node.inner or (MEMBER,)
+    first = 1 if PREVIOUS in inner else 0
     return [
-        substitute(
-            node.inner or (MEMBER,),
-            {MEMBER: parts[k], POSITION: constant(k + 1), PREVIOUS: parts[k - 1]},
-        )
-        for k in range(PREVIOUS in node.inner, len(parts))
+        substitute(inner, {MEMBER: members[k], POSITION: constant(k + 1), PREVIOUS: members[k - 1]})
+        for k in range(first, len(members))
     ]
 
 
-def total(pieces: Sequence[Piece]) -> str:
-    """A sum in brackets. Long ones are grouped, as parsers limit the depth of a tree."""
-    if len(pieces) > 50:
-        groups = [total(pieces[start : start + 50]) for start in range(0, len(pieces), 50)]
+def total(terms: Sequence[Printed]) -> str:
+    """The sum of the terms, in brackets."""
+    if len(terms) > LONGEST_SUM:
+        starts = range(0, len(terms), LONGEST_SUM)
+        groups = [total(terms[start : start + LONGEST_SUM]) for start in starts]
         return total([(text, Binding.ATOM) for text in groups])
-    result = pieces[0]
-    for piece in pieces[1:]:
-        result = printed(OPERATORS["add"], [result, piece])
+    result = terms[0]
+    for term in terms[1:]:
+        result = print_operation(OPERATORS["add"], [result, term])
     return f"({result[0]})"
 
 
-def slope(pieces: Sequence[Piece], number: Callable[[float], str] = repr) -> str:
-    steps = [k - (len(pieces) - 1) / 2 for k in range(len(pieces))]
+def slope(terms: Sequence[Printed], number: Callable[[float], str] = repr) -> str:
+    """The least-squares slope of the terms against their positions, from opposite pairs."""
+    steps = [k - (len(terms) - 1) / 2 for k in range(len(terms))]
     products = []
-    for k in range(len(pieces) // 2, len(pieces)):
-        rise = printed(OPERATORS["sub"], [pieces[k], pieces[-1 - k]])
-        products.append(printed(OPERATORS["mul"], [rise, (number(steps[k]), Binding.ATOM)]))
+    for k in range(len(terms) // 2, len(terms)):
+        rise = print_operation(OPERATORS["sub"], [terms[k], terms[-1 - k]])
+        products.append(print_operation(OPERATORS["mul"], [rise, (number(steps[k]), Binding.ATOM)]))
     return f"({total(products)}/{number(sum(step**2 for step in steps) or 1.0)})"
 
 

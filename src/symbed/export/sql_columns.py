@@ -31,18 +31,20 @@ def _literal(value: Label, dialect: str) -> str:
     return exp.convert(value).sql(dialect)
 
 
+def _cast_template(kind: str, overrides: dict[str, str], dialect: str) -> str:
+    """A cast with {} for its argument, to the type that sqlglot picks unless that is overridden."""
+    if dialect in overrides:
+        return f"CAST({{}} AS {overrides[dialect]})"
+    return exp.Cast(this=exp.var("{}"), to=exp.DataType.build(kind)).sql(dialect)
+
+
 class Columns:
-    """Each text is in the query's own dialect."""
+    """Writes the expressions that read a cell, each in the query's own dialect."""
 
     def __init__(self, dialect: str, in_capitals: bool) -> None:
         self._dialect, self._in_capitals = dialect, in_capitals
-        # The two casts, with {} for their argument.
-        self._double, self._text = (
-            f"CAST({{}} AS {names[dialect]})"
-            if dialect in names
-            else exp.Cast(this=exp.var("{}"), to=exp.DataType.build(usual)).sql(dialect)
-            for names, usual in ((dialects.DOUBLES, "DOUBLE"), (dialects.TEXTS, "TEXT"))
-        )
+        self._double = _cast_template("DOUBLE", dialects.DOUBLES, dialect)
+        self._text = _cast_template("TEXT", dialects.TEXTS, dialect)
 
     def quoted(self, name: str) -> str:
         if self._dialect == "oracle" and '"' in name:
@@ -56,15 +58,13 @@ class Columns:
         return f"t.{self.quoted(name.upper() if self._is_capitalised(name) else name)}"
 
     def table(self, name: str) -> str:
-        def written(part: str) -> str:
-            if not self._is_capitalised(part):
-                return self.quoted(
-                    part.strip('"') if self._dialect in dialects.CAPITALISING else part
-                )
+        return ".".join(map(self._table_part, name.split(".")))
+
+    def _table_part(self, part: str) -> str:
+        if self._is_capitalised(part):
             # Exasol reserves the default name, `data`.
             return self.quoted(part.upper()) if self._dialect == "exasol" else part
-
-        return ".".join(map(written, name.split(".")))
+        return self.quoted(part.strip('"') if self._dialect in dialects.CAPITALISING else part)
 
     def literal(self, value: Label) -> str:
         is_transact = self._dialect in dialects.TRANSACT
@@ -81,7 +81,7 @@ class Columns:
         return ", ".join(map(self.literal, texts))
 
     def _empty_tests(self, column: TrainingColumn) -> list[str]:
-        """In order: the later ones could fail on a cell that passes an earlier one."""
+        """The tests for a missing cell, in order: a later one could fail on such a cell."""
         cell, text, form = self.cell(column.name), self._trimmed(column.name), column.format
         if column.levels or not column.is_usable:
             # In Oracle, an empty text is NULL.
@@ -92,10 +92,8 @@ class Columns:
         if column.kind == "date" or form != PLAIN:
             tests = [f"{cell} IS NULL OR LOWER({text}) IN ({spellings})"]
             if form.missing_numbers and column.kind == "number" and not form.is_duration:
-                codes = [repr(number) for number in form.missing_numbers]
-                tests.append(
-                    f"{self._double.format(self._numeral(column))} IN ({', '.join(codes)})"
-                )
+                value = self._double.format(self._numeral(column))
+                tests.append(f"{value} IN ({', '.join(map(repr, form.missing_numbers))})")
             return tests
         if self._dialect in LENIENT:
             return [f"{cell} IS NULL OR LOWER(TRIM({cell})) IN ({spellings})"]
@@ -107,7 +105,7 @@ class Columns:
     def _if_empty(self, column: TrainingColumn, result: str) -> str:
         return " ".join(f"WHEN {test} THEN {result}" for test in self._empty_tests(column))
 
-    def _holds(self, column: TrainingColumn, part: str) -> str:
+    def _contains(self, column: TrainingColumn, part: str) -> str:
         text = self._trimmed(column.name)
         return f"REPLACE({text}, {self.literal(part)}, '') <> {text}"
 
@@ -117,7 +115,9 @@ class Columns:
             return self.cell(column.name)
         text = f"REPLACE({self._trimmed(column.name)}, ',', '')"
         if form.decimal == ",":
-            is_written = " OR ".join(self._holds(column, part) for part in (",", form.unit) if part)
+            is_written = " OR ".join(
+                self._contains(column, part) for part in (",", form.unit) if part
+            )
             swapped = f"REPLACE(REPLACE({self._trimmed(column.name)}, '.', ''), ',', '.')"
             text = f"CASE WHEN {is_written} THEN {swapped} ELSE {text} END"
         for old, new in replacements(form):
@@ -125,14 +125,14 @@ class Columns:
         return text
 
     def number(self, column: TrainingColumn, fill: str) -> str:
-        """Text that is neither a number nor a missing cell gives NULL, or the engine's error."""
+        """A cell's number, or `fill`. Any other text gives NULL, or the engine's error."""
         numeral, arms = self._numeral(column), self._if_empty(column, fill)
         value = self._double.format(numeral)
         if column.format.unit == "%":
             is_large = f"ABS({value}) > {largest_bare_share(column)!r}"
-            arms += f" WHEN {is_large} AND NOT ({self._holds(column, '%')}) THEN NULL"
+            arms += f" WHEN {is_large} AND NOT ({self._contains(column, '%')}) THEN NULL"
         if column.format.has_limits:
-            is_below = " OR ".join(self._holds(column, sign) for sign in BELOW)
+            is_below = " OR ".join(self._contains(column, sign) for sign in BELOW)
             value += f" / CASE WHEN {is_below} THEN 2 ELSE 1 END"
         test = {
             "sqlite": f"WHEN TRIM({numeral}) NOT GLOB '*[^0-9.eE+-]*' THEN",
@@ -141,7 +141,7 @@ class Columns:
         return f"CASE {arms} {test} {value} END"
 
     def text(self, column: TrainingColumn, fill: str | None) -> str:
-        """Of a date or a duration, trimmed and in lower case."""
+        """The text of a date or a duration, trimmed and in lower case."""
         cell = self.cell(column.name)
         text = dialects.ISO_TEXTS.get(self._dialect, self._text).format(cell)
         arms = self._if_empty(column, "NULL" if fill is None else self.literal(fill))
@@ -158,12 +158,12 @@ class Columns:
         for cell, weights in zip((text, f"LOWER({text})"), maps, strict=True):
             cell = dialects.EXACT_TEXT.get(self._dialect, "{}").format(cell)
             if len(weights) > _MOST_ARMS:
-                alike = defaultdict(list)
+                by_weight = defaultdict(list)
                 for level, weight in weights.items():
-                    alike[weight].append(level)
+                    by_weight[weight].append(level)
                 arms = [
                     f"WHEN {cell} IN ({self._listed(levels)}) THEN {number(weight)}"
-                    for weight, levels in alike.items()
+                    for weight, levels in by_weight.items()
                 ]
                 cases.append(f"CASE {' '.join(arms)} ELSE 0 END")
             elif weights:

@@ -42,8 +42,8 @@ _DECIMALS = 1e-20, 1e20
 
 # The models of one front share most of their parts, and a report exports them all.
 @lru_cache(4096)
-def translated(text: str, dialect: str) -> str:
-    """Arithmetic, from DuckDB's dialect."""
+def translate_arithmetic(text: str, dialect: str) -> str:
+    """Translate an expression from DuckDB's dialect."""
     target = sqlglot.Dialect.get_or_raise(dialect)
     try:
         root = exp.Paren(this=sqlglot.parse_one(text, read="duckdb"))
@@ -55,17 +55,18 @@ def translated(text: str, dialect: str) -> str:
             elif isinstance(node, exp.Div):
                 node.set("typed", target.TYPED_DIVISION)
                 node.set("safe", target.SAFE_DIVISION)
-            elif mended := _mended(node, dialect):
-                node.replace(mended)
+            elif corrected := _correction(node, dialect):
+                node.replace(corrected)
         return str(root.this.sql(dialect, unsupported_level=sqlglot.ErrorLevel.RAISE, copy=False))
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
         raise SymbedError(f"This model cannot be written for {dialect}: {error}") from None
 
 
-def _mended(node: exp.Expr, dialect: str) -> exp.Expr | None:
+def _correction(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    """What must replace a node that sqlglot would translate wrongly, if anything."""
     match node:
         case exp.Literal() if node.is_number and not node.name.isdigit():
-            return _double(node.name, dialect)
+            return _double_literal(node.name, dialect)
         case exp.DataType() if dialect in DOUBLES:
             return exp.var(DOUBLES[dialect])
         case exp.Neg() if dialect in TRANSACT and isinstance(node.parent, exp.Mul | exp.Div):
@@ -84,8 +85,8 @@ def _mended(node: exp.Expr, dialect: str) -> exp.Expr | None:
     return None
 
 
-def _double(digits: str, dialect: str) -> exp.Expr | None:
-    """For an engine that would read these digits as a decimal, and so round or refuse them."""
+def _double_literal(digits: str, dialect: str) -> exp.Expr | None:
+    """A literal for an engine that would read these digits as a decimal, and so round them."""
     if dialect == "oracle":
         return exp.var(f"{digits}d")
     if dialect in TRANSACT and "e" not in digits:

@@ -7,33 +7,38 @@ engines' calendar functions disagree on names, types and the numbering of weekda
 from collections.abc import Callable
 from functools import cached_property
 
-from symbed.export.cells import MONTH_NAMES, SEPARATORS, date_fields
+from symbed.export.cells import (
+    DIGIT_STARTS,
+    ISO_STARTS,
+    MONTH_NAMES,
+    SEPARATORS,
+    WORD_WIDTH,
+    date_fields,
+)
 from symbed.formula.calendar import day_number
 from symbed.formula.date_spellings import SECONDS
 from symbed.model.columns import CellFormat
 
 # Gives a text a column of its own, and returns that column's name.
 Namer = Callable[[str], str]
-# Each word is padded to this width, so that the k-th can be cut out by its place.
-_WIDTH = 40
 
 
-def _padded(text: str, separators: tuple[str, ...]) -> str:
+def _pad_words(text: str, separators: tuple[str, ...]) -> str:
     for separator in separators:
         text = f"REPLACE({text}, '{separator}', ' ')"
-    return f"REPLACE({text}, ' ', '{' ' * _WIDTH}')"
+    return f"REPLACE({text}, ' ', '{' ' * WORD_WIDTH}')"
 
 
 def _word(padded: str, place: int) -> str:
-    return f"TRIM(SUBSTRING({padded}, {place * _WIDTH + 1}, {_WIDTH}))"
+    return f"TRIM(SUBSTRING({padded}, {place * WORD_WIDTH + 1}, {WORD_WIDTH}))"
 
 
 def _number(text: str) -> str:
     return f"CAST(NULLIF({text}, '') AS DOUBLE)"
 
 
-def _on_the_clock(hour: str, text: str) -> str:
-    """From 0 to 23, also where the text has am or pm."""
+def _hour_of_day(hour: str, text: str) -> str:
+    """The hour from 0 to 23, also where the text has am or pm."""
     morning = f"CASE WHEN {hour} = 12 THEN 0 ELSE {hour} END"
     return (
         f"CASE WHEN {text} LIKE '%pm%' THEN {morning} + 12 WHEN {text} LIKE '%am%' THEN {morning} "
@@ -48,14 +53,14 @@ class DateParts:
         self._text, self._form, self._name = text, form, name
 
     def part(self, part: str, origin: str) -> str:
-        """The name of its column."""
+        """The name of the column that holds one part of the date."""
         year, month, day = self._date
         match part:
             case "year" | "month" | "day":
                 return {"year": year, "month": month, "day": day}[part]
             case "hour":
                 hour = self._name(f"COALESCE({self._field('hour')}, 0) + 0 * {year}")
-                text = _on_the_clock(hour, self._text)
+                text = _hour_of_day(hour, self._text)
             case "days":
                 text = f"{self._days} - ({day_number(origin)})"
             case "weekday":
@@ -68,6 +73,7 @@ class DateParts:
 
     @cached_property
     def _date(self) -> list[str]:
+        """The names of the year, month and day, which are all NULL for what is no date."""
         year, month, day = (self._name(self._field(part)) for part in ("year", "month", "day"))
         if date_fields(self._form):
             first = self._form.first_year
@@ -81,7 +87,10 @@ class DateParts:
         return self._days_to(*self._date)
 
     def _days_to(self, year: str, month: str, day: str) -> str:
-        """Since 1970. The year is counted from March, so that a leap day ends it."""
+        """Days since 1970, by the usual days-from-civil arithmetic.
+
+        The year is counted from March, so that a leap day ends it. Months then average 30.6 days.
+        """
         is_early = f"CASE WHEN {month} < 3 THEN 1 ELSE 0 END"
         year = self._name(f"{year} - {is_early}")
         leap_days = f"FLOOR({year} / 4) - FLOOR({year} / 100) + FLOOR({year} / 400)"
@@ -89,39 +98,41 @@ class DateParts:
         return self._name(f"365 * {year} + {leap_days} + {in_year} - 719469")
 
     def _field(self, part: str) -> str:
-        def cut(places: dict[str, int]) -> str:
-            text = f"SUBSTRING({self._text}, {places[part]}, {4 if part == 'year' else 2})"
+        """A field of the text as a number, in ISO 8601 or else in the column's own spelling."""
+
+        def at_position(starts: dict[str, int]) -> str:
+            text = f"SUBSTRING({self._text}, {starts[part]}, {4 if part == 'year' else 2})"
             return _number(f"REPLACE({text}, ':', '')" if part == "hour" else text)
 
         other = "NULL"
         if self._form.date_fields.endswith("digits"):
-            other = cut({"year": 1, "month": 5, "day": 7, "hour": 10})
+            other = at_position(DIGIT_STARTS)
         elif fields := date_fields(self._form):
-            padded = self._name(_padded(self._text, ("-", *SEPARATORS)))
+            padded = self._name(_pad_words(self._text, ("-", *SEPARATORS)))
             place = getattr(fields, part)
             other = "1" if place is None else _number(_word(padded, place))
             if part == "month" and fields.has_month_name:
                 name = f"SUBSTRING({_word(padded, fields.month)}, 1, 3)"
                 other = f"(CAST(STRPOS('{MONTH_NAMES}', {name}) AS DOUBLE) + 2) / 3"
-        iso = cut({"year": 1, "month": 6, "day": 9, "hour": 12})
+        iso = at_position(ISO_STARTS)
         return f"CASE WHEN {self._text} LIKE '____-__-__%' THEN {iso} ELSE {other} END"
 
 
 def duration(text: str, unit: str, name: Namer) -> str:
-    """Of the likes of `3 days 04:00:00` and `8:30 pm`. A bare number is in the unit already."""
+    """A duration such as `3 days 04:00:00` or `8:30 pm`, in `unit`. A bare number stays."""
     after_days = f"SUBSTRING({text}, STRPOS({text}, 'day') + 3)"
     has_days = f"{text} LIKE '%day%'"
     days = _number(f"TRIM(SUBSTRING({text}, 1, STRPOS({text}, 'day') - 1))")
-    clock = f"CASE WHEN {has_days} THEN {after_days} ELSE {text} END"
+    time = f"CASE WHEN {has_days} THEN {after_days} ELSE {text} END"
     for mark in ("am", "pm", "s", ",", "+", " "):
-        clock = f"REPLACE({clock}, '{mark}', '')"
-    clock = name(clock)
-    padded = name(_padded(f"REPLACE({clock}, '-', '')", (":",)))
+        time = f"REPLACE({time}, '{mark}', '')"
+    time = name(time)
+    padded = name(_pad_words(f"REPLACE({time}, '-', '')", (":",)))
     hours, minutes, seconds = (name(f"COALESCE({_number(_word(padded, k))}, 0)") for k in range(3))
-    sign = f"CASE WHEN {clock} LIKE '-%' THEN -1 ELSE 1 END"
+    sign = f"CASE WHEN {time} LIKE '-%' THEN -1 ELSE 1 END"
     total = (
         f"CASE WHEN {has_days} THEN 86400 * {days} ELSE 0 END "
-        f"+ {sign} * (3600 * {_on_the_clock(hours, text)} + 60 * {minutes} + {seconds})"
+        f"+ {sign} * (3600 * {_hour_of_day(hours, text)} + 60 * {minutes} + {seconds})"
     )
     is_bare = f"{text} NOT LIKE '%:%' AND NOT {has_days}"
     return name(f"CASE WHEN {is_bare} THEN {_number(text)} ELSE ({total}) / {SECONDS[unit]} END")

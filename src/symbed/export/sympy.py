@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import partial
 
-from symbed.export.spelling import apply, entries, slope, spell, total
+from symbed.export.spelling import entries, slope, spell, spell_operator, total
 from symbed.formula.definitions import Softmax, Value
-from symbed.formula.operators import Binding
-from symbed.formula.printer import Piece, to_text
+from symbed.formula.operators import Binding, Operator
+from symbed.formula.printer import Printed, to_text
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import (
     Category,
@@ -52,10 +52,10 @@ _HELPERS = {
 def export(fitted: Fitted, chances: bool = False) -> str:
     model = fitted.model
     nodes = with_members(sum(model.formulas, ()))
-    flags = [to_text((flag,)) for node in nodes for flag in _flags(node)]
+    coded = [to_text((leaf,)) for node in nodes for leaf in _coded_inputs(node)]
     numbers = [name for name in fitted.fills if fitted.by_name[name].kind == "number"]
     fills = {name: fitted.fills[name] for name in numbers if fitted.by_name[name].has_fill}
-    names = dict.fromkeys([*numbers, *flags])
+    names = dict.fromkeys([*numbers, *coded])
     lines = [
         "# The symbol of a level, or of `missing`, is 1 or 0. An empty cell counts as its fill.",
         f"c = {{name: Symbol(name, real=True) for name in {list(names)!r}}}",
@@ -73,13 +73,15 @@ def export(fitted: Fitted, chances: bool = False) -> str:
                 "scores = {",
                 *(f"    {label!r}: {_code(tree, {})}," for label, tree in step.scores),
                 "}",
-                *["chances = dict(zip(scores, Softmax(*scores.values())))"] * chances,
             ]
+            if chances:
+                lines.append("chances = dict(zip(scores, Softmax(*scores.values())))")
     code = "\n".join(lines) + "\n"
     return "\n".join([_IMPORTS, *(text for call, text in _HELPERS.items() if call in code), code])
 
 
-def _flags(node: Node) -> list[Category | Missing | DatePart]:
+def _coded_inputs(node: Node) -> list[Category | Missing | DatePart]:
+    """The levels, missing flags and date parts in a node, each of which gets a symbol."""
     if isinstance(node, Lookup):
         return [Category(node.column, level) for level in node.levels]
     return [node] if isinstance(node, Category | Missing | DatePart) else []
@@ -89,7 +91,7 @@ def _leaf(node: Leaf, floors: Mapping[str, float]) -> str:
     if isinstance(node, Column):
         symbol, floor = f"c[{node.name!r}]", floors.get(node.name)
         return symbol if floor is None else f"Max({symbol}, {_number(floor)})"
-    symbols = [f"c[{to_text((flag,))!r}]" for flag in _flags(node)]
+    symbols = [f"c[{to_text((leaf,))!r}]" for leaf in _coded_inputs(node)]
     if isinstance(node, Lookup):
         pairs = zip(symbols, node.table.values(), strict=True)
         return total([(f"{symbol}*({_number(w)})", Binding.PRODUCT) for symbol, w in pairs])
@@ -97,11 +99,11 @@ def _leaf(node: Leaf, floors: Mapping[str, float]) -> str:
         return symbols[0]
     if not isinstance(node, Statistic):
         return getattr(node, "name", "")
-    pieces = [_piece(simplify(entry), floors) for entry in entries(node)]
-    listed = ", ".join(text for text, _ in pieces)
+    terms = [_spell(simplify(entry), floors) for entry in entries(node)]
+    listed = ", ".join(text for text, _ in terms)
     return {
-        "mean": f"({total(pieces)}/{len(pieces)})",
-        "slope": slope(pieces),
+        "mean": f"({total(terms)}/{len(terms)})",
+        "slope": slope(terms),
         "var": f"Spread(2, {listed})",
         "std": f"sqrt(Spread(2, {listed}))",
         "avgdev": f"Spread(1, {listed})",
@@ -112,14 +114,12 @@ def _number(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e6 else repr(value)
 
 
-def _piece(tree: Tree, floors: Mapping[str, float]) -> Piece:
-    return spell(tree, partial(_leaf, floors=floors), partial(apply, "sympy"), _number)
+def _spell(tree: Tree, floors: Mapping[str, float]) -> Printed:
+    return spell(tree, partial(_leaf, floors=floors), partial(spell_operator, "sympy"), _number)
 
 
 def _code(tree: Tree, floors: Mapping[str, float]) -> str:
-    text, _ = _piece(tree, floors)
-    return (
-        text
-        if any(isinstance(node, Leaf) and not isinstance(node, Constant) for node in tree)
-        else f"S({text})"
-    )
+    text, _ = _spell(tree, floors)
+    # Without `S`, a formula of numbers alone would be a Python number and no SymPy expression.
+    is_constant = all(isinstance(node, Constant | Operator) for node in tree)
+    return f"S({text})" if is_constant else text

@@ -5,5 +5,4 @@ from symbed.model.text import model_text
 
 
 def export(fitted: Fitted, chances: bool = False) -> str:
-    used = set(fitted.model.columns)
-    return model_text(fitted.model, [c for c in fitted.columns if c.name in used], chances)
+    return model_text(fitted.model, fitted.used_columns, chances)

@@ -1,7 +1,6 @@
 """An xlsx workbook of rows, in which the outputs are live formulas."""
 
 import datetime
-import errno
 import io
 import tempfile
 import traceback
@@ -18,7 +17,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from symbed.errors import SymbedError
-from symbed.export.excel import LEVELS, ROW, Tables, added_columns, as_cell, guarded
+from symbed.export.excel import LEVELS, ROW, Tables, added_columns, as_cell, with_check
 from symbed.export.excel_cells import EPOCH_SERIAL
 from symbed.formula.calendar import as_days
 from symbed.formula.date_spellings import SECONDS
@@ -26,14 +25,18 @@ from symbed.formula.definitions import softmax
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
 from symbed.formula.tree import Column
+from symbed.model.atomic import NO_ROOM
 from symbed.model.model import Fitted
-from symbed.model.outputs import Choice, chosen
+from symbed.model.outputs import Choice, best_labels
 from symbed.model.results import values_by_name
 from symbed.tables.schema import tidied
 
+# Excel's limit, less the row of names.
 _MAX_ROWS = 1_048_575
 # A spreadsheet shows only 11 digits unless it is told to.
-_SHOWN = 10**11
+_LARGEST_SHOWN = 10**11
+# In characters. It is wide enough for a date, or for a number's 11 digits.
+_COLUMN_WIDTH = 14
 _FORMATS = {
     "digits": "0",
     "date": "yyyy-mm-dd",
@@ -51,47 +54,50 @@ def write_workbook(
     chances: bool = False,
     is_form: bool = False,
 ) -> None:
-    """Each piece holds the columns to show, with the model's among them.
+    """Write chunks of rows, each with the columns to show and the model's among them.
 
     A form is for other rows to be pasted into: its own are training rows, and each gets a check.
     """
     with _workbook(path) as book:
         formats = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
-        sheet, number = book.add_worksheet("features"), 0
-        for piece in pieces:
+        sheet, row = book.add_worksheet("features"), 0
+        for chunk in pieces:
+            names = list(chunk.columns)
             tables: Tables = []
-            added = added_columns(fitted, names := list(piece.columns), chances, tables)
-            added = guarded(fitted, names, added, 1) if is_form else added
-            if not number:
-                bold = book.add_format({"bold": True})
-                for place, name in enumerate([*names, *(name for name, _ in added)]):
-                    sheet.write_string(0, place, name, bold)
-                sheet.freeze_panes(1, 0)
+            added = added_columns(fitted, names, chances, tables)
+            if is_form:
+                added = with_check(fitted, names, added, names_row=1)
+            if not row:
+                _write_header(book, sheet, fitted, names, [name for name, _ in added])
                 _write_levels(book, tables)
-                sheet.set_column(0, len(names) + len(added) - 1, 14)
-                if n_hidden := len(fitted.fills) + len(fitted.model.skipped_columns):
-                    last = len(names) + n_hidden - 1
-                    sheet.set_column(len(names), last, 14, None, {"level": 1, "hidden": True})
-            if number + len(piece) > _MAX_ROWS:
+            if row + len(chunk) > _MAX_ROWS:
                 raise SymbedError(f"Excel's limit is {_MAX_ROWS:,} rows. Write CSV or Parquet.")
-            cells = (
-                _with_durations(fitted, piece)
-                .astype(object)
-                .where(piece.notna(), None)
-                .to_numpy()
-                .tolist()
-            )
-            for row, results in zip(cells, _results(fitted, piece, chances), strict=True):
-                number += 1
-                for place, cell in enumerate(row):
-                    _write(sheet, number, place, cell, formats)
-                for place, ((_, formula), result) in enumerate(
-                    zip(added, results + ["ok"] * (len(added) > len(results)), strict=True),
-                    len(row),
-                ):
-                    sheet.write_formula(
-                        number, place, formula.replace(ROW, str(number + 1)), None, result
-                    )
+            shown = _with_durations(fitted, chunk).astype(object).where(chunk.notna(), None)
+            all_results = _cached_results(fitted, chunk, chances)
+            for cells, results in zip(shown.to_numpy().tolist(), all_results, strict=True):
+                row += 1
+                for place, cell in enumerate(cells):
+                    _write_cell(sheet, row, place, cell, formats)
+                if len(added) > len(results):
+                    # A training row passes the check.
+                    results.append("ok")
+                formulas = (formula.replace(ROW, str(row + 1)) for _, formula in added)
+                for place, (formula, result) in enumerate(zip(formulas, results, strict=True)):
+                    sheet.write_formula(row, len(cells) + place, formula, None, result)
+
+
+def _write_header(
+    book: Any, sheet: Any, fitted: Fitted, inputs: list[str], added: list[str]
+) -> None:
+    """Write the row of names, and hide the columns that only prepare the inputs."""
+    bold = book.add_format({"bold": True})
+    for place, name in enumerate([*inputs, *added]):
+        sheet.write_string(0, place, name, bold)
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(inputs) + len(added) - 1, _COLUMN_WIDTH)
+    if n_hidden := len(fitted.fills) + len(fitted.model.skipped_columns):
+        last = len(inputs) + n_hidden - 1
+        sheet.set_column(len(inputs), last, _COLUMN_WIDTH, None, {"level": 1, "hidden": True})
 
 
 @contextmanager
@@ -114,7 +120,7 @@ def _workbook(path: Path | BinaryIO) -> Iterator[Any]:
         cause = error if isinstance(error, OSError) else error.args[0]
         # That closes the half-made zip file, while its buffer is still open.
         traceback.clear_frames(cause.__traceback__)
-        if cause.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if cause.errno not in NO_ROOM:
             raise cause from None
         where = str(path) if isinstance(path, Path) else tempfile.gettempdir()
         raise OSError(cause.errno, cause.strerror, where) from None
@@ -133,31 +139,29 @@ def _write_levels(book: Any, tables: Tables) -> None:
                 sheet.write(row, 2 * place + 1, entry[1])
 
 
-def _with_durations(fitted: Fitted, piece: pd.DataFrame) -> pd.DataFrame:
+def _with_durations(fitted: Fitted, chunk: pd.DataFrame) -> pd.DataFrame:
     """The formulas take a duration as a spreadsheet holds it, and not in the model's unit."""
     forms = {name: fitted.by_name[name].format for name in fitted.fills}
     durations = {
-        name: pd.to_timedelta(piece[name], form.unit)
+        name: pd.to_timedelta(chunk[name], form.unit)
         for name, form in forms.items()
-        if form.is_duration and piece[name].dtype.kind == "f"
+        if form.is_duration and chunk[name].dtype.kind == "f"
     }
-    return piece.assign(**durations)
+    return chunk.assign(**durations)
 
 
-def _filled(fitted: Fitted, table: Table, name: str) -> Any:
+def _filled_values(fitted: Fitted, table: Table, name: str) -> Any:
     if fitted.by_name[name].kind == "date":
         return np.nan_to_num(as_days(table.dates(name)), nan=fitted.fills[name]) + EPOCH_SERIAL
     return evaluate([(Column(name),)], table, fitted.fills, fitted.model.floors)[:, 0]
 
 
-def _write(sheet: Any, row: int, place: int, cell: object, formats: dict[str, Any]) -> None:
-    digits = formats["digits"]
+def _write_cell(sheet: Any, row: int, place: int, cell: object, formats: dict[str, Any]) -> None:
     if isinstance(cell, Decimal) and len(cell.normalize().as_tuple().digits) <= 15:
         cell = int(cell) if cell == int(cell) else float(cell)
     if isinstance(cell, int | float) and not isinstance(as_cell(cell), str):
-        sheet.write(
-            row, place, cell, digits if isinstance(cell, int) and abs(cell) >= _SHOWN else None
-        )
+        is_long = isinstance(cell, int) and abs(cell) >= _LARGEST_SHOWN
+        sheet.write(row, place, cell, formats["digits"] if is_long else None)
     elif isinstance(cell, datetime.datetime) and cell >= _FIRST_DATE.replace(tzinfo=cell.tzinfo):
         kind = "date" if cell.time() == datetime.time() else "time"
         sheet.write_datetime(row, place, cell.replace(tzinfo=None), formats[kind])
@@ -167,18 +171,19 @@ def _write(sheet: Any, row: int, place: int, cell: object, formats: dict[str, An
         sheet.write_string(row, place, str(cell))
 
 
-def _results(fitted: Fitted, piece: pd.DataFrame, chances: bool) -> list[list[Any]]:
+def _cached_results(fitted: Fitted, chunk: pd.DataFrame, chances: bool) -> list[list[Any]]:
     """What each formula gives, for programs that show a workbook without computing it."""
-    table = tidied(Table(piece), fitted.columns)
+    table = tidied(Table(chunk), fitted.columns)
     values, results = values_by_name(fitted.model, fitted.fills, table)
-    filled = [_filled(fitted, table, name) for name in fitted.fills]
+    filled = [_filled_values(fitted, table, name) for name in fitted.fills]
     empty = [1.0 * table.is_missing(name) for name in fitted.model.skipped_columns]
     columns = [*filled, *empty, *values.values()]
     for output in fitted.model.results:
         columns += list((scores := results[output.name]).T)
         if isinstance(output, Choice):
-            columns.append(chosen(output.labels, scores))
-            columns += list(softmax(scores).T) if chances else []
+            columns.append(best_labels(output.labels, scores))
+            if chances:
+                columns += list(softmax(scores).T)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
         ["#NUM!" if isinstance(v, float) and not np.isfinite(v) else as_cell(v) for v in row]

@@ -1,4 +1,4 @@
-"""The parts of a date, and holidays. Dates are NumPy's, by the clock as it was written."""
+"""The parts of a date, and holidays. Dates are NumPy's, in local time as it was written."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 WEEKS = ("1st", "2nd", "3rd", "4th", "5th", "last")
 EPOCH = "1970-01-01"
-# The years 1 to 9999, in days since then.
+# The first day of the year 1 and the first after 9999, in days since the epoch.
 FIRST_DAY, LAST_DAY = -719_162, 2_932_897
 _SECONDS_A_DAY = 86_400
 
@@ -39,6 +39,7 @@ _PARTS: dict[str, Callable[[Dates], NDArray[np.int64]]] = {
     "day": lambda dates: _days_into(dates, "M") + 1,
     "days_left": lambda dates: _count(dates.astype("M8[M]") + 1, "D") - _count(dates, "D") - 1,
 }
+# The least and the greatest value of each part.
 RANGES = {
     "year": (0.0, 9999.0),
     "month": (1.0, 12.0),
@@ -49,12 +50,12 @@ RANGES = {
     "day": (1.0, 31.0),
     "days_left": (0.0, 30.0),
 }
-# The others only serve to spell out a holiday in an export.
+# The parts that a formula may name. The others only serve to spell out a holiday in an export.
 NAMED_PARTS = ("year", "month", "weekday", "hour", "yearday", "days")
 
 
 def part_of(dates: Dates, part: str, origin: str = "") -> Floats:
-    """NaN for a missing date. `days` counts from the `origin`."""
+    """A part of each date, or NaN for a missing one. `days` counts from the `origin`."""
     values = _PARTS[part](dates) - (day_number(origin) if origin else 0)
     return np.where(np.isnat(dates), np.nan, values)
 
@@ -101,22 +102,21 @@ class Holiday(NamedTuple):
         return [*tests, ("day", "gt", 7 * self.week - 7), ("day", "le", 7 * self.week)]
 
     def may_meet(self, other: "Holiday") -> bool:
-        """False if no date can be both."""
+        """Whether some date could be both holidays."""
         if self.month != other.month or (self.day and other.day):
             return False
         return bool(self.day or other.day) or self.weekday == other.weekday
 
 
-def holiday_of(key: str) -> Holiday | None:
-    """From the likes of "Dec 25" and "last Mon of May"."""
+def parse_holiday(key: str) -> Holiday | None:
+    """The holiday for a key such as "Dec 25" or "last Mon of May", or None if it is no day."""
     months = "|".join(MONTHS)
     if fixed := re.fullmatch(rf"({months}) ([1-9][0-9]?)", key):
         month, day = MONTHS.index(fixed[1]) + 1, int(fixed[2])
+        # 2000 is a leap year, so it has every day that any year has.
         length = part_of(np.array([f"2000-{month:02}"], "M8[s]"), "days_left")[0] + 1
         return Holiday(month, day) if day <= length else None
     if floating := re.fullmatch(rf"({'|'.join(WEEKS)}) ({'|'.join(WEEKDAYS)}) of ({months})", key):
-        week, weekday, name = floating.groups()
-        return Holiday(
-            MONTHS.index(name) + 1, 0, WEEKDAYS.index(weekday) + 1, WEEKS.index(week) + 1
-        )
+        week, weekday = WEEKS.index(floating[1]) + 1, WEEKDAYS.index(floating[2]) + 1
+        return Holiday(MONTHS.index(floating[3]) + 1, weekday=weekday, week=week)
     return None

@@ -1,6 +1,10 @@
 """Dates and durations from cells of any kind: text in the usual spellings, or a library's types.
 
-A time zone is dropped, and not applied: a date is taken by the clock as it is written.
+Each distinct text is cut into up to three fields and a time of day. The widths of the fields show
+which is the year, the month and the day. Where they do not, as in 01/02/2021, each order is tried,
+and the one that suits the whole column is taken.
+
+A time zone is dropped, and not applied: a date is taken in local time as it is written.
 """
 
 import datetime
@@ -15,19 +19,24 @@ from symbed.errors import SymbedError
 from symbed.formula.calendar import MONTHS, Dates
 from symbed.formula.operators import Bools, Floats
 
+# The values that `DateSpelling.fields` may have.
 FIELDS = re.compile("w?(?:digits|y[mb]d?|[mb]d?y|d[mb]y)|")
 SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
-# Of a two-digit year, as in a spreadsheet.
+# By the convention of spreadsheets, a year of two digits is no later than this.
 _LATEST_YEAR = 2049
 FIRST_YEAR = _LATEST_YEAR - 99
-_NAMES = [name.lower() for name in MONTHS]
-_MONTH = rf"(?:{'|'.join(_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+# Fewer dates than this can well be in order by accident.
+_FEWEST_IN_ORDER = 10
+# With a smaller share of unreadable cells, a column is taken for dates with a few mistakes.
+_MOST_MISTAKES = 0.1
+_MONTH_NAMES = [name.lower() for name in MONTHS]
+_MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _DATE = (
     r"^(?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<a>\d{{1,4}}|\d{{8}}|{_MONTH})"
     rf"(?:(?P<mark>[-/. ]) ?(?P<b>\d{{1,4}}|{_MONTH})(?:[-/., ] ?(?P<c>\d{{1,4}}))?)?"
-    rf"(?:(?:t|,? ){_CLOCK} ?(?:z|[a-z]{{3,4}})?(?:[-+]\d\d(?::?\d\d)?)?)?$"
+    rf"(?:(?:t|,? ){_TIME} ?(?:z|[a-z]{{3,4}})?(?:[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _DURATION = (
     r"^(?:(?P<days>-?\d+) days?,? ?)?"
@@ -59,44 +68,40 @@ def read_dates(
     if cells.dtype.kind == "M":
         return cells.dt.tz_localize(None).to_numpy("M8[s]"), known or DateSpelling()
     codes, texts = _distinct_texts(cells)
-    fields = _extracted(texts, _DATE)
+    fields = _extract_groups(texts, _DATE)
     a, b, c = (_Field(fields[key]) for key in "abc")
     # Only cells such as 01/02/2021 do not show which field is which.
-    is_open = (a.width > 0) & (a.width < 3) & (b.width > 0) & (b.width < 3) & (c.width > 0)
+    is_ambiguous = (a.width > 0) & (a.width < 3) & (b.width > 0) & (b.width < 3) & (c.width > 0)
     readings = {}
-    for candidate in _orders_to_try(fields, is_open, order):
-        layouts = _layouts(a, b, c, fields["mark"], np.where(is_open, candidate, ""))
-        readings[candidate] = _assembled(a, b, c, layouts, fields, known)
-    dates, spelling = _likeliest(readings, texts, is_open, name, known)
+    for candidate in _orders_to_try(fields, is_ambiguous, order):
+        layouts = _layouts(a, b, c, fields["mark"], np.where(is_ambiguous, candidate, ""))
+        readings[candidate] = _assemble_dates(a, b, c, layouts, fields, known)
+    dates, spelling = _choose_reading(readings, texts, is_ambiguous, name, known)
     return np.append(dates, np.datetime64("NaT"))[codes], spelling
 
 
 def _distinct_texts(cells: Any) -> tuple[Any, Any]:
-    """Each row's place among the distinct texts, or -1 if it is empty."""
+    """Each row's index among the distinct texts, or -1 if it is empty; and those texts."""
     if cells.dtype == object:
-        # Two times in different zones can be equal, and yet show other clocks.
+        # Two times in different zones can be equal, and yet show different local times.
         cells = cells.astype("string")
     codes, distinct = pd.factorize(cells)
-    texts = (
-        pd.Series(distinct)
-        .astype("string")
-        .str.strip()
-        .str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    )
+    texts = pd.Series(distinct).astype("string").str.strip()
+    # One blank cell makes pandas turn 20210131 into 20210131.0.
+    texts = texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     codes[np.isin(codes, np.flatnonzero(texts == ""))] = -1
     is_used = (texts != "").to_numpy(bool)
     return np.append(np.cumsum(is_used) - 1, -1)[codes], texts[is_used].reset_index(drop=True)
 
 
-def _extracted(texts: Any, pattern: str) -> dict[str, Any]:
+def _extract_groups(texts: Any, pattern: str) -> dict[str, Any]:
     """Each group as an array of text, which is empty where it does not match."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     lowered = pc.utf8_lower(pa.array(texts, pa.string()))
-    groups = pc.extract_regex(
-        pc.replace_substring_regex(lowered, r"[\s\x{a0}\x{202f}]+", " "), pattern
-    )
+    single_spaced = pc.replace_substring_regex(lowered, r"[\s\x{a0}\x{202f}]+", " ")
+    groups = pc.extract_regex(single_spaced, pattern)
     return {
         key: pc.struct_field(groups, key).fill_null("").to_numpy(zero_copy_only=False).astype(str)
         for key in re.compile(pattern).groupindex
@@ -114,19 +119,19 @@ class _Field:
 
     def __init__(self, texts: Any) -> None:
         codes, distinct = pd.factorize(texts)
-        values = [_NAMES.index(t[:3]) + 1 if t.isalpha() else int(t or 0) for t in distinct]
+        values = [_MONTH_NAMES.index(t[:3]) + 1 if t.isalpha() else int(t or 0) for t in distinct]
         self.value = np.array(values, int)[codes]
         self.width = np.array([-1 if t.isalpha() else len(t) for t in distinct], int)[codes]
 
 
-def _orders_to_try(fields: dict[str, Any], is_open: Bools, order: str | None) -> list[str]:
-    if order or not is_open.any():
+def _orders_to_try(fields: dict[str, Any], is_ambiguous: Bools, order: str | None) -> list[str]:
+    if order or not is_ambiguous.any():
         return [order or ""]
     # Nobody writes the month first between full stops.
-    return ["dmy"] if (fields["mark"][is_open] == ".").all() else ["dmy", "mdy"]
+    return ["dmy"] if (fields["mark"][is_ambiguous] == ".").all() else ["dmy", "mdy"]
 
 
-def _layouts(a: _Field, b: _Field, c: _Field, mark: Any, open_orders: Any) -> Any:
+def _layouts(a: _Field, b: _Field, c: _Field, mark: Any, ambiguous_orders: Any) -> Any:
     """The order of each cell's fields, as in `DateSpelling`. It is empty for what is no date."""
     has_two = (b.width != 0) & (c.width == 0)
     is_hyphened = np.isin(mark, ["-", "/"])
@@ -141,10 +146,10 @@ def _layouts(a: _Field, b: _Field, c: _Field, mark: Any, open_orders: Any) -> An
         "my": has_two & (a.width > 0) & (b.width == 4) & is_hyphened,
         "by": has_two & (a.width < 0) & ((b.width == 4) | ((b.width == 2) & is_hyphened)),
     }
-    return np.select(list(shapes.values()), list(shapes), open_orders.astype("U6"))
+    return np.select(list(shapes.values()), list(shapes), ambiguous_orders.astype("U6"))
 
 
-def _assembled(
+def _assemble_dates(
     a: _Field,
     b: _Field,
     c: _Field,
@@ -152,21 +157,26 @@ def _assembled(
     fields: dict[str, Any],
     known: DateSpelling | None,
 ) -> tuple[Dates, DateSpelling]:
-    """NaT for a cell that is no date in its layout."""
+    """The dates, with NaT for a cell that is none in its layout; and their commonest spelling."""
     years, months, days = np.ones((3, len(layouts)), int)
     year_widths, counts = np.zeros(len(layouts), int), {}
     for layout in filter(None, pd.unique(layouts)):
         rows = layouts == layout
-        counts[layout] = 0 if layout == "ymd" and (a.width[rows] == 4).all() else rows.sum()
+        # The order of ISO 8601 is always understood, so it does not compete to be the spelling.
+        is_iso_order = layout == "ymd" and (a.width[rows] == 4).all()
+        counts[layout] = 0 if is_iso_order else rows.sum()
         if layout == "digits":
             years[rows], rest = np.divmod(a.value[rows], 10_000)
             months[rows], days[rows] = np.divmod(rest, 100)
             year_widths[rows] = 4
             continue
         for letter, field in zip(layout, (a, b, c), strict=False):
-            {"y": years, "d": days}.get(letter, months)[rows] = field.value[rows]
             if letter == "y":
-                year_widths[rows] = field.width[rows]
+                years[rows], year_widths[rows] = field.value[rows], field.width[rows]
+            elif letter == "d":
+                days[rows] = field.value[rows]
+            else:
+                months[rows] = field.value[rows]
 
     is_short = year_widths == 2
     first_year = known.first_year if known and known.fields else _first_year(years[is_short])
@@ -178,16 +188,15 @@ def _assembled(
     is_valid &= (dates.astype("M8[M]") == starts) & (seconds < SECONDS["days"])
     dates = np.where(is_valid, dates + seconds.astype("m8[s]"), np.datetime64("NaT"))
 
-    usual = str(max(counts, key=counts.__getitem__, default=""))
+    commonest = str(max(counts, key=counts.__getitem__, default=""))
     # With slashes or full stops, year first is not ISO 8601 either.
-    is_iso = not counts.get(usual) and np.isin(fields["mark"], ["-", ""]).all()
-    has_weekday = (fields["weekday"] != "").any()
-    spelt = "w" + usual if has_weekday else "" if is_iso and _are_padded(b, c) else usual
-    return dates.astype("M8[s]"), DateSpelling(spelt, first_year)
-
-
-def _are_padded(*fields: _Field) -> bool:
-    return not any((field.width == 1).any() for field in fields)
+    is_iso = not counts.get(commonest) and np.isin(fields["mark"], ["-", ""]).all()
+    is_padded = not ((b.width == 1) | (c.width == 1)).any()
+    if (fields["weekday"] != "").any():
+        commonest = "w" + commonest
+    elif is_iso and is_padded:
+        commonest = ""
+    return dates.astype("M8[s]"), DateSpelling(commonest, first_year)
 
 
 def _seconds_of(fields: dict[str, Any]) -> Floats:
@@ -197,7 +206,7 @@ def _seconds_of(fields: dict[str, Any]) -> Floats:
 
 
 def _first_year(years: Any) -> int:
-    """Of the century that is centred on these years of two digits, which have no long gap."""
+    """The start of a century for these two-digit years: the middle of their widest gap."""
     if not len(distinct := np.unique(years)):
         return FIRST_YEAR
     gaps = np.diff(distinct, append=distinct[0] + 100)
@@ -207,32 +216,36 @@ def _first_year(years: Any) -> int:
     return int(last + (gaps[widest] - 1) // 2 - 99)
 
 
-def _likeliest(
+def _choose_reading(
     readings: dict[str, tuple[Dates, DateSpelling]],
     texts: Any,
-    is_open: Bools,
+    is_ambiguous: Bools,
     name: str,
     known: DateSpelling | None,
 ) -> tuple[Dates, DateSpelling]:
-    """The one in which every cell is a date. Of two, the known one, or the one that is in order."""
-    whole = {order: pair for order, pair in readings.items() if not np.isnat(pair[0]).any()}
-    if not whole:
+    """The reading in which every cell is a date.
+
+    If both orders of day and month give one, the known order wins, or else the one in which the
+    dates rise.
+    """
+    complete = {order: pair for order, pair in readings.items() if not np.isnat(pair[0]).any()}
+    if not complete:
         failures = min((np.isnat(dates) for dates, _ in readings.values()), key=np.sum)
-        error = SymbedError if failures.mean() < 0.1 else NoDatesError
-        advice = " For another order of day, month and year, pass --date-order."
-        advice *= bool(is_open.any())
+        error = SymbedError if failures.mean() < _MOST_MISTAKES else NoDatesError
+        advice = ""
+        if is_ambiguous.any():
+            advice = " For another order of day, month and year, pass --date-order."
         raise error(
             f"Column {name!r} must hold dates, but it holds {texts[failures.argmax()]!r}. Correct "
             f"or empty such cells, or leave the column out (--ignore).{advice}"
         )
-    if known and (order := known.fields.removeprefix("w")) in whole:
-        return whole[order]
-    (first, _), *others = whole.values()
+    if known and (order := known.fields.removeprefix("w")) in complete:
+        return complete[order]
+    (first, _), *others = complete.values()
     if all(np.array_equal(first, dates) for dates, _ in others):
-        return next(iter(whole.values()))
-    in_order = [pair for pair in whole.values() if (np.diff(pair[0]).astype(int) > 0).all()]
-    # A few dates can be in order by chance.
-    if len(in_order) == 1 and len(first) >= 10:
+        return next(iter(complete.values()))
+    in_order = [pair for pair in complete.values() if (np.diff(pair[0]).astype(int) > 0).all()]
+    if len(in_order) == 1 and len(first) >= _FEWEST_IN_ORDER:
         return in_order[0]
     example = texts[int(np.argmax(first != others[0][0]))]
     raise SymbedError(
@@ -242,15 +255,15 @@ def _likeliest(
 
 
 def read_seconds(cells: Any) -> Floats | None:
-    """Of durations, and of times of day since midnight. None if some cell is neither."""
+    """Durations, or times since midnight, in seconds. None if some cell is neither."""
     cells = pd.Series(cells)
     if cells.dtype == object and isinstance(next(iter(cells.dropna()), None), datetime.timedelta):
         cells = pd.to_timedelta(cells)
     if cells.dtype.kind == "m":
         return cells.dt.total_seconds().to_numpy(float)
     codes, texts = _distinct_texts(cells)
-    fields = _extracted(texts, _DURATION)
+    fields = _extract_groups(texts, _DURATION)
     if ((fields["days"] == "") & (fields["hour"] == "")).any():
         return None
-    clock = np.where(fields["sign"] == "-", -1, 1) * _seconds_of(fields)
-    return np.append(SECONDS["days"] * _numbers(fields["days"]) + clock, np.nan)[codes]
+    time_of_day = np.where(fields["sign"] == "-", -1, 1) * _seconds_of(fields)
+    return np.append(SECONDS["days"] * _numbers(fields["days"]) + time_of_day, np.nan)[codes]

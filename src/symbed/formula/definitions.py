@@ -27,7 +27,7 @@ class Value:
 
 @dataclass(frozen=True)
 class Softmax:
-    """`a, b = softmax(c, d)`: a share for each of some earlier values."""
+    """`a, b = softmax(c, d)`: shares that add up to 1, one for each of some earlier values."""
 
     names: tuple[str, ...]
     inputs: tuple[str, ...]
@@ -40,19 +40,22 @@ class Softmax:
 Definition = Value | Softmax
 
 
-def needed(named: Sequence[Definition], trees: Iterable[Tree]) -> list[Definition]:
-    """Those that the trees read, directly or not, in order."""
-    wanted = {node.name for tree in trees for node in tree if isinstance(node, Variable)}
-    kept = []
-    for step in reversed(named):
-        if not wanted.isdisjoint(step.names):
-            kept.append(step)
-            wanted |= {n.name for tree in step.trees for n in tree if isinstance(n, Variable)}
-    return kept[::-1]
+def dependencies_of(named: Sequence[Definition], trees: Iterable[Tree]) -> list[Definition]:
+    """The definitions that the trees read, directly or not, in their order."""
+    wanted, dependencies = _variables_of(trees), []
+    for definition in reversed(named):
+        if not wanted.isdisjoint(definition.names):
+            dependencies.append(definition)
+            wanted |= _variables_of(definition.trees)
+    return dependencies[::-1]
+
+
+def _variables_of(trees: Iterable[Tree]) -> set[str]:
+    return {node.name for tree in trees for node in tree if isinstance(node, Variable)}
 
 
 def softmax(scores: Floats) -> Floats:
-    """Of rows by scores. A row is summed alike in a batch of any size."""
+    """The softmax of each row. Its highest score is subtracted first, so nothing overflows."""
     with np.errstate(invalid="ignore"):
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from symbed.errors import listing, notes
-from symbed.formula.definitions import Definition, needed
+from symbed.formula.definitions import Definition, dependencies_of
 from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.table import Table, gist_of
-from symbed.formula.tree import Category, Lookup, Tree, columns_of, count_nodes, with_members
+from symbed.formula.tree import (
+    Tree,
+    columns_of,
+    count_nodes,
+    levels_of,
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,9 @@ class Formula:
 
     @property
     def _trees(self) -> list[Tree]:
-        return [
-            *(tree for step in needed(self._named, [self._tree]) for tree in step.trees),
-            self._tree,
-        ]
+        """Its own tree, after those of the named values that it reads."""
+        definitions = dependencies_of(self._named, [self._tree])
+        return [*(tree for definition in definitions for tree in definition.trees), self._tree]
 
     def evaluate(self, table: Any) -> Floats:
         """The formula's value for each row of a data frame, a mapping of columns or an array.
@@ -51,18 +55,18 @@ class Formula:
         Columns are matched by name; an array's are `x0`, `x1`, and so on. A missing cell gives
         NaN, because fill values and floors belong to the model.
         """
-        values = evaluate([self._tree], rows := Table(table), named=self._named)[:, 0]
+        rows = Table(table)
+        values = evaluate([self._tree], rows, named=self._named)[:, 0]
         note_near_levels(self._trees, rows)
         return values
 
 
 def note_near_levels(trees: Iterable[Tree], table: Table) -> None:
-    """A formula does not know the other training levels, so only a near miss stands out."""
-    named: dict[str, list[str]] = {}
-    nodes = (node for tree in trees for node in with_members(tree))
-    for node in (node for node in nodes if isinstance(node, Category | Lookup)):
-        named.setdefault(node.column, []).extend(node.table)
-    for name, levels in named.items():
+    """Warn of cells that differ from a level of the formulas only in case or spacing.
+
+    A formula does not know the other training levels, so it cannot warn of any other cell.
+    """
+    for name, levels in levels_of(sum(trees, ())).items():
         known = {gist_of(level): level for level in levels}
         if near := [cell for cell in table.strangers(name, levels) if gist_of(cell) in known]:
             meant = listing(dict.fromkeys(known[gist_of(cell)] for cell in near))
@@ -71,8 +75,5 @@ def note_near_levels(trees: Iterable[Tree], table: Table) -> None:
 
 def parse(text: str, columns: Iterable[Any] | None = None) -> Formula:
     """Read a printed formula. A range such as `a..f` needs the training `columns`, in order."""
-    return Formula(
-        parse_tree(
-            text, None if columns is None else [str(name) for name in columns], takes_unknowns=True
-        )
-    )
+    names = None if columns is None else [str(name) for name in columns]
+    return Formula(parse_tree(text, names, takes_unknowns=True))

@@ -14,7 +14,7 @@ Bools = NDArray[np.bool_]
 
 
 class Binding(IntEnum):
-    """How tightly a printed piece holds together."""
+    """Precedence: how tightly a printed expression holds together."""
 
     SUM = 1
     PRODUCT = 2
@@ -36,6 +36,8 @@ class Spelling(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
+    """A function of `arity` arrays. `compute` defines it, and every export must agree with that."""
+
     name: str
     arity: int
     compute: Callable[..., Any]
@@ -59,7 +61,7 @@ def _entry(name: str) -> Operator:
     return OPERATORS[name]
 
 
-def _choose(test: Floats, above: Floats, otherwise: Floats) -> Floats:
+def _if_positive(test: Floats, above: Floats, otherwise: Floats) -> Floats:
     return np.where(test > 0, above, np.where(test <= 0, otherwise, np.nan))
 
 
@@ -106,33 +108,25 @@ OPERATORS = {
             "^",
             Binding.POWER,
         ),
+        # `div`, `sqrtabs`, `logabs` and `expcap` are the protected operators of genetic
+        # programming: they have a value for any argument.
         Operator(
             "div",
             2,
             lambda a, b: np.where(b == 0, 1.0, np.divide(a, b)),
-            Spelling(
-                "div({0}, {1})",
-                "IFERROR(({0})/({1}),1)",
-                "Div({0}, {1})",
-            ),
+            Spelling("div({0}, {1})", "IFERROR(({0})/({1}),1)", "Div({0}, {1})"),
         ),
         Operator("abs", 1, np.abs, Spelling("np.abs({0})", "ABS({0})", "Abs({0})")),
         Operator(
-            "max",
-            2,
-            np.maximum,
-            Spelling("np.maximum({0}, {1})", "MAX({0},{1})", "Max({0}, {1})"),
+            "max", 2, np.maximum, Spelling("np.maximum({0}, {1})", "MAX({0},{1})", "Max({0}, {1})")
         ),
         Operator(
-            "min",
-            2,
-            np.minimum,
-            Spelling("np.minimum({0}, {1})", "MIN({0},{1})", "Min({0}, {1})"),
+            "min", 2, np.minimum, Spelling("np.minimum({0}, {1})", "MIN({0},{1})", "Min({0}, {1})")
         ),
         Operator(
             "if",
             3,
-            _choose,
+            _if_positive,
             Spelling(
                 "np.where({0} > 0, {1}, {2})",
                 "IF({0}>0,{1},{2})",
@@ -156,64 +150,30 @@ OPERATORS = {
             ),
         ),
         Operator(
-            "tanh",
-            1,
-            np.tanh,
-            Spelling(
-                "np.tanh({0})",
-                "TANH(MAX(MIN({0},40),-40))",
-                "tanh({0})",
-            ),
+            "tanh", 1, np.tanh, Spelling("np.tanh({0})", "TANH(MAX(MIN({0},40),-40))", "tanh({0})")
         ),
         Operator("sin", 1, np.sin, Spelling("np.sin({0})", "SIN({0})", "sin({0})")),
         Operator("cos", 1, np.cos, Spelling("np.cos({0})", "COS({0})", "cos({0})")),
-        Operator(
-            "sqrt",
-            1,
-            np.sqrt,
-            Spelling("np.sqrt({0})", "SQRT({0})", "sqrt({0})"),
-        ),
+        Operator("sqrt", 1, np.sqrt, Spelling("np.sqrt({0})", "SQRT({0})", "sqrt({0})")),
         Operator(
             "sqrtabs",
             1,
             lambda a: np.sqrt(np.abs(a)),
             Spelling("np.sqrt(np.abs({0}))", "SQRT(ABS({0}))", "sqrt(Abs({0}))"),
         ),
-        Operator(
-            "log",
-            1,
-            np.log,
-            Spelling("np.log({0})", "LN({0})", "log({0})"),
-        ),
+        Operator("log", 1, np.log, Spelling("np.log({0})", "LN({0})", "log({0})")),
         Operator(
             "logabs",
             1,
             lambda a: np.log(np.where(a == 0, 1.0, np.abs(a))),
-            Spelling(
-                "logabs({0})",
-                "IFERROR(LN(ABS({0})),0)",
-                "LogAbs({0})",
-            ),
+            Spelling("logabs({0})", "IFERROR(LN(ABS({0})),0)", "LogAbs({0})"),
         ),
-        Operator(
-            "exp",
-            1,
-            np.exp,
-            Spelling(
-                "np.exp({0})",
-                "EXP({0})",
-                "exp({0})",
-            ),
-        ),
+        Operator("exp", 1, np.exp, Spelling("np.exp({0})", "EXP({0})", "exp({0})")),
         Operator(
             "expcap",
             1,
             lambda a: np.exp(np.minimum(a, 100.0)),
-            Spelling(
-                "np.exp(np.minimum({0}, 100))",
-                "EXP(MIN({0},100))",
-                "exp(Min({0}, 100))",
-            ),
+            Spelling("np.exp(np.minimum({0}, 100))", "EXP(MIN({0},100))", "exp(Min({0}, 100))"),
         ),
         Operator(
             "clip",

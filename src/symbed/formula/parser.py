@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar, cast
 
 from symbed.errors import suggestion
-from symbed.formula.calendar import NAMED_PARTS, holiday_of
+from symbed.formula.calendar import NAMED_PARTS, parse_holiday
 from symbed.formula.operators import COMPARISONS, FUNCTIONS, INFIX, OPERATORS, Binding, Operator
 from symbed.formula.printer import name_text
 from symbed.formula.statistics import STATISTICS
@@ -37,10 +37,11 @@ from symbed.formula.tree import (
 )
 
 K = TypeVar("K")
+# The parser recurses a few calls deep for each level, and Python's stack holds 1,000.
 MAX_NESTING = 200
-_OF_A_COLUMN = ("missing", "lookup", "interp", *NAMED_PARTS)
+_COLUMN_FUNCTIONS = ("missing", "lookup", "interp", *NAMED_PARTS)
 # What a member of a list may do to its column, as the list still counts as one node.
-_IN_A_MEMBER = {OPERATORS[name] for name in ("add", "sub", "mul", "quotient", "neg", "log")}
+_MEMBER_OPERATORS = {OPERATORS[name] for name in ("add", "sub", "mul", "quotient", "neg", "log")}
 _INNER_VARIABLES = {Column(variable.name): variable for variable in (MEMBER, POSITION, PREVIOUS)}
 
 
@@ -51,7 +52,10 @@ def parse_tree(
     takes_unknowns: bool = False,
     any_case: bool = False,
 ) -> Tree:
-    """With `any_case`, a name may be in another letter case, if only one column then matches."""
+    """Read a whole text as one formula. A word among `variables` is an earlier value, not a column.
+
+    With `any_case`, a name may be in another letter case, if only one column then matches.
+    """
     tokens = Tokens(text)
     tree = Parser(tokens, columns, takes_unknowns, any_case).tree(variables)
     if tokens.peek().kind != "end":
@@ -76,19 +80,19 @@ class Parser:
         self._variables: Collection[str] = ()
         self._nodes: list[Node] = []
         # Whether a bare `x` is a column or a member is known only once `for` is or is not seen.
-        self._names: dict[int, Token] = {}
+        self._unchecked_names: dict[int, Token] = {}
 
     def tree(self, variables: Collection[str] = (), nesting: int = 0) -> Tree:
-        self._variables, self._nodes, self._names = variables, [], {}
+        self._variables, self._nodes, self._unchecked_names = variables, [], {}
         self._comparison(nesting)
-        for place, token in self._names.items():
-            self._nodes[place] = Column(self._known(token))
+        for place, token in self._unchecked_names.items():
+            self._nodes[place] = Column(self._column_name(token))
         return tuple(self._nodes)
 
     def column(self) -> str:
         if self._tokens.peek().kind not in ("word", "quoted"):
             self._tokens.unexpected("a column name")
-        return self._known(self._tokens.take())
+        return self._column_name(self._tokens.take())
 
     def number(self) -> float:
         sign = -1 if self._tokens.accept("-") else 1
@@ -143,13 +147,16 @@ class Parser:
         self._nodes.extend(reversed(waiting))
 
     def _operand(self, nesting: int) -> None:
+        """Append what stands between two infix operators."""
         tokens = self._tokens
         token, following = tokens.peek(), tokens.peek(1)
         if nesting > MAX_NESTING:
             tokens.fail(f"A formula may be nested at most {MAX_NESTING} deep.", token)
-        if token.kind == "number" or (
+        # In `-2^2`, the minus applies to the power and is no part of the number.
+        is_negative_number = (
             token.text == "-" and following.kind == "number" and tokens.peek(2).text != "^"
-        ):
+        )
+        if token.kind == "number" or is_negative_number:
             self._nodes += constant(self.number())
         elif token.kind == "unknown":
             self._nodes.append(self._unknown())
@@ -164,42 +171,34 @@ class Parser:
             else:
                 self._comparison(nesting + 1)
             tokens.expect(")")
-        elif self._opens(["missing"]):
-            self._nodes.append(self._missing())
-        elif self._opens(["lookup"]):
+        elif tokens.is_call("missing"):
+            self._take_function()
+            self._nodes.append(Missing(self.column()))
+            tokens.expect(")")
+        elif tokens.is_call("lookup"):
             self._nodes.append(self._lookup())
-        elif self._opens(["interp"]):
+        elif tokens.is_call("interp"):
             self._nodes.append(self._broken_line(nesting))
-        elif self._opens(NAMED_PARTS):
+        elif tokens.is_call(*NAMED_PARTS):
             self._nodes.append(self._date_part())
         elif token.kind == "word" and following.text == "(":
             self._call(nesting + 1)
         elif token.kind == "word" and token.text in self._variables:
             self._nodes.append(Variable(tokens.take().text))
         elif token.kind in ("word", "quoted"):
-            self._names[len(self._nodes)] = tokens.take()
+            self._unchecked_names[len(self._nodes)] = tokens.take()
             self._nodes.append(Column(_name(token)))
         else:
             tokens.unexpected("a number, a column or a function")
 
-    def _missing(self) -> Missing:
-        self._open()
-        node = Missing(self.column())
-        self._tokens.expect(")")
-        return node
-
-    def _open(self) -> Token:
+    def _take_function(self) -> Token:
         """Take a function's name and its bracket."""
         name = self._tokens.take()
         self._tokens.expect("(")
         return name
 
-    def _opens(self, names: Collection[str]) -> bool:
-        """Without its bracket, such a word is a column."""
-        return self._tokens.peek().text in names and self._tokens.peek(1).text == "("
-
     def _date_part(self) -> DatePart:
-        token, column, origin = self._open(), self.column(), ""
+        token, column, origin = self._take_function(), self.column(), ""
         if token.text == "days":
             self._tokens.expect(",")
             if not _is_day(origin := self.string()):
@@ -208,17 +207,17 @@ class Parser:
         return DatePart(column, token.text, origin)
 
     def _lookup(self) -> AnyLookup:
-        tokens, token = self._tokens, self._open()
-        if self._opens(["holiday"]):
-            self._open()
+        tokens, token = self._tokens, self._take_function()
+        if tokens.is_call("holiday"):
+            self._take_function()
             column = self.column()
             tokens.expect(")")
             keys, weights = self._entries(self.string, token)
-            if strays := [key for key in keys if not holiday_of(key)]:
+            if invalid := [key for key in keys if not parse_holiday(key)]:
                 examples = '"Dec 25", "4th Thu of Nov" or "last Mon of May"'
-                tokens.fail(f"{strays[0]!r} is no day such as {examples}.", token)
+                tokens.fail(f"{invalid[0]!r} is no day such as {examples}.", token)
             return HolidayLookup(column, keys, weights)
-        if self._opens(NAMED_PARTS):
+        if tokens.is_call(*NAMED_PARTS):
             return NumberLookup(self._date_part(), *self._entries(self.number, token))
         column = self.column()
         if tokens.peek(1).kind == "number" or tokens.peek(1).text == "-":
@@ -232,12 +231,13 @@ class Parser:
         return Lookup(column, cast(tuple[str, ...], levels[:-1]), weights[:-1], value_of(default))
 
     def _level(self) -> str | None:
+        """A quoted level, or None for `else`."""
         return None if self._tokens.accept("else") else self.string()
 
     def _broken_line(self, nesting: int) -> BrokenLine:
-        token = self._open()
+        token = self._take_function()
         inner = Parser(self._tokens, self._columns, self._takes_unknowns, self._any_case)
-        # Each is a level of Python's own stack in every walk over the tree.
+        # Every walk over a tree recurses into a broken line, so only three may be nested.
         argument = inner.tree(self._variables, nesting + MAX_NESTING // 3)
         knots, weights = self._entries(self.number, token)
         if len(knots) < 2 or list(knots) != sorted(knots) or math.isinf(knots[-1] - knots[0]):
@@ -260,18 +260,12 @@ class Parser:
         return tuple(table), tuple(table.values())
 
     def _call(self, nesting: int) -> None:
+        """Append a function or a statistic. `min` and `max` can be either."""
         tokens = self._tokens
-        token = tokens.take()
+        token = self._take_function()
         name, start = token.text, len(self._nodes)
         if name not in FUNCTIONS and name not in STATISTICS:
-            hint = suggestion(
-                {"ln": "log"}.get(name, name), [*FUNCTIONS, *STATISTICS, *_OF_A_COLUMN]
-            )
-            if name == "holiday":
-                hint = ' Write lookup(holiday(d), "Dec 25": 1).'
-            hint = self._with_backticks(name) or hint
-            tokens.fail(f"There is no function {name!r}.{hint}", token)
-        tokens.expect("(")
+            tokens.fail(f"There is no function {name!r}.{self._function_hint(name)}", token)
         if name in STATISTICS and (tokens.peek().text == "[" or tokens.peek(1).text == ".."):
             self._statistic(token, (), nesting)
         else:
@@ -281,15 +275,13 @@ class Parser:
                 tokens.expect("in")
                 self._statistic(token, self._take_inner(start, token), nesting)
             elif name in FUNCTIONS:
-                count = 1
+                function, count = FUNCTIONS[name], 1
                 while tokens.accept(","):
                     self._comparison(nesting)
                     count += 1
-                if count != FUNCTIONS[name].arity:
-                    tokens.fail(
-                        f"{name} takes {FUNCTIONS[name].arity}, not {count}, values.", token
-                    )
-                self._nodes.append(FUNCTIONS[name])
+                if count != function.arity:
+                    tokens.fail(f"{name} takes {function.arity}, not {count}, values.", token)
+                self._nodes.append(function)
             else:
                 tokens.fail(f"Write {name}(first..last) or {name}([a, b, c]).", token)
         tokens.expect(")")
@@ -301,7 +293,7 @@ class Parser:
             if (
                 isinstance(node, Column)
                 and node in _INNER_VARIABLES
-                and self._names.pop(position).kind == "word"
+                and self._unchecked_names.pop(position).kind == "word"
             ):
                 inner.append(_INNER_VARIABLES[node])
             elif isinstance(node, Constant | Unknown | Operator):
@@ -323,54 +315,65 @@ class Parser:
         else:
             first = self.column()
             tokens.expect("..")
-            members = self._between(first, self.column(), token)
+            members = self._columns_between(first, self.column(), token)
             self._nodes.append(Statistic(token.text, tuple(members), True, inner))
             count = len(members)
         if PREVIOUS in inner and count < 2:
             tokens.fail("A statistic that uses prev needs two columns or more.", token)
 
     def _member(self, nesting: int) -> Tree:
+        """Read one member of a list, which is arithmetic on a single column or level."""
         token, start = self._tokens.peek(), len(self._nodes)
         self._expression(Binding.SUM, nesting)
-        part, self._nodes[start:] = tuple(self._nodes[start:]), []
-        rest = [
-            place
-            for place, node in enumerate(part, start)
-            if not (isinstance(node, Constant | Unknown) or node in _IN_A_MEMBER)
+        inputs = [
+            position
+            for position, node in enumerate(self._nodes[start:], start)
+            if not (isinstance(node, Constant | Unknown) or node in _MEMBER_OPERATORS)
         ]
-        only = part[rest[0] - start] if len(rest) == 1 else None
-        if isinstance(only, Category) or (isinstance(only, Lookup) and not only.default):
-            return part
-        if len(rest) != 1 or rest[0] not in self._names:
-            self._tokens.fail(
-                "A member of a list is one column or level. It may be looked up, shifted, scaled "
-                "or logged.",
-                token,
-            )
-        column, at = Column(self._known(self._names.pop(rest[0]))), rest[0] - start
-        return (*part[:at], column, *part[at + 1 :])
+        match [self._nodes[position] for position in inputs]:
+            case [Column()]:
+                name = self._column_name(self._unchecked_names.pop(inputs[0]))
+                self._nodes[inputs[0]] = Column(name)
+            case [Category() | Lookup(default=0)]:
+                pass
+            case _:
+                self._tokens.fail(
+                    "A member of a list is one column or level. It may be looked up, shifted, "
+                    "scaled or logged.",
+                    token,
+                )
+        member = tuple(self._nodes[start:])
+        del self._nodes[start:]
+        return member
 
-    def _between(self, first: str, last: str, token: Token) -> list[str]:
+    def _columns_between(self, first: str, last: str, token: Token) -> list[str]:
         if self._columns is None:
             self._tokens.fail("A range needs the training columns: pass columns=.", token)
         if self._positions[first] > self._positions[last]:
             self._tokens.fail(f"The range runs backwards: {last!r} is before {first!r}.", token)
         return list(self._columns[self._positions[first] : self._positions[last] + 1])
 
-    def _known(self, token: Token) -> str:
+    def _column_name(self, token: Token) -> str:
+        """The column that a token names. It must be among the columns, if those are known."""
         name = _name(token)
         if self._columns is not None and name not in self._positions:
-            alike = [own for own in self._columns if own.casefold() == name.casefold()]
+            alike = [column for column in self._columns if column.casefold() == name.casefold()]
             if self._any_case and len(alike) == 1:
                 return alike[0]
             hint = suggestion(name, self._columns)
             self._tokens.fail(f"There is no column {name!r} among the inputs.{hint}", token)
         return name
 
-    def _with_backticks(self, word: str) -> str:
-        """For the start of a name such as `dose (mg)`, which looks like a call."""
-        names = [name for name in self._positions if name.partition("(")[0].strip() == word]
-        return f" Write the column in backticks: {name_text(names[0])}." if names else ""
+    def _function_hint(self, word: str) -> str:
+        """What may have been meant by a call of a function that does not exist."""
+        for column in self._positions:
+            # A name such as `dose (mg)` looks like a call.
+            if column.partition("(")[0].strip() == word:
+                return f" Write the column in backticks: {name_text(column)}."
+        if word == "holiday":
+            return ' Write lookup(holiday(d), "Dec 25": 1).'
+        functions = [*FUNCTIONS, *STATISTICS, *_COLUMN_FUNCTIONS]
+        return suggestion("log" if word == "ln" else word, functions)
 
 
 def _is_day(text: str) -> bool:

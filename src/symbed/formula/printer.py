@@ -30,7 +30,8 @@ FEATURE_NAME = re.compile(r"z[0-9]+")
 _PLAIN_NAME = re.compile(IDENTIFIER)
 _RESERVED = {*FUNCTIONS, *STATISTICS, "x", "i", "prev", "for", "in", "fill", "prediction"}
 
-Piece = tuple[str, Binding]
+# The text of an expression, and its precedence, which decides whether it needs brackets.
+Printed = tuple[str, Binding]
 
 
 def number_text(value: float) -> str:
@@ -40,6 +41,7 @@ def number_text(value: float) -> str:
 
 
 def name_text(name: str) -> str:
+    """A column's name, in backticks if it could be read as anything else."""
     if _PLAIN_NAME.fullmatch(name) and name not in _RESERVED and not FEATURE_NAME.fullmatch(name):
         return name
     return "`" + name.replace("`", "``") + "`"
@@ -74,7 +76,7 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
         pairs = zip(keys, weights, strict=True)
         return ", ".join(f"{level_text(key)}: {leaf(weight)[0]}" for key, weight in pairs)
 
-    def leaf(node: Leaf) -> Piece:
+    def leaf(node: Leaf) -> Printed:
         match node:
             case Constant(value):
                 return number_text(value), Binding.SIGN if value < 0 else Binding.ATOM
@@ -84,8 +86,7 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
             case Missing(column):
                 text = f"missing({name_text(column)})"
             case Lookup() | NumberLookup() | HolidayLookup():
-                has_default = isinstance(node, Lookup) and node.default
-                rest = f", else: {number_text(getattr(node, 'default', 0))}" if has_default else ""
+                rest = f", else: {number_text(node.default)}" if node.default else ""
                 text = f"lookup({key_text(node)}, {entries(node.levels, node.weights)}{rest})"
             case BrokenLine(argument, knots, weights):
                 text = f"interp({to_text(argument, members)}, {entries(knots, weights)})"
@@ -99,14 +100,15 @@ def to_text(tree: Tree, members: Callable[[Statistic], str] = members_text) -> s
             case Category(column, level):
                 text = f"({name_text(column)} == {level_text(level)})"
             case Statistic():
-                each = f"{to_text(node.inner)} for x in " if node.inner else ""
-                text = f"{node.name}({each}{members(node)})"
+                inner = f"{to_text(node.inner)} for x in " if node.inner else ""
+                text = f"{node.name}({inner}{members(node)})"
         return text, Binding.ATOM
 
-    return fold(tree, leaf, printed)[0]
+    return fold(tree, leaf, print_operation)[0]
 
 
-def printed(operator: Operator, arguments: list[Piece]) -> Piece:
+def print_operation(operator: Operator, arguments: list[Printed]) -> Printed:
+    """An operator with its arguments, in as few brackets as read back to the same tree."""
     if not operator.symbol:
         return f"{operator.name}({', '.join(text for text, _ in arguments)})", Binding.ATOM
     last, last_binding = arguments[-1]
@@ -126,5 +128,5 @@ def printed(operator: Operator, arguments: list[Piece]) -> Piece:
     return _bracket(first, bracket_first) + symbol + _bracket(last, bracket_last), operator.binding
 
 
-def _bracket(text: str, needed: bool) -> str:
-    return f"({text})" if needed else text
+def _bracket(text: str, is_needed: bool) -> str:
+    return f"({text})" if is_needed else text

@@ -1,13 +1,13 @@
-"""A questionnaire's mean, which skips empty answers, in the arithmetic that every engine has."""
+"""A questionnaire's mean of the answered items, in the arithmetic that every export has."""
 
 from symbed.formula.tree import Missing, Statistic, Tree, call, constant, listed
 
-# With a smaller share of its items answered, a scale has no value.
+# The "half rule" of scoring: with a smaller share of its items answered, a scale has no value.
 LEAST_ANSWERED = 0.5
 
 
 def mean_of_answered(mean: Statistic) -> Tree:
-    """Where no answer is empty, it equals `mean` to the last bit."""
+    """The mean of the members that are not empty. With none empty, it is `mean` to the last bit."""
     answered = [call("sub", constant(1), (Missing(name),)) for name in mean.members]
     total = listed("mean", [call("mul", *pair) for pair in zip(mean.parts, answered, strict=True)])
     share = listed("mean", answered)

@@ -1,4 +1,4 @@
-"""A pandas frame of sparse columns is a sparse matrix with names."""
+"""Converts between SciPy's sparse matrices and pandas' frames of sparse columns."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# A matrix may store a few zeros by accident.
+# A matrix may store this share of zeros by accident. With more, it stores them on purpose.
 _STRAY_ZEROS = 0.01
 
 
 def matrix_of(frame: pd.DataFrame) -> Any:
-    """Stored by columns. None, unless every column holds numbers and leaves out its zeros."""
+    """The frame as a CSC matrix. None, unless every column is numeric and leaves out its zeros."""
     if not frame.shape[1] or not all(
         isinstance(dtype, pd.SparseDtype) and dtype.kind in "fiu" for dtype in frame.dtypes
     ):

@@ -16,26 +16,29 @@ from symbed.formula.date_spellings import read_dates
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.sparse import matrix_of
 
+# The widest table that is accepted.
 MAX_COLUMNS = 100_000
 # A boolean reaches a file or a database in many spellings, and these two levels match them all.
 TRUTHS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 # A data frame whose index has this name holds the numbers of its rows in a file.
 ROW_INDEX = "row in file"
-# In columns, and in cells.
-_WIDE, _FEW, _MOST_COPIED = 1000, 1_000_000, 20_000_000
-# Of a sparse matrix, this many cells are made dense at a time.
+# pandas is slow to give a column, so a frame of like numbers is copied into one array if it has at
+# most this many cells (8 MB). A wide frame has more to gain, so it may be larger (160 MB).
+_MOST_COPIED = 1_000_000
+_WIDE_COLUMNS, _MOST_COPIED_IF_WIDE = 1000, 20_000_000
+# Of a sparse matrix, this many cells (16 MB) are made dense at a time.
 _BLOCK_CELLS = 2_000_000
-_WHOLE, _LONG = "-?[0-9]+", r"-?[0-9]{1,7}\.[0-9]{9,}"
+_INTEGER, _LONG_DECIMAL = "-?[0-9]+", r"-?[0-9]{1,7}\.[0-9]{9,}"
 # What pandas calls an unnamed index when it hands a frame to Arrow.
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def spellings_of(level: str) -> tuple[str, ...]:
     """The cells that hold a level. One blank cell makes pandas turn the code 2 into 2.0."""
-    if re.fullmatch(_WHOLE, level):
+    if re.fullmatch(_INTEGER, level):
         return level, f"{level}.0"
     # In a categorical column, pandas spells the float32 code 0.3 as 0.30000001192092896.
-    if re.fullmatch(_LONG, level) and str(float(single := np.float32(level))) == level:
+    if re.fullmatch(_LONG_DECIMAL, level) and str(float(single := np.float32(level))) == level:
         return tuple(dict.fromkeys([level, str(single)]))
     return TRUTHS.get(level) or (level,)
 
@@ -45,23 +48,23 @@ def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[st
     exact: dict[str, float] = {}
     truths: dict[str, float] = {}
     for level, weight in weights.items():
-        own = truths if level in TRUTHS else exact
-        own |= {spelling: own.get(spelling, 0.0) + weight for spelling in spellings_of(level)}
+        table = truths if level in TRUTHS else exact
+        table |= {spelling: table.get(spelling, 0.0) + weight for spelling in spellings_of(level)}
     return exact, truths
 
 
 def gist_of(level: str, keeps_case: bool = False) -> str:
     """What is left of a level without its letter case, width, spaces and final full stop."""
     text = unicodedata.normalize("NFKC", level)
+    if not keeps_case:
+        text = text.casefold()
     # Between digits, a space may part two numbers.
-    text = re.sub(
-        r"(?<!\d)\s+|\s+(?!\d)|[\u200b\ufeff]", "", text if keeps_case else text.casefold()
-    )
+    text = re.sub(r"(?<!\d)\s+|\s+(?!\d)|[\u200b\ufeff]", "", text)
     return text.rstrip(".。") or text
 
 
 def _is_from(library: str, data: Any) -> bool:
-    """polars may be absent, and Arrow is slow to import."""
+    """Whether data is of a library's type, without importing it: it may be absent, or slow."""
     return type(data).__module__.partition(".")[0] == library
 
 
@@ -78,7 +81,7 @@ def in_memory(data: Any) -> Any:
         return table.select(kept).to_pandas(ignore_metadata=True, split_blocks=True)
     if isinstance(data, list | tuple) and data and type(data[0]) is np.ma.MaskedArray:
         data = np.ma.array(data)
-    return _unmasked(data)
+    return _without_mask(data)
 
 
 def cells_of(column: Any) -> Any:
@@ -98,16 +101,20 @@ def cells_of(column: Any) -> Any:
     if is_arrow and column.dtype.kind not in "fiub":
         # pandas cannot compute with all of Arrow's types.
         return column.array.__arrow_array__().to_pandas()
-    return _unmasked(column)
+    return _without_mask(column)
 
 
-def _unmasked(array: Any) -> Any:
+def _without_mask(array: Any) -> Any:
     if not isinstance(array, np.ma.MaskedArray):
         return array
     cells, kind = np.asarray(array), array.dtype.kind
     if kind == "V" or not np.ma.is_masked(array):
         return cells
-    blank: Any = np.nan if kind in "fiuc" else cells.dtype.type("NaT") if kind in "mM" else None
+    blank: Any = None
+    if kind in "fiuc":
+        blank = np.nan
+    elif kind in "mM":
+        blank = cells.dtype.type("NaT")
     return np.where(np.ma.getmaskarray(array), blank, cells)
 
 
@@ -118,7 +125,7 @@ class Cells(NamedTuple):
     places: Mapping[str, int]
 
     def take(self, names: Sequence[str], rows: slice) -> Floats:
-        """A copy, in which each column is in one piece."""
+        """A copy of these rows, as columns by rows in C order."""
         places = [self.places[name] for name in names]
         if isinstance(self.columns, list):
             return np.array([self.columns[place][rows] for place in places])
@@ -139,29 +146,31 @@ class Table:
         data = in_memory(data)
         if hasattr(data, "tocsc") and data.ndim == 2:
             self._data = self.sparse = data if data.format == "csc" else data.tocsr()
-            own, self.n_rows = [f"x{position}" for position in range(data.shape[1])], data.shape[0]
+            self.n_rows = data.shape[0]
+            labels = [f"x{position}" for position in range(data.shape[1])]
         elif isinstance(data, Mapping):
             self._data = [np.atleast_1d(cells_of(values)) for values in data.values()]
-            own, lengths = list(data), {len(values) for values in self._data}
+            labels, lengths = list(data), {len(values) for values in self._data}
             if len(lengths) > 1:
                 raise SymbedError("The table's columns differ in length.")
             self.n_rows = max(lengths, default=0)
         elif hasattr(data, "columns"):
-            self._data, own, self.n_rows = data, list(data.columns), len(data)
+            self._data, labels, self.n_rows = data, list(data.columns), len(data)
             self.sparse = matrix_of(data) if isinstance(data, pd.DataFrame) else None
         else:
             array = np.asarray(data)
             if array.ndim != 2:
                 raise SymbedError(f"A table has two dimensions, but this has {array.ndim}.")
             self._data, self.n_rows = array.T, len(array)
-            own = [f"x{position}" for position in range(array.shape[1])]
-        self.names = [str(name) for name in (own if names is None else names)]
+            labels = [f"x{position}" for position in range(array.shape[1])]
+        self.names = [str(name) for name in (labels if names is None else names)]
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._factorised: dict[str, tuple[Ints, Any]] = {}
         self._dates: dict[str, Dates] = {}
         self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
 
     def require(self, names: Iterable[str]) -> None:
+        """Raise an error unless the table has exactly one column of each name."""
         wanted = list(dict.fromkeys(names))
         if absent := [name for name in wanted if name not in self._positions]:
             unused = set(self.names) - set(wanted)
@@ -171,7 +180,7 @@ class Table:
             raise SymbedError(f"The table has several columns named {listing(repeated)}.")
 
     def row_number(self, position: int) -> int:
-        """For a message: counted from 1, below the header."""
+        """The number of a row for a message, counted from 1 below the header."""
         return int(self._data.index[position] if self._is_from_file else position + self._first_row)
 
     @property
@@ -217,7 +226,7 @@ class Table:
         return matrix
 
     def dense_blocks(self, names: Sequence[str]) -> Iterator[tuple[int, Floats]]:
-        """These columns of the sparse matrix, some rows at a time, after the first's position."""
+        """These columns of the sparse matrix in dense blocks of rows, each after its first row."""
         self.require(names)
         matrix = self.sparse
         if list(names) != self.names:
@@ -238,9 +247,10 @@ class Table:
 
     @cached_property
     def _block(self) -> Any:
-        """A frame of like numbers, as columns by rows. pandas is slow to give a column."""
+        """A frame whose columns have one numeric type, as columns by rows; or else None."""
         n_columns = len(self.names)
-        if not 0 < n_columns * self.n_rows <= (_FEW if n_columns < _WIDE else _MOST_COPIED):
+        most_cells = _MOST_COPIED if n_columns < _WIDE_COLUMNS else _MOST_COPIED_IF_WIDE
+        if not 0 < n_columns * self.n_rows <= most_cells:
             return None
         first, *others = set(self._data.dtypes)
         is_plain = not others and isinstance(first, np.dtype) and first.kind in "fiu"
@@ -264,6 +274,7 @@ class Table:
         return cells.where(cells.notna(), np.nan).to_numpy(dtype=np.float64)
 
     def cells(self, names: Sequence[str]) -> "Cells":
+        """These numeric columns, with no copy if the table is a matrix already."""
         return self._listed(names) if self._matrix is None else Cells(self._matrix, self._positions)
 
     def _listed(self, names: Sequence[str]) -> "Cells":
@@ -278,7 +289,7 @@ class Table:
         return whole if whole is not None and whole.dtype.kind in "fiu" else None
 
     def dates(self, name: str) -> Dates:
-        """In seconds, by the clock as it is written, with NaT for a missing cell."""
+        """The column as dates to the second, in local time, with NaT for a missing cell."""
         if name not in self._dates:
             self._dates[name] = read_dates(self.values(name), name)[0]
         return self._dates[name]
@@ -293,11 +304,11 @@ class Table:
     def texts(self, name: str) -> Any:
         """The column as a pandas series of levels, with missing and blank cells missing."""
         codes, distinct = self.levels(name)
-        levels = distinct.str.replace(rf"^({_WHOLE})\.0$", r"\1", regex=True)
+        levels = distinct.str.replace(rf"^({_INTEGER})\.0$", r"\1", regex=True)
         return pd.Series(levels.mask(levels == "").array.take(codes, allow_fill=True))
 
     def levels(self, name: str) -> tuple[Ints, Any]:
-        """The column's distinct cells, trimmed, and each row's place among them or else -1."""
+        """Each row's index among the column's distinct cells, or -1; and those cells, trimmed."""
         if name not in self._factorised:
             cells = pd.Series(self.values(name))
             # Spelling only the distinct cells is far quicker. But among objects, 1 equals True.
@@ -307,12 +318,14 @@ class Table:
         return self._factorised[name]
 
     def has_no_gaps(self, names: Sequence[str]) -> bool:
-        """Of numeric columns. A whole matrix is quicker to add up than some of its columns."""
+        """A quick proof that these numeric columns are finite: their total is.
+
+        A whole matrix is quicker to add up than some of its columns, so False proves nothing.
+        """
         cells = self.cells(names).columns
         with np.errstate(all="ignore"):
-            return bool(
-                np.isfinite(sum(map(np.sum, cells)) if isinstance(cells, list) else cells.sum())
-            )
+            total = sum(map(np.sum, cells)) if isinstance(cells, list) else cells.sum()
+        return bool(np.isfinite(total))
 
     def is_missing(self, name: str) -> Bools:
         values = self.values(name)
@@ -320,10 +333,13 @@ class Table:
         return np.asarray(pd.isna(values if is_typed else self.texts(name)))
 
     def lookup(self, name: str, weights: Mapping[str, float]) -> Floats:
+        """The weight of each row's level, or 0 if it has none."""
         codes, distinct = self.levels(name)
         exact, truths = by_spelling(weights)
-        each = [exact.get(cell, 0.0) + truths.get(cell.lower(), 0.0) for cell in distinct.tolist()]
-        return np.array([*each, 0.0])[codes]
+        cells = distinct.tolist()
+        by_code = [exact.get(cell, 0.0) + truths.get(cell.lower(), 0.0) for cell in cells]
+        # The code -1 of a missing cell picks the last entry.
+        return np.array([*by_code, 0.0])[codes]
 
     def codes(self, name: str, levels: Sequence[str]) -> Ints:
         """Each row's place among these levels, or -1."""
@@ -334,9 +350,8 @@ class Table:
         rows, distinct = self.levels(name)
         known = {spelling: places[level] for level in levels for spelling in spellings_of(level)}
         known |= places
-        return (
-            np.array([*(known.get(cell, 0) for cell in distinct.tolist()), 0], np.int64)[rows] - 1
-        )
+        by_code = [known.get(cell, 0) for cell in distinct.tolist()]
+        return np.array([*by_code, 0], np.int64)[rows] - 1
 
     def strangers(self, name: str, levels: Sequence[str]) -> dict[str, int]:
         """The cells that hold none of these levels and are not missing, with their counts."""
@@ -344,11 +359,11 @@ class Table:
         # A boolean column is described by "true" alone.
         known = TRUTHS if TRUTHS.keys() >= set(levels) else levels
         exact, truths = by_spelling(dict.fromkeys(known, 1.0))
-        found = Counter[str]()
+        counts = Counter[str]()
         for cell, count in zip(distinct.tolist(), np.bincount(codes + 1)[1:], strict=True):
             if cell and cell not in exact and cell.lower() not in truths:
-                found[cell] += int(count)
-        return dict(found.most_common())
+                counts[cell] += int(count)
+        return dict(counts.most_common())
 
     def indicator(self, name: str, level: str) -> Floats:
         return self.lookup(name, {level: 1.0})

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+# Advice for an unexpected token, by its text or its kind.
 _HINTS = {
     "*": " A power is written a^2.",
     **dict.fromkeys(("'", "string"), ' A category is written (site == "north").'),
@@ -57,10 +58,15 @@ class Tokens:
         return self._ahead.pop(0)
 
     def accept(self, text: str) -> bool:
-        found = self.peek().text == text
-        if found:
+        """Take the next token if it is this text, and say whether it was."""
+        is_next = self.peek().text == text
+        if is_next:
             self.take()
-        return found
+        return is_next
+
+    def is_call(self, *names: str) -> bool:
+        """Whether one of these names and a bracket come next. Without that, a word is a column."""
+        return self.peek().text in names and self.peek(1).text == "("
 
     def expect(self, text: str) -> None:
         if not self.accept(text):
@@ -68,9 +74,9 @@ class Tokens:
 
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.peek()
-        found = "the end" if token.kind == "end" else repr(token.text[:30])
+        actual = "the end" if token.kind == "end" else repr(token.text[:30])
         hint = _HINTS.get(token.text) or _HINTS.get(token.kind, "")
-        self.fail(f"Expected {wanted}, but found {found}.{hint}", token)
+        self.fail(f"Expected {wanted}, but found {actual}.{hint}", token)
 
     def fail(self, problem: str, token: Token) -> NoReturn:
         near = self._text[max(0, token.start - 20) : token.start + 20]

@@ -1,13 +1,17 @@
-"""A tree is a flat tuple of nodes in postfix order: `0.3*a + b` is (0.3, a, mul, b, add)."""
+"""The nodes of a formula, and the functions that build, walk and measure trees of them.
+
+A tree is a flat tuple of nodes in postfix order: `0.3*a + b` is (0.3, a, mul, b, add). A node is an
+operator or a leaf. Lookups, broken lines and statistics are leaves with contents of their own.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain, pairwise
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from symbed.errors import SymbedError
-from symbed.formula.calendar import Holiday, holiday_of
+from symbed.formula.calendar import Holiday, parse_holiday
 from symbed.formula.operators import OPERATORS, Operator
 
 T = TypeVar("T")
@@ -36,6 +40,7 @@ class Category:
 
     column: str
     level: str
+    default: ClassVar[float] = 0.0
 
     @property
     def table(self) -> dict[str, float]:
@@ -60,13 +65,13 @@ class Lookup:
 
     @property
     def tree(self) -> "Tree":
-        """The same, with a default of 0."""
+        """The same values, as the default plus a lookup whose own default is 0."""
         if not self.default:
             return (self,)
-        gaps = tuple(
+        differences = tuple(
             Constant(w.value - self.default) if isinstance(w, Constant) else w for w in self.weights
         )
-        return call("add", constant(self.default), (Lookup(self.column, self.levels, gaps),))
+        return call("add", constant(self.default), (Lookup(self.column, self.levels, differences),))
 
     @property
     def table(self) -> dict[str, float]:
@@ -89,6 +94,7 @@ class NumberLookup:
     argument: Column | DatePart
     levels: tuple[float, ...]
     weights: tuple[Constant | Unknown, ...]
+    default: ClassVar[float] = 0.0
 
     @property
     def column(self) -> str:
@@ -114,6 +120,7 @@ class HolidayLookup:
     column: str
     levels: tuple[str, ...]
     weights: tuple[Constant | Unknown, ...]
+    default: ClassVar[float] = 0.0
 
     @property
     def table(self) -> dict[str, float]:
@@ -121,7 +128,7 @@ class HolidayLookup:
 
     @property
     def holidays(self) -> list[Holiday]:
-        return [holiday for holiday in map(holiday_of, self.levels) if holiday]
+        return [holiday for holiday in map(parse_holiday, self.levels) if holiday]
 
     @property
     def tree(self) -> "Tree":
@@ -144,10 +151,10 @@ class HolidayLookup:
 
 @dataclass(frozen=True, slots=True)
 class BrokenLine:
-    """Straight between its points, and level beyond the first and the last."""
+    """A linear spline: straight between its knots, and level beyond the first and the last."""
 
     argument: "Tree"
-    # They rise.
+    # In ascending order. `weights` holds the height at each.
     knots: tuple[float, ...]
     weights: tuple[Constant | Unknown, ...]
 
@@ -167,7 +174,7 @@ class BrokenLine:
 
 
 def _sum_of(parts: "Iterable[Tree]") -> "Tree":
-    """It is added by halves, as parsers limit depth."""
+    """A pairwise sum, whose tree is shallow, as the parsers of some exports limit depth."""
     terms = list(parts)
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
@@ -225,7 +232,7 @@ def _constants(values: Iterable[float]) -> tuple[Constant, ...]:
 
 
 def lookup(key: str | Column | DatePart, table: Mapping[Any, float]) -> Tree:
-    """The levels are all text, or all numbers. A text `key` is a column's name."""
+    """A lookup whose levels are all text, or all numbers. A text `key` is a column's name."""
     argument = Column(key) if isinstance(key, str) else key
     weights = _constants(table.values())
     if isinstance(argument, Column) and all(isinstance(level, str) for level in table):
@@ -243,6 +250,7 @@ def broken_line(argument: Tree, points: Mapping[float, float]) -> Tree:
 
 
 def call(name: str, *arguments: Tree) -> Tree:
+    """The tree of an operator applied to these arguments."""
     return (*chain.from_iterable(arguments), OPERATORS[name])
 
 
@@ -271,50 +279,51 @@ def fold(tree: Tree, leaf: Callable[[Leaf], T], apply: Callable[[Operator, list[
 
 
 def substitute(tree: Tree, replacements: Mapping[Node, Tree]) -> Tree:
-    """Inside the argument of a broken line too."""
+    """Replace nodes by trees, inside the argument of a broken line too."""
 
-    def replaced(node: Node) -> Tree:
+    def replacement(node: Node) -> Tree:
         if type(node) is BrokenLine and node not in replacements:
             return (replace(node, argument=substitute(node.argument, replacements)),)
         return replacements.get(node, (node,))
 
-    return tuple(chain.from_iterable(map(replaced, tree)))
+    return tuple(chain.from_iterable(map(replacement, tree)))
 
 
 def with_unknowns(tree: Tree, value: Callable[[Unknown], float]) -> Tree:
     """With a constant for each `?`, wherever it stands."""
 
-    def known(node: Any) -> Any:
+    def fill_in(node: Any) -> Any:
         match node:
             case Unknown():
                 return constant(value(node))[0]
             case Lookup() | NumberLookup() | HolidayLookup():
-                return replace(node, weights=tuple(map(known, node.weights)))
+                return replace(node, weights=tuple(map(fill_in, node.weights)))
             case BrokenLine():
-                argument = tuple(map(known, node.argument))
-                return replace(node, argument=argument, weights=tuple(map(known, node.weights)))
+                argument = tuple(map(fill_in, node.argument))
+                return replace(node, argument=argument, weights=tuple(map(fill_in, node.weights)))
             case Statistic():
-                inner, *forms = (tuple(map(known, part)) for part in (node.inner, *node.forms))
+                inner, *forms = (tuple(map(fill_in, part)) for part in (node.inner, *node.forms))
                 return replace(node, inner=inner, forms=tuple(forms))
         return node
 
-    return tuple(map(known, tree))
+    return tuple(map(fill_in, tree))
 
 
 def unknowns_of(tree: Tree) -> list[Unknown]:
-    found: list[Unknown] = []
+    unknowns: list[Unknown] = []
 
     def note(node: Unknown) -> float:
-        found.append(node)
+        unknowns.append(node)
         return 0.0
 
     with_unknowns(tree, note)
-    return found
+    return unknowns
 
 
 def count_nodes(tree: Tree) -> int:
     """Every column, constant and operator that is printed; a range or a list counts as one."""
     total = len(tree)
+    # Some leaves are printed as more than one node.
     for node in tree:
         if isinstance(node, Category | HolidayLookup):
             total += 2
@@ -350,12 +359,12 @@ def with_members(tree: Tree) -> Tree:
 
 
 def numeric_columns_of(tree: Tree) -> tuple[str, ...]:
-    """Those of its columns that a tree reads as numbers."""
+    """The columns that a tree reads as numbers."""
     return tuple(dict.fromkeys(n.name for n in with_members(tree) if isinstance(n, Column)))
 
 
 def date_columns_of(tree: Tree) -> tuple[str, ...]:
-    """Those that it reads as dates."""
+    """The columns that a tree reads as dates."""
     return tuple(dict.fromkeys(n.column for n in expanded(tree) if isinstance(n, DatePart)))
 
 
@@ -373,3 +382,12 @@ def columns_of(tree: Tree) -> tuple[str, ...]:
             case Statistic():
                 names.extend(node.members)
     return tuple(dict.fromkeys(names))
+
+
+def levels_of(tree: Tree) -> dict[str, list[str]]:
+    """The levels that a tree names, for each column that it reads as a category."""
+    levels: dict[str, list[str]] = {}
+    for node in with_members(tree):
+        if isinstance(node, Category | Lookup):
+            levels.setdefault(node.column, []).extend(node.table)
+    return levels

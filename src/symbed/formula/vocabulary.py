@@ -1,7 +1,7 @@
-"""The names that `operators=` takes. A guarded operator goes by its usual name."""
+"""The names that `operators=` takes. A protected operator goes by its usual name."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from symbed.errors import SymbedError, suggestion
 from symbed.formula.operators import Operator
@@ -22,7 +22,7 @@ NON_LINEAR = (
     *("*", "/", "^", "abs", "max", "min", "sqrt", "log", "exp"),
     *("sigmoid", "tanh", "sin", "cos", "std", ">"),
 )
-_ALWAYS = ("linear", "+", "-", "add", "sub", "mean", "slope")
+_LINEAR = ("linear", "+", "-", "add", "sub", "mean", "slope")
 _ALIASES = {
     "mul": "*",
     "div": "/",
@@ -35,9 +35,13 @@ _ALIASES = {
 }
 
 
-def family_of(operator: Operator) -> str:
-    name = operator.symbol or operator.name
-    return _ALIASES.get(name, name)
+def is_linear(operator: Operator, are_constant: Sequence[bool]) -> bool:
+    """Whether an operation only adds or scales, given which of its arguments are constant."""
+    if operator.name == "mul":
+        return any(are_constant)
+    if operator.name == "quotient":
+        return are_constant[-1]
+    return operator.name in ("add", "sub", "neg")
 
 
 def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
@@ -45,7 +49,7 @@ def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
     if operators is None:
         return set(NON_LINEAR)
     names = re.findall(r"[^\s,]+", operators) if isinstance(operators, str) else operators
-    chosen = {_ALIASES.get(str(name), str(name)) for name in names} - set(_ALWAYS)
+    chosen = {_ALIASES.get(str(name), str(name)) for name in names} - set(_LINEAR)
     if unknown := chosen - set(NON_LINEAR):
         raise SymbedError(
             f"There is no operator {min(unknown)!r}.{suggestion(min(unknown), NON_LINEAR)} "
@@ -56,26 +60,26 @@ def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
 
 def needs(tree: Tree, constants: Collection[str] = ()) -> set[str]:
     """The operators that make a tree non-linear. The columns in `constants` stand for numbers."""
-    found: set[str] = set()
+    used: set[str] = set()
 
     def is_constant(node: Leaf) -> bool:
         if isinstance(node, Statistic):
-            found.update({node.name} - {"mean", "slope"})
-            found.update(*(needs(part) for part in (node.inner, *node.forms) if part))
+            used.update({node.name} - {"mean", "slope"})
+            used.update(*(needs(part) for part in (node.inner, *node.forms) if part))
         if isinstance(node, NumberLookup | HolidayLookup):
-            found.add(">")
+            used.add(">")
         if isinstance(node, BrokenLine):
-            found.update({"min", "max"}, needs(node.argument, constants))
+            used.update({"min", "max"}, needs(node.argument, constants))
         is_named = isinstance(node, Column) and node.name in constants
         return is_named or isinstance(node, Constant | Unknown)
 
-    def apply(operator: Operator, fixed: list[bool]) -> bool:
-        is_scaling = {"mul": any(fixed), "quotient": fixed[-1]}.get(operator.name)
+    def apply(operator: Operator, are_constant: list[bool]) -> bool:
         if operator.name == "clip":
-            found.update(("min", "max"))
-        elif operator.name not in ("add", "sub", "neg") and not is_scaling:
-            found.add(family_of(operator))
-        return all(fixed)
+            used.update(("min", "max"))
+        elif not is_linear(operator, are_constant):
+            name = operator.symbol or operator.name
+            used.add(_ALIASES.get(name, name))
+        return all(are_constant)
 
     fold(tree, is_constant, apply)
-    return found
+    return used

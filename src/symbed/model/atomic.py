@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# A write that fails so does not say which file it was.
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# The errors of a full disk, which do not say which file was being written.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a path to write to. It takes the place of `path` only if the block succeeds."""
+    """Give a draft to write to, which is renamed to `path` only if the block succeeds."""
     if Path(path).exists() and not Path(path).is_file():
         # A device or a pipe must be written to, not replaced.
         yield Path(path)
@@ -28,7 +28,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         if target.exists():
-            # Before it holds anything, as the earlier file may have been private.
+            # The earlier file may be private, so the draft gets its mode while still empty.
             shutil.copymode(target, draft)
             draft.chmod(draft.stat().st_mode | stat.S_IWUSR)
         yield draft
@@ -36,7 +36,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        if error.errno not in _NO_ROOM or error.filename not in (None, os.fspath(draft)):
+        if error.errno not in NO_ROOM or error.filename not in (None, os.fspath(draft)):
             raise
         raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from None
     finally:

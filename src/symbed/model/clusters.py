@@ -5,11 +5,14 @@ from typing import Literal
 
 from symbed.formula.tree import Statistic
 
+# The longest list of markers for one cluster, which keeps its formula readable.
 MOST_MARKERS = 30
 
 
 @dataclass(frozen=True)
 class Marker:
+    """A term that is clearly higher (1) or lower (-1) in one cluster than in the others."""
+
     # A column, a level, an empty cell or a window, as a formula's text.
     term: str
     sign: Literal[1, -1]
@@ -28,7 +31,7 @@ class Gradient:
 
 @dataclass(frozen=True)
 class Profile:
-    """Of one cluster. The strongest marker is first."""
+    """The description of one cluster. The strongest marker is first."""
 
     markers: tuple[Marker, ...]
     # Its stability: its mean Jaccard index with the most similar cluster of a resample.
@@ -36,7 +39,7 @@ class Profile:
     n_rows: int = 0
     # Its conditions, if it is defined by a rule.
     rule: str = ""
-    # Of each column and level, by its formula's text.
+    # The cluster's mean of each column and level, by its formula's text.
     means: dict[str, float] = field(default_factory=dict)
     # Only where all the rows are one cluster.
     gradients: tuple[Gradient, ...] = ()
@@ -44,9 +47,9 @@ class Profile:
 
 @dataclass(frozen=True)
 class Faithfulness:
-    """To what the user gave, on rows that were held out. None is for what was not given."""
+    """Agreement on held-out rows with the user's clusters and layout. None is for not given."""
 
-    # The share of the rows that get their own cluster, and the R² of their places.
+    # The share of the rows that get their own cluster, and the R² of their positions.
     accuracy: float | None
     r2: float | None
     n_rows: int

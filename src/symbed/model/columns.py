@@ -16,7 +16,7 @@ ColumnKind = Literal["number", "category", "date", "many levels", "identifier", 
 
 
 class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`tables/schema.py` and the exports read new rows by it."""
+    """How a column's cells are written. `tables/schema.py` and the exports read rows by it."""
 
     # What stands for a missing cell, in lower case.
     missing: tuple[str, ...] = ()
@@ -45,6 +45,7 @@ class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
     @property
     def missing_numbers(self) -> list[float]:
+        """The codes for a missing cell that are numbers, such as -999."""
         numbers = []
         for code in self.missing:
             try:
@@ -54,10 +55,10 @@ class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return sorted({number for number in numbers if math.isfinite(number)})
 
     def updated(self, other: "CellFormat") -> "CellFormat":
-        """With whatever `other` says, and with the missing codes of both."""
-        said = {name: getattr(other, name) for name in msgspec.to_builtins(other)}
-        said["missing"] = tuple(dict.fromkeys((*self.missing, *other.missing)))
-        return msgspec.structs.replace(self, **said)
+        """A copy with each field that `other` sets, and with the missing codes of both."""
+        changes = {name: getattr(other, name) for name in msgspec.to_builtins(other)}
+        changes["missing"] = tuple(dict.fromkeys((*self.missing, *other.missing)))
+        return msgspec.structs.replace(self, **changes)
 
     def by_spelling(
         self, weights: Mapping[str, float]
@@ -69,14 +70,15 @@ class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
             return exact, any_case
         # Databases agree on the case of ASCII letters only.
         folded = {cell.lower(): weight for cell, weight in exact.items() if cell.isascii()}
-        return {c: w for c, w in exact.items() if not c.isascii()}, any_case | folded
+        unfolded = {cell: weight for cell, weight in exact.items() if not cell.isascii()}
+        return unfolded, any_case | folded
 
 
 PLAIN = CellFormat()
 
 
 def other_forms(levels: Collection[str]) -> dict[str, str]:
-    """An `ö` is one character or two, by the program that saved it."""
+    """Each level by its other Unicode normal form, as an `ö` can be one character or two."""
     known = set(levels)
     return {
         other: level
@@ -88,6 +90,8 @@ def other_forms(levels: Collection[str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class TrainingColumn:
+    """One column of the training table: its kind, range, fill value and levels."""
+
     name: str
     kind: ColumnKind
     # For a date, these three are in days since 1970.
@@ -117,7 +121,10 @@ class TrainingColumn:
         return self.kind in ("number", "date") or bool(self.levels)
 
     def beyond(self, side: int) -> float:
-        """A card's fill, far above (1) or below (-1). Either brings a ratio to nothing."""
+        """A fill far above (1) or below (-1) the column's range, for a score card.
+
+        An empty cell then meets none of the card's thresholds.
+        """
         if side > 0:
             return float(f"1e{math.ceil(math.log10(max(self.high, 1))) + 9}")
         return 0.0 if self.low >= 0 else math.floor(self.low) - 1.0

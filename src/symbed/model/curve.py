@@ -8,6 +8,8 @@ from symbed.formula.digits import to_digits
 
 @dataclass(frozen=True)
 class Estimate:
+    """A fitted constant of a curve, or a quantity derived from its constants."""
+
     name: str
     # The level that it is for, if it differs by a category.
     level: str | None
@@ -20,12 +22,16 @@ class Estimate:
     def of(
         cls, name: str, level: str | None, value: float, error: float, is_determined: bool
     ) -> "Estimate":
-        short = to_digits(error, 2) if math.isfinite(error) else None
-        return cls(name, level, value, short, is_determined and short is not None)
+        """With the standard error rounded. One that is not finite leaves it undetermined."""
+        if not math.isfinite(error):
+            return cls(name, level, value, None, False)
+        return cls(name, level, value, to_digits(error, 2), is_determined)
 
 
 @dataclass(frozen=True)
 class Curve:
+    """A named curve in one column, such as a Hill curve."""
+
     name: str
     column: str
     # The formula's constants, each followed by what the field derives from it.

@@ -21,7 +21,9 @@ class Decoder:
     def decode(self, features: Floats) -> Floats:
         values = features
         for depth, layer in enumerate(self.layers):
-            values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1].T + layer[:, -1]
+            if depth:
+                values = np.maximum(values, 0)
+            values = values @ layer[:, :-1].T + layer[:, -1]
         if self.basis is not None:
             values = values @ self.basis.T
         return values * self.scale + self.offset

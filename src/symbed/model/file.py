@@ -14,29 +14,41 @@ from symbed.formula.calendar import FIRST_DAY, LAST_DAY
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.tree import Column, Variable, columns_of, date_columns_of, with_members
+from symbed.formula.tree import (
+    Variable,
+    columns_of,
+    date_columns_of,
+    numeric_columns_of,
+)
 from symbed.model.atomic import replacing
 from symbed.model.columns import TrainingColumn
 from symbed.model.decoder import Decoder
-from symbed.model.intervals import SCORES, size_of
-from symbed.model.migration import EarlierModel, upgraded, with_format
+from symbed.model.intervals import SCORES, error_scale_of
+from symbed.model.migration import EarlierModel, upgrade_model, with_format
 from symbed.model.model import Fitted, Model
-from symbed.model.outputs import Choice, Output
-from symbed.model.packed_head import packed_head, unpacked_head
+from symbed.model.outputs import Choice
+from symbed.model.packed_head import pack_head, unpack_head
 from symbed.model.rare_levels import without_rare_levels
 from symbed.model.schema import (
     VERSION,
-    DecoderEnd,
+    DecoderOutputs,
     File,
     Header,
     Matrix,
     PackedModel,
     Step,
 )
-from symbed.model.steps import parts_of, readable_by
+from symbed.model.steps import readable_by, split_steps
 from symbed.model.trust import Usual
 
+# A file is read whole, so this bounds the memory that a damaged or foreign one can take.
 MAX_BYTES = 100_000_000
+# The fields that a model and its packed form share: as they are, and as a tuple and a list.
+_VALUE_FIELDS = ("kind", "n_connections", "score", "points", "scatter", "faithfulness", "curve")
+_SEQUENCE_FIELDS = (
+    *("moments", "scales", "profiles", "spreads", "coefficients", "promises"),
+    *("variance_shares", "skipping"),
+)
 
 
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -46,9 +58,11 @@ def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
 
 
 def encode(fitted: Fitted) -> bytes:
+    """The content of a model file."""
     fitted = without_rare_levels(fitted)
-    first = (*fitted.front, fitted.model)[0].decoder
-    outputs = _pack_outputs(first) if first else None
+    # The decoders of a front usually end alike, so the first one's outputs are stored only once.
+    first = fitted.front[0] if fitted.front else fitted.model
+    outputs = _pack_outputs(first.decoder) if first.decoder else None
     file = File(
         format="symbed model",
         version=VERSION,
@@ -66,7 +80,7 @@ def encode(fitted: Fitted) -> bytes:
         event_coding=fitted.event_coding,
         reading=fitted.reading,
     )
-    # One line for each part: the head stays readable, and weights do not take a line each.
+    # One line for each part: the start stays readable, and weights do not take a line each.
     parts = msgspec.structs.asdict(file).items()
     lines = [b'"%s": %s' % (key.encode(), msgspec.json.encode(part)) for key, part in parts]
     content = b"{\n" + b",\n".join(lines) + b"\n}\n"
@@ -76,6 +90,7 @@ def encode(fitted: Fitted) -> bytes:
 
 
 def read(path: str | os.PathLike[str]) -> Fitted:
+    """Load a model file of any format, and check that its parts fit together."""
     if Path(path).stat().st_size > MAX_BYTES:
         raise SymbedError(f"{path} is over the {MAX_BYTES // 10**6} MB limit of a model file.")
     try:
@@ -93,29 +108,17 @@ def read(path: str | os.PathLike[str]) -> Fitted:
     )
 
 
-def _pack(model: Model, shared_outputs: DecoderEnd | None) -> PackedModel:
-    head, outputs = model.head, _pack_outputs(model.decoder) if model.decoder else None
+def _pack(model: Model, shared_outputs: DecoderOutputs | None) -> PackedModel:
+    outputs = _pack_outputs(model.decoder) if model.decoder else None
+    fields = {name: getattr(model, name) for name in _VALUE_FIELDS}
+    fields |= {name: list(getattr(model, name)) for name in _SEQUENCE_FIELDS}
     return PackedModel(
-        kind=model.kind,
         steps=list(map(_pack_step, model.steps)),
-        head=packed_head(head) if head else None,
-        points=model.points,
-        profiles=list(model.profiles),
-        faithfulness=model.faithfulness,
-        n_connections=model.n_connections,
-        score=model.score,
+        head=pack_head(model.head) if model.head else None,
         floors=dict(model.floors),
-        moments=list(model.moments),
-        scatter=model.scatter,
-        curve=model.curve,
-        variance_shares=list(model.variance_shares),
-        skipping=list(model.skipping),
-        spreads=list(model.spreads),
-        coefficients=list(model.coefficients),
-        promises=list(model.promises),
-        scales=list(model.scales),
         decoder=[layer.tolist() for layer in model.decoder.layers] if model.decoder else [],
         outputs=None if outputs == shared_outputs else outputs,
+        **fields,
     )
 
 
@@ -126,9 +129,9 @@ def _pack_step(step: Definition | Choice) -> Step:
     return Step(list(step.names), formulas, softmax=isinstance(step, Softmax))
 
 
-def _pack_outputs(decoder: Decoder) -> DecoderEnd:
+def _pack_outputs(decoder: Decoder) -> DecoderOutputs:
     basis = None if decoder.basis is None else decoder.basis.tolist()
-    return DecoderEnd(decoder.offset.tolist(), decoder.scale.tolist(), basis)
+    return DecoderOutputs(decoder.offset.tolist(), decoder.scale.tolist(), basis)
 
 
 def _restore(file: File[Any]) -> Fitted:
@@ -140,117 +143,114 @@ def _restore(file: File[Any]) -> Fitted:
     columns = tuple(file.columns if file.version >= 4 else map(with_format, file.columns))
     for column in columns:
         _check_column(column)
+    if file.usual:
+        _check_summary(file.usual, columns)
     return Fitted(
-        file.estimator,
-        file.parameters,
-        columns,
-        file.named,
-        model,
-        file.history,
-        front,
-        file.version,
-        file.usual and _checked(file.usual, columns),
-        tuple(file.targets),
-        file.is_weighted,
-        file.event_coding,
-        file.reading,
+        estimator=file.estimator,
+        parameters=file.parameters,
+        columns=columns,
+        named=file.named,
+        model=model,
+        history=file.history,
+        front=front,
+        version=file.version,
+        usual=file.usual,
+        targets=tuple(file.targets),
+        is_weighted=file.is_weighted,
+        event_coding=file.event_coding,
+        reading=file.reading,
     )
 
 
 def _check_column(column: TrainingColumn) -> None:
-    is_sound = set(column.levels).issuperset(level for _, level in column.format.spellings)
-    if column.kind == "date":
-        is_sound &= all(
-            FIRST_DAY <= day <= LAST_DAY for day in (column.low, column.high, column.fill)
-        )
-    if not is_sound:
+    has_levels = set(column.levels).issuperset(level for _, level in column.format.spellings)
+    days = (column.low, column.high, column.fill) if column.kind == "date" else ()
+    if not (has_levels and all(FIRST_DAY <= day <= LAST_DAY for day in days)):
         raise ValueError(f"the format of {column.name!r} makes no sense")
 
 
-def _checked(usual: Usual, columns: tuple[TrainingColumn, ...]) -> Usual:
-    kinds = {
-        (c.name, level) for c in columns for level in c.levels or [None] * (c.kind == "number")
-    }
-    n_counts = {c.name: max(1, len(c.levels)) + 2 for c in columns}
-    sizes = (usual.spreads, usual.noises, usual.limits, (usual.most_distance, usual.n_rows))
-    each = (usual.columns, usual.levels, usual.shifts, usual.centres, usual.loadings, *sizes[:3])
+def _check_summary(usual: Usual, columns: tuple[TrainingColumn, ...]) -> None:
+    inputs = {(column.name, level) for column in columns for level in column.levels}
+    numbers = {(c.name, None) for c in columns if c.kind == "number" and not c.levels}
+    # A count for each level, or one for all numbers; and then for other levels and for empty cells.
+    n_counts = {column.name: max(1, len(column.levels)) + 2 for column in columns}
+    positive = (usual.spreads, usual.noises, usual.limits)
+    by_input = (usual.columns, usual.levels, usual.shifts, usual.centres, usual.loadings, *positive)
     if (
-        len(set(map(len, each))) > 1
+        len(set(map(len, by_input))) > 1
         or len(set(map(len, usual.loadings))) > 1
-        or not kinds.issuperset(zip(usual.columns, usual.levels, strict=True))
-        or min(chain(*sizes)) <= 0
+        or not (inputs | numbers).issuperset(zip(usual.columns, usual.levels, strict=True))
+        or min(usual.most_distance, usual.n_rows, *chain(*positive)) <= 0
         or len(usual.moments) not in (0, len(usual.columns))
         or any(len(c) != n_counts.get(name) or sum(c) <= 0 for name, c in usual.counts.items())
     ):
         raise ValueError("the summary of the training rows does not fit together")
-    return usual
 
 
 def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str]) -> Model:
     if isinstance(packed, EarlierModel):
-        packed = upgraded(packed, file.estimator, file.parameters)
-    named, features, results = parts_of(list(_unpack_steps(packed.steps, names)))
-    if any(columns_of(tree) for result in results for tree in result.trees):
-        raise ValueError("only the features, and the values before them, may read a column")
-    numeric = {column.name for column in file.columns if column.kind == "number"}
-    nodes = with_members(sum((*features, *(t for step in named for t in step.trees)), ()))
-    if not numeric.issuperset(columns_of(tuple(n for n in nodes if isinstance(n, Column)))):
-        raise ValueError("only a numeric column is read as a number")
-    dated = {column.name for column in file.columns if column.kind == "date"}
-    if not dated.issuperset(date_columns_of(nodes)):
-        raise ValueError("only a column of dates is read as a date")
-    if not packed.floors.keys() <= numeric:
-        raise ValueError("only a numeric column has a floor")
-    shapes = [(len(scale.members), len(scale.correlations)) for scale in packed.scales]
-    if shapes and shapes != [(len(columns_of(tree)), len(features)) for tree in features]:
-        raise ValueError("the scales' figures do not match their formulas")
-    head = unpacked_head(packed.head, results, len(features)) if packed.head else None
-    if head and named:
-        raise ValueError("a prediction is made of the features alone")
-    if packed.points and not (
-        head and head.family in ("binomial", "cox") and len(packed.points.each) == len(features)
-    ):
-        raise ValueError("the card's points do not match its formulas")
-    if packed.kind == "clusters" or packed.profiles:
-        _check_clusters(packed, named, results, names)
+        packed = upgrade_model(packed, file.estimator, file.parameters)
+    named, features, results = split_steps(list(_unpack_steps(packed.steps, names)))
     decoder = None
     if packed.decoder:
         n_outputs = sum(column.n_inputs for column in file.columns)
         outputs = packed.outputs or file.outputs
         decoder = _unpack_decoder(packed.decoder, outputs, len(features), n_outputs)
+    if any(columns_of(tree) for result in results for tree in result.trees):
+        raise ValueError("only the features, and the values before them, may read a column")
+    head = unpack_head(packed.head, results, len(features)) if packed.head else None
+    fields = {name: getattr(packed, name) for name in _VALUE_FIELDS}
+    fields |= {name: tuple(getattr(packed, name)) for name in _SEQUENCE_FIELDS}
     model = Model(
         features,
-        packed.n_connections,
-        decoder,
-        head,
-        packed.score,
-        packed.floors,
-        tuple(packed.moments),
-        packed.scatter,
-        tuple(packed.scales),
-        packed.kind,
-        packed.points,
-        named,
-        results[len(head.outputs) if head else 0 :],
-        tuple(packed.profiles),
-        packed.faithfulness,
-        packed.curve,
-        tuple(packed.spreads),
-        tuple(packed.coefficients),
-        tuple(packed.promises),
-        tuple(packed.variance_shares),
-        tuple(packed.skipping),
+        decoder=decoder,
+        head=head,
+        floors=packed.floors,
+        named=named,
+        extras=results[len(head.outputs) :] if head else results,
+        **fields,
     )
-    if len(model.variance_shares) not in (0, len(features)):
-        raise ValueError("there is not one share of the variance for each feature")
-    if model.spreads:
-        if any(len(spread.quantiles) != len(SCORES) for spread in model.spreads):
-            raise ValueError("the errors' quantiles are not whole")
-        for output, spread in zip(head.outputs if head else (), model.spreads, strict=True):
-            size_of(spread, output.name, model)
-    for coefficient in model.coefficients:
-        parse_tree(coefficient.term, names)
+    _check_inputs(model, file.columns)
+    _check_figures(model, names)
+    if model.kind == "clusters" or model.profiles:
+        _check_clusters(model, names)
     return model
+
+
+def _check_inputs(model: Model, columns: list[TrainingColumn]) -> None:
+    """Check that each column is read as the kind that it is."""
+    nodes = sum(model.formulas, ())
+    numeric = {column.name for column in columns if column.kind == "number"}
+    dated = {column.name for column in columns if column.kind == "date"}
+    if not numeric.issuperset(numeric_columns_of(nodes)):
+        raise ValueError("only a numeric column is read as a number")
+    if not dated.issuperset(date_columns_of(nodes)):
+        raise ValueError("only a column of dates is read as a date")
+    if not numeric.issuperset(model.floors):
+        raise ValueError("only a numeric column has a floor")
+    if model.head and model.named:
+        raise ValueError("a prediction is made of the features alone")
+
+
+def _check_figures(model: Model, columns: list[str]) -> None:
+    """Check that what is stored beside the formulas matches them."""
+    head, n_features = model.head, len(model.features)
+    shapes = [(len(scale.members), len(scale.correlations)) for scale in model.scales]
+    if shapes and shapes != [(len(columns_of(tree)), n_features) for tree in model.features]:
+        raise ValueError("the scales' figures do not match their formulas")
+    can_be_card = head and head.family in ("binomial", "cox")
+    if model.points and not (can_be_card and len(model.points.each) == n_features):
+        raise ValueError("the card's points do not match its formulas")
+    if len(model.variance_shares) not in (0, n_features):
+        raise ValueError("there is not one share of the variance for each feature")
+    if any(len(spread.quantiles) != len(SCORES) for spread in model.spreads):
+        raise ValueError("the errors' quantiles are not whole")
+    # Parsing these texts raises an error if they are damaged.
+    if model.spreads:
+        for output, spread in zip(head.outputs if head else (), model.spreads, strict=True):
+            error_scale_of(spread, output.name, model)
+    for coefficient in model.coefficients:
+        parse_tree(coefficient.term, columns)
 
 
 def _unpack_steps(steps: list[Step], columns: list[str]) -> Iterator[Definition | Choice]:
@@ -268,33 +268,29 @@ def _unpack_steps(steps: list[Step], columns: list[str]) -> Iterator[Definition 
             yield Choice(step.names[0], tuple(step.argmax), trees)
         else:
             yield Value(step.names[0], trees[0])
-        known.update(() if step.argmax else step.names)
+        if not step.argmax:
+            known.update(step.names)
 
 
-def _check_clusters(
-    packed: PackedModel,
-    named: tuple[Definition, ...],
-    results: tuple[Output, ...],
-    columns: list[str],
-) -> None:
+def _check_clusters(model: Model, columns: list[str]) -> None:
     """The first values are the clusters' scores, each a formula of the columns."""
-    scores = [step for step in named[: len(packed.profiles)] if isinstance(step, Value)]
-    is_whole = (
-        packed.kind == "clusters" and len(scores) == len(packed.profiles) and len(results) == 1
-    )
+    scores = [step for step in model.named[: len(model.profiles)] if isinstance(step, Value)]
     if not (
-        is_whole
-        and isinstance(results[0], Choice)
-        and results[0].trees == tuple((Variable(score.name),) for score in scores)
+        model.kind == "clusters"
+        and len(scores) == len(model.profiles)
+        and len(model.results) == 1
+        and model.choice
+        and model.choice.trees == tuple((Variable(score.name),) for score in scores)
         and not any(isinstance(node, Variable) for score in scores for node in score.tree)
     ):
         raise ValueError("the clusters and their scores do not match")
-    for marker in (marker for profile in packed.profiles for marker in profile.markers):
-        parse_tree(marker.term, columns)
+    for profile in model.profiles:
+        for marker in profile.markers:
+            parse_tree(marker.term, columns)
 
 
 def _unpack_decoder(
-    layers: list[Matrix], outputs: DecoderEnd | None, n_features: int, n_outputs: int
+    layers: list[Matrix], outputs: DecoderOutputs | None, n_features: int, n_outputs: int
 ) -> Decoder:
     if outputs is None:
         raise ValueError("the decoder has no outputs")

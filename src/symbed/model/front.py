@@ -1,4 +1,4 @@
-"""Which models of different sizes are worth keeping."""
+"""The Pareto front: the models for which no other is both as small and as good."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def undominated(ranked: Iterable[T], beats: Callable[[T, T], bool]) -> list[T]:
-    """Each in turn is kept, unless one that was kept before it `beats` it."""
+    """The candidates, in order, that are not beaten by an earlier one that was kept."""
     kept: list[T] = []
     for candidate in ranked:
         if not any(beats(other, candidate) for other in kept):
@@ -18,13 +18,14 @@ def undominated(ranked: Iterable[T], beats: Callable[[T, T], bool]) -> list[T]:
 
 
 def by_size(chosen: Model, others: Iterable[Model]) -> list[Model]:
-    """The chosen model, and the smaller ones that some limits would select."""
+    """The chosen model, and the simpler ones that some limits on size would select."""
+    if not chosen.columns:
+        return [chosen]
 
     def beats(kept: Model, model: Model) -> bool:
         is_within = kept.n_features <= model.n_features and kept.widest <= model.widest
-        return is_within and (kept.score or 0) >= (model.score or 0)
+        return is_within and kept.merit >= model.merit
 
-    lesser = [m for m in others if (m.score or 0) < (chosen.score or 0) or not m.columns]
-    ranked = sorted(lesser, key=lambda model: (model.size, -(model.score or 0)))
-    kept = [model for model in undominated(ranked, beats) if chosen.columns]
-    return sorted([*kept, chosen], key=lambda model: model.size)
+    worse = [model for model in others if model.merit < chosen.merit or not model.columns]
+    ranked = sorted(worse, key=lambda model: (model.size, -model.merit))
+    return sorted([*undominated(ranked, beats), chosen], key=lambda model: model.size)

@@ -5,10 +5,12 @@ from typing import Any
 
 
 def member_of(given: Any, names: Sequence[str], known: Container[str]) -> tuple[str, float]:
-    """Its column and its sign. `known` is `names` as a set. A column's exact name comes first."""
+    """A member's column and sign. `known` is `names` as a set. An exact name comes first."""
     text = str(given)
     if text in known:
         return text, 1.0
     if given in range(len(names)):
         return names[int(given)], 1.0
-    return (text[1:], -1.0) if isinstance(given, str) and text.startswith("-") else (text, 1.0)
+    if isinstance(given, str) and text.startswith("-"):
+        return text[1:], -1.0
+    return text, 1.0

@@ -1,4 +1,7 @@
-"""How a prediction is made of the features `z1`, `z2`, …. `heads` has the kinds that need more."""
+"""How a prediction is made of the features `z1`, `z2`, …: linear predictors and an inverse link.
+
+`heads` has the families that need more than that.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,11 +12,12 @@ from numpy.typing import NDArray
 from symbed.formula.definitions import Value, softmax
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
-from symbed.model.outputs import Choice, Label, Output, chosen, computed
+from symbed.model.outputs import Choice, Label, Output, best_labels, computed
 
 PREDICTION = "prediction"
-# What a sum is: the prediction, its logarithm, the log odds of the second class or a proportion, a
-# class's score, the log odds of a higher class, the log relative hazard, or one of several numbers.
+# In order, a linear predictor is: the prediction; its logarithm; the log odds of the second class
+# or of a proportion; a class's score; the log odds of a higher class; the log relative hazard; or
+# one of several predictions.
 Link = Literal["identity", "log", "logit", "softmax", "cumulative", "hazard", "each"]
 Family = Literal[
     "gaussian",
@@ -30,15 +34,16 @@ Family = Literal[
 
 @dataclass(frozen=True)
 class Head:
-    """One sum for a number, or one for each class. The class with the highest is predicted."""
+    """One linear predictor for a number, or one for each class, of which the highest wins."""
 
+    # The linear predictors, as trees of the features.
     sums: tuple[Tree, ...]
     family: Family = "gaussian"
     link: Link = "identity"
     classes: tuple[Label, ...] = ()
-    # None, or two for each sum, to which it is clipped before the link is undone.
+    # Empty, or a low and a high limit for each linear predictor, which is clipped to them.
     limits: tuple[float, ...] = ()
-    # The number of the feature that multiplies a rate, or 0. It is the last, and no effect.
+    # The number of the feature that multiplies a rate, or 0. It is last, and has no weight.
     exposure: int = 0
 
     @classmethod
@@ -50,27 +55,30 @@ class Head:
 
     @property
     def trees(self) -> tuple[Tree, ...]:
-        """The sums as they are printed, inside their clip and inverse link."""
+        """The linear predictors as they are printed, inside their clip and inverse link."""
         trees = []
-        for place, total in enumerate(self.sums):
-            limits = self.limits[2 * place : 2 * place + 2]
-            tree = call("clip", total, *map(constant, limits)) if limits else total
-            tree = call("exp", tree) if self.link == "log" else tree
-            tree = call("sigmoid", tree) if self.family == "proportion" else tree
-            exposure = (Variable(f"z{self.exposure}"),)
-            trees.append(call("mul", exposure, tree) if self.exposure else tree)
+        for index, tree in enumerate(self.sums):
+            if limits := self.limits[2 * index : 2 * index + 2]:
+                tree = call("clip", tree, *map(constant, limits))
+            if self.link == "log":
+                tree = call("exp", tree)
+            if self.family == "proportion":
+                tree = call("sigmoid", tree)
+            if self.exposure:
+                tree = call("mul", (Variable(f"z{self.exposure}"),), tree)
+            trees.append(tree)
         return tuple(trees)
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        """Their first trees are `trees`."""
+        """The steps that follow the features. Their first trees are `trees`."""
         if self.classes:
             return (Choice(PREDICTION, self.classes, self.trees),)
         return (Value(PREDICTION, self.trees[0]),)
 
     @property
     def is_relative(self) -> bool:
-        """Whether only the differences between the sums matter."""
+        """Whether only the differences between the linear predictors matter."""
         return self.family in ("binomial", "multinomial")
 
     @property
@@ -84,7 +92,7 @@ class Head:
         return list(range(len(self.classes)))
 
     def values(self, features: Floats) -> Floats:
-        """Rows by `trees`."""
+        """The values of `trees`, as rows by trees."""
         return computed(self.trees, by_name(features), self.is_bounded)
 
     def scores(self, features: Floats) -> Floats:
@@ -96,8 +104,9 @@ class Head:
 
     def predict(self, features: Floats) -> NDArray[Any]:
         scores = self.scores(features)
-        return chosen(self.classes, scores) if self.classes else scores[:, 0]
+        return best_labels(self.classes, scores) if self.classes else scores[:, 0]
 
 
 def by_name(features: Floats) -> dict[str, Floats]:
+    """The columns of a matrix of features, by the names `z1`, `z2`, …."""
     return {f"z{number}": column for number, column in enumerate(features.T, 1)}

@@ -1,4 +1,4 @@
-"""The heads that hold more than sums: cuts, a baseline hazard, or the names of several targets."""
+"""The families that need more than a linear predictor: ordinal, Cox and multi-target models."""
 
 import re
 from dataclasses import dataclass, replace
@@ -28,31 +28,28 @@ class Ordered(Head):
 
     @property
     def _log_probabilities(self) -> tuple[Tree, ...]:
+        """Each class's probability is the difference of two cumulative ones."""
         score = (Variable(SCORE),)
         above = [
             call("sigmoid", call("add" if cut < 0 else "sub", score, constant(abs(cut))))
             for cut in self.cuts
         ]
-        probabilities = [
-            *(call("sub", *pair) for pair in pairwise([constant(1), *above])),
-            above[-1],
-        ]
-        return tuple(
-            call("log", call("max", tree, constant(_LEAST_PROBABILITY))) for tree in probabilities
-        )
+        differences = [call("sub", *pair) for pair in pairwise([constant(1), *above])]
+        least = constant(_LEAST_PROBABILITY)
+        return tuple(call("log", call("max", tree, least)) for tree in [*differences, above[-1]])
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        return Value(SCORE, self.trees[0]), Choice(
-            PREDICTION, self.classes, self._log_probabilities
-        )
+        choice = Choice(PREDICTION, self.classes, self._log_probabilities)
+        return Value(SCORE, self.trees[0]), choice
 
     @property
     def sorting(self) -> list[int]:
         return list(np.argsort(np.array(self.classes)).tolist())
 
     def scores(self, features: Floats) -> Floats:
-        return computed(self._log_probabilities, {SCORE: self.values(features)[:, 0]}, True)
+        score = self.values(features)[:, 0]
+        return computed(self._log_probabilities, {SCORE: score}, is_bounded=True)
 
 
 @dataclass(frozen=True)
@@ -71,12 +68,13 @@ class Baseline:
     likely_entries: tuple[str, ...] = ()
 
     def at(self, times: Any) -> Floats:
+        """The cumulative hazard at these times."""
         return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]
 
 
 @dataclass(frozen=True)
 class Hazards(Head):
-    """Proportional hazards: survival to time t is exp(-baseline(t)*exp(prediction))."""
+    """Cox's proportional hazards: survival to time t is exp(-baseline(t)*exp(prediction))."""
 
     baseline: Baseline = Baseline()
 
@@ -89,7 +87,7 @@ class Hazards(Head):
         return *super().outputs, Value(name, survival)
 
     def survival(self, predictions: Floats, times: Any) -> Floats:
-        """The predictions and the times are broadcast against each other."""
+        """The probability of surviving, with predictions and times broadcast together."""
         return np.exp(-self.baseline.at(times) * np.exp(np.minimum(predictions, 700)))
 
     def at_horizon(self, horizon: Any) -> Self:
@@ -104,20 +102,21 @@ class Hazards(Head):
 
 @dataclass(frozen=True)
 class Several(Head):
-    """A sum of the same features for each of the `targets`."""
+    """A linear predictor in the same features for each of the `targets`."""
 
     targets: tuple[str, ...] = ()
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        # An output's name is written into programs.
-        ends = [re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40] for name in self.targets]
-        if len({end.lower() for end in ends} - {""}) < len(ends):
-            ends = [str(number) for number in range(1, len(ends) + 1)]
-        return tuple(map(Value, (f"{PREDICTION}_{end}" for end in ends), self.trees))
+        # An output's name is written into programs, so it must be a distinct identifier.
+        suffixes = [re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40] for name in self.targets]
+        if len({suffix.lower() for suffix in suffixes} - {""}) < len(suffixes):
+            suffixes = [str(number) for number in range(1, len(suffixes) + 1)]
+        return tuple(map(Value, (f"{PREDICTION}_{suffix}" for suffix in suffixes), self.trees))
 
     def predict(self, features: Floats) -> Floats:
         return self.scores(features)
 
-    def single(self, place: int) -> Head:
-        return Head(self.sums[place : place + 1], limits=self.limits[2 * place : 2 * place + 2])
+    def single(self, index: int) -> Head:
+        """The head of one of the targets."""
+        return Head(self.sums[index : index + 1], limits=self.limits[2 * index : 2 * index + 2])

@@ -1,4 +1,8 @@
-"""Prediction intervals, as formulas: the outputs `low` and `high`."""
+"""Prediction intervals, as formulas: the outputs `low` and `high`.
+
+An error is modelled as a scale, which is a formula, times a number whose empirical quantiles were
+kept at the fit. Each end is the prediction plus one such quantile times the scale.
+"""
 
 from dataclasses import replace
 from numbers import Real
@@ -16,12 +20,12 @@ from symbed.model.head import PREDICTION
 from symbed.model.model import Fitted, Model
 from symbed.model.trust import Spread, too_old
 
-# The normal scores at which quantiles are kept.
+# The normal scores at which quantiles are kept. They span the middle 99.7% of the errors.
 SCORES = np.linspace(-3, 3, 25)
 
 
 def has_intervals(model: Model) -> bool:
-    """Whether it is of a kind that can have them."""
+    """Whether the model is of a family that can have prediction intervals."""
     families = ("gaussian", "poisson", "tweedie", "proportion", "several")
     return bool(model.head and model.head.family in families)
 
@@ -39,28 +43,34 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
         raise too_old("record of its errors, for intervals")
     ends = []
     for output, spread in zip(model.head.outputs, model.spreads, strict=True):
-        size = size_of(spread, output.name, model)
-        for name, factor in zip(("low", "high"), _factors(spread, float(level)), strict=True):
-            sign = "sub" if factor < 0 or (name == "low" and not factor) else "add"
-            tree = call(sign, (Variable(output.name),), _times(abs(factor), size))
-            tree = call(sign, tree, constant(spread.margin)) if spread.margin else tree
-            tree = call("max", tree, constant(0)) if spread.is_never_negative else tree
-            tree = call("min", tree, constant(1)) if model.head.family == "proportion" else tree
+        scale = error_scale_of(spread, output.name, model)
+        for name, quantile in zip(("low", "high"), _quantiles(spread, float(level)), strict=True):
+            sign = "sub" if quantile < 0 or (name == "low" and not quantile) else "add"
+            width = constant(to_digits(abs(quantile), 3))
+            if scale != constant(1):
+                width = call("mul", width, scale)
+            tree = call(sign, (Variable(output.name),), width)
+            if spread.margin:
+                tree = call(sign, tree, constant(spread.margin))
+            if spread.is_never_negative:
+                tree = call("max", tree, constant(0))
+            if model.head.family == "proportion":
+                tree = call("min", tree, constant(1))
             ends.append(Value(name + output.name.removeprefix(PREDICTION), tree))
     return replace(fitted, model=replace(model, extras=(*model.extras, *ends)))
 
 
-def size_of(spread: Spread, output: str, model: Model) -> Tree:
+def error_scale_of(spread: Spread, output: str, model: Model) -> Tree:
+    """The scale of an output's errors, as a tree of that output and the features."""
     return parse_tree(spread.formula, [], [output, *model.feature_names])
 
 
-def _times(factor: float, size: Tree) -> Tree:
-    short = constant(to_digits(factor, 3))
-    return short if size == constant(1) else call("mul", short, size)
+def _quantiles(spread: Spread, level: float) -> tuple[float, float]:
+    """The scaled errors at the interval's two ends.
 
-
-def _factors(spread: Spread, level: float) -> tuple[float, float]:
-    """Equal shares fall on either side, unless fewer can fall below, as with counts."""
+    The tails are equal, unless fewer rows can fall below, as with counts. Beyond the last quantile
+    that was kept, the tail is extended in proportion to the normal score.
+    """
     quantiles, below = np.array(spread.quantiles), (1 - level) / 2
     if spread.margin:
         below = min(below, float(ndtr(SCORES[np.argmax(quantiles >= 0)])))

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
 from symbed.formula.algebra import summands_of
 from symbed.formula.definitions import Value
 from symbed.formula.parser import parse_tree
@@ -18,10 +16,10 @@ from symbed.model.columns import CellFormat, TrainingColumn, other_forms
 from symbed.model.head import PREDICTION, Head
 from symbed.model.model import Kind, Points
 from symbed.model.outputs import Label, Output
-from symbed.model.schema import Figures, PackedHead, PackedModel, Step
+from symbed.model.schema import CommonFields, PackedHead, PackedModel, Step
 
 
-class EarlierModel(Figures, kw_only=True):
+class EarlierModel(CommonFields, kw_only=True):
     """Format 2 only added to format 1, so this reads both."""
 
     features: list[str]
@@ -29,18 +27,18 @@ class EarlierModel(Figures, kw_only=True):
     classes: tuple[Label, ...] = ()
 
 
-def upgraded(old: EarlierModel, estimator: str, parameters: Mapping[str, Any]) -> PackedModel:
+def upgrade_model(old: EarlierModel, estimator: str, parameters: Mapping[str, Any]) -> PackedModel:
     names = [f"z{number}" for number in range(1, len(old.features) + 1)]
     steps = [Step([name], [text]) for name, text in zip(names, old.features, strict=True)]
     kind, head, points = _kind(old, estimator, parameters.get("style")), None, None
     if old.prediction:
         steps.append(Step([PREDICTION], list(old.prediction), argmax=list(old.classes)))
         tree = parse_tree(old.prediction[-1], [], names)
-        read = Head.of([tree], old.classes) if old.classes else _numeric_head(tree)
-        head = PackedHead(read.family, read.link, read.limits)
+        inferred = Head.of([tree], old.classes) if old.classes else _numeric_head(tree)
+        head = PackedHead(inferred.family, inferred.link, inferred.limits)
         points = _points(tree) if kind == "card" else None
-    figures = {field.name: getattr(old, field.name) for field in msgspec.structs.fields(Figures)}
-    return PackedModel(kind=kind, steps=steps, head=head, points=points, **figures)
+    fields = {name: getattr(old, name) for name in CommonFields.__struct_fields__}
+    return PackedModel(kind=kind, steps=steps, head=head, points=points, **fields)
 
 
 def with_format(column: TrainingColumn) -> TrainingColumn:
@@ -50,6 +48,7 @@ def with_format(column: TrainingColumn) -> TrainingColumn:
 
 
 def head_of(prediction: Output) -> Head:
+    """The family and link, as far as a prediction's formula shows them."""
     if isinstance(prediction, Value):
         return _numeric_head(prediction.tree)
     return Head.of(prediction.trees, prediction.labels)
@@ -57,27 +56,31 @@ def head_of(prediction: Output) -> Head:
 
 def _numeric_head(tree: Tree) -> Head:
     is_log = tree[-1:] == call("exp")
-    total, limits = tree[:-1] if is_log else tree, tuple[float, ...]()
-    match total:
+    predictor, limits = tree[:-1] if is_log else tree, tuple[float, ...]()
+    match predictor:
         case (*inner, Constant(low), Constant(high), last) if (last,) == call("clip"):
-            total, limits = tuple(inner), (low, high)
-    return Head((total,), link="log" if is_log else "identity", limits=limits)
+            predictor, limits = tuple(inner), (low, high)
+    return Head((predictor,), link="log" if is_log else "identity", limits=limits)
 
 
 def _kind(old: EarlierModel, estimator: str, style: object) -> Kind:
     if old.scatter:
         return "law"
     if old.prediction:
-        return "card" if style == "points" else "effects" if style == "plain" else "formulas"
+        if style == "points":
+            return "card"
+        return "effects" if style == "plain" else "formulas"
     if estimator == "FormulaScales":
         return "scales"
-    return "map" if style == "plain" else "formulas" if estimator == "ZSet" else "axes"
+    if style == "plain":
+        return "map"
+    return "formulas" if estimator == "ZSet" else "axes"
 
 
 def _points(log_odds: Tree) -> Points | None:
-    """From `slope*(total) + intercept`. A card that found nothing has only the intercept."""
+    """Read a card from `slope*(total) + intercept`. An empty card has only the intercept."""
     match log_odds:
         case (Constant(slope), *total, _, Constant(size), sign):
-            each = tuple(round(summand.weight) for summand in summands_of(tuple(total)))
-            return Points(each, slope, -size if (sign,) == call("sub") else size)
+            points = tuple(round(summand.weight) for summand in summands_of(tuple(total)))
+            return Points(points, slope, -size if (sign,) == call("sub") else size)
     return None

@@ -1,4 +1,4 @@
-"""What a fit leaves behind."""
+"""What a fit leaves behind: `Model` is one set of formulas, and `Fitted` an estimator's state."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.formula.definitions import Definition, Softmax, Value
-from symbed.formula.evaluator import Plan
+from symbed.formula.evaluator import Evaluator
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
 from symbed.formula.skipping import mean_of_answered
@@ -58,7 +58,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Scatter:
-    """The root mean square of what a law leaves: in the target's units, or as a share of it."""
+    """The root mean square of a law's residuals: in the target's units, or as a share of it."""
 
     size: float
     is_relative: bool
@@ -66,12 +66,13 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Scale:
-    """How well a mean of signed columns held together in training. None is for unknown."""
+    """The reliability in training of a mean of signed columns. None is for unknown."""
 
+    # Cronbach's alpha.
     alpha: float | None
-    # With each of the model's scales.
+    # Its correlation with each of the model's scales.
     correlations: tuple[float, ...]
-    # For each member: its sign, its correlation with the rest, and the share of resamples in which
+    # For each member: its sign, its item-rest correlation, and the share of resamples in which
     # it stays in this scale with this sign.
     members: tuple[tuple[Literal[1, -1], float | None, float | None], ...]
 
@@ -90,7 +91,7 @@ class Model:
     floors: Mapping[str, float] = field(default_factory=dict)
     # Each effect's mean and standard deviation in training, in the order of `effects.sums_of`.
     moments: tuple[tuple[float, float], ...] = ()
-    # What a law leaves.
+    # The size of a law's residuals.
     scatter: Scatter | None = None
     # One for each feature, if they are scales.
     scales: tuple[Scale, ...] = ()
@@ -104,7 +105,7 @@ class Model:
     profiles: tuple[Profile, ...] = ()
     faithfulness: Faithfulness | None = None
     curve: Curve | None = None
-    # For each predicted number; for each term; and for each measure.
+    # The errors of each predicted number; each term's inference; and each score at the fit.
     spreads: tuple[Spread, ...] = ()
     coefficients: tuple[Coefficient, ...] = ()
     promises: tuple[Promise, ...] = ()
@@ -122,6 +123,7 @@ class Model:
 
     @classmethod
     def of(cls, features: Iterable[Tree], **parts: Any) -> Self:
+        """A model whose connections are counted from its formulas."""
         model = cls(tuple(features), 0, **parts)
         return replace(model, n_connections=sum(map(count_connections, model.formulas)))
 
@@ -130,17 +132,16 @@ class Model:
         """The same model, with any skipping of empty cells written into its formulas."""
         if not self.skipping:
             return self
-        features = tuple(
-            mean_of_answered(mean)
-            if name in self.skipping and isinstance(mean := tree[0], Statistic)
-            else tree
-            for name, tree in zip(self.feature_names, self.features, strict=True)
-        )
-        return replace(self, features=features, skipping=())
+        features = []
+        for name, tree in zip(self.feature_names, self.features, strict=True):
+            if name in self.skipping and isinstance(tree[0], Statistic):
+                tree = mean_of_answered(tree[0])
+            features.append(tree)
+        return replace(self, features=tuple(features), skipping=())
 
     @property
     def skipped_columns(self) -> tuple[str, ...]:
-        """Those whose empty cells are skipped, and not filled."""
+        """The columns whose empty cells are skipped, and not filled."""
         pairs = zip(self.feature_names, self.features, strict=True)
         return columns_of(sum((tree for name, tree in pairs if name in self.skipping), ()))
 
@@ -151,7 +152,7 @@ class Model:
 
     @property
     def definitions(self) -> tuple[Definition, ...]:
-        """All that may read a column, in order. The last are the features."""
+        """The steps that may read a column, in order. The last are the features."""
         return (*self.named, *map(Value, self.feature_names, self.features))
 
     @property
@@ -183,6 +184,7 @@ class Model:
 
     @property
     def n_parts(self) -> int:
+        """The number of regions that a cluster map blends by a softmax."""
         return sum(len(step.names) for step in self.named if isinstance(step, Softmax))
 
     def require_chances(self) -> None:
@@ -209,20 +211,20 @@ class Model:
     def values_of(
         self, trees: Sequence[Tree], table: Table, fills: Mapping[str, float], n_threads: int = 1
     ) -> Floats:
-        """Of trees in the model's columns and named values."""
-        return self.plan(trees, fills)(table, n_threads)
+        """Rows by trees, which may read the model's columns and named values."""
+        return self.evaluator(trees, fills)(table, n_threads)
 
-    def plan(self, trees: Sequence[Tree], fills: Mapping[str, float]) -> Plan:
-        return Plan(trees, fills, self.floors, self.is_bounded, self.named)
+    def evaluator(self, trees: Sequence[Tree], fills: Mapping[str, float]) -> Evaluator:
+        return Evaluator(trees, fills, self.floors, self.is_bounded, self.named)
 
     def written_out(self, tree: Tree) -> Tree:
         """A tree of the features and of the outputs after them, as one of the columns."""
         if any(isinstance(node, Variable) and node.name[0] != "z" for node in tree):
-            for step in (step for step in self.results[::-1] if isinstance(step, Value)):
-                tree = substitute(tree, {Variable(step.name): step.tree})
-        return substitute(
-            tree, dict(zip(map(Variable, self.feature_names), self.features, strict=True))
-        )
+            for step in reversed(self.results):
+                if isinstance(step, Value):
+                    tree = substitute(tree, {Variable(step.name): step.tree})
+        variables = map(Variable, self.feature_names)
+        return substitute(tree, dict(zip(variables, self.features, strict=True)))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -238,7 +240,13 @@ class Model:
         return self.n_nodes if self.n_features else 0
 
     @property
+    def merit(self) -> float:
+        """`score` for comparisons, in which a model without one counts as 0."""
+        return self.score or 0
+
+    @property
     def widest(self) -> int:
+        """The nodes of the largest formula."""
         return max(map(count_nodes, self.formulas))
 
     @property
@@ -281,7 +289,7 @@ class Fitted:
     named: bool
     model: Model
     history: History = field(default_factory=list)
-    # The best model found at each size, the smallest first. `model` is one of them.
+    # The Pareto front: the best model at each size, the smallest first. `model` is one of them.
     front: tuple[Model, ...] = ()
     # The format of the file that it came from, if any.
     version: int | None = None
@@ -298,21 +306,26 @@ class Fitted:
         return {column.name: column for column in self.columns}
 
     @property
+    def used_columns(self) -> list[TrainingColumn]:
+        """The columns that the formulas read, in the training table's order."""
+        used = set(self.model.columns)
+        return [column for column in self.columns if column.name in used]
+
+    @property
     def fills(self) -> dict[str, float]:
         """The fill value of each number and date that the formulas use. It is NaN for none."""
-        used = set(self.model.columns)
         return {
             column.name: column.fill if column.has_fill else math.nan
-            for column in self.columns
-            if column.name in used and column.kind in ("number", "date")
+            for column in self.used_columns
+            if column.kind in ("number", "date")
         }
 
     def transform(self, table: Table, n_threads: int = 1) -> Floats:
-        return self._plan(table, n_threads)
+        return self._evaluator(table, n_threads)
 
     @cached_property
-    def _plan(self) -> Plan:
-        return self.model.plan(self.model.explicit.features, self.fills)
+    def _evaluator(self) -> Evaluator:
+        return self.model.evaluator(self.model.explicit.features, self.fills)
 
     def positions(self, table: Table) -> Floats:
         """`transform`, for pictures and scores: with too few answers, a scale takes their fills."""
@@ -333,15 +346,16 @@ class Fitted:
         if self.version == 1 or self.model.kind == "clusters" or self.estimator == "GPEAE":
             return list(self.front)
         chosen, steps = self.model, list[Model]()
-        for model in sorted(self.front, key=lambda model: (model.size, -(model.score or 0))):
-            lead, excess = (model.score or 0) - (chosen.score or 0), model.size - chosen.size
-            is_rising = not steps or (model.score or 0) > (steps[-1].score or 0)
-            if model is chosen or (is_rising and lead * excess > 0):
+        for model in sorted(self.front, key=lambda model: (model.size, -model.merit)):
+            gain, growth = model.merit - chosen.merit, model.size - chosen.size
+            beats_smaller = not steps or model.merit > steps[-1].merit
+            # A larger model must also beat the chosen one, and a smaller one must not.
+            if model is chosen or (beats_smaller and gain * growth > 0):
                 steps.append(model)
         return steps
 
     def with_model(self, model: Model) -> Self:
-        """In the place of the chosen one, also on the front."""
+        """A copy with `model` in the place of the chosen one, also on the front."""
         front = tuple(model if other is self.model else other for other in self.front)
         return replace(self, model=model, front=front)
 
@@ -352,10 +366,11 @@ class Fitted:
         if not isinstance(head := self.model.head, Hazards):
             raise SymbedError("Only a model of times to an event has a horizon.")
         # Of the scores at the fit, only the first, the concordance, holds for any horizon.
-        promises = self.model.promises[: None if horizon == head.baseline.horizon else 1]
-        return self.with_model(
-            replace(self.model, head=head.at_horizon(horizon), promises=promises)
-        )
+        promises = self.model.promises
+        if horizon != head.baseline.horizon:
+            promises = promises[:1]
+        model = replace(self.model, head=head.at_horizon(horizon), promises=promises)
+        return self.with_model(model)
 
     def choose(
         self,
@@ -382,7 +397,7 @@ class Fitted:
                 f"formulas of up to {smallest.widest} nodes, and {smallest.n_nodes} in all."
             )
         # An embedding's score leaves out the neighbours, which its search also weighed.
-        best = max(within, key=lambda model: model.score or 0) if self.model.head else within[-1]
+        best = max(within, key=lambda model: model.merit) if self.model.head else within[-1]
         # A repeated search, as for held-out scores, must look for a model of this size.
         size = dict(zip(SIZES, (best.widest, max(1, best.n_features), best.n_parts), strict=True))
         parameters = {name: size.get(name, value) for name, value in self.parameters.items()}

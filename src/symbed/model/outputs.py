@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbed.formula.definitions import Value
-from symbed.formula.evaluator import HELD, compute
+from symbed.formula.evaluator import OVERFLOW_LIMIT, compute
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Leaf, Tree, Variable
 
@@ -25,7 +25,7 @@ class Choice:
     trees: tuple[Tree, ...]
 
     @property
-    def chance_names(self) -> list[str]:
+    def probability_names(self) -> list[str]:
         return [f"chance_{label}" for label in self.labels]
 
     @property
@@ -36,7 +36,7 @@ class Choice:
 Output = Value | Choice
 
 
-def chosen(labels: Sequence[Label], scores: Floats) -> NDArray[Any]:
+def best_labels(labels: Sequence[Label], scores: Floats) -> NDArray[Any]:
     """The label of each row's highest score, or None where a score is undefined."""
     winners = np.array(labels)[scores.argmax(axis=1)]
     if (is_undefined := np.isnan(scores).any(axis=1)).any():
@@ -47,18 +47,22 @@ def chosen(labels: Sequence[Label], scores: Floats) -> NDArray[Any]:
 def computed(trees: Sequence[Tree], values: Mapping[str, Floats], is_bounded: bool) -> Floats:
     """Rows by trees of named `values`. Finite results are those of plain arithmetic.
 
-    A bounded output stays defined where one of its terms overflows.
+    A bounded output stays defined where a term overflows, by saturating arithmetic.
     """
-
-    def at(known: dict[Leaf, Any], holds: bool) -> Floats:
-        n_rows = len(next(iter(known.values())))
-        return np.column_stack(
-            [np.broadcast_to(compute(tree, known, holds), n_rows) for tree in trees]
-        )
-
-    results = at({Variable(name): column for name, column in values.items()}, False)
+    results = _compute_trees(trees, values, saturate=False)
     if is_bounded and not (is_finite := np.isfinite(results)).all():
         rows = ~is_finite.all(axis=1)
-        held = at({Variable(n): np.clip(v[rows], -HELD, HELD) for n, v in values.items()}, True)
-        results[rows] = np.where(is_finite[rows], results[rows], held)
+        clipped = {
+            name: np.clip(column[rows], -OVERFLOW_LIMIT, OVERFLOW_LIMIT)
+            for name, column in values.items()
+        }
+        saturated = _compute_trees(trees, clipped, saturate=True)
+        results[rows] = np.where(is_finite[rows], results[rows], saturated)
     return results
+
+
+def _compute_trees(trees: Sequence[Tree], values: Mapping[str, Floats], saturate: bool) -> Floats:
+    known: dict[Leaf, Any] = {Variable(name): column for name, column in values.items()}
+    n_rows = len(next(iter(values.values())))
+    columns = [np.broadcast_to(compute(tree, known, saturate), n_rows) for tree in trees]
+    return np.column_stack(columns)

@@ -1,4 +1,4 @@
-"""A head in the model file. The steps hold its sums, and this says what stands around them."""
+"""A head in the model file. The steps hold its formulas, and a `PackedHead` its family and link."""
 
 from dataclasses import fields, replace
 from itertools import pairwise
@@ -7,7 +7,7 @@ import msgspec
 
 from symbed.formula.tree import Variable
 from symbed.model.head import Family, Head, Link
-from symbed.model.heads import Hazards, Ordered, Several
+from symbed.model.heads import Baseline, Hazards, Ordered, Several
 from symbed.model.outputs import Choice, Output
 from symbed.model.schema import PackedHead
 
@@ -23,48 +23,57 @@ _KINDS: dict[tuple[Family, Link], type[Head]] = {
     ("cox", "hazard"): Hazards,
     ("several", "each"): Several,
 }
-_GAP = Variable("")
+# It stands in for a linear predictor, to show where one lies inside its clip and inverse link.
+_PLACEHOLDER = Variable("")
 
 
-def packed_head(head: Head) -> PackedHead:
+def pack_head(head: Head) -> PackedHead:
     names = (name for name in PackedHead.__struct_fields__ if hasattr(head, name))
     return PackedHead(**{name: getattr(head, name) for name in names})
 
 
-def unpacked_head(packed: PackedHead, results: tuple[Output, ...], n_features: int) -> Head:
+def unpack_head(packed: PackedHead, results: tuple[Output, ...], n_features: int) -> Head:
+    """Cut the linear predictors out of the steps, and check that they give those steps back."""
+    mismatch = ValueError("the prediction does not match its link")
     kind = _KINDS.get((packed.family, packed.link))
     classes = next((step.labels for step in results if isinstance(step, Choice)), ())
-    count = len(packed.targets) or (1 if packed.cuts else len(classes) or 1)
-    if kind and _is_whole(packed, len(classes), count, n_features):
-        parts = msgspec.structs.asdict(packed)
-        known = {field.name: parts[field.name] for field in fields(kind) if field.name in parts}
-        head = kind(((_GAP,),) * count, classes=classes, **known)
-        sums = []
-        for frame, tree in zip(head.trees, (t for r in results for t in r.trees), strict=False):
-            start = frame.index(_GAP)
-            sums.append(tree[start : len(tree) - len(frame) + start + 1])
-        if len(sums) == count and all(sums):
-            head = replace(head, sums=tuple(sums))
-            if head.outputs == results[: len(head.outputs)] and packed_head(head) == packed:
-                return head
-    raise ValueError("the prediction does not match its link")
+    n_predictors = len(packed.targets) or (1 if packed.cuts else len(classes) or 1)
+    if not (kind and _is_consistent(packed, len(classes), n_predictors, n_features)):
+        raise mismatch
+    stored = msgspec.structs.asdict(packed)
+    arguments = {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    template = kind(((_PLACEHOLDER,),) * n_predictors, classes=classes, **arguments)
+    trees = [tree for result in results for tree in result.trees]
+    predictors = []
+    for frame, tree in zip(template.trees, trees, strict=False):
+        n_before = frame.index(_PLACEHOLDER)
+        n_after = len(frame) - n_before - 1
+        predictors.append(tree[n_before : len(tree) - n_after])
+    if len(predictors) < n_predictors or not all(predictors):
+        raise mismatch
+    head = replace(template, sums=tuple(predictors))
+    if head.outputs != results[: len(head.outputs)] or pack_head(head) != packed:
+        raise mismatch
+    return head
 
 
-def _is_whole(packed: PackedHead, n_classes: int, n_sums: int, n_features: int) -> bool:
-    family, baseline = packed.family, packed.baseline
-    steps = () if baseline is None else baseline.times
-    suits = {
+def _is_consistent(packed: PackedHead, n_classes: int, n_predictors: int, n_features: int) -> bool:
+    """Whether it has just the classes, limits, cuts and so on that its family can have."""
+    baseline = packed.baseline or Baseline()
+    has_baseline = packed.baseline is not None and len(baseline.hazards) == len(baseline.times)
+    suits_family = {
         "binomial": n_classes == 2,
         "multinomial": n_classes not in (0, 2),
         "ordinal": n_classes == len(packed.cuts) + 1 > 1,
-        "cox": not n_classes and baseline is not None and len(baseline.hazards) == len(steps),
+        "cox": not n_classes and has_baseline,
         "several": not n_classes and len(set(packed.targets)) == len(packed.targets) > 1,
-    }
-    unsteady = () if baseline is None else baseline.unsteady
+    }.get(packed.family, not n_classes)
+    n_limits = 0 if n_classes else 2 * n_predictors
+    exposure = n_features if packed.family in ("poisson", "tweedie") else 0
     return (
-        suits.get(family, not n_classes)
-        and len(packed.limits) in (0, 2 * n_sums * (not n_classes))
-        and packed.exposure in (0, n_features * (family in ("poisson", "tweedie")))
-        and all(a < b for rising in (packed.cuts, steps) for a, b in pairwise(rising))
-        and all(1 <= number <= n_features for number in unsteady)
+        suits_family
+        and len(packed.limits) in (0, n_limits)
+        and packed.exposure in (0, exposure)
+        and all(a < b for steps in (packed.cuts, baseline.times) for a, b in pairwise(steps))
+        and all(1 <= number <= n_features for number in baseline.unsteady)
     )

@@ -7,12 +7,12 @@ import msgspec
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
 
-# The usual least size of a published cell. Commoner levels stay, for drift.
+# The usual threshold of small-cell suppression. Commoner levels stay, to measure drift.
 _FEWEST_ROWS = 5
 
 
 def without_rare_levels(fitted: Fitted) -> Fitted:
-    """A map's decoder gives every level, so a map keeps them all."""
+    """Pool rare levels with the unseen ones. A map keeps all, as its decoder gives each."""
     if not (usual := fitted.usual) or fitted.model.decoder:
         return fitted
     used = {name for model in (fitted.model, *fitted.front) for name in model.columns}

@@ -13,6 +13,8 @@ _LAYOUT = ("sep", "sheet", "skip_rows", "header", "transpose")
 
 @dataclass(frozen=True)
 class Reading:
+    """The options for reading a file. None leaves one to be detected."""
+
     sep: str | None = None
     decimal: str | None = None
     thousands: str | None = None
@@ -31,7 +33,8 @@ class Reading:
 
     def layouts(self, earlier: "Reading") -> list["Reading"]:
         """These options with all of an earlier file's layout, with less of it, and with none."""
-        kept = {k: v for k, v in earlier.given.items() if k in _LAYOUT and k not in self.given}
+        open_options = set(_LAYOUT) - set(self.given)
+        kept = {name: value for name, value in earlier.given.items() if name in open_options}
         rows_only = {name: value for name, value in kept.items() if name not in ("sep", "sheet")}
         distinct = dict.fromkeys(tuple(options.items()) for options in (kept, rows_only, {}))
         return [replace(self, **dict(options)) for options in distinct]
@@ -41,17 +44,17 @@ class Reading:
         words = []
         for name, value in self.given.items():
             if name not in other.given:
-                words += (
-                    [_flag(name, value)] if isinstance(value, bool) else [_flag(name), str(value)]
-                )
+                words.append(_flag(name, value))
+                if not isinstance(value, bool):
+                    words.append(str(value))
         return shlex.join(words)
 
     def note_idle(self, where: str, *used: str) -> None:
-        """Names the options that were given, other than those `used`."""
+        """Tell the user of each option that was given to no effect, as it is not `used`."""
         for name, value in self.given.items():
             if name not in used:
                 notes.info("%s has no effect %s.", _flag(name, value), where)
 
 
-def _flag(name: str, value: object = None) -> str:
+def _flag(name: str, value: object) -> str:
     return "--no-header" if value is False else "--" + name.replace("_", "-")

@@ -11,18 +11,18 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Variable
 from symbed.model.model import Fitted, Model
-from symbed.model.outputs import Choice, chosen, computed
+from symbed.model.outputs import Choice, best_labels, computed
 
 
 def values_by_name(
     model: Model, fills: Mapping[str, float], table: Table
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """Each named value and feature; and for each later output, rows by its trees."""
+    """The column of each named value and feature; and rows by trees, for each later output."""
     names = [name for definition in model.named for name in definition.names]
     trees = [*((Variable(name),) for name in names), *model.explicit.features]
     columns = model.values_of(trees, table, fills).T
-    values, results = dict(zip(names + model.feature_names, columns, strict=True)), {}
-    known = dict(values)
+    values = dict(zip(names + model.feature_names, columns, strict=True))
+    known, results = dict(values), {}
     for output in model.results:
         results[output.name] = computed(output.trees, known, model.is_bounded)
         known[output.name] = results[output.name][:, 0]
@@ -52,9 +52,9 @@ def outputs_of(
         if not isinstance(output, Choice):
             outputs[output.name] = scores[:, 0]
             continue
-        outputs[output.name] = chosen(output.labels, scores)
+        outputs[output.name] = best_labels(output.labels, scores)
         if chances:
-            outputs |= zip(output.chance_names, softmax(scores).T, strict=True)
+            outputs |= zip(output.probability_names, softmax(scores).T, strict=True)
     return pd.DataFrame(outputs)
 
 

@@ -47,8 +47,8 @@ class PackedHead(_Strict):
     targets: tuple[str, ...] = ()
 
 
-class Figures(_Strict, kw_only=True):
-    """What every format has had beside the formulas."""
+class CommonFields(_Strict, kw_only=True):
+    """What every format has stored beside the formulas."""
 
     n_connections: int
     score: float | None = None
@@ -59,7 +59,7 @@ class Figures(_Strict, kw_only=True):
     decoder: list[Matrix] = []
 
 
-class DecoderEnd(_Strict):
+class DecoderOutputs(_Strict):
     """The last step of a decoder."""
 
     offset: list[float]
@@ -67,7 +67,7 @@ class DecoderEnd(_Strict):
     basis: Matrix | None = None
 
 
-class PackedModel(Figures):
+class PackedModel(CommonFields):
     kind: Kind
     steps: list[Step]
     head: PackedHead | None = None
@@ -80,11 +80,13 @@ class PackedModel(Figures):
     promises: list[Promise] = []
     variance_shares: list[float] = []
     skipping: list[str] = []
-    # Only where it is not the file's.
-    outputs: DecoderEnd | None = None
+    # The last step of its decoder, where that is not the one in `File.outputs`.
+    outputs: DecoderOutputs | None = None
 
 
 class Header(msgspec.Struct):
+    """What is read first, so that a newer file gets its own message."""
+
     format: Literal["symbed model"]
     version: Annotated[int, msgspec.Meta(ge=1)]
 
@@ -98,7 +100,7 @@ class File(Header, Generic[M], forbid_unknown_fields=True):
     history: History
     # None stands for `model`.
     front: list[M | None]
-    outputs: DecoderEnd | None
+    outputs: DecoderOutputs | None
     targets: list[str] = []
     is_weighted: bool = False
     usual: Usual | None = None

@@ -35,14 +35,14 @@ def readable_by(name: str, earlier: Collection[str]) -> set[str]:
 
 
 def _may_follow(step: Definition | Choice, results: list[Output]) -> TypeGuard[Output]:
-    """There is one choice at most, and only its score may come before it."""
+    """Whether a step may be the next result. Only a `score` may come before the one choice."""
     if isinstance(step, Softmax) or FEATURE_NAME.fullmatch(step.name):
         return False
     return isinstance(step, Value) or all(result.name == SCORE for result in results)
 
 
-def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
-    """Named values come before `z1`, and the other outputs after the last feature.
+def split_steps(steps: Sequence[Definition | Choice]) -> Parts:
+    """Split the steps into named values, features and results, which must come in that order.
 
     Only the rules of clusters need no feature.
     """
@@ -55,15 +55,12 @@ def parts_of(steps: Sequence[Definition | Choice]) -> Parts:
             if name in seen or not is_step_name(name):
                 raise SymbedError(f"A step of the model cannot be called {name!r}.")
             seen.add(name)
+        is_result_name = any(map(_RESULT_NAME.fullmatch, names))
         if isinstance(step, Value) and not results and names[0] == f"z{len(features) + 1}":
             features.append(step.tree)
         elif not results and any(map(FEATURE_NAME.fullmatch, names)):
             raise SymbedError(f"Expected z{len(features) + 1}, but found {names[0]}.")
-        elif (
-            not (features or results)
-            and not isinstance(step, Choice)
-            and not any(map(_RESULT_NAME.fullmatch, seen))
-        ):
+        elif not (features or results or is_result_name or isinstance(step, Choice)):
             named.append(step)
         elif (features or (named and names[0] == CLUSTER)) and _may_follow(step, results):
             results.append(step)

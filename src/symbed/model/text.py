@@ -33,7 +33,7 @@ def setting_lines(model: Model, columns: Iterable[TrainingColumn]) -> list[str]:
 
 
 def format_lines(columns: Iterable[TrainingColumn]) -> Iterator[str]:
-    """Such as `format dose = missing "-999", unit "mg"`."""
+    """A line for each column with a format, such as `format dose = missing "-999", unit "mg"`."""
     for column in columns:
         fields = []
         for name, value in msgspec.to_builtins(column.format).items():
@@ -54,8 +54,11 @@ def step_text(step: Definition | Choice, write: Callable[[Tree], str] = to_text)
 
 
 def model_text(model: Model, columns: Sequence[TrainingColumn], chances: bool) -> str:
-    """`columns` are those that it reads."""
+    """The text that `parse_model` reads. `columns` are those that the model uses."""
     lines = [*format_lines(columns), *setting_lines(model, columns)]
-    lines += [f"skipping {', '.join(model.skipping)}"] if model.skipping else []
+    if model.skipping:
+        lines.append(f"skipping {', '.join(model.skipping)}")
     lines += map(step_text, model.steps)
-    return "\n".join([*lines, *["chances = softmax"] * chances]) + "\n"
+    if chances:
+        lines.append("chances = softmax")
+    return "\n".join(lines) + "\n"

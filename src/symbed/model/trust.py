@@ -1,4 +1,4 @@
-"""What a fit records beside its formulas, so that their outputs can be trusted or doubted."""
+"""What a fit records for inference: a summary of the rows, errors, coefficients and scores."""
 
 from dataclasses import dataclass, field
 
@@ -23,11 +23,11 @@ class Usual:
     # For each input: its column, and its level if it is one.
     columns: tuple[str, ...]
     levels: tuple[str | None, ...]
-    # A skewed input is taken as log(value + shift). None is for as it is.
+    # A skewed input is taken as log(value + shift). None leaves an input as it is.
     shifts: tuple[float | None, ...]
     centres: tuple[float, ...]
     spreads: tuple[float, ...]
-    # Inputs by factors; and the variance that they leave.
+    # Inputs by factors; and each input's uniqueness, which is the variance that they leave.
     loadings: tuple[tuple[float, ...], ...]
     noises: tuple[float, ...]
     # A row is unusual if one input is further than its limit from what the others predict, in
@@ -42,14 +42,15 @@ class Usual:
 
     @property
     def watched(self) -> list[str]:
+        """The columns that are checked for outliers or for drift."""
         return list(dict.fromkeys([*self.columns, *self.counts]))
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Of one prediction's errors. They are `formula` times a number with these `quantiles`."""
+    """The errors of one prediction: the scale `formula` times a number with these `quantiles`."""
 
-    # Of the prediction and the features, as text.
+    # A formula of the prediction and the features, as text.
     formula: str
     # At the normal scores from -3 to 3, in equal steps.
     quantiles: tuple[float, ...]
@@ -60,14 +61,14 @@ class Spread:
 
 @dataclass(frozen=True)
 class Coefficient:
-    """By the usual fit on the model's terms, with no shrinking or rounding."""
+    """A term's estimate in an ordinary fit of the model's terms, with no shrinking or rounding."""
 
     term: str
     value: float
     # Half the width of its 95% confidence interval.
     reach: float
     is_selected: bool
-    # Of several targets, the one whose sum it is in.
+    # Of several targets, the one that it predicts.
     target: str | None = None
     standard_error: float | None = None
     # Whether the term separates the outcomes, so that only a prior keeps its estimate finite.

@@ -1,6 +1,11 @@
-"""Finds rows that the training rows cannot account for, and the columns to blame."""
+"""Finds outliers among new rows, and the columns to blame, by a factor model of the training rows.
 
-from collections.abc import Collection, Sequence
+A row is an outlier if one input is far from what the others predict, or if its Mahalanobis distance
+is large. A row with empty cells is judged by the marginal distribution of its other inputs.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +17,11 @@ from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
 from symbed.model.trust import Usual, too_old
 
-# In standard deviations. Further says no more, and its square could overflow.
-_FURTHEST = 1e9
+# In standard deviations. A larger one would say no more, and its square could overflow.
+_LARGEST_DEVIATION = 1e9
 # For drift, values further out count as this far, so that a few cannot move a mean.
 CLIPPED = 4.0
-# At most so many columns are blamed, each at least this share as odd as the oddest.
+# To keep the list short, so many columns at most are blamed, each with this share of the top blame.
 _MOST_BLAMED, _BLAMED_SHARE = 5, 0.6
 
 
@@ -27,19 +32,19 @@ def usual_of(fitted: Fitted) -> Usual:
 
 
 def unusual_rows(fitted: Fitted, table: Table) -> pd.DataFrame:
-    """By the columns that `table` has. A `score` above 1 is unusual."""
+    """Score each row by the columns that `table` has. A `score` above 1 is unusual."""
     usual = usual_of(fitted)
     if not usual.columns:
         nothing = {"score": 0.0, "is_unusual": False, "columns": [[] for _ in range(table.n_rows)]}
         return pd.DataFrame(nothing)
     if not (names := sorted({*usual.columns} & {*table.names})):
         raise SymbedError("The table has none of the columns that the model watches.")
-    parts = [_judged(usual, standard_inputs(fitted, part)) for part in table.parts(names)]
+    parts = [_score_rows(usual, standard_inputs(fitted, part)) for part in table.parts(names)]
     return pd.concat(parts, ignore_index=True)
 
 
 def standard_inputs(fitted: Fitted, table: Table) -> Floats:
-    """Rows by the summary's inputs, with NaN for empty cells and absent columns."""
+    """Rows by the summary's standardised inputs, with NaN for empty cells and absent columns."""
     usual, present = usual_of(fitted), set(table.names)
     inputs = np.full((table.n_rows, len(usual.columns)), np.nan, order="F")
     for cells, name, level in zip(inputs.T, usual.columns, usual.levels, strict=True):
@@ -49,8 +54,9 @@ def standard_inputs(fitted: Fitted, table: Table) -> Floats:
             cells[:] = np.where(table.is_missing(name), np.nan, table.indicator(name, level))
     floors = floors_in(fitted.columns, usual.columns)
     with np.errstate(all="ignore"):
-        moves = logged(inputs, usual.shifts, floors) - usual.centres
-        return np.clip(without_totals(moves, floors > 0) / usual.spreads, -_FURTHEST, _FURTHEST)
+        deviations = logged(inputs, usual.shifts, floors) - usual.centres
+        standardised = without_totals(deviations, floors > 0) / usual.spreads
+    return np.clip(standardised, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
 
 
 def level_counts(codes: Ints, is_empty: Bools, n_levels: int) -> Ints:
@@ -60,12 +66,13 @@ def level_counts(codes: Ints, is_empty: Bools, n_levels: int) -> Ints:
 
 
 def floors_in(columns: Sequence[TrainingColumn], names: Collection[str]) -> Floats:
+    """The floor of each of these columns, which is 0 unless it is a part of a composition."""
     floors = {column.name: column.floor for column in columns}
     return np.array([floors[name] for name in names])
 
 
 def logged(inputs: Floats, shifts: Sequence[float | None], floors: Floats) -> Floats:
-    """A value far below a skewed input's range keeps its order, and so stays odd."""
+    """Take logarithms of parts and of skewed inputs. A value far below the range stays extreme."""
     result = inputs.copy(order="K")
     for cells, shift, floor in zip(result.T, shifts, floors, strict=True):
         if floor:
@@ -75,54 +82,63 @@ def logged(inputs: Floats, shifts: Sequence[float | None], floors: Floats) -> Fl
     return result
 
 
-def without_totals(moves: Floats, is_part: Bools) -> Floats:
-    """Only the ratios of a composition's parts count."""
+def without_totals(deviations: Floats, is_part: Bools) -> Floats:
+    """Centre each row's log parts, as in the centred log-ratio: only their ratios count."""
     if not is_part.any():
-        return moves
-    parts = moves[:, is_part]
+        return deviations
+    parts = deviations[:, is_part]
     counts = np.maximum((~np.isnan(parts)).sum(axis=1), 1)
-    return moves - np.outer(np.nansum(parts, axis=1) / counts, is_part)
+    return deviations - np.outer(np.nansum(parts, axis=1) / counts, is_part)
 
 
 def surprises(inputs: Floats, loadings: Floats, noises: Floats) -> tuple[Floats, Floats]:
-    """For rows without gaps: the precision times each row, and that precision's diagonal.
+    """Each complete row times the precision matrix, and the diagonal of that matrix.
 
-    Their quotient is how far an input is from what the others predict.
+    Their quotient is an input's residual, given all the others. The precision of the factor model
+    comes from the Woodbury identity, and is never formed.
     """
     scaled = loadings / noises[:, None]
-    along = np.linalg.solve(np.eye(loadings.shape[1]) + loadings.T @ scaled, scaled.T)
-    diagonal = 1 / noises - np.einsum("ik,ki->i", scaled, along)
-    return inputs / noises - inputs @ scaled @ along, np.maximum(diagonal, 1e-3)
+    scoring = np.linalg.solve(np.eye(loadings.shape[1]) + loadings.T @ scaled, scaled.T)
+    diagonal = 1 / noises - np.einsum("ik,ki->i", scaled, scoring)
+    return inputs / noises - inputs @ scaled @ scoring, np.maximum(diagonal, 1e-3)
 
 
-def _judged(usual: Usual, inputs: Floats) -> pd.DataFrame:
-    loadings = np.reshape(usual.loadings, (len(usual.columns), -1))
-    noises, is_present = np.array(usual.noises), ~np.isnan(inputs)
-    limits, is_complete = np.array(usual.limits), is_present.all(axis=1)
-    # All the rows at once, and then again those with gaps, by their pattern.
-    pulls, diagonal = surprises(inputs, loadings, noises)
-    oddness, shares = np.abs(pulls) / (np.sqrt(diagonal) * limits), pulls * inputs
+def _missingness_patterns(is_present: Bools) -> Iterator[tuple[Any, Bools]]:
+    """For each pattern of empty cells: the index of its rows' other cells, and their inputs."""
+    is_complete = is_present.all(axis=1)
+    # Most rows are complete, and those need no grouping. A slice also saves copying them.
+    yield slice(None) if is_complete.all() else is_complete, np.ones(is_present.shape[1], bool)
     incomplete = np.flatnonzero(~is_complete)
-    oddness[incomplete] = shares[incomplete] = 0
     patterns = pd.DataFrame(np.packbits(is_present[incomplete], axis=1))
-    for places in patterns.groupby(list(patterns.columns), sort=False).indices.values():
-        has = is_present[incomplete[places[0]]]
-        cells = np.ix_(incomplete[places], has)
-        pulls, diagonal = surprises(inputs[cells], loadings[has], noises[has])
-        oddness[cells] = np.abs(pulls) / np.sqrt(diagonal) / limits[has]
-        shares[cells] = pulls * inputs[cells]
-    # With few columns, a mean of squares strays further.
-    counts = np.sqrt(is_present.sum(axis=1) * len(noises)) + 1e-9
-    distances = np.sqrt(np.maximum(shares.sum(axis=1), 0) / counts) / usual.most_distance
-    scores = np.maximum(peaks := oddness.max(axis=1), distances)
-    flagged = np.flatnonzero(scores > 1)
-    # A row that is far out as a whole blames what adds most to its distance.
-    blame = np.where((peaks[flagged] > 1)[:, None], oddness[flagged], shares[flagged])
+    for members in patterns.groupby(list(patterns.columns), sort=False).indices.values():
+        rows = incomplete[members]
+        yield np.ix_(rows, is_present[rows[0]]), is_present[rows[0]]
+
+
+def _score_rows(usual: Usual, inputs: Floats) -> pd.DataFrame:
+    loadings = np.reshape(usual.loadings, (len(usual.columns), -1))
+    noises, limits, is_present = np.array(usual.noises), np.array(usual.limits), ~np.isnan(inputs)
+    # For each cell: its standardised residual as a share of its limit, and its contribution to the
+    # row's squared Mahalanobis distance. Both are 0 for an empty cell.
+    residuals, contributions = np.zeros((2, *inputs.shape))
+    for cells, is_used in _missingness_patterns(is_present):
+        products, diagonal = surprises(inputs[cells], loadings[is_used], noises[is_used])
+        residuals[cells] = np.abs(products) / (np.sqrt(diagonal) * limits[is_used])
+        contributions[cells] = products * inputs[cells]
+    # A mean of few squares varies more, so the divisor lies between the inputs present and all.
+    divisors = np.sqrt(is_present.sum(axis=1) * len(noises)) + 1e-9
+    distances = np.sqrt(np.maximum(contributions.sum(axis=1), 0) / divisors) / usual.most_distance
+    largest_residuals = residuals.max(axis=1)
+    scores = np.maximum(largest_residuals, distances)
+
+    outliers = np.flatnonzero(scores > 1)
+    # A row that is far out only as a whole blames what adds most to its distance.
+    has_outlying_cell = largest_residuals[outliers, None] > 1
+    blame = np.where(has_outlying_cell, residuals[outliers], contributions[outliers])
+    rankings = np.argsort(-blame, kind="stable")
     n_blamed = (blame >= _BLAMED_SHARE * blame.max(axis=1, keepdims=True)).sum(axis=1)
-    columns: list[list[str]] = [[] for _ in range(len(scores))]
-    for row, ranked, count in zip(
-        flagged, np.argsort(-blame, kind="stable"), n_blamed, strict=True
-    ):
-        names = dict.fromkeys(usual.columns[place] for place in ranked[:count])
+    columns: list[list[str]] = [[] for _ in scores]
+    for row, ranking, count in zip(outliers, rankings, n_blamed, strict=True):
+        names = dict.fromkeys(usual.columns[index] for index in ranking[:count])
         columns[row] = list(names)[:_MOST_BLAMED]
     return pd.DataFrame({"score": scores, "is_unusual": scores > 1, "columns": columns})

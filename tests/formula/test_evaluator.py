@@ -1,14 +1,14 @@
-"""The fast path for means against each member's own tree."""
+"""The evaluator's blocks, threads and kinds of table, against one plain pass over each tree."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from symbed import SymbedError, parse
-from symbed.formula import evaluator, gathering
+from symbed.formula import evaluator
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
-from symbed.formula.tree import Column, Statistic
+from symbed.formula.tree import Column
 
 NAMES = [f"x{place}" for place in range(12)]
 STANDARDISED = "mean([-(x3 - 0.2)/3.7, (x1 + 0.1)/2.6, x0/2.1, -x7/0.3, -x2, x9 - 4, x3, x5/7, x6])"
@@ -25,22 +25,21 @@ FILLS = {name: place / 3 for place, name in enumerate(NAMES)}
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(gathering, "_BLOCK_CELLS", 5000)
     monkeypatch.setattr(evaluator, "_BLOCK_ROWS", 2048)
 
 
-def made(n_rows):
+def random_array(n_rows):
     rng = np.random.default_rng(0)
     array = rng.normal(size=(n_rows, 12)) * 10.0 ** rng.integers(-3, 4, 12)
     array[::7], array[::11] = 0.0, -0.0
     return array
 
 
-@pytest.mark.parametrize("texts", [TEXTS, *([text] for text in TEXTS)])
+@pytest.mark.parametrize("texts", [TEXTS, TEXTS[:1]])
 @pytest.mark.parametrize("n_rows", [1, 2, 64, 2049, 4500])
 @pytest.mark.parametrize(("fills", "floors"), [({}, {}), (FILLS, {}), (FILLS, {"x1": 0.1})])
 def test_an_array_gives_the_same_bits_as_its_columns(texts, n_rows, fills, floors):
-    trees, array = [parse(text)._tree for text in texts], made(n_rows)
+    trees, array = [parse(text)._tree for text in texts], random_array(n_rows)
     array[2500::13, 3] = array[3000::17, 8] = np.nan
     before = array.tobytes()
     columns = dict(zip(NAMES, array.T, strict=True))
@@ -60,21 +59,9 @@ def test_an_array_gives_the_same_bits_as_its_columns(texts, n_rows, fills, floor
     assert array.tobytes() == before
 
 
-def test_standardised_members_take_the_fast_path():
-    leaves = [n for n in parse(TEXTS[0])._tree if isinstance(n, Column | Statistic)]
-    gatherer = gathering.Gatherer(leaves, {}, {})
-    assert (gatherer.columns, gatherer.means) == (("x3", "x11"), leaves[:1])
-
-
 @pytest.mark.parametrize("place", [7, 11])
 def test_the_first_infinity_is_refused_in_any_thread(place):
-    array = made(7000)
+    array = random_array(7000)
     array[[3000, 6500], place] = np.inf
     with pytest.raises(SymbedError, match=f"'x{place}' holds infinity in row 3001"):
         evaluate([parse(TEXTS[0])._tree], Table(array), FILLS, n_threads=3)
-
-
-def test_the_buffer_size_of_numpy_is_left_as_it_was():
-    before = np.getbufsize()
-    evaluate([parse(STANDARDISED)._tree], Table(made(100)))
-    assert np.getbufsize() == before
