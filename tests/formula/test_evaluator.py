@@ -1,5 +1,7 @@
 """The evaluator's blocks, threads and kinds of table, against one plain pass over each tree."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,3 +67,8 @@ def test_the_first_infinity_is_refused_in_any_thread(place):
     array[[3000, 6500], place] = np.inf
     with pytest.raises(SymbedError, match=f"'x{place}' holds infinity in row 3001"):
         evaluate([parse(TEXTS[0])._tree], Table(array), FILLS, n_threads=3)
+
+
+def test_columns_may_be_read_only_when_they_are_asked_for():
+    known = defaultdict(lambda: np.array([1.0, 2.0]))
+    assert evaluator.compute(parse("a + mean([b, 3*c])")._tree, known).tolist() == [3, 6]

@@ -74,14 +74,24 @@ def total(terms: Sequence[Printed]) -> str:
     return f"({result[0]})"
 
 
+def slope_contrasts(count: int) -> tuple[dict[int, float], float]:
+    """The least-squares slope of so many values against their positions, from opposite pairs.
+
+    It is the sum of `weight*(values[k] - values[-1 - k])`, over a divisor. This gives the weight
+    for each k, and the divisor.
+    """
+    centred = [k - (count - 1) / 2 for k in range(count)]
+    weights = {k: centred[k] for k in range(count // 2, count)}
+    return weights, sum(position**2 for position in centred) or 1.0
+
+
 def slope(terms: Sequence[Printed], number: Callable[[float], str] = repr) -> str:
-    """The least-squares slope of the terms against their positions, from opposite pairs."""
-    steps = [k - (len(terms) - 1) / 2 for k in range(len(terms))]
+    weights, divisor = slope_contrasts(len(terms))
     products = []
-    for k in range(len(terms) // 2, len(terms)):
+    for k, weight in weights.items():
         rise = print_operation(OPERATORS["sub"], [terms[k], terms[-1 - k]])
-        products.append(print_operation(OPERATORS["mul"], [rise, (number(steps[k]), Binding.ATOM)]))
-    return f"({total(products)}/{number(sum(step**2 for step in steps) or 1.0)})"
+        products.append(print_operation(OPERATORS["mul"], [rise, (number(weight), Binding.ATOM)]))
+    return f"({total(products)}/{number(divisor)})"
 
 
 def nesting(text: str, opening: str = r"\(") -> int:

@@ -13,7 +13,7 @@ from dataclasses import replace
 import sqlglot
 
 from symbed.errors import SymbedError, listing, notes
-from symbed.export.spelling import entries
+from symbed.export.spelling import entries, slope_contrasts
 from symbed.export.sql_arithmetic import Arithmetic, Expression
 from symbed.export.sql_columns import LENIENT, Columns
 from symbed.export.sql_dialects import CAPITALISING, translate_arithmetic
@@ -318,13 +318,12 @@ class _Query:
         # The others read each value twice.
         values = list(map(sql.as_column, values))
         if name == "slope":
-            steps = [k - (count - 1) / 2 for k in range(count)]
+            weights, divisor = slope_contrasts(count)
             products = []
-            for k in range(count // 2, count):
+            for k, weight in weights.items():
                 rise = sql.apply("sub", values[k], values[-1 - k])
-                products.append(sql.apply("mul", rise, sql.number(steps[k])))
-            sum_of_squares = sql.number(sum(step**2 for step in steps) or 1.0)
-            return sql.apply("quotient", sql.total(products), sum_of_squares)
+                products.append(sql.apply("mul", rise, sql.number(weight)))
+            return sql.apply("quotient", sql.total(products), sql.number(divisor))
         mean = sql.as_column(self._statistic("mean", values))
         deviations = [sql.apply("sub", value, mean) for value in values]
         if name == "avgdev":

@@ -182,25 +182,24 @@ def _run_postfix(tree: Tree, known: dict[Leaf, Any], saturate: bool = False) -> 
 
 def _leaf_value(node: Any, known: dict[Leaf, Any]) -> Any:
     """The leaf's array in `known` or, failing that, one computed from simpler leaves."""
-    if type(node) is Unknown:
-        return value_of(node)
-    if (values := known.get(node)) is not None:
-        # NumPy may round a function of a strided array differently.
-        return np.asarray(values, order="C")
-    match node:
-        case BrokenLine(argument, knots):
-            return np.interp(_run_postfix(argument, known), knots, [*node.table.values()])
-        case Lookup(column) if not node.default:
-            weights = node.table.items()
-            return sum(weight * known[Category(column, level)] for level, weight in weights)
-        case Lookup() | HolidayLookup():
-            return _run_postfix(node.tree, known)
-        case NumberLookup(argument):
-            return _look_up_numbers(node, np.asarray(known[argument]))
-        case Statistic():
-            known[node] = values = _statistic_value(node, known)
-            return np.asarray(values, order="C")
-    raise KeyError(node)
+    if type(node) is not Column and node not in known:
+        match node:
+            case Unknown():
+                return value_of(node)
+            case BrokenLine(argument, knots):
+                return np.interp(_run_postfix(argument, known), knots, [*node.table.values()])
+            case Lookup(column) if not node.default:
+                weights = node.table.items()
+                return sum(weight * known[Category(column, level)] for level, weight in weights)
+            case Lookup() | HolidayLookup():
+                return _run_postfix(node.tree, known)
+            case NumberLookup(argument):
+                return _look_up_numbers(node, np.asarray(known[argument]))
+            case Statistic():
+                known[node] = _statistic_value(node, known)
+    # `known` may read an input only when it is asked for. The array is in C order, as NumPy may
+    # round a function of a strided array differently.
+    return np.asarray(known[node], order="C")
 
 
 def _look_up_numbers(node: NumberLookup, values: Floats) -> Floats:
