@@ -55,7 +55,7 @@ def test_markers_are_written_on_the_map_and_drawn_as_dots(wine):
     model = symbed.FormulaClusters(3, max_parts=4, random_state=0).fit(wine)
     tops = model.markers_.query("sign > 0").groupby("cluster")["column"].first()
     written = [text.get_text().split("\n")[0] for text in symbed.plot.embedding(model, wine).texts]
-    assert set(tops) <= set(written)
+    assert len(tops) > 1 and set(tops) <= set(written)
     ax = symbed.plot.markers(model, wine)
     names = [label.get_text() for label in ax.get_xticklabels()]
     means = ax.collections[0].get_array().reshape(3, -1)

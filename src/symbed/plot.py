@@ -1,5 +1,6 @@
 """Figures for papers. Each function draws on matplotlib axes, or new ones, and returns them."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -9,7 +10,6 @@ from matplotlib import pyplot
 from matplotlib.patheffects import withStroke
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.assessment.palette import COLOURS, NON_LINEAR
 from symbed.errors import SymbedError
 from symbed.explain.dots import dots_of, top_markers
 from symbed.explain.words import words_of
@@ -17,11 +17,15 @@ from symbed.export.drawing import places_of, points_of
 from symbed.formula.formula import Formula
 from symbed.model.results import scores_of
 from symbed.outcomes.measures import is_amount
+from symbed.page.palette import COLOURS, NON_LINEAR
 from symbed.tables.target import per_row
 
 __all__ = ["embedding", "front", "markers", "tree"]
-_MARKERS, _DOT_AREA = "o^sDv", 150
-# Characters in a line of an axis's label, and entries in a column of the legend.
+# Once the colours run out, these symbols tell levels apart.
+_SYMBOLS = "o^sDv"
+# The largest dot, in square points, nearly fills its cell of a dot plot.
+_DOT_AREA = 150
+# So many characters of an axis's label, and entries of a legend, fit matplotlib's usual figure.
 _LABEL_WIDTH, _LEGEND_HEIGHT = 56, 16
 
 
@@ -34,22 +38,23 @@ def embedding(
     """
     check_is_fitted(estimator)
     table, names = estimator._new_rows(X), estimator.get_feature_names_out()
-    features = estimator._fitted.positions(table)
+    fitted = estimator._fitted
+    features, has_clusters = fitted.positions(table), len(fitted.model.profiles) > 1
     if len(names) > 1 and not (len(axes) == 2 and set(axes) <= set(range(len(names)))):
         raise SymbedError(f"axes must be two numbers from 0 to {len(names) - 1}, not {axes}.")
     color = per_row(color)
     if color is not None and np.shape(color) != (len(features),):
         raise SymbedError("color takes a value for each row.")
-    if is_by_cluster := color is None and len(estimator._fitted.model.profiles) > 1:
+    if is_by_cluster := has_clusters and color is None:
         # As objects, many numbered clusters are not taken for an amount.
         color = estimator.predict(X).astype(object)
     shown = list(axes) if len(names) > 1 else [0]
     ax = scatter(features[:, shown], color, ax)
     if is_by_cluster:
         ax.get_legend().set_title("Cluster")
-    if len(estimator._fitted.model.profiles) > 1 and len(shown) == 2:
-        _name_clusters(ax, features[:, shown], estimator._fitted, table)
-    words = words_of(estimator._fitted)
+    if has_clusters and len(shown) == 2:
+        _name_clusters(ax, features[:, shown], fitted, table)
+    words = words_of(fitted)
     for set_label, axis in zip((ax.set_xlabel, ax.set_ylabel), shown, strict=False):
         label = textwrap.fill(f"{names[axis]}: {words[axis].label}", _LABEL_WIDTH)
         set_label(label, parse_math=False)
@@ -57,18 +62,15 @@ def embedding(
 
 
 def _name_clusters(ax: Any, points: Any, fitted: Any, table: Any) -> None:
-    winners, halo = (
-        scores_of(fitted, table).argmax(axis=1),
-        withStroke(linewidth=2.5, foreground="w"),
-    )
-    for place, text in enumerate(top_markers(fitted)):
-        if (winners == place).any():
-            # Above it, as a small cluster would be hidden.
-            across, up = points[winners == place].T
-            style = {"ha": "center", "va": "bottom", "size": 8, "path_effects": [halo]}
-            style |= {"textcoords": "offset points", "parse_math": False}
-            top = np.median(across), np.quantile(up, 0.95)
-            ax.annotate(text.replace(", ", "\n"), top, (0, 4), **style)
+    """Writes each cluster's top markers above it, as a small cluster would be hidden by them."""
+    clusters = scores_of(fitted, table).argmax(axis=1)
+    halo = withStroke(linewidth=2.5, foreground="w")
+    style = {"ha": "center", "va": "bottom", "size": 8, "path_effects": [halo], "parse_math": False}
+    for cluster, text in enumerate(top_markers(fitted)):
+        x, y = points[clusters == cluster].T
+        if len(x):
+            top = np.median(x), np.quantile(y, 0.95)
+            ax.annotate(text.replace(", ", "\n"), top, (0, 4), textcoords="offset points", **style)
     ax.margins(0.1)
 
 
@@ -85,20 +87,21 @@ def markers(estimator: Any, X: Any, *, each: int = 3, ax: Any = None) -> Any:
     names, means, shares = dots_of(fitted, estimator._new_rows(X), max(1, each))
     size = 3 + 0.25 * len(names), 2.2 + 0.28 * len(means)
     ax = ax or pyplot.subplots(figsize=size, layout="constrained")[1]
-    up, across = np.indices(means.shape)
+    y, x = np.indices(means.shape)
     style = {"cmap": "Blues", "vmin": -0.1, "vmax": 1, "edgecolors": "0.5", "linewidths": 0.4}
-    dots = ax.scatter(across, up, _DOT_AREA * shares, means, **style)
+    dots = ax.scatter(x, y, _DOT_AREA * shares, means, **style)
     ax.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
     ax.set_yticks(range(len(means)), list(map(str, fitted.model.choice.labels)), parse_math=False)
     ax.set(xlim=(-0.7, len(names) - 0.3), ylim=(len(means) - 0.4, -0.6), ylabel="Cluster")
     ax.figure.colorbar(dots, ax=ax, label="Mean, scaled", ticks=[0, 1])
     keys = [ax.scatter([], [], _DOT_AREA * share, "0.6") for share in (0.25, 0.5, 1)]
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
-    ax.legend(keys, ["25%", "50%", "100%"], title="Rows above the median", **place)
+    location = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
+    ax.legend(keys, ["25%", "50%", "100%"], title="Rows above the median", **location)
     return ax
 
 
 def scatter(points: Any, color: Any, ax: Any = None, legend: bool = True) -> Any:
+    """Points in one or two dimensions, coloured by an amount or by levels."""
     ax = ax or pyplot.subplots(layout="constrained")[1]
     style = {"s": 12, "linewidths": 0, "alpha": 0.8}
     if points.shape[1] == 1:
@@ -114,7 +117,7 @@ def scatter(points: Any, color: Any, ax: Any = None, legend: bool = True) -> Any
             ax.scatter(
                 *points[codes == code].T,
                 color=COLOURS[code % len(COLOURS)],
-                marker=_MARKERS[code // len(COLOURS) % len(_MARKERS)],
+                marker=_SYMBOLS[code // len(COLOURS) % len(_SYMBOLS)],
                 **style,
             )
             for code in range(len(levels))
@@ -130,7 +133,7 @@ def _legend_beside(ax: Any, marks: list[Any], names: list[str]) -> None:
         names,
         loc="upper left",
         bbox_to_anchor=(1, 1),
-        ncols=-(-len(names) // _LEGEND_HEIGHT),
+        ncols=math.ceil(len(names) / _LEGEND_HEIGHT),
         frameon=False,
         handletextpad=0.1,
         columnspacing=0.5,
@@ -147,7 +150,7 @@ def _legend_beside(ax: Any, marks: list[Any], names: list[str]) -> None:
 
 
 def front(estimator: Any, *, ax: Any = None) -> Any:
-    """The score of the best model at each size, with the chosen one ringed."""
+    """The Pareto front: the score of the best model at each size, with the chosen one ringed."""
     check_is_fitted(estimator)
     if not hasattr(estimator, "front_"):
         raise SymbedError(f"A {type(estimator).__name__} model has one size only.")
@@ -164,18 +167,15 @@ def tree(formula: Formula, *, ax: Any = None) -> Any:
     if not isinstance(formula, Formula):
         raise SymbedError("tree takes a Formula: one of an estimator's formulas_, or from parse.")
     points = points_of(formula._tree)
-    places = places_of(points)
+    positions = places_of(points)
     width, depth = _extent(formula)
     ax = ax or pyplot.subplots(figsize=tree_size(formula))[1]
-    for point, (x, y) in zip(points, places, strict=True):
+    for point, (x, y) in zip(points, positions, strict=True):
         for child in point.children:
-            ax.plot([x, places[child][0]], [y, places[child][1]], color="0.6", lw=1, zorder=1)
+            ax.plot([x, positions[child][0]], [y, positions[child][1]], color="0.6", lw=1, zorder=1)
         shape = "square" if point.kind == "leaf" else "round"
-        box = {
-            "boxstyle": shape,
-            "fc": NON_LINEAR if point.kind == "non-linear" else "w",
-            "ec": "0.4",
-        }
+        fill = NON_LINEAR if point.kind == "non-linear" else "w"
+        box = {"boxstyle": shape, "fc": fill, "ec": "0.4"}
         ax.text(x, y, point.label, ha="center", va="center", size=8, bbox=box, parse_math=False)
     ax.set(xlim=(0, width), ylim=(depth + 0.5, -0.5))
     ax.set_axis_off()
@@ -189,6 +189,8 @@ def tree_size(formula: Formula) -> tuple[float, float]:
 
 
 def _extent(formula: Formula) -> tuple[float, int]:
+    """A tree's width in characters, and its depth."""
     points = points_of(formula._tree)
-    across, depths = zip(*places_of(points), strict=True)
-    return max(x + len(p.label) / 2 + 2 for p, x in zip(points, across, strict=True)), max(depths)
+    centres, depths = zip(*places_of(points), strict=True)
+    ends = (x + len(point.label) / 2 + 2 for point, x in zip(points, centres, strict=True))
+    return max(ends), max(depths)

@@ -33,7 +33,9 @@ def test_no_scored_row_was_seen_by_its_search(small, monkeypatch):
 
 def test_a_group_stays_on_one_side():
     units = np.repeat(np.arange(12), 3)
-    for train, test in splits.held_out(units, units % 2, None, np.random.default_rng(0)):
+    folds = splits.held_out(units, units % 2, None, np.random.default_rng(0))
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(36))
+    for train, test in folds:
         assert not set(units[train]) & set(units[test])
 
 
@@ -108,8 +110,8 @@ def test_the_command_line_assesses_typed_formulas(cli, wine_csv):
 
 def test_a_chosen_model_is_scored_at_its_own_size(small, tmp_path):
     y = small["a"] + small["b"] + small["c"]
-    one = quick("FormulaRegressor").fit(small, y).choose(max_nodes=1, max_features=1)
-    one.save(tmp_path / "one.json")
-    for model in (one, symbed.load(tmp_path / "one.json")):
+    smallest = quick("FormulaRegressor").fit(small, y).choose(max_nodes=1, max_features=1)
+    smallest.save(tmp_path / "one.json")
+    for model in (smallest, symbed.load(tmp_path / "one.json")):
         scores = symbed.assess(model, small, y, folds=2, resamples=0).scores
         assert scores.set_index(["method", "measure"])["score"]["Formulas", "R²"] < 0.6

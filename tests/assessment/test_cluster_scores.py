@@ -24,7 +24,7 @@ def scores(assessment):
 
 
 @pytest.fixture(scope="module")
-def told():
+def with_given_clusters():
     return estimator().fit(X, clusters=NAMES)
 
 
@@ -76,19 +76,19 @@ def test_a_given_layout_is_held_out():
     assert "placed on your map" in result.verdict
 
 
-def test_what_was_given_is_remembered_or_asked_for(told, tmp_path):
-    told.save(tmp_path / "model.json")
+def test_what_was_given_is_remembered_or_asked_for(with_given_clusters, tmp_path):
+    with_given_clusters.save(tmp_path / "model.json")
     loaded = symbed.load(tmp_path / "model.json")
-    for model, rows in ((loaded, X), (told, X[:60])):
+    for model, rows in ((loaded, X), (with_given_clusters, X[:60])):
         with pytest.raises(ValueError, match=f"Pass clusters= for these {len(rows)} rows"):
             symbed.assess(model, rows)
-    remembered = symbed.assess(told, X, folds=1)
+    remembered = symbed.assess(with_given_clusters, X, folds=1)
     assert scores(remembered)["Formulas", "Your cluster"] == 1
     assert scores(symbed.assess(loaded, X, clusters=NAMES, folds=1)).equals(scores(remembered))
 
 
-def test_what_the_fit_did_not_have_is_refused(told):
+def test_what_the_fit_did_not_have_is_refused(with_given_clusters):
     with pytest.raises(ValueError, match="fitted without layout="):
-        symbed.assess(told, X, layout=X[["a", "b"]])
+        symbed.assess(with_given_clusters, X, layout=X[["a", "b"]])
     with pytest.raises(ValueError, match="only for a FormulaClusters"):
         symbed.assess(symbed.FormulaEmbedding(), X, clusters=NAMES)

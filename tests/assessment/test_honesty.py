@@ -5,12 +5,11 @@ from quick import quick
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import symbed
-from symbed.assessment.copies import joined, originals_of
-from symbed.assessment.effects import effects_of
-from symbed.assessment.probabilities import misorderings
+from symbed.assessment.copies import link_rows, originals_of
 from symbed.assessment.scores import score_of
+from symbed.assessment.stability import of_effects
 from symbed.formula.table import Table
-from symbed.outcomes.measures import MEASURES, shown, side_by_side
+from symbed.outcomes.measures import discordance, measure_named, score_text, side_by_side
 
 
 @pytest.fixture
@@ -38,7 +37,6 @@ def test_repeated_noise_scores_as_noise(rng, caplog):
     assert scores_of(result)["R²"].max() < 0.1 and "Gradient boosting" in result.table().index
     (warning,) = result.warnings
     assert "280 of the 320 rows" in warning and warning in caplog.text
-    assert "280 of the 320 rows" in result.warnings[0]
 
 
 def test_copies_are_told_from_rows_that_coincide(rng):
@@ -51,7 +49,7 @@ def test_copies_are_told_from_rows_that_coincide(rng):
 
 
 def test_a_copy_in_another_group_joins_the_two():
-    assert list(joined(np.array([0, 1, 1, 2, 3]), np.array([0, 0, 1, 1, 2]))) == [0, 0, 0, 0, 1]
+    assert list(link_rows(np.array([0, 1, 1, 2, 3]), np.array([0, 0, 1, 1, 2]))) == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("kind", ["amount", "threshold", "level", "empty"])
@@ -80,7 +78,7 @@ def test_the_verdict_speaks_of_a_rare_class(rng):
     assert scores["AUC", "Guessing"] == pytest.approx(0.5)
     assert result.table().loc["Guessing", "Precision"] == "-"
     assert all(word in result.verdict for word in ("fraud", "AUC", "recall", "precision", "guess"))
-    assert set(result.scores["measure"]) <= set(MEASURES)
+    assert all(measure_named(name).meaning for name in result.scores["measure"])
     bins = result.calibration
     assert bins.attrs["label"] == "fraud" and bins["count"].min() >= 10
     assert bins["observed"] @ bins["count"] == pytest.approx(actual.sum())
@@ -88,10 +86,10 @@ def test_the_verdict_speaks_of_a_rare_class(rng):
 
 
 def test_auc_counts_ties_as_half(rng):
-    chances = rng.integers(5, size=90) / 5
-    truth = rng.random(90) < chances
-    own = score_of("AUC", *misorderings(1.0 - truth, truth, chances, np.ones(len(truth))))
-    assert own == pytest.approx(roc_auc_score(truth, chances))
+    probabilities = rng.integers(5, size=90) / 5
+    truth = rng.random(90) < probabilities
+    auc = score_of("AUC", *discordance(1.0 - truth, truth, probabilities, np.ones(len(truth))))
+    assert auc == pytest.approx(roc_auc_score(truth, probabilities))
 
 
 def test_rounding_keeps_gaps():
@@ -99,7 +97,7 @@ def test_rounding_keeps_gaps():
     assert side_by_side("Accuracy", [0.854, 0.836]) == ["85.4%", "83.6%"]
     assert side_by_side("Accuracy", [0.851, 0.7]) == ["85%", "70%"]
     assert side_by_side("RMSE", [1234.0, 1231.0]) == ["1234", "1231"]
-    assert shown("Accuracy", 0.9997, 0.0002) == "99.97% ± 0.02"
+    assert score_text("Accuracy", 0.9997, 0.0002) == "99.97% ± 0.02"
 
 
 def test_a_share_is_the_effect_on_the_prediction(rng):
@@ -133,7 +131,7 @@ def test_effects_and_smaller_models_are_checked(rng):
     assert sizes.loc[1, "text"].startswith("predicts unseen rows with an RMSE of 2.")
 
 
-def test_an_effect_returns_by_its_values_and_not_its_constants(rng):
+def test_an_effect_is_selected_again_by_its_values_and_not_its_constants(rng):
     X = normal(rng, 200)
     X["twin"] = 10 * X["a"] + X["d"]
 
@@ -142,7 +140,7 @@ def test_an_effect_returns_by_its_values_and_not_its_constants(rng):
 
     y = X["a"] + (X["b"] > 0)
     repeats = [model(["twin", "(b > 0.1)"], y), model(["a", "c"], y), model(["a"], -y)]
-    effects = effects_of(model(["a", "(b > 0)"], y), Table(X), repeats, [0.7] * 3)
+    effects = of_effects(model(["a", "(b > 0)"], y), Table(X), repeats, [0.7] * 3)
     assert list(effects["returns"]) == pytest.approx([2 / 3, 1 / 3])
 
 

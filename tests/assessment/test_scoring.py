@@ -1,14 +1,17 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
 
 import symbed
-from symbed.assessment.rubrics import RUBRICS, rubric_of
-from symbed.assessment.scores import pooled
+from symbed.assessment.scores import pool
 from symbed.assessment.scoring import guesses_of, scored
 from symbed.formula.table import Table
 from symbed.glm.families import FAMILIES
+from symbed.outcomes import BY_FAMILY, prediction_of
 from symbed.outcomes.measures import OURS
 
 rng = np.random.default_rng(0)
@@ -22,15 +25,20 @@ def saved_and_scored(y, path):
     symbed.assess(["a", "b"], X[:200], y[:200], folds=0).estimator.save(path)
     model = symbed.load(path)
     fitted = model._fitted
-    rubric = rubric_of(fitted.model, y, X)
-    guesses = guesses_of(rubric, fitted, fitted.model, Table(X.iloc[NEW]))
-    outcome = scored(rubric, fitted.model, NEW, {OURS: guesses})
-    assert list(outcome.predictions) == list(model.predict(X.iloc[NEW]))
-    return model, pooled([outcome], np.arange(300)).set_index("measure")["score"]
+    outcome = prediction_of(fitted.model).observe(y, X)
+    guesses = guesses_of(outcome, fitted, fitted.model, Table(X.iloc[NEW]))
+    fold = scored(outcome, fitted.model, NEW, {OURS: guesses})
+    assert list(fold.predictions["predicted"]) == list(model.predict(X.iloc[NEW]))
+    return model, pool([fold], np.arange(300)).set_index("measure")["score"]
 
 
-def test_every_family_has_a_rubric():
-    assert RUBRICS.keys() == FAMILIES.keys()
+def test_every_family_has_an_outcome():
+    assert BY_FAMILY.keys() == FAMILIES.keys()
+
+
+def test_the_outcomes_load_no_baseline_until_one_is_asked_for():
+    code = "import sys, symbed.outcomes; assert not {'sklearn', 'symbed.glm'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_saved_regression_is_scored_as_it_is(tmp_path):
@@ -43,12 +51,14 @@ def test_a_saved_regression_is_scored_as_it_is(tmp_path):
 def test_a_saved_classifier_is_scored_as_it_is(cuts, tmp_path):
     y = pd.Series(np.array(["low", "middle", "top"])[np.digitize(NUMBERS, cuts)])
     model, scores = saved_and_scored(y, tmp_path / "model.json")
-    chances = model.predict_proba(X.iloc[NEW])
+    probabilities = model.predict_proba(X.iloc[NEW])
     assert scores["Accuracy"] == pytest.approx(model.score(X.iloc[NEW], y[NEW]))
     truth = pd.get_dummies(y[NEW]).to_numpy()
     if len(cuts) > 1:
-        assert scores["Brier score"] == pytest.approx(((chances - truth) ** 2).sum(axis=1).mean())
+        assert scores["Brier score"] == pytest.approx(
+            ((probabilities - truth) ** 2).sum(axis=1).mean()
+        )
     else:
-        brier = metrics.brier_score_loss(truth[:, 1], chances[:, 1])
+        brier = metrics.brier_score_loss(truth[:, 1], probabilities[:, 1])
         assert scores["Brier score"] == pytest.approx(brier)
-        assert scores["AUC"] == pytest.approx(metrics.roc_auc_score(y[NEW], chances[:, 1]))
+        assert scores["AUC"] == pytest.approx(metrics.roc_auc_score(y[NEW], probabilities[:, 1]))

@@ -16,11 +16,11 @@ def sensors(seed, n_rows=1000):
     return X, X["s0"] + rng.normal(size=n_rows), rng
 
 
-def flagged(model, X):
+def unusual_share(model, X):
     return model.unusual(X)["is_unusual"].mean()
 
 
-def drifted(model, X):
+def drifted_columns(model, X):
     drift = symbed.validate(model, X).drift
     return list(drift.index[drift["has_drifted"].astype(bool)])
 
@@ -42,13 +42,13 @@ def test_counted_rows_do_not_vouch_for_themselves():
     for seed in range(10):
         X, y, _ = sensors(seed, 60)
         model = TypedRegressor(["s0"]).fit(X, y, np.full(60, 5))
-        shares.append(flagged(model, sensors(100 + seed)[0]))
+        shares.append(unusual_share(model, sensors(100 + seed)[0]))
     assert np.mean(shares) < 0.03
 
 
 @pytest.mark.parametrize("fault", ["offset", "stuck", "any sensor"])
 def test_faults_in_training_are_not_learnt_as_usual(fault):
-    def spoilt(X, is_faulty, rng):
+    def add_fault(X, is_faulty, rng):
         columns = rng.integers(8, size=len(X)) if fault == "any sensor" else np.full(len(X), 3)
         is_hit = is_faulty[:, None] & (columns[:, None] == np.arange(8))
         return X.mask(is_hit, 0 if fault == "stuck" else X + 4)
@@ -56,12 +56,15 @@ def test_faults_in_training_are_not_learnt_as_usual(fault):
     shares = []
     for seed in range(5):
         (X, y, rng), new = sensors(seed), sensors(100 + seed)[0]
-        X = spoilt(X, rng.random(len(X)) < 0.05, rng)
+        X = add_fault(X, rng.random(len(X)) < 0.05, rng)
         model = TypedRegressor(["s0"]).fit(X, y)
         shares.append(
-            [flagged(model, spoilt(new, np.ones(len(X), bool), rng)), flagged(model, new)]
+            [
+                unusual_share(model, add_fault(new, np.ones(len(X), bool), rng)),
+                unusual_share(model, new),
+            ]
         )
-        assert not drifted(model, X.sample(frac=0.5, random_state=seed))
+        assert not drifted_columns(model, X.sample(frac=0.5, random_state=seed))
     faulty, sound = np.mean(shares, axis=0)
     assert faulty > 0.8 and sound < 0.02
 
@@ -70,7 +73,7 @@ def test_one_huge_training_cell_hides_nothing():
     X, y, _ = sensors(0)
     X.loc[7, "s3"] = 999_999
     model, new = TypedRegressor(["s0"]).fit(X, y), sensors(1, 50)[0]
-    assert flagged(model, new.assign(s3=new["s3"] + 10)) == 1
+    assert unusual_share(model, new.assign(s3=new["s3"] + 10)) == 1
 
 
 @pytest.mark.parametrize("n_shops", [50, 600])
@@ -80,10 +83,13 @@ def test_drift_sees_every_level_and_every_share_of_empty_cells(n_shops):
     X.loc[0, "s5"] = np.nan
     X["s6"] = X["s6"].mask(rng.random(len(X)) < 0.3)
     model = TypedRegressor(["s0"]).fit(X, y)
-    assert drifted(model, X[:300].assign(shop="shop 7")) == ["shop"]
-    assert drifted(model, X[:300].assign(s5=np.nan)) == ["s5"]
-    assert drifted(model, X.dropna()) == ["s6"]
-    assert sum(bool(drifted(model, X.sample(frac=0.5, random_state=n))) for n in range(20)) <= 1
+    assert drifted_columns(model, X[:300].assign(shop="shop 7")) == ["shop"]
+    assert drifted_columns(model, X[:300].assign(s5=np.nan)) == ["s5"]
+    assert drifted_columns(model, X.dropna()) == ["s6"]
+    assert (
+        sum(bool(drifted_columns(model, X.sample(frac=0.5, random_state=n))) for n in range(20))
+        <= 1
+    )
 
 
 def test_a_verdict_judges_calibration_as_well_as_ranking():
@@ -99,7 +105,7 @@ def test_a_verdict_judges_calibration_as_well_as_ranking():
     assert sum("miscal" in symbed.validate(model, *cohort(n, 1)).verdict for n in range(1, 21)) <= 1
 
 
-def test_chances_that_are_right_only_on_average_are_called_off():
+def test_probabilities_that_are_right_only_on_average_are_called_off():
     rng = np.random.default_rng(0)
     X, noise = pd.DataFrame({"x": rng.normal(size=3000)}), rng.logistic(size=3000)
     model = TypedClassifier(["x"]).fit(X, X["x"] + noise > 0)

@@ -262,7 +262,7 @@ def test_many_columns_wrap_on_a_phone_and_can_all_be_seen(show, tmp_path):
     formulas = [f"exp(0.1*({total}))", f"sqrt(abs({total}))/(2 + column_0^2)"]
     symbed.report(formulas, table, path=(path := tmp_path / "report.html"), folds=0)
     page = show(path, 390)
-    spill = "(all) => all.map((own) => own.scrollWidth - own.clientWidth)"
+    spill = "(all) => all.map((part) => part.scrollWidth - part.clientWidth)"
     assert page.locator("html, .equation").evaluate_all(spill) == [0, 0, 0]
     assert set(table) < set(page.locator("#colour option").all_inner_texts())
     bars = page.locator(".axis").first.locator(".bar:visible")
@@ -481,14 +481,20 @@ def test_clusters_lead_and_colour_the_map(show, clustered):
     assert page.locator("b", has_text="x").count() == page.locator("i", has_text="red").count() == 0
 
 
-def test_a_row_shows_its_cluster_its_chance_and_its_markers(show, clustered):
+def test_a_row_shows_its_cluster_its_probability_and_its_markers(show, clustered):
     (model, _, X), page = clustered, unfold(show(clustered[1]))
-    chances = model.predict_proba(X).max(axis=1)
+    probabilities = model.predict_proba(X).max(axis=1)
     page.locator("#notable button").first.click()
-    expect(page.locator("#row h3")).to_have_text(f"row {chances.argmin() + 1}")
-    cluster = model.predict(X)[chances.argmin()]
-    assert page.locator("#row-facts td").all_inner_texts()[:2] == [cluster, f"{chances.min():.0%}"]
-    row, markers = X.iloc[chances.argmin()], model.markers_.query("cluster == @cluster")["column"]
+    expect(page.locator("#row h3")).to_have_text(f"row {probabilities.argmin() + 1}")
+    cluster = model.predict(X)[probabilities.argmin()]
+    assert page.locator("#row-facts td").all_inner_texts()[:2] == [
+        cluster,
+        f"{probabilities.min():.0%}",
+    ]
+    row, markers = (
+        X.iloc[probabilities.argmin()],
+        model.markers_.query("cluster == @cluster")["column"],
+    )
     sided = {f"{'low' if row[name] < X[name].mean() else 'high'} {name}" for name in markers}
     reasons = page.locator("#row-reasons span[title]").all_inner_texts()
     assert reasons and set(reasons) <= sided
@@ -565,11 +571,13 @@ def test_a_loop_by_touch_selects_whichever_way_it_starts(show, written, turn):
 def test_focus_stays_clear_of_the_row_panel(show, priced):
     page = unfold(show(priced[1]))
     page.locator("#notable button").first.press("Enter")
+    overlaps = []
     for _ in range(15):
         page.keyboard.press("Tab")
         if (focused := page.locator("main :focus")).count():
             box, panel = focused.bounding_box(), page.locator("#row").bounding_box()
-            assert box["y"] + box["height"] <= panel["y"] + 1
+            overlaps.append(box["y"] + box["height"] - panel["y"])
+    assert len(overlaps) >= 10 and max(overlaps) <= 1
 
 
 def test_print_holds_every_bar_and_table_and_the_picked_row(show, priced, clustered):

@@ -1,9 +1,10 @@
-"""`assess`: every figure that says whether to trust a model."""
+"""`assess`: cross-validation of a whole search beside baselines, and the stability of its model."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -14,25 +15,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from symbed.assessment import effects, narrowing, splits
+from symbed.assessment import inputs, narrowing, scores, splits, stability
 from symbed.assessment.baseline_inputs import baseline_width
-from symbed.assessment.copies import copies_in_words, joined, originals_of
-from symbed.assessment.given import (
-    classes_in,
-    complete_rows,
-    given_for,
-    passed_to,
-    rows_with_targets,
-    series_of,
-    weights_of,
-)
+from symbed.assessment.copies import copies_in_words, link_rows, originals_of
+from symbed.assessment.given import complete_rows, given_for, passed_to
+from symbed.assessment.inputs import RowValues, series_of
 from symbed.assessment.leaks import codes_of, leaks_in_words
 from symbed.assessment.problem import Outcome, Problem
-from symbed.assessment.rubrics import Rubric, rubric_for, rubric_of
-from symbed.assessment.scores import as_text, pooled
 from symbed.assessment.shares import shares_of
-from symbed.assessment.sizes import sizes_of
-from symbed.assessment.stability import stability_of
+from symbed.assessment.splits import Rows, Split
 from symbed.assessment.timing import order_in_words, ranks_of
 from symbed.assessment.trials import run_trial
 from symbed.assessment.verdict import leading_measure, verdict_on
@@ -40,6 +31,7 @@ from symbed.errors import SymbedError, counted, hushed, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.explaining import Explaining
+from symbed.estimators.given import Given
 from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
@@ -49,7 +41,9 @@ from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
 from symbed.model.model import Fitted
 from symbed.model.trust import Promise
+from symbed.outcomes import prediction_of
 from symbed.outcomes.measures import OURS
+from symbed.outcomes.numbers import Numbers
 from symbed.runtime import forks
 from symbed.runtime.run import Run
 from symbed.tables.all_rows import most_rows_searched
@@ -58,8 +52,12 @@ from symbed.tables.outcomes import has_columns, is_structured
 from symbed.tables.sampling import drawn_into_memory, sample_rows
 from symbed.tables.target import task_of
 
-_FEWEST_ROWS, _RESAMPLES = 10, 5
+# As many searches as there are folds, so that by default stability costs none of its own.
+_RESAMPLES = 5
+# A wide table is checked on fewer rows, as every worker holds dense copies of it.
 _MOST_CELLS = 8_000_000
+# Permutation importance and stability compare means and correlations, which this many rows settle.
+_COMPARED_ROWS = 1000
 _UNWEIGHTED = (
     "The model was fitted with weights, but none were given here. So these scores are of other, "
     "unweighted models. Pass the same sample_weight."
@@ -81,36 +79,68 @@ class Assessment:
     # Columns by outputs, each summing to 1: the features and, last, "prediction" if there is one.
     # With a target, that last is the one to show.
     shares: pd.DataFrame = field(repr=False)
-    # Without a target: each column's held-out R².
-    reconstruction: pd.DataFrame = field(repr=False)
-    stability: pd.DataFrame = field(repr=False)
-    front: pd.DataFrame = field(repr=False)
-    # The model that was assessed, fitted on all rows.
-    estimator: Any = field(repr=False)
-    _problem: Problem = field(repr=False)
-    _n_resamples: int = field(repr=False)
-    _n_rows: int = field(repr=False)
-    # What to know before believing the scores, as sentences.
-    warnings: list[str] = field(repr=False)
     # Like `shares`: 1 if the output rises with the column, -1 if it falls, and 0 for neither.
     # With two classes, the prediction is the probability of the second.
     signs: pd.DataFrame = field(repr=False)
+    # Without a target: each column's held-out R².
+    reconstruction: pd.DataFrame = field(repr=False)
+    stability: pd.DataFrame = field(repr=False)
     # `output`, `term` and `weight` as in `terms_`; the share of resamples in which the effect
     # `returns`; and a range for its weight from `low` to `high`. What is not measured is NaN.
     effects: pd.DataFrame = field(repr=False)
     # For bins of held-out rows: the mean `chance` given to the class in `attrs["label"]`, the
     # share `observed` to be of it, and their `count`.
     calibration: pd.DataFrame = field(repr=False)
-    # By the total nodes of each model of `front`: its held-out `score`, and that as `text`.
-    sizes: pd.DataFrame = field(repr=False)
     # For numbers and counts: the share of held-out rows that the interval of a `level` `covers`.
     coverage: pd.DataFrame = field(repr=False)
+    front: pd.DataFrame = field(repr=False)
+    # By the total nodes of each model of `front`: its held-out `score`, and that as `text`.
+    sizes: pd.DataFrame = field(repr=False)
+    # What to know before believing the scores, as sentences.
+    warnings: list[str] = field(repr=False)
+    # The model that was assessed, fitted on all rows.
+    estimator: Any = field(repr=False)
+    _problem: Problem = field(repr=False)
+    _n_resamples: int = field(repr=False)
+    _n_rows: int = field(repr=False)
     # For each held-out row, the probability that `calibration` is of.
     _probabilities: pd.Series = field(repr=False)
 
+    @property
+    def _fitted(self) -> Fitted:
+        return self.estimator._fitted
+
     def table(self) -> pd.DataFrame:
         """The scores as text: methods by measures."""
-        return as_text(self.scores)
+        return scores.as_text(self.scores)
+
+
+class _Sample(NamedTuple):
+    """The rows that are checked."""
+
+    problem: Problem
+    values: RowValues
+    # How many rows they were drawn from.
+    n_usable: int
+    # Whether the problem has only some columns of a wide, sparse table.
+    is_narrowed: bool
+
+
+class _Plan(NamedTuple):
+    folds: list[Split]
+    resamples: list[Rows]
+    # Whether the folds' models count towards stability, as the resamples' do.
+    reuses_folds: bool
+    # The end of a sentence that says why there are no scores, in case there are none.
+    why_not: str
+
+
+class _Trials(NamedTuple):
+    folds: list[Outcome]
+    # The models that count towards stability, and the share of the rows that each saw.
+    repeats: list[Fitted]
+    portions: list[float]
+    why_not: str
 
 
 def assess(
@@ -157,243 +187,249 @@ def assess(
     # A masked array stays as it is, so that the estimator still sees the type of its cells.
     X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
-    label, groups = series_of(label, "label", n_rows), series_of(groups, "groups", n_rows)
-    y = y if has_columns(y) or is_structured(y) else series_of(y, "y", n_rows)
-    passed = passed_to(estimator, clusters, layout)
-    weights, time = weights_of(sample_weight, n_rows), series_of(time, "time", n_rows)
-    times = None if time is None else ranks_of(time)
-    if times is not None and not times.any():
-        raise SymbedError(f"The time {time.name!r} is the same in every row.")
-    model = _fitted(estimator, X, y, passed, sample_weight, groups)
-    given = given_for(model, passed, n_rows)
-    fitted: Fitted = model._fitted
-    if not get_tags(model).target_tags.required:
-        y, label = None, series_of(y, "y", n_rows) if label is None else label
-    elif y is None:
-        raise SymbedError(f"A {fitted.estimator} needs the target y to be assessed.")
-    else:
-        with hushed():
-            y = rubric_for(fitted.model).read(y, fitted, n_rows)
-    for column, what in ((label, "labels"), (groups, "groups")):
-        for text in [] if column is None else on_spellings(column.name, column.unique(), what):
-            caution(text)
-    if label is not None and label.dtype.kind in "iu" and label.hasnans:
-        # Its gaps are filled with a mean.
-        label = label.astype(np.float64)
+    values = _read_values(y, label, groups, sample_weight, time, n_rows)
+    arguments = passed_to(estimator, clusters, layout)
+    model = _fit_if_needed(estimator, X, values, arguments, sample_weight)
+    given = given_for(model, arguments, n_rows)
+    values = _read_target_or_label(model, values, n_rows)
+
     seed = model.random_state if isinstance(model.random_state, int) else 0
     rng = np.random.default_rng(seed)
-    with hushed():
-        table, width = model._new_rows(X), len(fitted.columns)
-    present = complete_rows(given, n_rows) if y is None else rows_with_targets(fitted, table, y)
-    present = present if weights is None else present[weights[present] > 0]
-    is_wide = narrowing.is_too_wide(model, table, min(n_rows, _most_rows(width)))
-    count = narrowing.MOST_ROWS if is_wide else _most_rows(width)
-    is_typed = type(model) in TYPED.values()
-    if has_fit_parameter(model, "groups") and not is_typed and table.sparse is None:
-        count = max(count, _most_rows_of_a_predictor(fitted))
-    rows = sample_rows(present, count, classes_in(fitted, y, label), rng)
-    y, label, groups = (part if part is None else part.iloc[rows] for part in (y, label, groups))
-    weights = None if weights is None else weights[rows]
-    wide = Table(table.sparse[rows], table.names) if is_wide else None
-    if wide:
-        frame = narrowing.dense_frame(wide, narrowing.promising_columns(model, wide, y), rows)
-    else:
-        frame = _frame(table, rows)
-    rubric = None if y is None else rubric_of(fitted.model, y, frame, weights)
-    smaller = tuple(step.size for step in fitted.staircase if step.size < fitted.model.size)
-    problem = Problem(clone(model), frame, y, label, rubric, smaller, fitted.model.is_one_equation)
-    problem = replace(
-        problem,
-        has_clusters=len(fitted.model.profiles) > 1,
-        given=given.subset(rows),
-        weights=weights,
-        columns=fitted.columns,
-        groups=groups if has_fit_parameter(model, "groups") else None,
-    )
-    if wide and y is None:
-        problem = replace(problem, estimator=narrowing.with_named_groups(model, table.names))
-    elif wide:
-        problem = replace(problem, wide=wide)
-
-    is_slow = hasattr(model, "n_generations") and getattr(model, "decoder", None) != "solved"
-    units, cautions = _units(narrowing.narrowed(fitted, frame), problem, groups)
-    if fitted.is_weighted and weights is None:
-        cautions.append(_UNWEIGHTED)
-        notes.warning("%s", _UNWEIGHTED)
-    why_not = "no folds were asked for (--folds)."
-    if len(rows) < _FEWEST_ROWS:
-        folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} rows or more."
-    elif groups is None and units.max() + 1 < _FEWEST_ROWS:
-        folds, resamples, why_not = 0, 0, f"that takes {_FEWEST_ROWS} distinct rows or more."
-    folds = 0 if folds is None and is_slow else folds
-    # These are resampled as they are fitted.
-    usual = 0 if is_slow or isinstance(model, FormulaScales | FormulaClusters) else _RESAMPLES
-    strata = rubric.strata() if rubric else problem.given.clusters
-    if folds == 0:
-        held_out = []
-    elif times is None:
-        held_out = splits.held_out(units, strata, folds, rng)
-    else:
-        held_out = splits.in_time_order(units, times[rows], folds)
-    if rubric and held_out:
-        rubric.score_only(np.concatenate([split.test for split in held_out]))
-    # Unless resamples are asked for, random folds serve as some of them.
-    n_reused = len(held_out) * bool(resamples is None and usual and times is None and not is_typed)
-    resamples = 0 if is_typed else max(0, usual - n_reused) if resamples is None else resamples
-    jobs = [*held_out, *splits.resampled(units, resamples, rng)]
-    results = _repeat(problem, model, jobs, seed, scheduler, is_wide)
-    outcomes = [result for result in results if isinstance(result, Outcome)]
-    if failures := [result for result in results[: len(held_out)] if isinstance(result, str)]:
-        outcomes, why_not = [], f"with some rows held out, the fit fails. {failures[0]}"
-    repeats = [result for result in results if isinstance(result, Fitted)]
-    portions = [splits.RESAMPLED] * len(repeats)
-    for outcome, split in zip(outcomes[:n_reused], held_out, strict=False):
-        repeats.append(outcome.fitted)
-        portions.append(len(split.train) / len(rows))
-
-    n_checked = frame.shape[1] if wide else None
-    if wide and outcomes:
-        cautions.append(narrowing.narrowing_in_words(frame.shape[1], width, y is not None))
-        notes.info("%s", cautions[-1])
-    if problem.wide:
-        names = set(frame).union(*(repeat.model.columns for repeat in repeats))
-        frame = narrowing.dense_frame(problem.wide, names, rows)
-    scores, sample = pooled(outcomes, units), Table(frame.iloc[:: -(-len(frame) // 1000)])
-    shares, signs = shares_of(fitted, sample)
-    predictions = _predictions(outcomes, rubric)
-    if rubric and outcomes and times is None:
-        errors = rubric.errors(predictions.reindex(frame.index))
-        # A curve's rows usually come in the order of its column.
-        target = None if fitted.model.is_one_equation else rubric.series[0]
-        for text in order_in_words(target, errors, units):
-            cautions.append(text)
-            notes.warning("%s", text)
+    sample = _draw_sample(model, X, values, given, rng)
+    units, cautions = _check_table(model._fitted, sample)
+    plan = _plan_trials(model, sample, units, folds, resamples, rng)
+    trials = _run_trials(model, sample, plan, seed, scheduler)
+    assessment = _summarise(model, sample, units, trials, cautions, n_rows)
     if model is not estimator:
-        model._adopt(with_promises(fitted, scores))
-        fitted = model._fitted
-    n_draws = len({unit for outcome in outcomes for unit in units[outcome.rows]})
-    return Assessment(
-        verdict_on(fitted, scores, rubric, why_not, predictions, n_draws, n_checked),
-        _method(outcomes, len(rows), len(present), groups, is_typed, time, weights is not None)
-        if outcomes
-        else "",
-        scores,
-        predictions,
-        shares,
-        _reconstruction(outcomes),
-        stability_of(
-            narrowing.narrowed(fitted, frame),
-            sample,
-            [set(repeat.model.columns) for repeat in repeats],
-        ),
-        getattr(model, "front_", pd.DataFrame()),
-        model,
-        problem,
-        len(repeats),
-        n_rows,
-        cautions,
-        signs,
-        effects.effects_of(fitted, sample, repeats, portions)
-        if isinstance(model, Explaining)
-        else pd.DataFrame(columns=effects.COLUMNS),
-        _calibration(outcomes, problem),
-        sizes_of(fitted, outcomes, leading_measure(scores, rubric)),
-        _coverage(outcomes),
-        _probabilities(outcomes, frame),
-    )
+        model._adopt(with_promises(model._fitted, assessment.scores))
+    return assessment
 
 
-def with_promises(fitted: Fitted, scores: pd.DataFrame) -> Fitted:
-    """With its held-out scores, if there are any, for `validate` to compare with."""
+def with_promises(fitted: Fitted, held_out_scores: pd.DataFrame) -> Fitted:
+    """The model with its held-out scores, if there are any, for `validate` to compare with."""
     promises = tuple(
         Promise(row.measure, to_digits(row.score, 6), to_digits(row.error, 3))
-        for row in scores[scores["method"] == OURS].itertuples()
+        for row in held_out_scores[held_out_scores["method"] == OURS].itertuples()
         if np.isfinite(row.score + row.error)
     )
     return fitted.with_model(replace(fitted.model, promises=promises)) if promises else fitted
 
 
-def _probabilities(outcomes: list[Outcome], frame: pd.DataFrame) -> pd.Series:
-    parts = [
-        pd.Series(o.probabilities, frame.index[o.rows])
-        for o in outcomes
-        if o.probabilities is not None
-    ]
-    return pd.concat(parts) if parts else pd.Series(dtype=float)
+def _read_values(y: Any, label: Any, groups: Any, weights: Any, time: Any, n: int) -> RowValues:
+    label, groups = series_of(label, "label", n), series_of(groups, "groups", n)
+    target = y if has_columns(y) or is_structured(y) else series_of(y, "y", n)
+    weights, time = inputs.weights_of(weights, n), series_of(time, "time", n)
+    if time is not None:
+        time = pd.Series(ranks_of(time), name=time.name)
+        if not time.any():
+            raise SymbedError(f"The time {time.name!r} is the same in every row.")
+    return RowValues(target, label, groups, weights, time)
 
 
-def _coverage(outcomes: list[Outcome]) -> pd.DataFrame:
-    within, whole = np.sum([(0.0, 0.0), *(outcome.covered for outcome in outcomes)], axis=0)
-    return pd.DataFrame([(0.9, within / whole)] if whole else [], columns=["level", "covers"])
+def _fit_if_needed(
+    estimator: Any, X: Any, values: RowValues, arguments: dict[str, Any], sample_weight: Any
+) -> Any:
+    """The estimator itself if it is fitted, or else a fitted clone."""
+    if not isinstance(estimator, FormulaEstimator):
+        if hasattr(estimator, "fit"):
+            raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
+        formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
+        estimator = TYPED[_task_of(values.target)](formulas)
+    if sample_weight is not None:
+        if not has_fit_parameter(estimator, "sample_weight"):
+            raise SymbedError(f"A {type(estimator).__name__} takes no weights.")
+        arguments = arguments | {"sample_weight": sample_weight}
+    if values.groups is not None and has_fit_parameter(estimator, "groups"):
+        arguments = arguments | {"groups": values.groups}
+    if estimator.__sklearn_is_fitted__():
+        return estimator
+    return clone(estimator).fit(X, values.target, **arguments)
 
 
-def _most_rows(n_columns: int) -> int:
-    return max(1500, min(splits.MOST_ROWS, _MOST_CELLS // max(1, n_columns)))
+def _task_of(y: Any) -> str | None:
+    if y is None:
+        return None
+    if is_structured(y) or {"time", "event"} == set(getattr(y, "columns", ())):
+        return "survival"
+    return "regression" if has_columns(y) else task_of(y)
 
 
-def _most_rows_of_a_predictor(fitted: Fitted) -> int:
-    """Those that its search sees, as far as the baselines' dense columns fit in memory."""
-    n_sums = len(fitted.model.head.trees) if fitted.model.head else 1
-    return most_rows_searched(max(len(fitted.columns), baseline_width(fitted.columns)), n_sums)
+def _read_target_or_label(model: Any, values: RowValues, n_rows: int) -> RowValues:
+    """`y` is the target if the model has one, and otherwise serves as the label."""
+    target, label = values.target, values.label
+    if not get_tags(model).target_tags.required:
+        label = series_of(target, "y", n_rows) if label is None else label
+        target = None
+    elif target is None:
+        raise SymbedError(f"A {model._fitted.estimator} needs the target y to be assessed.")
+    else:
+        target = inputs.read_target(model._fitted, target, n_rows)
+    for column, noun in ((label, "labels"), (values.groups, "groups")):
+        if column is not None:
+            for text in on_spellings(column.name, column.unique(), noun):
+                caution(text)
+    if label is not None and label.dtype.kind in "iu" and label.hasnans:
+        # Its gaps will be filled with a mean.
+        label = label.astype(np.float64)
+    return replace(values, target=target, label=label)
 
 
-def _frame(table: Table, rows: splits.Rows) -> pd.DataFrame:
+def _draw_sample(
+    model: Any, X: Any, values: RowValues, given: Given, rng: np.random.Generator
+) -> _Sample:
+    """Takes as many of the usable rows, and of a sparse table's columns, as can be checked."""
+    fitted: Fitted = model._fitted
+    with hushed():
+        table = model._new_rows(X)
+    if values.target is None:
+        usable, strata = complete_rows(given, table.n_rows), values.label
+    else:
+        usable = inputs.rows_with_targets(fitted, table, values.target)
+        strata = inputs.sampling_strata(fitted, values.target)
+    if values.weights is not None:
+        usable = usable[values.weights[usable] > 0]
+    most_rows = _most_rows(model, table)
+    is_narrowed = narrowing.is_too_wide(model, table, min(table.n_rows, most_rows))
+    rows = sample_rows(usable, narrowing.MOST_ROWS if is_narrowed else most_rows, strata, rng)
+    values, estimator, wide = values.subset(rows), clone(model), None
+    if is_narrowed:
+        wide = Table(table.sparse[rows], table.names)
+        names = narrowing.promising_columns(model, wide, values.target)
+        frame = narrowing.dense_frame(wide, names, rows)
+        if values.target is None:
+            estimator, wide = narrowing.with_named_groups(model, table.names), None
+    else:
+        frame = _frame(table, rows)
+    outcome = None
+    if values.target is not None:
+        outcome = prediction_of(fitted.model).observe(values.target, frame, values.weights)
+    problem = Problem(
+        outcome,
+        estimator,
+        frame,
+        target=values.target,
+        label=values.label,
+        groups=values.groups if has_fit_parameter(model, "groups") else None,
+        weights=values.weights,
+        given=given.subset(rows),
+        columns=fitted.columns,
+        sizes=tuple(step.size for step in fitted.staircase if step.size < fitted.model.size),
+        is_law=fitted.model.is_one_equation,
+        has_clusters=len(fitted.model.profiles) > 1,
+        wide=wide,
+    )
+    return _Sample(problem, values, len(usable), is_narrowed)
+
+
+def _most_rows(model: Any, table: Table) -> int:
+    fitted: Fitted = model._fitted
+    most = splits.most_rows_within(_MOST_CELLS, len(fitted.columns), splits.MOST_ROWS)
+    if not has_fit_parameter(model, "groups") or _is_typed(model) or table.sparse is not None:
+        return most
+    # A predictor gets the rows that its search sees, as far as the baselines' columns fit.
+    width = max(len(fitted.columns), baseline_width(fitted.columns))
+    n_predictors = len(fitted.model.head.trees) if fitted.model.head else 1
+    return max(most, most_rows_searched(width, n_predictors))
+
+
+def _is_typed(model: Any) -> bool:
+    return type(model) in TYPED.values()
+
+
+def _frame(table: Table, rows: Rows) -> pd.DataFrame:
     if table.sparse is not None:
         cells = table.sparse[rows].astype(np.float64).toarray()
         return pd.DataFrame(cells, rows, table.names, copy=False)
     return table.frame(table.names, rows)
 
 
-def _units(fitted: Fitted, problem: Problem, groups: Any) -> tuple[splits.Rows, list[str]]:
-    """A number that the rows which must stay together share, and warnings about the table."""
-    codes, y = codes_of(fitted.columns, Table(problem.frame)), None
-    if problem.rubric:
-        y = problem.rubric.series[0]
-        y = y.fillna(y.median()) if y.hasnans else y
-    units = originals = originals_of(list(codes.values()), y)
+def _check_table(fitted: Fitted, sample: _Sample) -> tuple[Rows, list[str]]:
+    """Each row's sampling unit, which its copies and its group share; and warnings."""
+    problem, groups, outcome = sample.problem, sample.values.groups, sample.problem.rubric
+    fitted = narrowing.narrowed(fitted, problem.frame)
+    codes = codes_of(fitted.columns, Table(problem.frame))
+    target = outcome.target_columns[0] if outcome else None
+    if target is not None and target.hasnans:
+        target = target.fillna(target.median())
+    units = originals = originals_of(list(codes.values()), target)
     if groups is not None:
-        units = joined(originals, pd.factorize(groups, use_na_sentinel=False)[0])
+        units = link_rows(originals, pd.factorize(groups, use_na_sentinel=False)[0])
         if not units.max():
             linked = "" if groups.nunique(dropna=False) == 1 else ", or linked to it by copies"
             raise SymbedError(f"Every row is in the same group{linked}, so none can be held out.")
     cautions = copies_in_words(originals)
-    if problem.rubric:
-        cautions += leaks_in_words(codes, y, originals, problem.rubric.is_ordered)
+    if outcome:
+        cautions += leaks_in_words(codes, target, originals, outcome.is_numeric)
     for text in cautions:
         notes.warning("%s", text)
-    return units, [*cautions, *filter(None, [unsteady_in_words(fitted)])]
+    # The fit has warned of this already.
+    if text := unsteady_in_words(fitted):
+        cautions.append(text)
+    if fitted.is_weighted and problem.weights is None:
+        cautions.append(_UNWEIGHTED)
+        notes.warning("%s", _UNWEIGHTED)
+    return units, cautions
 
 
-def _fitted(
-    estimator: Any, X: Any, y: Any, passed: dict[str, Any], weights: Any, groups: Any
-) -> Any:
-    if not isinstance(estimator, FormulaEstimator):
-        if hasattr(estimator, "fit"):
-            raise SymbedError(f"Only symbed's own estimators can be assessed, not {estimator!r}.")
-        formulas = [estimator] if isinstance(estimator, str | Formula) else estimator
-        estimator = TYPED[_task_of(y)](formulas)
-    if weights is not None:
-        if not has_fit_parameter(estimator, "sample_weight"):
-            raise SymbedError(f"A {type(estimator).__name__} takes no weights.")
-        passed = passed | {"sample_weight": weights}
-    if groups is not None and has_fit_parameter(estimator, "groups"):
-        passed = passed | {"groups": groups}
-    return estimator if estimator.__sklearn_is_fitted__() else clone(estimator).fit(X, y, **passed)
+def _plan_trials(
+    model: Any,
+    sample: _Sample,
+    units: Rows,
+    n_folds: int | None,
+    n_resamples: int | None,
+    rng: np.random.Generator,
+) -> _Plan:
+    """Chooses the rows of each repeated search. A count of None asks for the default."""
+    problem, time, outcome = sample.problem, sample.values.time, sample.problem.rubric
+    if len(units) < splits.FEWEST_ROWS:
+        return _Plan([], [], False, f"that takes {splits.FEWEST_ROWS} rows or more.")
+    if sample.values.groups is None and units.max() + 1 < splits.FEWEST_ROWS:
+        return _Plan([], [], False, f"that takes {splits.FEWEST_ROWS} distinct rows or more.")
+    is_slow = hasattr(model, "n_generations") and getattr(model, "decoder", None) != "solved"
+    if n_folds == 0 or (n_folds is None and is_slow):
+        folds = []
+    elif time is None:
+        strata = outcome.strata() if outcome else problem.given.clusters
+        folds = splits.held_out(units, strata, n_folds, rng)
+    else:
+        folds = splits.in_time_order(units, time.to_numpy(), n_folds)
+    if outcome and folds:
+        outcome.score_only(np.concatenate([fold.test for fold in folds]))
+
+    # Typed formulas select nothing, and scales and clusters are resampled as they are fitted.
+    needs_no_resamples = is_slow or isinstance(model, FormulaScales | FormulaClusters)
+    reuses_folds = False
+    if _is_typed(model) or (n_resamples is None and needs_no_resamples):
+        n_resamples = 0
+    elif n_resamples is None:
+        reuses_folds = time is None
+        n_resamples = max(0, _RESAMPLES - len(folds)) if reuses_folds else _RESAMPLES
+    resamples = splits.subsamples(units, n_resamples, rng)
+    return _Plan(folds, resamples, reuses_folds, "no folds were asked for (--folds).")
 
 
-def _task_of(y: Any) -> str | None:
-    if is_structured(y) or {"time", "event"} == set(getattr(y, "columns", ())):
-        return "survival"
-    return None if y is None else "regression" if has_columns(y) else task_of(y)
+def _run_trials(
+    model: Any, sample: _Sample, plan: _Plan, seed: int, scheduler: str | None
+) -> _Trials:
+    """If any fold fails, none is scored. A resample that fails is left out."""
+    row_sets = [*plan.folds, *plan.resamples]
+    jobs = [((seed + number) % 2**32, rows) for number, rows in enumerate(row_sets, 1)]
+    results = _run_jobs(model, sample, jobs, scheduler)
+    folds, why_not = results[: len(plan.folds)], plan.why_not
+    if failures := [result for result in folds if isinstance(result, str)]:
+        folds, why_not = [], f"with some rows held out, the fit fails. {failures[0]}"
+    repeats = [result for result in results if isinstance(result, Fitted)]
+    portions = [splits.SUBSAMPLED] * len(repeats)
+    if plan.reuses_folds and folds:
+        repeats += [fold.fitted for fold in folds]
+        portions += [len(split.train) / len(sample.problem.frame) for split in plan.folds]
+    return _Trials(folds, repeats, portions, why_not)
 
 
-def _repeat(
-    problem: Problem, model: Any, jobs: list[Any], seed: int, scheduler: str | None, is_wide: bool
-) -> list[Any]:
+def _run_jobs(model: Any, sample: _Sample, jobs: list[Any], scheduler: str | None) -> list[Any]:
     results, threads = {}, joblib.effective_n_jobs(model.n_jobs)
-    if is_wide:
-        threads = min(threads, narrowing.most_jobs(problem.target is not None))
-    seeded = [((seed + 1 + number) % 2**32, job) for number, job in enumerate(jobs)]
+    if sample.is_narrowed:
+        threads = min(threads, narrowing.most_jobs(sample.values.target is not None))
     with warnings.catch_warnings(), Run(threads, None, bool(model.verbose), scheduler) as run:
         # These concern the baselines, which users did not ask to hear from.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -402,61 +438,103 @@ def _repeat(
         forked = forks.are_available() and getattr(model, "device", "cpu") == "cpu"
         if jobs and not forked:
             run.show(0, len(jobs), "Checking")
-        for place, result in run.each(run_trial, problem, seeded, forked=forked):
-            results[place] = result
+        for index, result in run.each(run_trial, sample.problem, jobs, forked=forked):
+            results[index] = result
             run.show(len(results), len(jobs), "Checking")
     if run.interrupted:
         raise KeyboardInterrupt
-    return [results[place] for place in range(len(jobs))]
+    return [results[index] for index in range(len(jobs))]
 
 
-def _method(
-    outcomes: list[Outcome],
-    n_used: int,
-    n_rows: int,
-    groups: Any,
-    is_typed: bool,
-    time: Any,
-    is_weighted: bool,
-) -> str:
-    scored, what = sum(len(outcome.rows) for outcome in outcomes), "fit" if is_typed else "search"
-    times = "once" if len(outcomes) == 1 else f"{len(outcomes)} times"
-    sample = f" of a sample of {n_used:,}" if n_used < n_rows else ""
-    together = "" if groups is None else f" Rows with the same {groups.name} were kept together."
-    if time is not None:
-        together += f" Each stretch of {time.name} was predicted from earlier rows only."
-    together += " Fits and scores are weighted." * is_weighted
-    least, *_, most = sorted(2 * [outcome.n_clusters for outcome in outcomes])
-    found = f"from {least} to " * (least < most) + counted(most, "cluster")
-    counts = f" Those models had {found}." if most else ""
-    return (
-        f"The whole {what} was repeated {times} with rows held out, and {counted(scored, 'row')}"
-        f"{sample} were scored, each by a model that had not seen it.{together}{counts} The scores "
-        "belong to those models; the saved one was fitted with no row held out. ± is one standard "
-        "error."
+def _summarise(
+    model: Any, sample: _Sample, units: Rows, trials: _Trials, cautions: list[str], n_rows: int
+) -> Assessment:
+    fitted: Fitted = model._fitted
+    problem, outcome, folds = sample.problem, sample.problem.rubric, trials.folds
+    pooled, predictions = scores.pool(folds, units), scores.predictions_of(folds)
+    if folds:
+        cautions = cautions + _check_folds(fitted, sample, units, predictions)
+    n_units = len({unit for fold in folds for unit in units[fold.rows]})
+    n_checked = problem.frame.shape[1] if sample.is_narrowed else None
+
+    frame, selections = problem.frame, [set(repeat.model.columns) for repeat in trials.repeats]
+    if problem.wide:
+        frame = narrowing.dense_frame(problem.wide, set(frame).union(*selections), frame.index)
+    table = Table(frame.iloc[:: math.ceil(len(frame) / _COMPARED_ROWS)])
+    shares, signs = shares_of(fitted, table)
+    effects = pd.DataFrame(columns=stability.EFFECT_COLUMNS)
+    if isinstance(model, Explaining):
+        effects = stability.of_effects(fitted, table, trials.repeats, trials.portions)
+    return Assessment(
+        verdict=verdict_on(
+            fitted, outcome, pooled, predictions, n_units, n_checked, trials.why_not
+        ),
+        method=_method_in_words(model, sample, folds) if folds else "",
+        scores=pooled,
+        predictions=predictions,
+        shares=shares,
+        signs=signs,
+        reconstruction=scores.reconstruction_of(folds),
+        stability=stability.of_columns(narrowing.narrowed(fitted, frame), table, selections),
+        effects=effects,
+        calibration=scores.calibration_of(folds, outcome),
+        coverage=scores.coverage_of(folds),
+        front=getattr(model, "front_", pd.DataFrame()),
+        sizes=scores.sizes_of(folds, fitted, leading_measure(pooled, outcome)),
+        warnings=cautions,
+        estimator=model,
+        _problem=problem,
+        _n_resamples=len(trials.repeats),
+        _n_rows=n_rows,
+        _probabilities=scores.probabilities_of(folds),
     )
 
 
-def _predictions(outcomes: list[Outcome], rubric: Rubric | None) -> pd.DataFrame:
-    if rubric is None or not outcomes:
-        return pd.DataFrame(columns=["actual", "predicted"])
-    rows = np.concatenate([outcome.rows for outcome in outcomes])
-    predicted = np.concatenate([outcome.predictions for outcome in outcomes])
-    return rubric.beside(rows, predicted).sort_index()
+def _check_folds(
+    fitted: Fitted, sample: _Sample, units: Rows, predictions: pd.DataFrame
+) -> list[str]:
+    """Warnings about the held-out scores: of columns left out, and of an undeclared time order."""
+    frame, outcome, cautions = sample.problem.frame, sample.problem.rubric, []
+    if sample.is_narrowed:
+        text = narrowing.narrowing_in_words(frame.shape[1], len(fitted.columns), bool(outcome))
+        cautions.append(text)
+        notes.info("%s", text)
+    if outcome and sample.values.time is None:
+        errors = None
+        if isinstance(outcome, Numbers) and outcome.is_amount:
+            errors = predictions["predicted"].reindex(frame.index).to_numpy(float) - outcome.values
+        # A curve's rows usually come in the order of its column.
+        target = None if fitted.model.is_one_equation else outcome.target_columns[0]
+        if text := order_in_words(target, errors, units):
+            cautions.append(text)
+            notes.warning("%s", text)
+    return cautions
 
 
-def _calibration(outcomes: list[Outcome], problem: Problem) -> pd.DataFrame:
-    if outcomes and problem.rubric:
-        rows = np.concatenate([outcome.rows for outcome in outcomes])
-        found = problem.rubric.calibration(rows, [outcome.probabilities for outcome in outcomes])
-        if found is not None:
-            return found
-    return pd.DataFrame(columns=["chance", "observed", "count"])
-
-
-def _reconstruction(outcomes: list[Outcome]) -> pd.DataFrame:
-    if not outcomes or outcomes[0].by_input is None:
-        return pd.DataFrame(columns=["r2"])
-    sums = pd.concat([outcome.by_input for outcome in outcomes]).groupby(level=0, sort=False).sum()
-    sums = sums[sums["total"] > 0].rename_axis("column")
-    return (1 - sums["error"] / sums["total"]).to_frame("r2")
+def _method_in_words(model: Any, sample: _Sample, folds: list[Outcome]) -> str:
+    values, n_sampled = sample.values, len(sample.problem.frame)
+    repeated = "fit" if _is_typed(model) else "search"
+    times = "once" if len(folds) == 1 else f"{len(folds)} times"
+    rows = counted(sum(len(fold.rows) for fold in folds), "row")
+    if n_sampled < sample.n_usable:
+        rows += f" of a sample of {n_sampled:,}"
+    sentences = [
+        f"The whole {repeated} was repeated {times} with rows held out, and {rows} were scored, "
+        "each by a model that had not seen it."
+    ]
+    if values.groups is not None:
+        sentences.append(f"Rows with the same {values.groups.name} were kept together.")
+    if values.time is not None:
+        sentences.append(
+            f"Each stretch of {values.time.name} was predicted from earlier rows only."
+        )
+    if values.weights is not None:
+        sentences.append("Fits and scores are weighted.")
+    if any(counts := [fold.n_clusters for fold in folds]):
+        start = f"from {min(counts)} to " if min(counts) < max(counts) else ""
+        sentences.append(f"Those models had {start}{counted(max(counts), 'cluster')}.")
+    sentences.append(
+        "The scores belong to those models; the saved one was fitted with no row held out. ± is "
+        "one standard error."
+    )
+    return " ".join(sentences)

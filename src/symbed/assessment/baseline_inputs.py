@@ -11,57 +11,60 @@ from symbed.model.columns import TrainingColumn
 from symbed.tables.composition import log_ratios
 from symbed.tables.training import inputs_of
 
+# Target encoding is cross-fitted in so many folds, as scikit-learn's is.
 _FOLDS = 5
+_CYCLES = {"weekday": range(1, 8), "month": range(1, 13), "hour": range(24)}
+_CALENDAR_WIDTH = 2 + sum(1 + len(values) for values in _CYCLES.values())
 
 
 def baseline_inputs(
     columns: Sequence[TrainingColumn], tables: Sequence[Table], responses: Floats | None
 ) -> list[Floats]:
-    """For the training rows and the unseen ones. `responses` are the former's, by outputs."""
+    """A matrix for each table. With `responses`, those are the training rows and the test rows."""
     blocks = [[log_ratios(columns, inputs_of(columns, table))] for table in tables]
     for column in columns:
         if column.kind == "date":
-            for block, table in zip(blocks, tables, strict=True):
-                block.append(_calendar(column, table))
+            extras = [_calendar(column, table) for table in tables]
         elif column.kind == "many levels" and column.levels and responses is not None:
-            seen, unseen = (table.codes(column.name, column.levels) + 1 for table in tables)
-            encoded = _target_encoded(seen, unseen, responses, len(column.levels) + 1)
-            for block, means in zip(blocks, encoded, strict=True):
-                block.append(means)
-    return [np.hstack(block) if block[1:] else block[0] for block in blocks]
+            train, test = (table.codes(column.name, column.levels) + 1 for table in tables)
+            extras = _encode_by_target(train, test, responses, len(column.levels) + 1)
+        else:
+            continue
+        for block, extra in zip(blocks, extras, strict=True):
+            block.append(extra)
+    return [np.hstack(block) if len(block) > 1 else block[0] for block in blocks]
 
 
 def baseline_width(columns: Sequence[TrainingColumn]) -> int:
     """About how many columns `baseline_inputs` gives."""
-    return sum(48 if column.kind == "date" else max(1, column.n_inputs) for column in columns)
+    return sum(_CALENDAR_WIDTH if c.kind == "date" else max(1, c.n_inputs) for c in columns)
 
 
 def _calendar(column: TrainingColumn, table: Table) -> Floats:
-    """The parts as numbers, for trees, and as indicators, for linear models."""
+    """A date's parts as numbers, for trees, and as indicators, for linear models."""
     dates = table.dates(column.name)
     dates = np.where(np.isnat(dates), from_days(column.fill), dates)
     parts = [part_of(dates, "days", EPOCH), part_of(dates, "yearday")]
-    for part, values in (("weekday", range(1, 8)), ("month", range(1, 13)), ("hour", range(24))):
-        parts.append(numbers := part_of(dates, part))
-        parts += [1.0 * (numbers == value) for value in values]
-    return np.column_stack(parts)
+    for cycle, values in _CYCLES.items():
+        numbers = part_of(dates, cycle)
+        parts += [numbers, *(numbers == value for value in values)]
+    return np.column_stack(parts).astype(float)
 
 
-def _target_encoded(seen: Ints, unseen: Ints, responses: Floats, n_levels: int) -> list[Floats]:
-    """Each level's shrunk mean response. A training row gets that of the other folds."""
-
-    def means(codes: Ints, values: Floats) -> Floats:
-        counts = np.bincount(codes, minlength=n_levels)[:, None]
-        sums = np.column_stack([np.bincount(codes, v, n_levels) for v in values.T])
-        # The levels' variance, as a share of the rows', by the method of moments.
-        between = (sums**2 / np.maximum(counts, 1)).sum(axis=0) / (values.var(axis=0) + 1e-300)
-        share = np.clip((between - np.count_nonzero(counts)) / len(codes), 1e-3, 0.9)
-        return np.asarray(sums / (counts + 1 / share - 1))
-
+def _encode_by_target(train: Ints, test: Ints, responses: Floats, n_levels: int) -> list[Floats]:
+    """Cross-fitted target encoding: a training row gets its level's mean in the other folds."""
     centred = responses - responses.mean(axis=0)
-    folds, encoded = np.arange(len(seen)) % _FOLDS, np.empty(responses.shape)
+    folds, encoded = np.arange(len(train)) % _FOLDS, np.empty(responses.shape)
     for fold in range(_FOLDS):
-        encoded[folds == fold] = means(seen[folds != fold], centred[folds != fold])[
-            seen[folds == fold]
-        ]
-    return [encoded, means(seen, centred)[unseen]]
+        means = _level_means(train[folds != fold], centred[folds != fold], n_levels)
+        encoded[folds == fold] = means[train[folds == fold]]
+    return [encoded, _level_means(train, centred, n_levels)[test]]
+
+
+def _level_means(codes: Ints, values: Floats, n_levels: int) -> Floats:
+    """Empirical Bayes means, with the intraclass correlation found by the method of moments."""
+    counts = np.bincount(codes, minlength=n_levels)[:, None]
+    sums = np.column_stack([np.bincount(codes, output, n_levels) for output in values.T])
+    between = (sums**2 / np.maximum(counts, 1)).sum(axis=0) / (values.var(axis=0) + 1e-300)
+    correlation = np.clip((between - np.count_nonzero(counts)) / len(codes), 1e-3, 0.9)
+    return sums / (counts + 1 / correlation - 1)

@@ -20,7 +20,7 @@ from symbed.model.groups import member_of
 from symbed.model.model import Fitted
 from symbed.tables import sparse
 
-# The most promising columns, and the most rows, that are checked.
+# So many columns and rows are checked, which as doubles take 32 MB in each worker.
 WIDTH, MOST_ROWS = 1000, 4000
 
 
@@ -35,41 +35,41 @@ def most_jobs(has_target: bool) -> int:
 
 
 def promising_columns(model: Any, table: Table, y: Any) -> set[str]:
-    """Those of the fitted `model` and its parameters, and the best by these rows and their `y`."""
+    """The columns that the fitted `model` or its parameters name, and the best by screening."""
     fitted: Fitted = model._fitted
     with hushed():
         target = None if y is None else clone(model)._read_target(table, y, None)
-    places = sparse.best_columns(table, table.by_columns, fitted.columns, target, WIDTH)
+    positions = sparse.best_columns(table, table.by_columns, fitted.columns, target, WIDTH)
     return {
-        *(table.names[place] for place in places),
-        *(name for size in (fitted.model, *fitted.front) for name in size.columns),
+        *(table.names[position] for position in positions),
+        *(name for option in (fitted.model, *fitted.front) for name in option.columns),
         *named_columns(table.names, model.get_params(), None),
     }
 
 
 def dense_frame(table: Table, wanted: Collection[str], index: Rows | pd.Index) -> pd.DataFrame:
-    places = [place for place, name in enumerate(table.names) if name in wanted]
-    cells = table.by_columns[:, places].astype(np.float64).toarray()
-    return pd.DataFrame(cells, index, [table.names[place] for place in places], copy=False)
+    positions = [position for position, name in enumerate(table.names) if name in wanted]
+    cells = table.by_columns[:, positions].astype(np.float64).toarray()
+    return pd.DataFrame(cells, index, [table.names[position] for position in positions], copy=False)
 
 
 def narrowed(fitted: Fitted, frame: pd.DataFrame) -> Fitted:
-    """Describing only the columns of `frame`. Its decoders still give them all."""
+    """The model, describing only the columns of `frame`. Its decoders still give them all."""
     return replace(fitted, columns=tuple(c for c in fitted.columns if c.name in frame.columns))
 
 
 def with_named_groups(model: Any, names: list[str]) -> Any:
-    """A clone. A group's members may be positions, which are not those of a narrower table."""
+    """A clone whose groups name their members, as positions differ in a narrower table."""
     if not isinstance(groups := model.get_params().get("groups"), Mapping):
         return clone(model)
     known = set(names)
 
-    def named(member: Any) -> str:
+    def name_of(member: Any) -> str:
         name, sign = member_of(member, names, known)
-        return "-" * (sign < 0) + name
+        return f"-{name}" if sign < 0 else name
 
     return clone(model).set_params(
-        groups={title: list(map(named, members)) for title, members in groups.items()}
+        groups={title: list(map(name_of, members)) for title, members in groups.items()}
     )
 
 

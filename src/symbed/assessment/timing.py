@@ -10,12 +10,13 @@ from symbed.errors import SymbedError
 from symbed.formula.date_spellings import NoDatesError, read_dates, read_seconds
 from symbed.formula.operators import Floats
 
-# Neighbours are clearly alike if their correlation is above this, and so many standard errors.
-_ALIKE, _CLEAR = 0.2, 4.5
+# An autocorrelation is warned of if it is large enough to flatter a score, and is so many standard
+# errors that shuffled rows all but never reach it.
+_LEAST_CORRELATION, _CLEAR = 0.2, 4.5
 
 
 def ranks_of(times: Any) -> Rows:
-    """Of numbers, dates, dates as text, or a categorical's own order. Equal times rank alike."""
+    """Ranks numbers, dates, dates as text, or a categorical by its order. Ties rank alike."""
     if times.isna().any():
         raise SymbedError(f"The time {times.name!r} is missing in {times.isna().sum():,} rows.")
     if isinstance(times.dtype, pd.CategoricalDtype):
@@ -34,29 +35,34 @@ def ranks_of(times: Any) -> Rows:
     return pd.factorize(times, sort=True)[0]
 
 
-def order_in_words(target: Any, errors: Floats | None, units: Rows) -> list[str]:
-    """`errors` are held-out ones, or NaN. Rows of one unit are kept together already."""
-    series = {"errors": errors}
+def order_in_words(target: Any, errors: Floats | None, units: Rows) -> str:
+    """A warning if the held-out errors or the targets have a rank autocorrelation at lag 1.
+
+    Neighbours of one unit do not count, as they are kept together already.
+    """
+    series = {} if errors is None else {"errors": errors}
     if target is not None:
         ranks = pd.factorize(target, sort=True)[0]
-        # A table that is sorted by its target, or by class, says nothing of time.
         if _is_sorted(target, ranks):
-            return []
+            return ""
         series["targets"] = ranks.astype(float)
-    for what, values in series.items():
-        if values is None:
+    for noun, values in series.items():
+        pairs = pd.DataFrame({"row": values[1:], "previous": values[:-1]})
+        pairs = pairs[np.diff(units) != 0].dropna()
+        if len(pairs) < 3:
             continue
-        pairs = pd.DataFrame({"a": values[1:], "b": values[:-1]})[np.diff(units) != 0].dropna()
-        likeness = pairs.corr("spearman").iloc[0, 1] if len(pairs) > 2 else 0.0
-        if likeness > max(_ALIKE, _CLEAR / np.sqrt(len(pairs) or 1)):
-            return [
-                f"Neighbouring rows have clearly alike {what} (correlation {likeness:.2f}), so "
+        correlation = pairs.corr("spearman").iloc[0, 1]
+        if correlation > max(_LEAST_CORRELATION, _CLEAR / np.sqrt(len(pairs))):
+            return (
+                f"Neighbouring rows have clearly alike {noun} (correlation {correlation:.2f}), so "
                 "these scores may be too good for later rows. If the rows are in time order, pass "
                 "--time; if they come in batches, --group."
-            ]
-    return []
+            )
+    return ""
 
 
 def _is_sorted(target: Any, ranks: Rows) -> bool:
-    is_grouped = np.count_nonzero(np.diff(ranks)) == ranks.max() and 5 * ranks.max() < len(ranks)
-    return bool(is_grouped or target.is_monotonic_increasing or target.is_monotonic_decreasing)
+    """A table that is sorted by its target, or by class, says nothing of time."""
+    n_changes = np.count_nonzero(np.diff(ranks))
+    is_by_class = n_changes == ranks.max() and 5 * n_changes < len(ranks)
+    return bool(is_by_class or target.is_monotonic_increasing or target.is_monotonic_decreasing)

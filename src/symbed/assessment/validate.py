@@ -1,4 +1,4 @@
-"""`validate`: how a fitted model, untouched, does on another table."""
+"""`validate`: external validation, which is how a fitted model, untouched, does on a new table."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,30 +7,34 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
-from symbed.assessment.calibration import calibration_in_words
+from symbed.assessment import inputs
 from symbed.assessment.drift import drift_of
-from symbed.assessment.given import classes_in, rows_with_targets, weights_of
 from symbed.assessment.problem import Outcome
-from symbed.assessment.rubrics import Rubric, rubric_for, rubric_of
-from symbed.assessment.scores import COLUMNS, as_text, pooled
+from symbed.assessment.scores import as_text, calibration_of, pool, predictions_of
 from symbed.assessment.scoring import coverages, features_of, guesses_of, scored
-from symbed.errors import SymbedError, counted, hushed, listing, notes
+from symbed.assessment.splits import FEWEST_ROWS, most_rows_within
+from symbed.assessment.verdict import leading_measure
+from symbed.errors import SymbedError, counted, listing, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.heads import Hazards
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
-from symbed.outcomes.measures import CLEAR, MEASURES, OURS, VARIANCE, side_by_side
+from symbed.outcomes import Prediction, prediction_of
+from symbed.outcomes.calibration import calibration_in_words
+from symbed.outcomes.measures import CLEAR, OURS, VARIANCE, measure_named, side_by_side
 from symbed.tables.composition import log_ratios
 from symbed.tables.sampling import drawn_into_memory, sample_rows
 from symbed.tables.training import inputs_of, leaves_of, ranges_of
 
 # Scores are as sure on so many rows and cells as anyone needs.
 _MOST_ROWS, _MOST_CELLS = 100_000, 20_000_000
-_FEWEST_ROWS, LEVELS = 10, (0.5, 0.8, 0.9, 0.95)
-# More unusual rows than this share are remarked on.
-_OFTEN = 0.06
+# The coverage of these customary prediction intervals is checked.
+_LEVELS = (0.5, 0.8, 0.9, 0.95)
+# A share of unusual rows is remarked on from here, which is three times the usual.
+_MANY_UNUSUAL = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +59,15 @@ class Validation:
     clusters: pd.DataFrame = field(repr=False)
     warnings: list[str] = field(repr=False)
     estimator: Any = field(repr=False)
-    _rubric: Rubric | None = field(repr=False)
-    _n_rows: int = field(repr=False)
+    _outcome: Prediction | None = field(repr=False)
 
     def table(self) -> pd.DataFrame:
         """The scores as text: now and at the fit, by measure."""
         then = self.scores.dropna(subset="promised")
-        title = "At the fit, " + (
-            "held out" if then["promised_error"].notna().any() else "in training"
-        )
-        then = then.assign(method=title, score=then["promised"], error=then["promised_error"])
-        return as_text(pd.concat([self.scores.assign(method="On this table"), then]))
+        where = "held out" if then["promised_error"].notna().any() else "in training"
+        then = then.assign(score=then["promised"], error=then["promised_error"])
+        now = self.scores.assign(method="On this table")
+        return as_text(pd.concat([now, then.assign(method=f"At the fit, {where}")]))
 
 
 def validate(
@@ -79,139 +81,154 @@ def validate(
     if not (isinstance(model, FormulaEstimator) and model.__sklearn_is_fitted__()):
         raise SymbedError("validate takes a fitted model of symbed's, such as one from load.")
     X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
-    fitted, whole = model._fitted, model._present_columns(X)
-    whole.require(fitted.model.columns)
-    cautions: list[str] = []
-    weights, rows = weights_of(sample_weight, whole.n_rows), np.arange(whole.n_rows)
-    if has_target := y is not None and get_tags(model).target_tags.required:
-        if not fitted.model.head:
-            raise SymbedError(f"A {fitted.estimator} makes no prediction to score. Leave y out.")
-        with hushed():
-            y = rubric_for(fitted.model).read(y, fitted, whole.n_rows)
-        rows = rows_with_targets(fitted, whole, y)
-    if not len(rows := rows if weights is None else rows[weights[rows] > 0]):
-        raise SymbedError("No row has a target and a weight, so there is nothing to score.")
-    n_rows, names = len(rows), _needed(fitted, whole)
-    most = min(_MOST_ROWS, max(1500, _MOST_CELLS // max(1, len(names))))
-    classes = classes_in(fitted, y) if has_target else None
-    rows = sample_rows(rows, most, classes, np.random.default_rng(0))
-    table = Table(frame := whole.frame(names, rows))
-    weights = None if weights is None else weights[rows]
-    rubric = None
-    if has_target and (why_not := _unscorable(fitted, y := y.iloc[rows])):
-        cautions.append(f"Nothing is scored, as {why_not}.")
-    elif has_target:
-        fitted = _within_follow_up(fitted, y, cautions)
-        rubric = rubric_of(fitted.model, y, frame, weights)
-    outcome = _scored(fitted, rubric, table) if rubric else _rebuilt(fitted, table, weights)
-    scores = _beside_promises(fitted, pooled([outcome] if outcome else [], np.arange(len(rows))))
-    drift, clusters = drift_of(fitted, table), _clusters(fitted, table)
-    can_watch = fitted.usual and not {*fitted.usual.columns}.isdisjoint(names)
-    unusual = unusual_rows(fitted, table).set_axis(rows) if can_watch else pd.DataFrame()
-    predictions = pd.DataFrame(columns=["actual", "predicted"])
-    calibration, coverage = None, pd.DataFrame(columns=["level", "covers"])
-    if rubric and outcome:
-        predictions = rubric.beside(outcome.rows, outcome.predictions)
-        calibration = rubric.calibration(outcome.rows, [outcome.probabilities])
-        if fitted.model.spreads:
-            shares = [np.divide(*coverages(rubric, fitted, table, outcome.rows, n)) for n in LEVELS]
-            coverage = pd.DataFrame({"level": LEVELS, "covers": shares})
-    cautions += _cautions(fitted, weights is not None, rubric)
+    fitted = model._fitted
+    y = y if get_tags(model).target_tags.required else None
+    frame, target, weights, n_rows = _draw_sample(
+        fitted, model._present_columns(X), y, sample_weight
+    )
+    table, outcome, cautions = Table(frame), None, []
+    if target is not None and (reason := _why_unscorable(fitted, target)):
+        cautions.append(f"Nothing is scored, as {reason}.")
+    elif target is not None:
+        fitted, cautions = _within_follow_up(fitted, target)
+        outcome = prediction_of(fitted.model).observe(target, frame, weights)
+
+    rows = np.arange(len(frame))
+    if outcome:
+        guesses = guesses_of(outcome, fitted, fitted.model, table)
+        results = [scored(outcome, fitted.model, rows, {OURS: guesses})]
+    else:
+        results = _score_decoder(fitted, table, weights)
+    scores = _add_promises(fitted, pool(results, rows))
+    calibration, coverage = calibration_of(results, outcome), _coverage(fitted, outcome, table)
+    drift, clusters, unusual = (
+        drift_of(fitted, table),
+        _cluster_shares(fitted, table),
+        pd.DataFrame(),
+    )
+    if fitted.usual and not set(fitted.usual.columns).isdisjoint(table.names):
+        unusual = unusual_rows(fitted, table).set_axis(frame.index)
+    cautions += _cautions(fitted, outcome)
     for text in cautions:
         notes.warning("%s", text)
-    sample = f" a sample of {len(rows):,} of" * (len(rows) < n_rows)
+    sample = f" a sample of {len(frame):,} of" if len(frame) < n_rows else ""
     return Validation(
-        " ".join(filter(None, _verdict(scores, rubric, calibration, coverage, drift, unusual))),
-        f"The saved model was applied as it is to{sample} {counted(n_rows, 'row')}, and nothing "
-        "was refitted. ± is one standard error.",
-        scores,
-        predictions,
-        pd.DataFrame(columns=["chance", "observed", "count"])
-        if calibration is None
-        else calibration,
-        coverage,
-        drift,
-        unusual,
-        clusters,
-        cautions,
-        model,
-        rubric,
-        n_rows,
+        verdict=_verdict(scores, outcome, calibration, coverage, drift, unusual),
+        method=f"The saved model was applied as it is to{sample} {counted(n_rows, 'row')}, and "
+        "nothing was refitted. ± is one standard error.",
+        scores=scores,
+        predictions=predictions_of(results),
+        calibration=calibration,
+        coverage=coverage,
+        drift=drift,
+        unusual=unusual,
+        clusters=clusters,
+        warnings=cautions,
+        estimator=model,
+        _outcome=outcome,
     )
 
 
-def _needed(fitted: Fitted, table: Table) -> list[str]:
-    """A map is scored on all its columns, and a prediction's others are only watched."""
-    is_all = fitted.model.decoder or not fitted.usual
-    others = {c.name for c in fitted.columns if c.is_usable}
-    wanted = {
-        *fitted.model.columns,
-        *fitted.model.non_inputs,
-        *(others if is_all or not fitted.usual else fitted.usual.watched),
-    }
-    return [name for name in table.names if name in wanted]
-
-
-def _unscorable(fitted: Fitted, y: Any) -> str:
-    if len(y) < _FEWEST_ROWS:
-        return f"that takes {_FEWEST_ROWS} rows or more"
-    columns = pd.DataFrame(y)
-    if isinstance(fitted.model.head, Hazards):
-        return "" if columns.iloc[:, 1].any() else "no row has an event"
-    classes = fitted.model.head.classes if fitted.model.head else ()
-    if classes and not y.isin(classes).any():
-        raise SymbedError(
-            f"The model knows the classes {listing(classes)}, but the target has "
-            f"{listing(y.unique().tolist())}."
+def _draw_sample(
+    fitted: Fitted, table: Table, y: Any, sample_weight: Any
+) -> tuple[pd.DataFrame, Any, Floats | None, int]:
+    """The cells, targets and weights of the rows to check; and how many rows were usable."""
+    table.require(fitted.model.columns)
+    weights = inputs.weights_of(sample_weight, table.n_rows)
+    usable, strata = np.arange(table.n_rows), None
+    if y is not None:
+        if not fitted.model.head:
+            raise SymbedError(f"A {fitted.estimator} makes no prediction to score. Leave y out.")
+        y = inputs.read_target(fitted, y, table.n_rows)
+        usable, strata = (
+            inputs.rows_with_targets(fitted, table, y),
+            inputs.sampling_strata(fitted, y),
         )
-    same = [name for name in columns if columns[name].nunique() < 2]
-    return f"{listing(same)} has no values that differ" if same else ""
+    if weights is not None:
+        usable = usable[weights[usable] > 0]
+    if not len(usable):
+        raise SymbedError("No row has a target and a weight, so there is nothing to score.")
+    names = _needed_columns(fitted, table)
+    most = most_rows_within(_MOST_CELLS, len(names), _MOST_ROWS)
+    rows = sample_rows(usable, most, strata, np.random.default_rng(0))
+    target = None if y is None else y.iloc[rows]
+    return table.frame(names, rows), target, None if weights is None else weights[rows], len(usable)
 
 
-def _within_follow_up(fitted: Fitted, y: Any, cautions: list[str]) -> Fitted:
+def _needed_columns(fitted: Fitted, table: Table) -> list[str]:
+    """A map is scored on all its columns. A predictor's other columns are only watched."""
+    needed = {*fitted.model.columns, *fitted.model.non_inputs}
+    if fitted.model.decoder or not fitted.usual:
+        needed.update(column.name for column in fitted.columns if column.is_usable)
+    else:
+        needed.update(fitted.usual.watched)
+    return [name for name in table.names if name in needed]
+
+
+def _why_unscorable(fitted: Fitted, target: Any) -> str:
+    if len(target) < FEWEST_ROWS:
+        return f"that takes {FEWEST_ROWS} rows or more"
+    columns, head = pd.DataFrame(target), fitted.model.head
+    if isinstance(head, Hazards):
+        return "" if columns.iloc[:, 1].any() else "no row has an event"
+    if head and head.classes and not target.isin(head.classes).any():
+        raise SymbedError(
+            f"The model knows the classes {listing(head.classes)}, but the target has "
+            f"{listing(target.unique().tolist())}."
+        )
+    constant = [name for name in columns if columns[name].nunique() < 2]
+    return f"{listing(constant)} has no values that differ" if constant else ""
+
+
+def _within_follow_up(fitted: Fitted, target: Any) -> tuple[Fitted, list[str]]:
+    """The model at an earlier horizon, with a warning, if no row was followed to its own."""
     head = fitted.model.head
-    if not isinstance(head, Hazards) or (times := y.iloc[:, 0]).max() >= head.baseline.horizon:
-        return fitted
+    if not isinstance(head, Hazards) or (times := target.iloc[:, 0]).max() >= head.baseline.horizon:
+        return fitted, []
     horizon = float(times.quantile(0.9, "lower") or times.max())
-    cautions.append(
+    caution = (
         f"No row was followed to the model's horizon of {head.baseline.horizon:g}, so "
-        "probabilities are "
-        f"checked at {horizon:g}. See that the times are in the unit of the fit."
+        f"probabilities are checked at {horizon:g}. See that the times are in the unit of the fit."
     )
-    return fitted.at_horizon(horizon)
+    return fitted.at_horizon(horizon), [caution]
 
 
-def _scored(fitted: Fitted, rubric: Rubric, table: Table) -> Outcome:
-    guesses = guesses_of(rubric, fitted, fitted.model, table)
-    return scored(rubric, fitted.model, np.arange(table.n_rows), {OURS: guesses})
-
-
-def _rebuilt(fitted: Fitted, table: Table, weights: Any) -> Outcome | None:
+def _score_decoder(fitted: Fitted, table: Table, weights: Floats | None) -> list[Outcome]:
     """How well the decoder rebuilds the rows, if the table has all the columns that it gives."""
-    decoder, names = fitted.model.decoder, set(table.names)
-    usable = (c.name for c in fitted.columns if c.is_usable)
-    if decoder is None or not names.issuperset(usable) or not leaves_of(fitted.columns):
-        return None
+    decoder = fitted.model.decoder
+    usable = {column.name for column in fitted.columns if column.is_usable}
+    if decoder is None or not usable.issubset(table.names) or not leaves_of(fitted.columns):
+        return []
     actual = log_ratios(fitted.columns, inputs_of(fitted.columns, table))
     decoded = decoder.decode(features_of(fitted, fitted.model, table))
     scale = np.where(decoder.scale, decoder.scale, np.inf)
-    errors, total = (
-        (np.clip((actual - guess) / scale, -1e50, 1e50) ** 2).sum(axis=1)
-        * (1 if weights is None else weights)
-        for guess in (np.clip(decoded, *ranges_of(fitted.columns)), actual.mean(axis=0))
-    )
-    return Outcome(np.arange(table.n_rows), {(OURS, VARIANCE): (errors, total)}, {})
+
+    def squared_errors(predicted: Floats) -> Floats:
+        errors = (np.clip((actual - predicted) / scale, -1e50, 1e50) ** 2).sum(axis=1)
+        return errors if weights is None else weights * errors
+
+    errors = squared_errors(np.clip(decoded, *ranges_of(fitted.columns)))
+    losses = {(OURS, VARIANCE): (errors, squared_errors(actual.mean(axis=0)))}
+    return [Outcome(np.arange(table.n_rows), losses, {})]
 
 
-def _beside_promises(fitted: Fitted, scores: pd.DataFrame) -> pd.DataFrame:
-    model = fitted.model
-    promised = {promise.measure: (promise.score, promise.error) for promise in model.promises}
-    pairs = [promised.get(measure, (None, None)) for measure in scores["measure"]]
-    extra = pd.DataFrame(pairs, scores.index, ["promised", "promised_error"], dtype=float)
-    return scores[COLUMNS].join(extra)
+def _add_promises(fitted: Fitted, scores: pd.DataFrame) -> pd.DataFrame:
+    promises = {
+        promise.measure: (promise.score, promise.error) for promise in fitted.model.promises
+    }
+    pairs = [promises.get(measure, (None, None)) for measure in scores["measure"]]
+    return scores.join(pd.DataFrame(pairs, scores.index, ["promised", "promised_error"], float))
 
 
-def _clusters(fitted: Fitted, table: Table) -> pd.DataFrame:
+def _coverage(fitted: Fitted, outcome: Prediction | None, table: Table) -> pd.DataFrame:
+    if not (outcome and fitted.model.spreads):
+        return pd.DataFrame(columns=["level", "covers"])
+    rows = np.arange(table.n_rows)
+    shares = [np.divide(*coverages(outcome, fitted, table, rows, level)) for level in _LEVELS]
+    return pd.DataFrame({"level": _LEVELS, "covers": shares})
+
+
+def _cluster_shares(fitted: Fitted, table: Table) -> pd.DataFrame:
     model = fitted.model
     if not (model.profiles and model.choice):
         return pd.DataFrame(columns=["training", "now"])
@@ -221,65 +238,72 @@ def _clusters(fitted: Fitted, table: Table) -> pd.DataFrame:
     return pd.DataFrame(shares).rename_axis("cluster")
 
 
-def _cautions(fitted: Fitted, has_weights: bool, rubric: Rubric | None) -> list[str]:
-    said = []
-    if rubric and rubric.classes and (new := set(rubric.target.tolist()) - set(rubric.classes)):
-        said.append(
-            f"The model never predicts {listing(sorted(new, key=str))}, so it gets those wrong."
-        )
-    if fitted.is_weighted and rubric and not has_weights:
-        said.append("The model was fitted with weights, but here every row counts the same.")
+def _cautions(fitted: Fitted, outcome: Prediction | None) -> list[str]:
+    cautions = []
+    if outcome and outcome.classes:
+        new = sorted(set(outcome.target.tolist()) - set(outcome.classes), key=str)
+        if new:
+            cautions.append(f"The model never predicts {listing(new)}, so it gets those wrong.")
+    if fitted.is_weighted and outcome and not outcome.is_weighted:
+        cautions.append("The model was fitted with weights, but here every row counts the same.")
     if not fitted.usual:
-        said.append(
+        cautions.append(
             "An earlier symbed saved this model, without its scores, its intervals or a summary of "
             "its rows. Fit it again to compare with those."
         )
-    return said
+    return cautions
 
 
 def _verdict(
     scores: pd.DataFrame,
-    rubric: Rubric | None,
-    calibration: pd.DataFrame | None,
+    outcome: Prediction | None,
+    calibration: pd.DataFrame,
     coverage: pd.DataFrame,
     drift: pd.DataFrame,
     unusual: pd.DataFrame,
-) -> list[str]:
-    said = []
-    on_chances, are_off = ("", False) if calibration is None else calibration_in_words(calibration)
-    measure = rubric.leading_measure(set(scores["measure"])) if rubric else VARIANCE
-    for row in scores[scores["measure"] == measure].itertuples():
-        said.append(_against_promise(row, are_off))
-    said.append(on_chances)
+) -> str:
+    calibration_text, is_miscalibrated = "", False
+    if len(calibration):
+        calibration_text, is_miscalibrated = calibration_in_words(calibration)
+    leading = scores[scores["measure"] == leading_measure(scores, outcome)]
+    sentences = [_score_in_words(row, is_miscalibrated) for row in leading.itertuples()]
+    if calibration_text:
+        sentences.append(calibration_text)
     if len(coverage):
         share = coverage.set_index("level")["covers"][0.9]
-        said.append(f"The 90% intervals cover {share:.0%} of the rows.")
+        sentences.append(f"The 90% intervals cover {share:.0%} of the rows.")
     if len(unusual):
         share = unusual["is_unusual"].mean()
-        remark = ", where 1% or 2% is usual" * bool(share > _OFTEN)
-        said.append(f"{share:.0%} of the rows are unusual{remark}.")
-    drifted = drift[drift["has_drifted"].astype(bool)]
-    used = drifted.index[drifted["is_used"].astype(bool)]
-    if not len(drifted):
-        return [*said, "No column has clearly drifted."]
-    have = "has" if len(drifted) == 1 else "have"
-    among = f"the model uses {listing(used)}" if len(used) else "the model uses none"
-    return [*said, f"{listing(drifted.index)} {have} drifted since the fit. Of these, {among}."]
+        remark = ", where 1% or 2% is usual" if share > _MANY_UNUSUAL else ""
+        sentences.append(f"{share:.0%} of the rows are unusual{remark}.")
+    return " ".join([*sentences, _drift_in_words(drift)])
 
 
-def _against_promise(row: Any, is_miscalibrated: bool) -> str:
-    measure = MEASURES[row.measure]
+def _score_in_words(row: Any, is_miscalibrated: bool) -> str:
+    """One score, against the one that was promised at the fit."""
+    measure = measure_named(row.measure)
     now, then = side_by_side(row.measure, [row.score, np.nan_to_num(row.promised)], most_extra=1)
-    said = f"The model {measure.phrase.format(now) or f'has a {row.measure} of {now}'}".replace(
-        " on unseen rows", ""
-    )
-    said = said.replace("unseen", "these")
+    phrase = measure.phrase.format(now) or f"has a {row.measure} of {now}"
+    text = f"The model {phrase.replace(' on unseen rows', '').replace('unseen', 'these')}."
     if np.isnan(row.promised):
-        return f"{said}."
+        return text
     where = "on its training rows" if np.isnan(row.promised_error) else "on held-out rows"
-    loss = (row.score - row.promised) * (1 if measure.is_loss else -1)
-    doubt = CLEAR * np.hypot(row.error, np.nan_to_num(row.promised_error))
-    judged = "clearly worse" if loss > doubt else "better" if loss < -doubt else "about as good"
-    if is_miscalibrated and loss <= doubt:
-        return f"{said}. At the fit it had {then} {where}, but it is now miscalibrated."
-    return f"{said}. At the fit it had {then} {where}, so this is {judged}."
+    text += f" At the fit it had {then} {where}"
+    worsening = row.score - row.promised if measure.is_loss else row.promised - row.score
+    margin = CLEAR * np.hypot(row.error, np.nan_to_num(row.promised_error))
+    if worsening > margin:
+        return f"{text}, so this is clearly worse."
+    if is_miscalibrated:
+        return f"{text}, but it is now miscalibrated."
+    return f"{text}, so this is {'better' if worsening < -margin else 'about as good'}."
+
+
+def _drift_in_words(drift: pd.DataFrame) -> str:
+    drifted = drift[drift["has_drifted"].astype(bool)]
+    if drifted.empty:
+        return "No column has clearly drifted."
+    used = drifted.index[drifted["is_used"].astype(bool)]
+    return (
+        f"{listing(drifted.index)} {'has' if len(drifted) == 1 else 'have'} drifted since the fit. "
+        f"Of these, the model uses {listing(used) if len(used) else 'none'}."
+    )

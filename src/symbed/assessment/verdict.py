@@ -1,16 +1,14 @@
 """The held-out scores in plain words."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
-from symbed.assessment.baselines import FACTORS, GUESS
-from symbed.assessment.rubrics import Rubric
-from symbed.assessment.scores import LOWER_IS_BETTER, best_method
+from symbed.assessment.maps import FACTORS
+from symbed.assessment.scores import best_method
 from symbed.errors import counted
 from symbed.explain.clusters import count_in_words
 from symbed.formula.tree import columns_of
-from symbed.model.model import Fitted, Scatter
+from symbed.model.model import Fitted, Model
+from symbed.outcomes import Prediction
 from symbed.outcomes.measures import (
     CLEAR,
     CLUSTER_LABEL,
@@ -18,119 +16,107 @@ from symbed.outcomes.measures import (
     CLUSTER_VARIANCE,
     GIVEN_CLUSTER,
     GIVEN_PLACE,
+    GUESS,
     LABEL,
     OURS,
     VARIANCE,
+    measure_named,
     texts_of,
 )
 
 # The first of these that was scored speaks for the clusters.
-_OF_CLUSTERS = {
+_CLUSTER_CLAIMS = {
     GIVEN_CLUSTER: "Unseen rows get your cluster {} of the time",
     CLUSTER_LABEL: "An unseen row's cluster gives its label {} of the time",
     CLUSTER_LABEL_R2: "An unseen row's cluster gives its label with an R² of {}",
     CLUSTER_VARIANCE: "Their means keep {} of the variance of unseen rows",
 }
+_LAYOUT_CLAIM = "Unseen rows are placed on your map with an R² of {}"
 
 
-def leading_measure(scores: pd.DataFrame, rubric: Rubric | None) -> str:
-    """The one that the verdict speaks in."""
-    return rubric.leading_measure(set(scores["measure"])) if rubric else VARIANCE
+def leading_measure(scores: pd.DataFrame, outcome: Prediction | None) -> str:
+    """The measure that the verdict speaks in."""
+    return outcome.leading_measure(set(scores["measure"])) if outcome else VARIANCE
 
 
 def verdict_on(
     fitted: Fitted,
+    outcome: Prediction | None,
     scores: pd.DataFrame,
-    rubric: Rubric | None,
-    why_not: str,
     predictions: pd.DataFrame,
-    n_draws: int,
-    n_checked: int | None = None,
+    n_units: int,
+    n_checked: int | None,
+    why_not: str,
 ) -> str:
-    """`n_draws` is the number of independent rows among the `predictions`.
+    """`n_units` is the number of independent rows among the `predictions`.
 
-    `n_checked` is the number of columns that the baselines saw, if that is not all.
+    `n_checked` is the number of columns that the baselines saw, if that is not all of them.
+    `why_not` says why there are no scores, if there are none.
     """
-    model, usable = fitted.model, sum(c.is_usable for c in fitted.columns)
-    if rubric and model.head and not model.n_features:
-        return _nothing(scores, rubric.null_text)
+    model, n_columns = fitted.model, sum(column.is_usable for column in fitted.columns)
+    if outcome and model.head and not model.n_features:
+        return _null_model_in_words(scores, outcome.null_text)
     if not model.columns and model.kind == "scales":
         return "No columns go together clearly enough to make a scale, so the one output is 0."
     if model.profiles:
-        return " ".join(filter(None, _clusters(fitted, scores, why_not, usable, n_checked)))
-    count = 1 if model.is_one_equation else len(model.features) - bool(model.exposure)
-    subject = "This formula uses" if count == 1 else f"These {count} formulas use"
-    if model.head and not model.is_one_equation:
-        count, subject = 1, "The model uses"
-    subject = f"This is a law: {_leaves(model.scatter)}. It uses" if model.scatter else subject
-    start = f"{subject} {len(model.columns):,} of {counted(usable, 'column')}"
-    s = "s" * (count == 1)
-    if scores.empty:
-        return f"{start}. Nothing was checked on unseen rows: {why_not}"
-    table = scores.set_index(["measure", "method"]).sort_index()
-    if rubric is None:
-        joint = (
-            f". Of the {n_checked:,} columns checked, the map keeps"
-            if n_checked
-            else f" and keep{s}"
-        )
-        return f"{start}{joint} {_variance_kept(table, n_checked or usable)}{_label_kept(table)}"
-
-    measure = leading_measure(scores, rubric)
-    rivals = table.loc[measure].drop([OURS, GUESS])
-    best = best_method(rivals.score, measure)
-    ours, theirs, guess = texts_of(table, measure, OURS, best, GUESS)
-    verb, rest = rubric.claim(table, measure, ours, guess)
-    name = (
-        best
-        if best.isupper() or best.startswith(("Poisson", "Tweedie"))
-        else best[0].lower() + best[1:]
-    )
-    said = f"{start} and {verb}{s} {rest}; "
-    seen = "the most promising columns" if n_checked else f"all {usable:,}"
-    said += f"the best baseline, {name}, has {theirs} with {seen}."
-    said += _comparison(rivals.lead[best]) + rubric.remarks(table, measure)
-    is_guess = rubric.is_guess(table, measure, predictions, n_draws)
-    return f"Nothing was found that clearly beats guessing. {said}" if is_guess else said
-
-
-def _clusters(
-    fitted: Fitted, scores: pd.DataFrame, why_not: str, usable: int, n_checked: int | None
-) -> Iterator[str]:
-    model, count = fitted.model, len(fitted.model.profiles)
-    if count == 1:
-        yield count_in_words(fitted) or "There is one cluster."
+        opening, ending = _clusters_in_words(fitted, n_columns), ""
     else:
-        markers = columns_of(sum((step.trees[0] for step in model.named[:count]), ()))
-        columns = f"{len(markers):,} of {counted(usable, 'column')}"
-        yield f"There are {count} clusters, told apart by {columns}."
+        subject, ending = _subject_of(model)
+        opening = f"{subject} use{ending} {len(model.columns):,} of {counted(n_columns, 'column')}"
     if scores.empty:
-        yield f"Nothing was checked on unseen rows: {why_not}"
-        return
-    table = scores.set_index(["measure", "method"]).sort_index()
-    if measure := next((name for name in _OF_CLUSTERS if name in table.index), None):
-        yield _beside_best(table, measure, _OF_CLUSTERS[measure])
-    if GIVEN_PLACE in table.index:
-        said = "Unseen rows are placed on your map with an R² of {}"
-        yield _beside_best(table, GIVEN_PLACE, said)
-    among = f"Of the {n_checked:,} columns checked, the map" if n_checked else "The map"
-    yield f"{among} keeps {_variance_kept(table, n_checked or usable)}"
+        stop = "" if model.profiles else "."
+        return f"{opening}{stop} Nothing was checked on unseen rows: {why_not}"
+
+    measure = leading_measure(scores, outcome)
+    scores = scores.set_index(["measure", "method"]).sort_index()
+    if outcome is None:
+        variance = _variance_kept(scores, n_checked or n_columns)
+        the_map = f"Of the {n_checked:,} columns checked, the map" if n_checked else "The map"
+        if model.profiles:
+            return " ".join([opening, *_cluster_claims(scores), f"{the_map} keeps {variance}"])
+        joint = f". {the_map} keeps" if n_checked else f" and keep{ending}"
+        return f"{opening}{joint} {variance}{_label_kept(scores)}"
+
+    baselines = scores.loc[measure].drop([OURS, GUESS])
+    best = best_method(baselines.score, measure)
+    ours, theirs, guess = texts_of(scores, measure, OURS, best, GUESS)
+    verb, claim = outcome.claim(scores, measure, ours, guess)
+    is_proper_name = best.isupper() or best.startswith(("Poisson", "Tweedie"))
+    name = best if is_proper_name else best[0].lower() + best[1:]
+    columns = "the most promising columns" if n_checked else f"all {n_columns:,}"
+    text = (
+        f"{opening} and {verb}{ending} {claim}; the best baseline, {name}, has {theirs} with "
+        f"{columns}.{_comparison(baselines.lead[best])}{outcome.remarks(scores, measure)}"
+    )
+    if outcome.is_like_guessing(scores, measure, predictions, n_units):
+        return f"Nothing was found that clearly beats guessing. {text}"
+    return text
 
 
-def _beside_best(table: pd.DataFrame, measure: str, claim: str) -> str:
-    rivals = table.loc[measure].drop(OURS)
-    best = rivals.score.idxmax()
-    ours, theirs = texts_of(table, measure, OURS, best)
-    said = f"{claim.format(ours)}, against {theirs} with {best.lower()}"
-    if measure == CLUSTER_LABEL:
-        said += f" and {texts_of(table, LABEL, GUESS)[0]} by guessing the commonest"
-    return f"{said}.{_comparison(rivals.lead[best])}"
+def _subject_of(model: Model) -> tuple[str, str]:
+    """The subject of the verdict, and the ending of its verbs."""
+    if scatter := model.scatter:
+        size = scatter.size
+        amount = f"{100 * size:.2g}% of the target" if scatter.is_relative else f"{size:.2g}"
+        fit = f"it leaves only a scatter of {amount}" if size else "it fits exactly"
+        return f"This is a law: {fit}. It", "s"
+    if model.head and not model.is_one_equation:
+        return "The model", "s"
+    if model.is_one_equation or len(model.features) == 1:
+        return "This formula", "s"
+    return f"These {len(model.features)} formulas", ""
 
 
-def _leaves(scatter: Scatter) -> str:
-    size = scatter.size
-    amount = f"{100 * size:.2g}% of the target" if scatter.is_relative else f"{size:.2g}"
-    return f"it leaves only a scatter of {amount}" if size else "it fits exactly"
+def _null_model_in_words(scores: pd.DataFrame, null_text: str) -> str:
+    text = f"Nothing was found that predicts the target, so the model always gives {null_text}."
+    is_loss = scores["measure"].map(lambda name: measure_named(name).is_loss).astype(bool)
+    baselines = scores[is_loss & (scores["method"] != GUESS)]
+    if baselines.empty:
+        return text
+    winners = baselines[baselines["lead"] < -CLEAR]
+    if winners.empty:
+        return f"{text} No baseline does clearly better on unseen rows."
+    return f"{text} {winners.sort_values('score')['method'].iloc[0]} does clearly better."
 
 
 def _comparison(lead: float) -> str:
@@ -141,34 +127,49 @@ def _comparison(lead: float) -> str:
     return "" if lead > CLEAR else " The difference could be chance."
 
 
-def _variance_kept(table: pd.DataFrame, usable: int) -> str:
-    ours, pca = table.loc[VARIANCE, OURS], table.loc[VARIANCE, "PCA"]
-    factors = [FACTORS] * ((VARIANCE, FACTORS) in table.index)
-    text, other, *rest = texts_of(table, VARIANCE, OURS, "PCA", *factors)
-    also = "".join(f", and factor analysis {score}" for score in rest)
-    said = f"{text} of the variance of unseen rows; PCA keeps {other} with all {usable:,}{also}."
-    if ours.score < CLEAR * ours.error:
-        said += " That is no better than guessing each column's mean."
-    elif pca.lead < 0:
-        said += f" PCA does {'clearly better' if pca.lead < -CLEAR else 'slightly better'}."
-    return said
+def _clusters_in_words(fitted: Fitted, n_columns: int) -> str:
+    count = len(fitted.model.profiles)
+    if count == 1:
+        return count_in_words(fitted) or "There is one cluster."
+    markers = columns_of(sum((step.trees[0] for step in fitted.model.named[:count]), ()))
+    columns = f"{len(markers):,} of {counted(n_columns, 'column')}"
+    return f"There are {count} clusters, told apart by {columns}."
 
 
-def _label_kept(table: pd.DataFrame) -> str:
-    if LABEL not in table.index:
+def _cluster_claims(scores: pd.DataFrame) -> list[str]:
+    claims = [claim for claim in _CLUSTER_CLAIMS.items() if claim[0] in scores.index][:1]
+    if GIVEN_PLACE in scores.index:
+        claims.append((GIVEN_PLACE, _LAYOUT_CLAIM))
+    sentences = []
+    for measure, claim in claims:
+        baselines = scores.loc[measure].drop(OURS)
+        best = best_method(baselines.score, measure)
+        ours, theirs = texts_of(scores, measure, OURS, best)
+        text = f"{claim.format(ours)}, against {theirs} with {best.lower()}"
+        if measure == CLUSTER_LABEL:
+            text += f" and {texts_of(scores, LABEL, GUESS)[0]} by guessing the commonest"
+        sentences.append(f"{text}.{_comparison(baselines.lead[best])}")
+    return sentences
+
+
+def _variance_kept(scores: pd.DataFrame, n_columns: int) -> str:
+    methods = [method for method in (OURS, "PCA", FACTORS) if (VARIANCE, method) in scores.index]
+    ours, pca, *factors = texts_of(scores, VARIANCE, *methods)
+    text = f"{ours} of the variance of unseen rows; PCA keeps {pca} with all {n_columns:,}"
+    text += f", and factor analysis {factors[0]}." if factors else "."
+    lead = scores.lead[VARIANCE, "PCA"]
+    if scores.score[VARIANCE, OURS] < CLEAR * scores.error[VARIANCE, OURS]:
+        text += " That is no better than guessing each column's mean."
+    elif lead < 0:
+        text += f" PCA does {'clearly' if lead < -CLEAR else 'slightly'} better."
+    return text
+
+
+def _label_kept(scores: pd.DataFrame) -> str:
+    if LABEL not in scores.index:
         return ""
-    ours, pca, guess = texts_of(table, LABEL, OURS, "PCA", GUESS)
+    ours, pca, guess = texts_of(scores, LABEL, OURS, "PCA", GUESS)
     return (
         f" A row's neighbours give its label {ours} of the time, against {pca} with PCA and "
         f"{guess} by guessing the commonest."
     )
-
-
-def _nothing(scores: pd.DataFrame, guess: str) -> str:
-    said = f"Nothing was found that predicts the target, so the model always gives {guess}."
-    losses = scores[scores["measure"].isin(LOWER_IS_BETTER) & (scores["method"] != GUESS)]
-    if losses.empty:
-        return said
-    if (winners := losses[losses["lead"] < -CLEAR]).empty:
-        return f"{said} No baseline does clearly better on unseen rows."
-    return f"{said} {winners.sort_values('score')['method'].iloc[0]} does clearly better."

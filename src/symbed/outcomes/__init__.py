@@ -1,4 +1,12 @@
-"""How a model is read and spoken of, by its family and link. Nothing else that shows it asks."""
+"""One class for each kind of outcome: how a model of it is put in words, and how it is scored.
+
+`base` has the models that predict nothing, and `prediction` what every predicted outcome offers.
+Its kinds are in `numbers`, `classes` and `survival`. They draw on `measures`, `calibration` and
+`baselines`.
+
+Applying or exporting a saved model needs only the words, and must start quickly. So whatever loads
+scikit-learn, as `baselines`, `glm` and `tables` do, is imported by the method that uses it.
+"""
 
 from symbed.model.head import Family
 from symbed.model.model import Model
@@ -7,15 +15,17 @@ from symbed.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
 from symbed.outcomes.numbers import (
     Amounts,
     Counts,
-    Exponential,
-    Prediction,
+    LogNumbers,
+    Numbers,
     Proportions,
     SeveralNumbers,
 )
+from symbed.outcomes.prediction import Prediction
 from symbed.outcomes.survival import Survival
 
 __all__ = ["Outcome", "Prediction", "outcome_of", "prediction_of"]
-_BY_FAMILY: dict[Family, type[Prediction]] = {
+BY_FAMILY: dict[Family, type[Prediction]] = {
+    "gaussian": Numbers,
     "binomial": TwoClasses,
     "multinomial": ManyClasses,
     "poisson": Counts,
@@ -28,10 +38,12 @@ _BY_FAMILY: dict[Family, type[Prediction]] = {
 
 
 def prediction_of(model: Model) -> Prediction:
-    """For a model that has a head."""
-    assert model.head
-    of_numbers = Exponential if model.head.link == "log" else Prediction
-    return _BY_FAMILY.get(model.head.family, of_numbers)(model, model.head)
+    """What a model predicts. Features without a head, as ZSet's are, are taken to be of numbers."""
+    if model.head is None:
+        return Numbers(model)
+    if model.head.family == "gaussian" and model.head.link == "log":
+        return LogNumbers(model)
+    return BY_FAMILY[model.head.family](model)
 
 
 def outcome_of(model: Model) -> Outcome:

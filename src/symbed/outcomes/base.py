@@ -1,8 +1,8 @@
-"""Models without a prediction, whose sums are their features or their clusters' scores."""
+"""Models that predict no target: features, and clusters."""
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,18 +13,12 @@ from symbed.model.clusters import is_depth
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 
+# Turns a name or a class into text that fits the screen or the page.
 Shorten = Callable[[Any], str]
 
 
-class Frame(NamedTuple):
-    """What stands before and after a sum's terms on the screen."""
-
-    opening: str
-    closing: str = ""
-
-
 class Outcome:
-    """Of a model without a prediction, whose sums are its features."""
+    """How any model is read. Here its sums are its features, and not linear predictors."""
 
     # Whether a sum is a logarithm, so that an effect multiplies.
     is_factor = False
@@ -32,10 +26,11 @@ class Outcome:
     is_signed = True
     # Whether a row is explained by its class's lead over the next.
     has_rivals = False
-    # Whether it is a number in the target's units.
+    # Whether the outcome is one number, in the target's units.
     is_amount = False
-    # What the exponential of a weight is called, if it is anything.
+    # What the exponential of a coefficient is called, if it has a name.
     ratio_name = ""
+    # The search's own score of a model, on its training rows.
     score_name = "Variance explained"
     score_meaning = "is the share of the spread that the formulas account for"
 
@@ -43,6 +38,7 @@ class Outcome:
         self.model = model
 
     def sums(self) -> list[tuple[Label, Tree]]:
+        """The sums of terms by which the model is explained, each after its output's name."""
         return list(zip(self.model.feature_names, self.model.features, strict=True))
 
     def explains(self, sums: Floats) -> Bools:
@@ -54,44 +50,47 @@ class Outcome:
         return f"{output}: "
 
     def moved(self, short: Shorten) -> str:
+        """The name of what a column raises or lowers."""
         return "formula"
 
-    def contributions_are(self, target: str, short: Shorten) -> str:
+    def contribution_units(self, target: str, short: Shorten) -> str:
+        """The end of a sentence about a row's contributions."""
         return ", in each formula's units"
 
-    def values(self, features: Floats) -> Floats:
-        """What a column's share is measured in, beyond the features."""
+    def importance_outputs(self, features: Floats) -> Floats:
+        """Rows by outputs: what permutation importance watches, besides the features."""
         return features[:, :0]
 
 
 class Clusters(Outcome):
-    """The sums are the clusters' scores, with an effect for each marker."""
+    """The sums are the clusters' scores, with a term for each marker."""
 
     def sums(self) -> list[tuple[Label, Tree]]:
         assert self.model.choice
-        scores = (_spread_out(step.trees[0]) for step in self.model.named)
+        scores = (_expand_means(step.trees[0]) for step in self.model.named)
         return list(zip(self.model.choice.labels, scores, strict=False))
+
+    def explains(self, sums: Floats) -> Bools:
+        return is_highest(sums)
 
     def title(self, output: Label) -> str:
         return ""
 
-    def explains(self, sums: Floats) -> Bools:
-        return highest(sums)
-
-    def contributions_are(self, target: str, short: Shorten) -> str:
+    def contribution_units(self, target: str, short: Shorten) -> str:
         return ", to the score of its cluster"
 
 
-def highest(sums: Floats) -> Bools:
+def is_highest(sums: Floats) -> Bools:
     return sums.argmax(axis=1)[:, None] == np.arange(sums.shape[1])
 
 
-def _spread_out(tree: Tree) -> Tree:
-    """With each mean of a list as a sum of its members. A balance or a depth stays whole."""
-    means = [n for n in tree if isinstance(n, Statistic) and n.name == "mean" and not n.is_range]
-    sums: dict[Node, Tree] = {
-        mean: call("mul", constant(1 / len(mean.parts)), reduce(partial(call, "add"), mean.parts))
-        for mean in means
-        if not (mean.inner or is_mean_of_logs(mean) or is_depth(mean))
-    }
-    return substitute(tree, sums)
+def _expand_means(tree: Tree) -> Tree:
+    """Writes each mean of a list as a sum of its members. A balance or a depth stays whole."""
+    expansions: dict[Node, Tree] = {}
+    for node in tree:
+        if not isinstance(node, Statistic) or node.name != "mean" or node.is_range:
+            continue
+        if not (node.inner or is_mean_of_logs(node) or is_depth(node)):
+            total = reduce(partial(call, "add"), node.parts)
+            expansions[node] = call("mul", constant(1 / len(node.parts)), total)
+    return substitute(tree, expansions)

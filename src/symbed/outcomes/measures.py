@@ -1,14 +1,16 @@
-"""The measures: what each means, and how their values are written."""
+"""The measures of a model's quality: what each means, and how its values are written."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Bools, Floats
 
-OURS = "Formulas"
+# The methods that every table of scores has: the formulas, and the null model.
+OURS, GUESS = "Formulas", "Guessing"
 VARIANCE, NEIGHBOURS, LABEL = "Variance kept", "Neighbours kept", "Label accuracy"
 LABEL_R2, R2, RMSE, ACCURACY, BRIER = "Label R²", "R²", "RMSE", "Accuracy", "Brier score"
 AUC, RECALL, PRECISION = "AUC", "Recall", "Precision"
@@ -16,19 +18,27 @@ CLUSTER_VARIANCE, CLUSTER_LABEL = "Variance by cluster", "Label by cluster"
 CLUSTER_LABEL_R2, GIVEN_CLUSTER, GIVEN_PLACE = "Label R² by cluster", "Your cluster", "Your map R²"
 DEVIANCE, CONCORDANCE, MEAN_R2 = "Poisson deviance", "Concordance", "Mean R²"
 LOG_LOSS, CLASS_ERROR, TWEEDIE_D2 = "Log loss", "Error in classes", "Tweedie D²"
-# Each row's loss, and what it is measured against. A score is made from the ratio of their sums.
+
+# Each row's loss, and its reference: 1, or the null model's loss. A score is made from the ratio
+# of their sums.
 Loss = tuple[Floats, Floats]
-# In standard errors.
+# A difference is clear at so many standard errors, which is about the 5% level.
 CLEAR = 2.0
 # A larger error says no more, and its square could overflow.
 LARGEST_ERROR = 1e100
+# Rounding may change a gap between two scores by this share of it, which keeps their order.
+_DISTORTION = 1 / 3
+# A smaller gap is round-off.
+_NO_GAP = 1e-7
+# A column with no more distinct numbers than this is taken to hold codes.
+_MOST_CODES = 20
 
 
 class Measure(NamedTuple):
     meaning: str
     # An amount is in the target's units, and is the root of its ratio.
     form: Literal["percent", "decimal", "amount"] = "percent"
-    # Whether the score is the ratio itself, and not 1 less the ratio.
+    # Whether the score is the ratio itself, so that lower is better, and not 1 less the ratio.
     is_loss: bool = False
     # What a model with that score does, if a verdict can lead with it.
     phrase: str = ""
@@ -36,20 +46,7 @@ class Measure(NamedTuple):
     may_be_empty: bool = False
 
 
-class _Measures(dict[str, Measure]):
-    def __missing__(self, name: str) -> Measure:
-        """One of several targets has the measures of any."""
-        measure, _, target = name.partition(" of ")
-        if not target:
-            raise KeyError(name)
-        return self[measure]
-
-
-def of_target(measure: str, target: str) -> str:
-    return f"{measure} of {target}"
-
-
-_ALL = {
+_MEASURES = {
     VARIANCE: Measure(
         "How much of the columns' variation can be rebuilt from a row's position.",
         phrase="keeps {} of the variance of unseen rows",
@@ -136,60 +133,92 @@ _ALL = {
         "Of the rows predicted to be of the rare class, how many are.", may_be_empty=True
     ),
 }
-MEASURES = _Measures(_ALL)
 
-# Rounding may change a gap by this share of it. A smaller gap than the other is round-off.
-_DISTORTION, _NO_GAP = 1 / 3, 1e-7
+
+def of_target(measure: str, target: str) -> str:
+    """The name of a measure of one of several targets."""
+    return f"{measure} of {target}"
+
+
+def measure_named(name: str) -> Measure:
+    return _MEASURES[name.partition(" of ")[0]]
 
 
 def meanings_of(measures: Iterable[str]) -> list[str]:
-    """A sentence for each. A measure of several targets is explained once."""
+    """A sentence for each measure. One of several targets is explained once."""
     names = dict.fromkeys(name.partition(" of ")[0] for name in measures)
-    return [f"{name}: {MEASURES[name].meaning}" for name in names]
+    return [f"{name}: {_MEASURES[name].meaning}" for name in names]
 
 
 def is_amount(column: Any) -> bool:
     """Whether a series holds amounts, and not a few codes."""
-    return bool(column.dtype.kind in "fiu" and column.nunique() > 20)
+    return bool(column.dtype.kind in "fiu" and column.nunique() > _MOST_CODES)
 
 
-def shown(measure: str, score: float, error: float) -> str:
-    """For a table."""
-    if MEASURES[measure].form == "amount":
-        return f"{_number(score, 3)} ± {_number(error, 2)}"
-    unit, places, sign = (1, 3, "") if MEASURES[measure].form == "decimal" else (100, 1, "%")
-    while 1 - score > _NO_GAP and round(unit * score, places) == unit:
-        places += 1
-    return f"{unit * score:z.{places}f}{sign} ± {unit * error:.{places}f}"
+def squares_of(errors: Floats) -> Floats:
+    return np.minimum(np.abs(errors), LARGEST_ERROR) ** 2
+
+
+def discordance(
+    times: Floats, events: Bools, risks: Floats, weights: Floats, entries: Floats | None = None
+) -> Loss:
+    """1 less the concordance or AUC, spread over the rows so that its standard error is DeLong's.
+
+    Rows are compared within a fold only, as each fold's model has its own intercept.
+    """
+    from symbed.glm.survival import pairs_of
+
+    wrong, compared = np.array(pairs_of(times, events, risks, weights, entries)) / weights.sum()
+    compared[compared < 1e-12] = 0
+    return 2 * wrong - compared * (wrong @ weights) / (compared @ weights or 1), compared
+
+
+def score_text(measure: str, score: float, error: float = np.nan) -> str:
+    """A score, with its standard error if that is known. It is never rounded up to perfect."""
+    form = measure_named(measure).form
+    if form == "amount":
+        text, error_text = _significant(score, 3), _significant(error, 2)
+    else:
+        scale, places, sign = (1, 3, "") if form == "decimal" else (100, 1, "%")
+        while 1 - score > _NO_GAP and round(scale * score, places) == scale:
+            places += 1
+        text, error_text = f"{scale * score:z.{places}f}{sign}", f"{scale * error:.{places}f}"
+    return text if np.isnan(error) else f"{text} ± {error_text}"
 
 
 def side_by_side(
     measure: str, scores: Sequence[float], ours: int = 0, most_extra: int = 7
 ) -> list[str]:
-    """With enough digits to keep the gaps from the score at `ours`, and from a perfect one."""
-    perfect = 0.0 if MEASURES[measure].is_loss else 1.0
+    """Scores with enough digits to keep their gaps from the one at `ours`, and from perfection."""
+    form = measure_named(measure).form
+    perfect = 0.0 if measure_named(measure).is_loss else 1.0
     for extra in range(most_extra + 1):
-        if MEASURES[measure].form == "amount":
-            texts = [_number(score, 3 + extra) for score in scores]
+        if form == "amount":
+            texts = [_significant(score, 3 + extra) for score in scores]
+        elif form == "decimal":
+            texts = [f"{score:.{3 + extra}f}" for score in scores]
         else:
-            form = f".{3 + extra}f" if MEASURES[measure].form == "decimal" else f".{extra}%"
-            texts = [format(score, form) for score in scores]
-        read = [float(text.rstrip("%").replace(",", "")) / 100 ** ("%" in text) for text in texts]
-        exact = list(zip(scores, read, strict=True))
-        pairs = product(exact, [exact[ours], (perfect, perfect)])
-        if all(
-            abs((a - b) - (c - d)) <= _DISTORTION * abs(a - b) + _NO_GAP * max(abs(a), abs(b))
-            for (a, c), (b, d) in pairs
-        ):
+            texts = [f"{score:.{extra}%}" for score in scores]
+        scale = 100 if form == "percent" else 1
+        rounded = [float(text.rstrip("%").replace(",", "")) / scale for text in texts]
+        pairs = list(zip(scores, rounded, strict=True))
+        if all(_keeps_gap(a, b) for a, b in product(pairs, [pairs[ours], (perfect, perfect)])):
             break
     return texts
 
 
-def texts_of(table: pd.DataFrame, measure: str, *methods: str) -> list[str]:
-    """`table` holds the scores by measure and method."""
-    return side_by_side(measure, [table.score[measure, method] for method in methods])
+def texts_of(scores: pd.DataFrame, measure: str, *methods: str) -> list[str]:
+    """These methods' scores `side_by_side`, from a table that is indexed by measure and method."""
+    return side_by_side(measure, [scores.score[measure, method] for method in methods])
 
 
-def _number(value: float, digits: int) -> str:
+def _keeps_gap(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    """Each argument is a score, and that score rounded."""
+    gap, rounded_gap = first[0] - second[0], first[1] - second[1]
+    round_off = _NO_GAP * max(abs(first[0]), abs(second[0]))
+    return abs(gap - rounded_gap) <= _DISTORTION * abs(gap) + round_off
+
+
+def _significant(value: float, digits: int) -> str:
     text = f"{value:#.{digits}g}".rstrip(".") if value else "0"
     return f"{float(text):,.0f}" if "e+" in text and value < 1e12 else text

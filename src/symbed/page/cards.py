@@ -1,4 +1,4 @@
-"""A card in words, and what each cut-off does to the rows."""
+"""A score card as questions, and the confusion matrix at each cut-off."""
 
 from typing import Any
 
@@ -6,43 +6,40 @@ import numpy as np
 from scipy.special import expit
 
 from symbed.assessment.assess import Assessment
-from symbed.assessment.rubrics.classes import Classes
 from symbed.explain.card import card_of, question_of
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Tree, columns_of
 from symbed.model.model import Fitted
-from symbed.outcomes import prediction_of
+from symbed.outcomes.classes import Classes
 from symbed.page.values import short
 
-# Finer towards the ends, where a rare class has all its rows.
+# The steps are finer towards the ends, where a rare class has all its rows.
 _CUT_OFFS = np.concatenate([np.arange(1, 10), np.arange(10, 991, 10), np.arange(991, 1000)]) / 1000
 
 
 def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
-    if not ((card := card_of(fitted)) and (rubric := assessment._problem.rubric)):
+    """Of the saved model or a smaller one, if that is a card."""
+    card, outcome = card_of(fitted), assessment._problem.rubric
+    if not (card and outcome):
         return None
-    target, outcome = short(rubric.name), prediction_of(fitted.model)
-    trees = fitted.model.features
-    questions = map(question_of, trees)
-    exclusions = _exclusions(trees, fitted.transform(Table(assessment._problem.frame)))
+    target, conditions = short(outcome.target_name), fitted.model.features
+    exclusions = _exclusions(conditions, fitted.transform(Table(assessment._problem.frame)))
+    points = [line[1] for line in card.lines]
+    if outcome.classes:
+        event = f"that {target} is {short(card.label)}"
+    else:
+        event = outcome.axis_label(target, short).removeprefix("probability ")
     return {
-        "lines": [
-            (question, points, excluded)
-            for question, (_, points), excluded in zip(
-                questions, card.lines, exclusions, strict=True
-            )
-        ],
-        "what": f"that {target} is {short(card.label)}"
-        if rubric.classes
-        else outcome.plotted(target, short).removeprefix("probability "),
+        "lines": list(zip(map(question_of, conditions), points, exclusions, strict=True)),
+        "event": event,
         "probabilities": card.probabilities,
         "gaps": card.gaps,
     }
 
 
 def _exclusions(conditions: tuple[Tree, ...], is_met: Floats) -> list[list[int]]:
-    """For each condition, the others on a column of its own that no row meets together with it."""
+    """For each condition, the others that share a column with it and that no row meets with it."""
     n_both, columns = is_met.T @ is_met, [set(columns_of(tree)) for tree in conditions]
     return [
         [int(other) for other in np.flatnonzero(counts == 0) if columns[other] & names]
@@ -55,45 +52,53 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
 
     The folds' cards have other points, so their counts would not be those of the printed card.
     """
-    fitted: Fitted = assessment.estimator._fitted
-    model, rubric, probabilities = (
-        fitted.model,
+    fitted, outcome, held_out = (
+        assessment._fitted,
         assessment._problem.rubric,
         assessment._probabilities,
     )
-    if not (isinstance(rubric, Classes) and len(rubric.classes) == 2 and len(probabilities)):
+    if not (isinstance(outcome, Classes) and len(outcome.classes) == 2 and len(held_out)):
         return None
-    label, rows = rubric.focus.label, rubric.target.index.get_indexer(probabilities.index)
-    scores, cuts = probabilities.to_numpy(), _CUT_OFFS
-    names, cut_probabilities = [f"a probability of {100 * cut:.3g}% or more" for cut in cuts], cuts
-    if (points := model.points) and (card := card_of(fitted)):
-        label, rows = rubric.classes[1], np.arange(len(rubric.target))
+    if (points := fitted.model.points) and (card := card_of(fitted)):
+        label, rows = outcome.classes[1], np.arange(len(outcome.target))
         scores = fitted.transform(Table(assessment._problem.frame)) @ np.array(points.each)
         cuts = np.array(list(card.probabilities))
-        cut_probabilities = expit(points.slope * (cuts - 0.5) + points.intercept)
+        probabilities = expit(points.slope * (cuts - 0.5) + points.intercept)
         names = [f"a total of {total} or more" for total in card.probabilities]
-    is_positive, weights = rubric.target.to_numpy()[rows] == label, rubric.weights[rows]
-    sizes = np.array([weights * is_positive, weights * ~is_positive])
-    above, (positives, negatives) = sizes @ (scores[:, None] >= cuts), sizes.sum(axis=1)
-    if not (positives and negatives):
+    else:
+        label, rows, scores = outcome.focus.label, held_out.index.to_numpy(), held_out.to_numpy()
+        cuts = probabilities = _CUT_OFFS
+        names = [f"a probability of {100 * cut:.3g}% or more" for cut in cuts]
+    is_positive = outcome.target.to_numpy()[rows] == label
+    weights = outcome.weights[rows] * np.array([is_positive, ~is_positive])
+    totals, flagged = weights.sum(axis=1), weights @ (scores[:, None] >= cuts)
+    if not totals.all():
         return None
     steps = [
-        {
-            "name": name,
-            "hits": f"{hits:,.0f}",
-            "misses": f"{abs(positives - hits):,.0f}",
-            "alarms": f"{alarms:,.0f}",
-            "passes": f"{abs(negatives - alarms):,.0f}",
-            "sensitivity": f"{hits / positives:.0%}",
-            "specificity": f"{abs(1 - alarms / negatives):.0%}",
-            "precision": f"{hits / (hits + alarms):.0%}" if hits + alarms else "none picked",
-        }
-        for name, hits, alarms in zip(names, *above, strict=True)
+        _confusion(name, counts, totals) for name, counts in zip(names, flagged.T, strict=True)
     ]
-    usual = rubric.focus.share if rubric.focus.is_rare and label == rubric.focus.label else 0.5
+    is_rare = outcome.focus.is_rare and label == outcome.focus.label
+    start = outcome.focus.share if is_rare else 0.5
     return {
         "label": short(label),
-        "other": short(next(other for other in rubric.classes if other != label)),
+        "other": short(next(other for other in outcome.classes if other != label)),
         "steps": steps,
-        "start": int(np.abs(cut_probabilities - usual).argmin()),
+        "start": int(np.abs(probabilities - start).argmin()),
+    }
+
+
+def _confusion(name: str, flagged: Floats, totals: Floats) -> dict[str, str]:
+    """`flagged` and `totals` are the weights of the positive rows, and of the negative ones."""
+    (true_positives, false_positives), (positives, negatives) = flagged, totals
+    # Round-off must not show as -0.
+    false_negatives, true_negatives = np.abs(totals - flagged)
+    return {
+        "name": name,
+        "true_positives": f"{true_positives:,.0f}",
+        "false_negatives": f"{false_negatives:,.0f}",
+        "false_positives": f"{false_positives:,.0f}",
+        "true_negatives": f"{true_negatives:,.0f}",
+        "sensitivity": f"{true_positives / positives:.0%}",
+        "specificity": f"{abs(1 - false_positives / negatives):.0%}",
+        "precision": f"{true_positives / flagged.sum():.0%}" if flagged.any() else "none picked",
     }

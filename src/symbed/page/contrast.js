@@ -21,11 +21,11 @@ function separation(inside, outside) {
 function contrastOf(column) {
   const sides = (values) => [true, false].map((side) => values.filter((value, row) => value !== null && selected.has(row) === side));
   if (column.levels && !column.numbers) {
-    const each = column.levels.map((level, code) => {
+    const contrasts = column.levels.map((level, code) => {
       const shares = sides(column.values.map((value) => Number(value === code))).map(mean);
       return { name: `${column.name} is ${level}`, lead: shares[0] - shares[1], texts: shares.map(percent) };
     });
-    return each.reduce((best, next) => (Math.abs(next.lead) + 1e-9 * next.lead > Math.abs(best.lead) ? next : best), { lead: 0 });
+    return contrasts.reduce((best, next) => (Math.abs(next.lead) + 1e-9 * next.lead > Math.abs(best.lead) ? next : best), { lead: 0 });
   }
   const parts = sides(column.levels ? column.values.map((code) => column.numbers[code] ?? null) : column.values);
   return parts.every((part) => part.length) ? { name: column.name, lead: separation(...parts), texts: parts.map(mean).map(amount) } : { lead: 0 };
@@ -38,9 +38,9 @@ function selectRows(rows, what, by) {
   box.hidden = !rows.length;
   if (!rows.length) return;
   const others = data.titles.length - rows.length;
-  const found = others ? data.columns.slice(data.nAsides).filter((column) => column !== by).map(contrastOf).filter(({ lead }) => lead) : [];
-  found.sort((a, b) => Math.abs(b.lead) - Math.abs(a.lead));
+  const contrasts = others ? data.columns.slice(data.nAsides).filter((column) => column !== by).map(contrastOf).filter(({ lead }) => lead) : [];
+  contrasts.sort((a, b) => Math.abs(b.lead) - Math.abs(a.lead));
   box.querySelector("h3").textContent = `The ${rows.length} rows ${by ? "where " : ""}${what}, against the other ${others}`;
-  box.querySelector("tbody").replaceChildren(...found.slice(0, MOST_CONTRASTS).map(({ name, lead, texts }) =>
+  box.querySelector("tbody").replaceChildren(...contrasts.slice(0, MOST_CONTRASTS).map(({ name, lead, texts }) =>
     element("tr", [element("th", [name]), ...[...texts, signedBar(lead)].map((content) => element("td", [content]))])));
 }

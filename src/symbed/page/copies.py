@@ -14,9 +14,9 @@ from symbed.export.sql import TESTED
 from symbed.export.workbook import write_workbook
 from symbed.model.model import Fitted, Model
 
-_LONGEST, _WORKBOOK_ROWS, _MOST_KEYS = 100_000, 5, 3
-_TEXTS = WeakKeyDictionary[Model, dict[str, str | SymbedError]]()
-WHERE = {
+_MOST_BYTES, _MOST_WORKBOOK_ROWS, _MOST_KEYS = 100_000, 5, 3
+_CACHE = WeakKeyDictionary[Model, dict[str, str | SymbedError]]()
+WHERE_TO_PASTE = {
     "text": "Paste it into a note, or pass it to symbed.parse_model.",
     "python": "Paste it into a .py file or a notebook cell. It needs only NumPy.",
     "sql": "Paste it into a query window. It reads a table named data: put yours there. It keeps "
@@ -32,51 +32,51 @@ WHERE = {
 def copies_of(fitted: Fitted, frame: pd.DataFrame, stretch: int) -> dict[str, Any]:
     """Each format's text, or else why there is none. SQL goes by dialect; a workbook is base64.
 
-    Each may be `stretch` times the usual length.
+    A text is left out if it is over `stretch` times the usual limit.
     """
-    found = dict(texts_of(fitted))
-    if found:
-        found["workbook"] = _tried(fitted, "workbook", frame)
-    fits = {
-        k: v
-        for k, v in found.items()
-        if isinstance(v, str) and len(v.encode()) <= stretch * _LONGEST
-    }
-    return {
-        "texts": fits,
-        "refused": {k: str(v) for k, v in found.items() if not isinstance(v, str)},
-    }
+    exports = dict(exports_of(fitted))
+    if exports:
+        exports["workbook"] = _try_export(fitted, "workbook", frame)
+    texts, refusals = {}, {}
+    for key, export in exports.items():
+        if isinstance(export, SymbedError):
+            refusals[key] = str(export)
+        elif len(export.encode()) <= stretch * _MOST_BYTES:
+            texts[key] = export
+    return {"texts": texts, "refused": refusals}
 
 
-def texts_of(fitted: Fitted) -> dict[str, str | SymbedError]:
-    """They are remembered, so that they can be written while a model is being assessed."""
-    if fitted.model not in _TEXTS:
+def exports_of(fitted: Fitted) -> dict[str, str | SymbedError]:
+    """They are cached, so that they can be written while a model is being assessed."""
+    # At about ten bytes for each connection, no export of a larger model would fit.
+    if 10 * fitted.model.n_connections > _MOST_BYTES:
+        return {}
+    if fitted.model not in _CACHE:
         keys = [*(name for name in formats.FORMATS if name != "sql"), *TESTED]
-        keys = keys if fitted.model.n_connections <= _LONGEST / 10 else []
-        _TEXTS[fitted.model] = {key: _tried(fitted, key, pd.DataFrame()) for key in keys}
-    return _TEXTS[fitted.model]
+        _CACHE[fitted.model] = {key: _try_export(fitted, key) for key in keys}
+    return _CACHE[fitted.model]
 
 
-def _tried(fitted: Fitted, key: str, frame: pd.DataFrame) -> str | SymbedError:
+def _try_export(fitted: Fitted, key: str, frame: Any = None) -> str | SymbedError:
+    has_classes = bool(fitted.model.choice)
     try:
-        return _export(fitted, key, frame)
+        if key in TESTED:
+            keep = [c.name for c in fitted.columns if c.kind == "identifier"][:_MOST_KEYS]
+            return formats.export(fitted, "sql", dialect=key, keep=keep, chances=has_classes)
+        if key == "excel":
+            return formats.export(fitted, key, chances=has_classes)
+        if key == "workbook":
+            return _workbook(fitted, frame, has_classes)
+        return formats.export(fitted, key)
     except SymbedError as error:
-        # A new one holds no traceback, and so no model.
+        # A new error holds no traceback, and so keeps no model alive in the cache.
         return SymbedError(str(error))
 
 
-def _export(fitted: Fitted, key: str, frame: pd.DataFrame) -> str:
-    chances = bool(fitted.model.choice)
-    if key in TESTED:
-        keys = [column.name for column in fitted.columns if column.kind == "identifier"]
-        return formats.export(fitted, "sql", dialect=key, keep=keys[:_MOST_KEYS], chances=chances)
-    if key == "excel":
-        return formats.export(fitted, key, chances=chances)
-    if key != "workbook":
-        return formats.export(fitted, key)
+def _workbook(fitted: Fitted, frame: pd.DataFrame, has_classes: bool) -> str:
     if not fitted.model.columns:
         raise SymbedError("The model reads no column, so a workbook would be empty.")
     book = io.BytesIO()
-    rows = frame[used_columns(fitted)].dropna(how="all").sort_index().iloc[:_WORKBOOK_ROWS]
-    write_workbook(fitted, [rows], book, chances, is_form=True)
+    rows = frame[used_columns(fitted)].dropna(how="all").sort_index().iloc[:_MOST_WORKBOOK_ROWS]
+    write_workbook(fitted, [rows], book, has_classes, is_form=True)
     return base64.b64encode(book.getvalue()).decode()

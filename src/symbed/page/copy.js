@@ -1,5 +1,5 @@
 // The Copy buttons and the workbook, always for the model that is picked.
-function exported(key, status) {
+function exportText(key, status) {
   const { texts, refused, option, isSaved } = pickedModel();
   if (!(key in texts)) {
     const command = key === "workbook" ? "symbed transform with -o FILE.xlsx" : "symbed export";
@@ -15,7 +15,7 @@ for (const panel of document.querySelectorAll(".copy")) {
     button.addEventListener("click", async () => {
       const isSql = button.dataset.key === "sql";
       const name = isSql ? `SQL for ${dialect.selectedOptions[0].text}` : button.dataset.export;
-      const text = exported(isSql ? dialect.value : button.dataset.key, status);
+      const text = exportText(isSql ? dialect.value : button.dataset.key, status);
       if (!text) return;
       try {
         await navigator.clipboard.writeText(text);
@@ -28,7 +28,7 @@ for (const panel of document.querySelectorAll(".copy")) {
     });
   }
   panel.querySelector(".download").addEventListener("click", () => {
-    const book = exported("workbook", status);
+    const book = exportText("workbook", status);
     if (!book) return;
     const type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
     element("a", [], { href: `data:${type};base64,${book}`, download: "model.xlsx" }).click();

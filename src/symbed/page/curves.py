@@ -1,136 +1,118 @@
 """Charts of a model that reads one number, and maybe a category, through its rows."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from symbed.assessment.assess import Assessment
-from symbed.assessment.palette import COLOURS
 from symbed.formula.number_words import amount_text
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.intervals import with_interval
-from symbed.model.model import Fitted, Model
+from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.outcomes import outcome_of
-from symbed.page.charts import GREY, Series, chart
+from symbed.page.charts import Chart, Series, chart
+from symbed.page.palette import COLOURS, GREY
 from symbed.page.values import short
 from symbed.tables.schema import tidied
 
-Chart = dict[str, Any]
-_MOST_DOTS, _POINTS = 1000, 200
-# From so many levels, each has a small chart of its own: up to so many, of so many dots and points.
-_CROWDED, _MOST_MULTIPLES, _SMALL_DOTS, _SMALL_POINTS = 4, 400, 100, 40
-# A column that spans this factor is drawn on a log scale, as doses are.
-_WIDE = 100
+# The most rows that are drawn, and the points of a curve: in a chart, and in a small multiple.
+_MOST_DOTS, _MOST_POINTS = 1000, 200
+_MOST_SMALL_DOTS, _MOST_SMALL_POINTS = 100, 40
+# So many curves crowd one chart, so each level also gets a small one.
+_CROWDED, _MOST_MULTIPLES = 4, 400
 
 
-class _Rows(NamedTuple):
-    fitted: Fitted
-    frame: pd.DataFrame
+class _Scatter(NamedTuple):
+    """The rows that a curve is drawn through."""
+
     column: str
     category: str | None
     target: str
-    # Each row's place on the axis, target and level.
-    across: Floats
-    actual: Floats
+    # Each row's position on the axis, its target, and its level.
+    x: Floats
+    y: Floats
     levels: Any
-    # On a log scale, 0 stands a decade below the rest.
+    # On a log scale, where 0 stands: a decade below the rest. It is None on a linear scale.
     zero: float | None
 
-    @property
-    def titles(self) -> tuple[str, str]:
-        return self.column if self.zero is None else f"{self.column} (log scale)", self.target
+    def chart(self, series: list[Series], y_title: str, y_range: Any = ()) -> Chart:
+        x_title = self.column if self.zero is None else f"{self.column} (log scale)"
+        return chart((x_title, y_title), series, (self._tick_text, amount_text), y_range=y_range)
 
-    def tick_text(self, value: float, digits: int) -> str:
+    def _tick_text(self, value: float, digits: int) -> str:
         if self.zero is None:
             return amount_text(value, digits)
-        return amount_text(10**value * (value > self.zero), 2)
+        return amount_text(10**value if value > self.zero else 0.0, 2)
 
-    def along(self, model: Model, levels: Any, count: int) -> tuple[Floats, pd.DataFrame]:
-        """Places on the axis, and the model's outputs there for each level in turn."""
-        grid = np.linspace(np.nanmin(self.across), np.nanmax(self.across), count)
+    def predict(self, fitted: Fitted, levels: Any, count: int) -> tuple[Floats, pd.DataFrame]:
+        """A grid along the axis, and the model's outputs on it for each level in turn."""
+        grid = np.linspace(np.nanmin(self.x), np.nanmax(self.x), count)
         cells = {self.column: np.tile(grid if self.zero is None else 10**grid, len(levels))}
         if self.category:
             cells[self.category] = np.repeat(levels, count)
-        return grid, outputs_of(model, self.fitted.fills, Table(cells))
+        return grid, outputs_of(fitted.model, fitted.fills, Table(cells))
 
 
-def _rows_of(assessment: Assessment) -> _Rows | None:
-    fitted, rubric = assessment.estimator._fitted, assessment._problem.rubric
+def _scatter_of(assessment: Assessment) -> _Scatter | None:
+    fitted, outcome = assessment._fitted, assessment._problem.rubric
     numbers, model = list(fitted.fills), fitted.model
     is_curve = outcome_of(model).is_amount and len(numbers) == 1 and len(model.columns) < 3
-    if not (rubric and is_curve) or model.exposure or fitted.by_name[numbers[0]].kind == "date":
+    if not (outcome and is_curve) or model.exposure or fitted.by_name[numbers[0]].kind == "date":
         return None
-    (name,), frame = numbers, assessment._problem.frame
-    table, category = (
-        tidied(Table(frame), fitted.columns),
-        next((c for c in model.columns if c != name), None),
-    )
-    x = table.numbers(name)
-    if len(np.unique(x[x == x])) < 4:
+    table = tidied(Table(assessment._problem.frame), fitted.columns)
+    x, y = table.numbers(numbers[0]), outcome.target.to_numpy(float)
+    if len(np.unique(x[~np.isnan(x)])) < 4:
         return None
+    category = next((name for name in model.columns if name != numbers[0]), None)
     levels = table.texts(category).to_numpy(str) if category else np.full(len(x), "")
-    least, top, zero = x[x > 0].min(initial=np.inf), np.nanmax(x), None
-    if np.nanmin(x) >= 0 and top > _WIDE * least and np.nanmedian(x) < top / 8:
+    least, largest, zero = x[x > 0].min(initial=np.inf), np.nanmax(x), None
+    # A column that spans two decades, and crowds its low end as doses do, gets a log scale.
+    if np.nanmin(x) >= 0 and largest > 100 * least and np.nanmedian(x) < largest / 8:
         zero = float(np.floor(np.log10(least)) - 1)
         x = np.log10(np.maximum(x, 10**zero))
-    return _Rows(
-        fitted, frame, name, category, rubric.name, x, rubric.target.to_numpy(float), levels, zero
-    )
+    return _Scatter(numbers[0], category, outcome.target_name, x, y, levels, zero)
 
 
 def fitted_curve(assessment: Assessment) -> tuple[Chart, Chart] | None:
-    """With its residuals, if there is a colour for each level."""
-    if not (rows := _rows_of(assessment)) or len(levels := np.unique(rows.levels)) > len(COLOURS):
+    """The curve with its prediction band, and its residuals, if each level can have a colour."""
+    rows, fitted = _scatter_of(assessment), assessment._fitted
+    if rows is None or len(levels := np.unique(rows.levels)) > len(COLOURS):
         return None
-    fitted, model = rows.fitted, rows.fitted.model
-    predicted = outputs_of(model, fitted.fills, Table(rows.frame))["prediction"].to_numpy()
-    is_shown = np.arange(len(predicted)) % -(-len(predicted) // _MOST_DOTS) == 0
-    banded = with_interval(fitted, 0.9 if model.spreads else None).model
-    curves, residuals = (
-        [],
-        [Series([np.nanmin(rows.across), np.nanmax(rows.across)], [0, 0], GREY, "dashes")],
-    )
+    outputs = outputs_of(fitted.model, fitted.fills, Table(assessment._problem.frame))
+    residuals = rows.y - outputs["prediction"].to_numpy()
+    is_drawn = np.arange(len(rows.x)) % math.ceil(len(rows.x) / _MOST_DOTS) == 0
+    with_band = with_interval(fitted, 0.9 if fitted.model.spreads else None)
+    fit_series = []
+    residual_series = [Series([np.nanmin(rows.x), np.nanmax(rows.x)], [0, 0], GREY, "dashes")]
     for level, colour in zip(levels, COLOURS, strict=False):
-        (grid, outputs), is_level = (
-            rows.along(banded, [level], _POINTS),
-            is_shown & (rows.levels == level),
-        )
-        if model.spreads:
+        grid, outputs = rows.predict(with_band, [level], _MOST_POINTS)
+        if fitted.model.spreads:
             outline: Floats = np.append(outputs["low"], outputs["high"][::-1])
-            curves.append(Series(np.append(grid, grid[::-1]), outline, colour, "band"))
-        curves.append(Series(grid, outputs["prediction"], colour, name=short(level)))
-        curves.append(Series(rows.across[is_level], rows.actual[is_level], colour, "dots"))
-        residuals.append(
-            Series(rows.across[is_level], (rows.actual - predicted)[is_level], colour, "dots")
-        )
-    texts = rows.tick_text, amount_text
-    return chart(rows.titles, curves, texts), chart(
-        (rows.titles[0], "Actual less predicted"), residuals, texts
-    )
+            fit_series.append(Series(np.append(grid, grid[::-1]), outline, colour, "band"))
+        is_dot = is_drawn & (rows.levels == level)
+        fit_series.append(Series(grid, outputs["prediction"], colour, name=short(level)))
+        fit_series.append(Series(rows.x[is_dot], rows.y[is_dot], colour, "dots"))
+        residual_series.append(Series(rows.x[is_dot], residuals[is_dot], colour, "dots"))
+    return rows.chart(fit_series, rows.target), rows.chart(residual_series, "Actual less predicted")
 
 
-def multiples_of(assessment: Assessment) -> list[tuple[str, Chart]]:
+def small_multiples(assessment: Assessment) -> list[tuple[str, Chart]]:
     """A small chart for each level that has a curve of its own, all on the same scales."""
-    curve = assessment.estimator._fitted.model.curve
-    if not (curve and curve.category and (rows := _rows_of(assessment))):
+    curve = assessment._fitted.model.curve
+    if not (curve and curve.category and (rows := _scatter_of(assessment))):
         return []
     levels = list(dict.fromkeys(c.level for c in curve.constants if c.level))[:_MOST_MULTIPLES]
     if len(levels) < _CROWDED:
         return []
-    grid, outputs = rows.along(rows.fitted.model, levels, _SMALL_POINTS)
-    ends, charts = (np.nanmin(rows.actual), np.nanmax(rows.actual)), []
-    for level, line in zip(
-        levels, np.split(outputs["prediction"].to_numpy(), len(levels)), strict=True
-    ):
-        places = np.flatnonzero(rows.levels == level)[:_SMALL_DOTS]
-        series = [
-            Series(grid, line),
-            Series(rows.across[places], rows.actual[places], GREY, "dots"),
-        ]
-        charts.append(
-            (level, chart(rows.titles, series, (rows.tick_text, amount_text), y_range=ends))
-        )
+    grid, outputs = rows.predict(assessment._fitted, levels, _MOST_SMALL_POINTS)
+    lines = np.split(outputs["prediction"].to_numpy(), len(levels))
+    y_range, charts = (np.nanmin(rows.y), np.nanmax(rows.y)), []
+    for level, line in zip(levels, lines, strict=True):
+        dots = np.flatnonzero(rows.levels == level)[:_MOST_SMALL_DOTS]
+        series = [Series(grid, line), Series(rows.x[dots], rows.y[dots], GREY, "dots")]
+        charts.append((level, rows.chart(series, rows.target, y_range)))
     return charts

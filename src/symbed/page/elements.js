@@ -3,15 +3,15 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 
 function element(tag, children = [], properties = {}) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
 }
 
 function span(text, style = {}) {
-  const made = element("span", [text]);
-  Object.assign(made.style, style);
-  return made;
+  const node = element("span", [text]);
+  Object.assign(node.style, style);
+  return node;
 }
 
 function offer(id, labels, chosen, redraw) {

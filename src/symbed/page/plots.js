@@ -13,10 +13,10 @@ function scale(values, start, end) {
   const step = power * [1, 2, 5, 10].find((n) => n * power >= range / 5.5);
   const first = Math.ceil(low / step);
   const ticks = Array.from({ length: Math.min(12, Math.floor(high / step) - first + 1) }, (_, n) => Number(((first + n) * step).toPrecision(12)));
-  return { low, high, ticks, at: (value) => (value === null ? NaN : start + (end - start) * (0.04 + (0.92 * (value - low)) / range)) };
+  return { low, high, ticks, toPixel: (value) => (value === null ? NaN : start + (end - start) * (0.04 + (0.92 * (value - low)) / range)) };
 }
 
-function clipped(pen, text, room) {
+function ellipsize(pen, text, room) {
   while (text.length > 2 && pen.measureText(text).width > room) text = `${text.slice(0, -2)}…`;
   return text;
 }
@@ -24,13 +24,13 @@ function clipped(pen, text, room) {
 // An axis has a title, and may name its `low` and `high` ends.
 function title(pen, { label, low, high }, length) {
   pen.textAlign = "center";
-  pen.fillText(clipped(pen, label, length), 0, 0);
+  pen.fillText(ellipsize(pen, label, length), 0, 0);
   const room = (length - pen.measureText(label).width) / 2 - 24;
   if (!high || room < 20) return;
   pen.textAlign = "left";
-  pen.fillText(`← ${clipped(pen, low, room)}`, -length / 2, 0);
+  pen.fillText(`← ${ellipsize(pen, low, room)}`, -length / 2, 0);
   pen.textAlign = "right";
-  pen.fillText(`${clipped(pen, high, room)} →`, length / 2, 0);
+  pen.fillText(`${ellipsize(pen, high, room)} →`, length / 2, 0);
 }
 
 function paintAxes(pen, plot, across, up, width) {
@@ -38,13 +38,13 @@ function paintAxes(pen, plot, across, up, width) {
   const text = (value) => (Math.abs(value) >= 1e7 ? value.toExponential() : String(value));
   Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
   for (const tick of across.ticks) {
-    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(across.at(tick), FRAME.top, 1, bottom - FRAME.top);
-    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), across.at(tick), bottom + 12);
+    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(across.toPixel(tick), FRAME.top, 1, bottom - FRAME.top);
+    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), across.toPixel(tick), bottom + 12);
   }
   pen.textAlign = "right";
   for (const tick of plot.y.label ? up.ticks : []) {
-    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(FRAME.left, up.at(tick), right - FRAME.left, 1);
-    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), FRAME.left - 5, up.at(tick), 40);
+    Object.assign(pen, { fillStyle: "#eef0f2" }).fillRect(FRAME.left, up.toPixel(tick), right - FRAME.left, 1);
+    Object.assign(pen, { fillStyle: "#59636e" }).fillText(text(tick), FRAME.left - 5, up.toPixel(tick), 40);
   }
   Object.assign(pen, { strokeStyle: "#d8d8d8", fillStyle: "#1d2329" }).strokeRect(FRAME.left, FRAME.top, right - FRAME.left, bottom - FRAME.top);
   pen.save();
@@ -73,7 +73,7 @@ function paintNotes(pen, plot, width) {
     // Whole markers are dropped before any is cut.
     const markers = text.split(", ");
     while (markers.length > 1 && pen.measureText(markers.join(", ")).width > 170) markers.pop();
-    const note = clipped(pen, markers.join(", "), 220);
+    const note = ellipsize(pen, markers.join(", "), 220);
     const half = pen.measureText(note).width / 2;
     const x = Math.min(width - FRAME.right - half, Math.max(FRAME.left + half, median(rows.map((row) => plot.across[row]))));
     const heights = rows.map((row) => plot.up[row]).sort((a, b) => a - b);
@@ -97,11 +97,11 @@ function paint(name) {
   pen.scale(2, 2);
   const across = scale(plot.x.values, FRAME.left, width - FRAME.right);
   const up = scale(plot.y.values, HEIGHT - FRAME.bottom, FRAME.top);
-  Object.assign(plot, { across: plot.x.values.map(across.at), up: plot.y.values.map(up.at) });
+  Object.assign(plot, { across: plot.x.values.map(across.toPixel), up: plot.y.values.map(up.toPixel) });
   paintAxes(pen, plot, across, up, width);
   if (plot.hasDiagonal) {
     pen.beginPath();
-    for (const end of [Math.max(across.low, up.low), Math.min(across.high, up.high)]) pen.lineTo(across.at(end), up.at(end));
+    for (const end of [Math.max(across.low, up.low), Math.min(across.high, up.high)]) pen.lineTo(across.toPixel(end), up.toPixel(end));
     Object.assign(pen, { strokeStyle: "#88929c" }).stroke();
   }
   plot.across.forEach((x, row) => {

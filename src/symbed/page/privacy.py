@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from symbed.errors import SymbedError, listing, suggestion
+from symbed.errors import SymbedError, suggestion
 from symbed.model.model import Fitted
 
 
@@ -23,9 +23,3 @@ def check_kept(keep: Iterable[str], names: Collection[str]) -> None:
                 f"The page can keep only input columns, and {name!r} is none."
                 + suggestion(name, names)
             )
-
-
-def contents_in_words(n_rows: int, columns: Iterable[object]) -> str:
-    names = list(dict.fromkeys(map(str, columns)))
-    cells = f"the values of {listing(names)}" if names else "no values"
-    return f"The report holds {cells}, for {n_rows:,} rows."

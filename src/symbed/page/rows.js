@@ -28,7 +28,7 @@ const typical = ({ values, levels, numbers }, cluster) => {
   return levels ? levels[counts.indexOf(Math.max(...counts))] : median(known);
 };
 
-function telling(row, count) {
+function tellingColumns(row, count) {
   // The columns of a row's reasons come first.
   const { reads, reasons, amounts } = pickedModel().rows;
   const named = new Set(reasons[row].flatMap((place, rank) => (amounts[row][rank] ? reads[place] : [])));
@@ -46,7 +46,7 @@ function outcome(row, { facts, probabilities } = pickedModel().rows) {
 }
 
 function rowTip(row) {
-  const values = telling(row, TELLING_COLUMNS).map((column) => [column.name, cell(column, row)]);
+  const values = tellingColumns(row, TELLING_COLUMNS).map((column) => [column.name, cell(column, row)]);
   return [data.titles[row], ...[...outcome(row).slice(0, 4), ...values].map((pair) => pair.join(": "))].join("\n");
 }
 
@@ -89,7 +89,7 @@ function pickRow(row, plot) {
   byId("row-facts").replaceChildren(...[...outcome(row), ...blamed].map(line));
   const groups = comparisons(row);
   byId("row-groups").replaceChildren(...["", "This row", ...groups.map(([title]) => title)].map((title) => element("th", [title])));
-  byId("row-values").replaceChildren(...telling(row, 2 * TELLING_COLUMNS).map((column) =>
+  byId("row-values").replaceChildren(...tellingColumns(row, 2 * TELLING_COLUMNS).map((column) =>
     line([column.name, cell(column, row), ...groups.map(([, cluster]) => typical(column, cluster))])));
   byId("row-reasons").replaceChildren(...reasonBars(row));
   byId("found").textContent = "";

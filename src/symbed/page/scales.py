@@ -9,12 +9,11 @@ from symbed.formula.tree import Statistic
 from symbed.model.model import Fitted
 from symbed.page.values import short
 
-# These keep the page short for any table.
 _MOST_ITEMS, _MOST_CORRELATED, _MOST_LEFT_OUT = 25, 12, 100
 
 
 def scales_view(fitted: Fitted) -> dict[str, Any]:
-    """Nothing, unless the model has scales."""
+    """It is empty unless the model has scales."""
     model = fitted.model
     if not model.scales:
         return {}
@@ -29,9 +28,11 @@ def scales_view(fitted: Fitted) -> dict[str, Any]:
     correlations = reliability.correlations_of(model).rename(index=names, columns=names)
     return {
         "summary": reliability.scales_of(model).rename(names),
-        "members": {name: reliability.strongest(items, _MOST_ITEMS) for name, items in by_scale},
+        "items_by_scale": {
+            name: reliability.strongest(items, _MOST_ITEMS) for name, items in by_scale
+        },
         "correlations": correlations.iloc[:_MOST_CORRELATED, :_MOST_CORRELATED],
-        "doubts": reliability.doubts_on(model, names),
+        "cautions": reliability.doubts_on(model, names),
         "left_out": listing(reliability.left_out_of(fitted), _MOST_LEFT_OUT),
         "low_alpha": reliability.LOW_ALPHA,
         "low_rest": reliability.LOW_REST,

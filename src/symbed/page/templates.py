@@ -43,11 +43,11 @@ def compile_all() -> None:
         _TEMPLATES.get_template(name)
 
 
-def filled(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(**values)
 
 
-def write_filled(template: str, path: Path, **values: Any) -> None:
-    text = filled(template, **values)
+def write(template: str, path: Path, **values: Any) -> None:
+    text = render(template, **values)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The rows that the page's script draws, as plain data."""
+"""The sample of rows and columns that the page's script draws, as plain data."""
 
 import json
 from collections.abc import Collection
@@ -11,86 +11,85 @@ from sklearn.decomposition import PCA
 from symbed.assessment.assess import Assessment
 from symbed.assessment.baseline_inputs import baseline_inputs
 from symbed.assessment.narrowing import narrowed
+from symbed.errors import listing
 from symbed.formula.magnitudes import deviation
+from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.model import Fitted
 from symbed.model.unusual import unusual_rows
-from symbed.outcomes import outcome_of
 from symbed.page.clusters import cluster_columns
 from symbed.page.meaning import ranked_columns
-from symbed.page.privacy import contents_in_words
-from symbed.page.rows import MOST_AXES, notable_rows
+from symbed.page.rows import MOST_AXES, MOST_LISTED, notable_rows
 from symbed.page.values import column_of, numbers_of, short
 
-SHOWN_ROWS = 1500
 # A model of many columns is shown with fewer rows, so that every column can colour them.
-_MOST_CELLS, _MOST_COLUMNS, _MOST_UNUSUAL = 120_000, 1000, 10
+_MOST_ROWS, _MOST_CELLS, _MOST_COLUMNS = 1500, 120_000, 1000
 
 
 class Views:
+    """No cell of another column than the `shown` ones gets into the data, nor shapes it."""
+
     def __init__(self, assessment: Assessment, shown: Collection[str]) -> None:
-        """No cell of another column than the `shown` ones gets into the data, nor shapes it."""
-        self._assessment, problem = assessment, assessment._problem
-        self._fitted: Fitted = narrowed(assessment.estimator._fitted, problem.frame)
-        shown = set(shown)
-        self._shown = tuple(column for column in self._fitted.columns if column.name in shown)
+        self._assessment, self._problem = assessment, assessment._problem
+        frame, model, shown = self._problem.frame, assessment._fitted.model, set(shown)
+        columns = narrowed(assessment._fitted, frame).columns
+        self._shown = tuple(column for column in columns if column.name in shown)
         others = [column.name for column in self._shown if column.kind != "identifier"]
-        self._n_used = min(len(self._fitted.model.columns), _MOST_COLUMNS)
-        if profiles := self._fitted.model.profiles:
+        # The first `_n_used` of these columns are always in the page, and the rest if they fit.
+        self.names = list(dict.fromkeys([*ranked_columns(assessment), *model.columns, *others]))
+        self._n_used = min(len(model.columns), _MOST_COLUMNS)
+        if model.profiles:
             # Rows are worth more than the many columns that only the map's parts read.
-            n_markers = sum(len(profile.markers) for profile in profiles)
-            self._n_used = min(self._n_used, max(n_markers, _MOST_CELLS // SHOWN_ROWS))
-        leading = ranked_columns(assessment)
-        self.names = list(dict.fromkeys([*leading, *self._fitted.model.columns, *others]))
+            n_markers = sum(len(profile.markers) for profile in model.profiles)
+            self._n_used = min(self._n_used, max(n_markers, _MOST_CELLS // _MOST_ROWS))
+
         self.unusual = _unusual(assessment, [column.name for column in self._shown])
-        # The listed rows come first. Then held-out rows, so that their picture is full.
-        self._listed = notable_rows(assessment), self.unusual.index[:_MOST_UNUSUAL].to_numpy(int)
-        is_spare = ~problem.frame.index.isin(assessment.predictions.index)
-        order = np.lexsort((np.random.default_rng(0).random(len(is_spare)), is_spare))
-        order = pd.unique(np.concatenate([*self._listed, order]))
-        self._rows = order[: min(SHOWN_ROWS, _MOST_CELLS // max(1, self._n_used))]
-        self.frame = problem.frame.iloc[self._rows]
+        self._notable_rows = notable_rows(assessment)
+        self._unusual_rows = self.unusual.index[:MOST_LISTED].to_numpy(int)
+        # The listed rows come first. Then come held-out rows, so that their picture is full.
+        is_untested = ~frame.index.isin(assessment.predictions.index)
+        shuffled = np.lexsort((np.random.default_rng(0).random(len(frame)), is_untested))
+        order = pd.unique(np.concatenate([self._notable_rows, self._unusual_rows, shuffled]))
+        self._rows = order[: min(_MOST_ROWS, _MOST_CELLS // max(1, self._n_used))]
+        self.frame = frame.iloc[self._rows]
 
     def data(self, room: int) -> dict[str, Any]:
         """Shown columns that the model does not use are added while they fit in `room` bytes."""
-        fitted, assessment, problem = self._fitted, self._assessment, self._assessment._problem
-        targets = problem.rubric.series[:MOST_AXES] if problem.rubric else ()
-        asides = cluster_columns(assessment, self._rows) + [
-            column_of(part.iloc[self._rows])
-            for part in (problem.label, *targets)
-            if part is not None
+        # An aside is a column that is no input: the clusters, the label or a target.
+        asides = cluster_columns(self._assessment, self._rows)
+        asides += [
+            column_of(column.iloc[self._rows]) for column in self._label_and_targets(MOST_AXES)
         ]
         identifiers = [column.name for column in self._shown if column.kind == "identifier"]
-        numbers = [f"row {n}" for n in self.frame.index + 1]
-        notable, unusual = (
-            pd.Index(self._rows).get_indexer(rows).tolist() for rows in self._listed
-        )
+        row_numbers = [f"row {number}" for number in self.frame.index + 1]
         blamed = self.unusual["columns"].reindex(self._rows).reset_index(drop=True).dropna()
         data = {
-            "titles": list(map(short, self.frame[identifiers[0]] if identifiers else numbers)),
+            "titles": list(map(short, self.frame[identifiers[0]] if identifiers else row_numbers)),
             "columns": asides + self._columns(room),
             "nAsides": len(asides),
             "nUsed": self._n_used,
-            "notable": notable,
-            "unusual": unusual,
+            "notable": pd.Index(self._rows).get_indexer(self._notable_rows).tolist(),
+            "unusual": pd.Index(self._rows).get_indexer(self._unusual_rows).tolist(),
             "blamed": {row: ", ".join(map(short, names)) for row, names in blamed.items()},
-            "components": list(map(numbers_of, self._components().T)),
+            "components": list(map(numbers_of, self._principal_components().T)),
         }
-        if problem.target is not None and (
-            outcome_of(fitted.model).is_amount or not fitted.model.head
-        ):
-            data["actual"] = numbers_of(problem.target.iloc[self._rows])
-            data["predicted"] = numbers_of(
-                assessment.predictions["predicted"].reindex(self.frame.index)
-            )
+        if self._problem.rubric and self._problem.rubric.is_amount:
+            predicted = self._assessment.predictions["predicted"]
+            data["actual"] = numbers_of(self._problem.target.iloc[self._rows])
+            data["predicted"] = numbers_of(predicted.reindex(self.frame.index))
         return data
 
     @property
     def contents(self) -> str:
-        problem = self._assessment._problem
-        targets = problem.rubric.series if problem.rubric else ()
-        asides = [part.name for part in (problem.label, *targets) if part is not None]
-        return contents_in_words(len(self.frame), [*asides, *(c.name for c in self._shown)])
+        """A sentence on which cells the page holds."""
+        columns = [*self._label_and_targets(), *self._shown]
+        names = list(dict.fromkeys(str(column.name) for column in columns))
+        cells = f"the values of {listing(names)}" if names else "no values"
+        return f"The report holds {cells}, for {len(self.frame):,} rows."
+
+    def _label_and_targets(self, most_targets: int | None = None) -> list[pd.Series]:
+        outcome, label = self._problem.rubric, self._problem.label
+        targets = outcome.target_columns[:most_targets] if outcome else []
+        return targets if label is None else [label, *targets]
 
     def _columns(self, room: int) -> list[dict[str, Any]]:
         columns: list[dict[str, Any]] = []
@@ -102,20 +101,19 @@ class Views:
             columns.append(column)
         return columns
 
-    def _components(self) -> Any:
-        fitted = self._fitted
+    def _principal_components(self) -> Floats:
         (inputs,) = baseline_inputs(self._shown, [Table(self.frame)], None)
         if not inputs.shape[1]:
             return np.zeros((len(inputs), 1))
         spreads = np.where(np.ptp(inputs, axis=0), deviation(inputs, 0), np.inf)
         standard = (inputs - inputs.mean(axis=0)) / spreads
-        pca = PCA(min(len(fitted.model.features), MOST_AXES, *standard.shape), random_state=0)
-        return pca.set_output(transform="default").fit_transform(standard)
+        count = min(len(self._assessment._fitted.model.features), MOST_AXES, *standard.shape)
+        return PCA(count, random_state=0).set_output(transform="default").fit_transform(standard)
 
 
 def _unusual(assessment: Assessment, names: list[str]) -> pd.DataFrame:
-    """By place in the rows that were checked, the most unusual first."""
-    fitted, frame = assessment.estimator._fitted, assessment._problem.frame[names]
+    """The outliers, most unusual first, by their position among the rows that were checked."""
+    fitted, frame = assessment._fitted, assessment._problem.frame[names]
     if not fitted.usual or frame.columns.intersection(fitted.usual.columns).empty:
         return pd.DataFrame(columns=["columns"])
     rows = unusual_rows(fitted, Table(frame))

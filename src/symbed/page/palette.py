@@ -5,6 +5,8 @@ COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#666666", "#c9b800"),
     *("#332288", "#882255"),
 )
+GREY = "#88929c"
+# The shading of a non-linear operator in a tree.
 NON_LINEAR = "#f6c667"
 # Points of matplotlib's viridis, without its palest end.
 RAMP = (
