@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,20 @@ def test_every_family_has_an_outcome():
 def test_the_outcomes_load_no_baseline_until_one_is_asked_for():
     code = "import sys, symbed.outcomes; assert not {'sklearn', 'symbed.glm'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "text"),
+    [
+        ("gaussian", "identity", "0.69 more y"),
+        ("poisson", "log", "times the rate of y"),
+        ("proportion", "logit", "times the odds of y"),
+    ],
+)
+def test_each_kind_of_number_tells_a_change_in_its_own_terms(family, link, text):
+    model = symbed.assess(["a"], X, NUMBERS, folds=0).estimator._fitted.model
+    outcome = prediction_of(replace(model, head=replace(model.head, family=family, link=link)))
+    assert outcome.change_text("y", np.log(2)).endswith(text)
 
 
 def test_a_saved_regression_is_scored_as_it_is(tmp_path):

@@ -24,7 +24,7 @@ from symbed.assessment.leaks import codes_of, leaks_in_words
 from symbed.assessment.problem import Outcome, Problem
 from symbed.assessment.shares import shares_of
 from symbed.assessment.splits import Rows, Split
-from symbed.assessment.timing import order_in_words, ranks_of
+from symbed.assessment.timing import order_in_words
 from symbed.assessment.trials import run_trial
 from symbed.assessment.verdict import leading_measure, verdict_on
 from symbed.errors import SymbedError, counted, hushed, notes
@@ -187,7 +187,7 @@ def assess(
     # A masked array stays as it is, so that the estimator still sees the type of its cells.
     X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
-    values = _read_values(y, label, groups, sample_weight, time, n_rows)
+    values = inputs.read_values(y, label, groups, sample_weight, time, n_rows)
     arguments = passed_to(estimator, clusters, layout)
     model = _fit_if_needed(estimator, X, values, arguments, sample_weight)
     given = given_for(model, arguments, n_rows)
@@ -213,17 +213,6 @@ def with_promises(fitted: Fitted, held_out_scores: pd.DataFrame) -> Fitted:
         if np.isfinite(row.score + row.error)
     )
     return fitted.with_model(replace(fitted.model, promises=promises)) if promises else fitted
-
-
-def _read_values(y: Any, label: Any, groups: Any, weights: Any, time: Any, n: int) -> RowValues:
-    label, groups = series_of(label, "label", n), series_of(groups, "groups", n)
-    target = y if has_columns(y) or is_structured(y) else series_of(y, "y", n)
-    weights, time = inputs.weights_of(weights, n), series_of(time, "time", n)
-    if time is not None:
-        time = pd.Series(ranks_of(time), name=time.name)
-        if not time.any():
-            raise SymbedError(f"The time {time.name!r} is the same in every row.")
-    return RowValues(target, label, groups, weights, time)
 
 
 def _fit_if_needed(
@@ -456,6 +445,7 @@ def _summarise(
         cautions = cautions + _check_folds(fitted, sample, units, predictions)
     n_units = len({unit for fold in folds for unit in units[fold.rows]})
     n_checked = problem.frame.shape[1] if sample.is_narrowed else None
+    verdict = verdict_on(fitted, outcome, pooled, predictions, n_units, n_checked, trials.why_not)
 
     frame, selections = problem.frame, [set(repeat.model.columns) for repeat in trials.repeats]
     if problem.wide:
@@ -466,9 +456,7 @@ def _summarise(
     if isinstance(model, Explaining):
         effects = stability.of_effects(fitted, table, trials.repeats, trials.portions)
     return Assessment(
-        verdict=verdict_on(
-            fitted, outcome, pooled, predictions, n_units, n_checked, trials.why_not
-        ),
+        verdict=verdict,
         method=_method_in_words(model, sample, folds) if folds else "",
         scores=pooled,
         predictions=predictions,

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment.splits import Rows
+from symbed.assessment.timing import ranks_of
 from symbed.errors import SymbedError, hushed
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.heads import Hazards, Several
 from symbed.model.model import Fitted
 from symbed.tables.events import times_and_events
-from symbed.tables.outcomes import columns_for
+from symbed.tables.outcomes import columns_for, has_columns, is_structured
 from symbed.tables.target import amounts_of, per_row
 
 
@@ -35,6 +36,18 @@ class RowValues:
             if values is not None
         }
         return replace(self, **taken)
+
+
+def read_values(y: Any, label: Any, groups: Any, weights: Any, time: Any, n_rows: int) -> RowValues:
+    """A target with several columns stays as it is, until a model says how to read it."""
+    label, groups = series_of(label, "label", n_rows), series_of(groups, "groups", n_rows)
+    target = y if has_columns(y) or is_structured(y) else series_of(y, "y", n_rows)
+    weights, time = weights_of(weights, n_rows), series_of(time, "time", n_rows)
+    if time is not None:
+        time = pd.Series(ranks_of(time), name=time.name)
+        if not time.any():
+            raise SymbedError(f"The time {time.name!r} is the same in every row.")
+    return RowValues(target, label, groups, weights, time)
 
 
 def series_of(values: Any, name: str, n_rows: int) -> Any:

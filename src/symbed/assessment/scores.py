@@ -67,9 +67,8 @@ def as_text(scores: pd.DataFrame) -> pd.DataFrame:
     """Methods by measures."""
     cells: dict[str, dict[str, str]] = {}
     for row in scores.itertuples():
-        cells.setdefault(row.measure, {})[row.method] = score_text(
-            row.measure, row.score, row.error
-        )
+        text = score_text(row.measure, row.score, row.error)
+        cells.setdefault(row.measure, {})[row.method] = text
     return pd.DataFrame(cells).fillna("-")
 
 

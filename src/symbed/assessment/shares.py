@@ -67,9 +67,8 @@ class _Shuffler:
         leaves = [node for node in nodes if not isinstance(node, Constant | Operator | Variable)]
         statistics = [leaf for leaf in leaves if isinstance(leaf, Statistic)]
         longest = max((len(leaf.members) for leaf in statistics if not _is_mean(leaf)), default=1)
-        rows = np.arange(
-            0, table.n_rows, math.ceil(table.n_rows / max(100, _MOST_CELLS // longest))
-        )
+        most_rows = max(100, _MOST_CELLS // longest)
+        rows = np.arange(0, table.n_rows, math.ceil(table.n_rows / most_rows))
 
         def values_of(trees: Any) -> Floats:
             values = evaluate(list(trees), table, fitted.fills, model.floors)

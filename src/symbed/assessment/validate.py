@@ -81,11 +81,9 @@ def validate(
     if not (isinstance(model, FormulaEstimator) and model.__sklearn_is_fitted__()):
         raise SymbedError("validate takes a fitted model of symbed's, such as one from load.")
     X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
-    fitted = model._fitted
+    fitted, all_rows = model._fitted, model._present_columns(X)
     y = y if get_tags(model).target_tags.required else None
-    frame, target, weights, n_rows = _draw_sample(
-        fitted, model._present_columns(X), y, sample_weight
-    )
+    frame, target, weights, n_rows = _draw_sample(fitted, all_rows, y, sample_weight)
     table, outcome, cautions = Table(frame), None, []
     if target is not None and (reason := _why_unscorable(fitted, target)):
         cautions.append(f"Nothing is scored, as {reason}.")
@@ -101,11 +99,7 @@ def validate(
         results = _score_decoder(fitted, table, weights)
     scores = _add_promises(fitted, pool(results, rows))
     calibration, coverage = calibration_of(results, outcome), _coverage(fitted, outcome, table)
-    drift, clusters, unusual = (
-        drift_of(fitted, table),
-        _cluster_shares(fitted, table),
-        pd.DataFrame(),
-    )
+    drift, unusual = drift_of(fitted, table), pd.DataFrame()
     if fitted.usual and not set(fitted.usual.columns).isdisjoint(table.names):
         unusual = unusual_rows(fitted, table).set_axis(frame.index)
     cautions += _cautions(fitted, outcome)
@@ -122,7 +116,7 @@ def validate(
         coverage=coverage,
         drift=drift,
         unusual=unusual,
-        clusters=clusters,
+        clusters=_cluster_shares(fitted, table),
         warnings=cautions,
         estimator=model,
         _outcome=outcome,
@@ -140,10 +134,8 @@ def _draw_sample(
         if not fitted.model.head:
             raise SymbedError(f"A {fitted.estimator} makes no prediction to score. Leave y out.")
         y = inputs.read_target(fitted, y, table.n_rows)
-        usable, strata = (
-            inputs.rows_with_targets(fitted, table, y),
-            inputs.sampling_strata(fitted, y),
-        )
+        usable = inputs.rows_with_targets(fitted, table, y)
+        strata = inputs.sampling_strata(fitted, y)
     if weights is not None:
         usable = usable[weights[usable] > 0]
     if not len(usable):

@@ -30,6 +30,11 @@ class Outcome:
     is_amount = False
     # What the exponential of a coefficient is called, if it has a name.
     ratio_name = ""
+    # Whether a term is shown after the name of its sum.
+    has_titles = True
+    # What a column raises or lowers, and what a term's contribution is measured in.
+    quantity = "formula"
+    units_phrase = "in each formula's units"
     # The search's own score of a model, on its training rows.
     score_name = "Variance explained"
     score_meaning = "is the share of the spread that the formulas account for"
@@ -47,15 +52,15 @@ class Outcome:
 
     def title(self, output: Label) -> str:
         """What goes before a term, to say which sum it is in."""
-        return f"{output}: "
+        return f"{output}: " if self.has_titles else ""
 
     def moved(self, short: Shorten) -> str:
         """The name of what a column raises or lowers."""
-        return "formula"
+        return self.quantity
 
     def contribution_units(self, target: str, short: Shorten) -> str:
         """The end of a sentence about a row's contributions."""
-        return ", in each formula's units"
+        return self.units_phrase.format(target=target)
 
     def importance_outputs(self, features: Floats) -> Floats:
         """Rows by outputs: what permutation importance watches, besides the features."""
@@ -65,6 +70,9 @@ class Outcome:
 class Clusters(Outcome):
     """The sums are the clusters' scores, with a term for each marker."""
 
+    has_titles = False
+    units_phrase = "to the score of its cluster"
+
     def sums(self) -> list[tuple[Label, Tree]]:
         assert self.model.choice
         scores = (_expand_means(step.trees[0]) for step in self.model.named)
@@ -72,12 +80,6 @@ class Clusters(Outcome):
 
     def explains(self, sums: Floats) -> Bools:
         return is_highest(sums)
-
-    def title(self, output: Label) -> str:
-        return ""
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return ", to the score of its cluster"
 
 
 def is_highest(sums: Floats) -> Bools:

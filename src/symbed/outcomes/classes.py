@@ -58,12 +58,10 @@ class Classes(Prediction):
 
     def misfit(self, features: Floats, predicted: Any, actual: Any) -> Floats:
         """0 for a right class, and from 1 to 2 for a wrong one, as the truth gets less likely."""
-        is_wrong = predicted.notna() & (
-            predicted.astype(object) != actual.astype(object).to_numpy()
-        )
+        differs = predicted.astype(object) != actual.astype(object).to_numpy()
         codes = pd.Index(self.classes).get_indexer(actual)
         probabilities = self.head.probabilities(features)[np.arange(len(codes)), codes]
-        return is_wrong.to_numpy() * (2 - probabilities)
+        return (predicted.notna() & differs).to_numpy() * (2 - probabilities)
 
     def row_facts(
         self, features: Floats, actual: Any, held_out: Any, short: Shorten
@@ -125,11 +123,8 @@ class Classes(Prediction):
         return softmax(head.scores(features), axis=1)
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
-        codes, winners, ones = (
-            self.actual(rows, classes),
-            guesses.argmax(axis=1),
-            np.ones(len(rows)),
-        )
+        codes, winners = self.actual(rows, classes), guesses.argmax(axis=1)
+        ones = np.ones(len(rows))
         indicators = codes[:, None] == np.arange(len(classes))
         brier = ((guesses - indicators) ** 2).sum(axis=1) + (codes < 0)
         if is_binary := len(self.classes) == 2:
@@ -215,7 +210,7 @@ class TwoClasses(Classes):
         return f"probability of {short(self.classes[1])}"
 
     def contribution_units(self, target: str, short: Shorten) -> str:
-        return f", as factors on the odds of {short(self.classes[1])}"
+        return f"as factors on the odds of {short(self.classes[1])}"
 
     def importance_outputs(self, features: Floats) -> Floats:
         return self.head.probabilities(features)[:, 1:]
@@ -242,18 +237,13 @@ class ManyClasses(Classes):
     """Multinomial logistic regression: each class has a linear predictor, its score."""
 
     is_signed, has_rivals = False, True
+    units_phrase = "to the lead of the predicted class over the next"
 
     def sums(self) -> list[tuple[Label, Tree]]:
         return list(zip(self.classes, self.head.sums, strict=True))
 
     def explains(self, sums: Floats) -> Bools:
         return is_highest(sums)
-
-    def moved(self, short: Shorten) -> str:
-        return "prediction"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return ", to the lead of the predicted class over the next"
 
     def importance_outputs(self, features: Floats) -> Floats:
         return self.head.probabilities(features)
@@ -282,6 +272,9 @@ class OrderedClasses(Classes):
 
     head: Ordered
     is_factor, ratio_name = True, "odds ratio"
+    quantity = "probability of a higher class"
+    units_phrase = "as factors on the odds of a higher class"
+    main_measure = LOG_LOSS
 
     @property
     def _middle_cut(self) -> int:
@@ -289,12 +282,6 @@ class OrderedClasses(Classes):
 
     def sums(self) -> list[tuple[Label, Tree]]:
         return [(SCORE, self.head.sums[0])]
-
-    def moved(self, short: Shorten) -> str:
-        return "probability of a higher class"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return ", as factors on the odds of a higher class"
 
     def importance_outputs(self, features: Floats) -> Floats:
         return self.head.values(features)
@@ -342,11 +329,8 @@ class OrderedClasses(Classes):
         return baselines
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
-        codes, winners, ones = (
-            self.actual(rows, classes),
-            guesses.argmax(axis=1),
-            np.ones(len(rows)),
-        )
+        codes, winners = self.actual(rows, classes), guesses.argmax(axis=1)
+        ones = np.ones(len(rows))
         probabilities = np.where(codes < 0, 0, guesses[np.arange(len(rows)), codes])
         log_losses = -np.log((1 - _SMOOTHING) * probabilities + _SMOOTHING / len(self.classes))
         predicted_ranks = pd.Index(self.classes).get_indexer(list(classes))[winners]
@@ -361,9 +345,6 @@ class OrderedClasses(Classes):
         table = super().calibration(probabilities, rows)
         table.attrs["label"] = f"{self.focus.label} or higher"
         return table
-
-    def leading_measure(self, measures: set[str]) -> str:
-        return LOG_LOSS
 
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         error = texts_of(scores, CLASS_ERROR, OURS)[0]

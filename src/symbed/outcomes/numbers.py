@@ -48,12 +48,8 @@ class Numbers(Prediction):
 
     is_amount = True
     null_text = "the mean"
-
-    def moved(self, short: Shorten) -> str:
-        return "prediction"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return f", in units of {target}"
+    units_phrase = "in units of {target}"
+    main_measure = RMSE
 
     def means(self, sums: Floats) -> Floats:
         limits = self.head.limits
@@ -118,9 +114,6 @@ class Numbers(Prediction):
     def prediction_table(self, guesses: Floats, rows: Ints, classes: Labels) -> pd.DataFrame:
         return pd.DataFrame({"actual": self.target.iloc[rows], "predicted": guesses * self.unit})
 
-    def leading_measure(self, measures: set[str]) -> str:
-        return RMSE
-
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         return "predict", f"unseen rows with an RMSE of {ours} (R² {texts_of(scores, R2, OURS)[0]})"
 
@@ -141,9 +134,7 @@ class LogNumbers(Numbers):
     """A positive number, with the log link."""
 
     is_factor, ratio_name = True, "ratio"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return f", as factors on {target}"
+    units_phrase = "as factors on {target}"
 
     def means(self, sums: Floats) -> Floats:
         return np.exp(super().means(sums))
@@ -210,6 +201,7 @@ class Counts(_Rates):
     ratio_name = "rate ratio"
     score_meaning = "is how much of the Poisson deviance of the mean rate is gone"
     null_text = "the mean rate"
+    main_measure = DEVIANCE
 
     def change_text(self, target: str, move: float) -> str:
         return f"{ratio_text(move)} times the rate of {target}"
@@ -220,9 +212,6 @@ class Counts(_Rates):
         deviances = poisson.deviances(self.values[rows], guesses * self.unit)
         return {DEVIANCE: (deviances, np.ones(len(rows))), **super().losses(guesses, rows, classes)}
 
-    def leading_measure(self, measures: set[str]) -> str:
-        return DEVIANCE
-
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         text = f"unseen counts with a deviance of {ours}, where the mean rate has {guess}"
         return "predict", text
@@ -232,6 +221,7 @@ class Amounts(_Rates):
     """Amounts that are often 0, as in Tweedie regression. They are scored by its deviance."""
 
     score_meaning = "is how much of the Tweedie deviance of the mean is gone"
+    main_measure = TWEEDIE_D2
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
         from symbed.glm import tweedie
@@ -240,9 +230,6 @@ class Amounts(_Rates):
         deviances = tweedie.deviances(amounts[rows], guesses, self._exposures[rows])
         null = tweedie.null_deviances(amounts, self._exposures, self._test_weights)[rows]
         return {TWEEDIE_D2: (deviances, null), **super().losses(guesses, rows, classes)}
-
-    def leading_measure(self, measures: set[str]) -> str:
-        return TWEEDIE_D2
 
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         return "predict", f"unseen amounts with a Tweedie D² of {ours}"
@@ -254,9 +241,7 @@ class Proportions(Numbers):
     is_factor, ratio_name = True, "odds ratio"
     score_name = "Deviance explained"
     score_meaning = "is how much of the binomial deviance of the mean is gone"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return f", as factors on the odds of {target}"
+    units_phrase = "as factors on the odds of {target}"
 
     def means(self, sums: Floats) -> Floats:
         return expit(super().means(sums))
@@ -286,10 +271,13 @@ class SeveralNumbers(Numbers):
 
     head: Several
     is_signed = is_amount = False
+    has_titles = True
     score_meaning = "is the mean share of a target's spread that the formulas account for"
     null_text = "the means"
     # Each target has a unit of its own, in `_units`.
     unit = 1.0
+    units_phrase = "in each target's units"
+    main_measure = MEAN_R2
 
     def sums(self) -> list[tuple[Label, Tree]]:
         return list(zip(self.head.targets, self.head.sums, strict=True))
@@ -299,12 +287,6 @@ class SeveralNumbers(Numbers):
             (name, replace(self.model, head=self.head.single(index), moments=()))
             for index, name in enumerate(self.head.targets)
         ]
-
-    def title(self, output: Label) -> str:
-        return f"{output}: "
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return ", in each target's units"
 
     def frame(self, output: Label) -> Frame:
         single = self.head.single(self.head.targets.index(str(output)))
@@ -383,9 +365,6 @@ class SeveralNumbers(Numbers):
         actual = self.target.iloc[rows]
         predicted = pd.DataFrame(guesses * self._units, actual.index, actual.columns)
         return pd.concat({"actual": actual, "predicted": predicted}, axis=1)
-
-    def leading_measure(self, measures: set[str]) -> str:
-        return MEAN_R2
 
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:
         return "predict", f"{self.target.shape[1]} targets in unseen rows with a mean R² of {ours}"

@@ -36,8 +36,11 @@ class Prediction(Outcome, ABC):
     in the form that `losses` takes, and `scores` are pooled ones, indexed by measure and method.
     """
 
+    has_titles, quantity = False, "prediction"
     # What the null model, which uses no column, predicts.
     null_text: ClassVar[str]
+    # The measure that the verdict usually speaks in.
+    main_measure: ClassVar[str]
     # Whether one value of the target can be nearer to another than a third is.
     is_numeric: ClassVar[bool] = True
 
@@ -50,9 +53,6 @@ class Prediction(Outcome, ABC):
 
     def sums(self) -> list[tuple[Label, Tree]]:
         return [(PREDICTION, self.head.sums[0])]
-
-    def title(self, output: Label) -> str:
-        return ""
 
     def importance_outputs(self, features: Floats) -> Floats:
         return self.head.scores(features)
@@ -92,7 +92,7 @@ class Prediction(Outcome, ABC):
         return probability_text(mean)
 
     def change_text(self, target: str, move: float) -> str:
-        """What a move of the linear predictor does. Outcomes with `curve_names` are not asked."""
+        """What a move of the linear predictor does, unless there are several `curve_names`."""
         raise NotImplementedError
 
     def rule(self) -> str:
@@ -195,13 +195,14 @@ class Prediction(Outcome, ABC):
         return None
 
     def calibration(self, probabilities: Floats, rows: Ints) -> pd.DataFrame:
+        """The reliability table of those `probabilities`."""
         raise NotImplementedError
 
     # The verdict.
 
-    @abstractmethod
     def leading_measure(self, measures: set[str]) -> str:
         """The measure that the verdict speaks in, of those that could be scored."""
+        return self.main_measure
 
     @abstractmethod
     def claim(self, scores: pd.DataFrame, measure: str, ours: str, guess: str) -> tuple[str, str]:

@@ -34,16 +34,12 @@ class Survival(Prediction):
     score_name = "Randomness explained"
     score_meaning = "is an R² for censored times, from the partial likelihood"
     null_text = "the same survival"
+    quantity = "hazard"
+    units_phrase = "as factors on the hazard"
 
     @property
     def horizon(self) -> float:
         return self.head.baseline.horizon
-
-    def moved(self, short: Shorten) -> str:
-        return "hazard"
-
-    def contribution_units(self, target: str, short: Shorten) -> str:
-        return ", as factors on the hazard"
 
     def means(self, sums: Floats) -> Floats:
         return self.head.survival(sums, self.horizon)

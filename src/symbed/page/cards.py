@@ -52,11 +52,8 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
 
     The folds' cards have other points, so their counts would not be those of the printed card.
     """
-    fitted, outcome, held_out = (
-        assessment._fitted,
-        assessment._problem.rubric,
-        assessment._probabilities,
-    )
+    fitted, outcome = assessment._fitted, assessment._problem.rubric
+    held_out = assessment._probabilities
     if not (isinstance(outcome, Classes) and len(outcome.classes) == 2 and len(held_out)):
         return None
     if (points := fitted.model.points) and (card := card_of(fitted)):

@@ -138,10 +138,7 @@ def _lines(response: Response, heights: Floats) -> dict[str, Any]:
 def _interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict[str, Any]]:
     """Small multiples on one scale. Of many classes, the one that moves most is drawn."""
     outcome, views = prediction_of(fitted.model), []
-    classes, texts = (
-        outcome.curve_names(),
-        (amount_text, amount_text if outcome.is_amount else percent),
-    )
+    texts = amount_text, amount_text if outcome.is_amount else percent
     for modifier, responses in interactions_of(fitted, frame, _MOST_INTERACTIONS):
         all_means = np.vstack([response.means for _, response in responses])
         curve = int(np.ptp(all_means, axis=0).argmax())
@@ -160,7 +157,7 @@ def _interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict
                 panel["chart"] = chart((subject, ""), [line], texts, 150, limits, ticks)
             panels.append(panel)
         y_title = outcome.axis_label(target, short)
-        if classes:
+        if classes := outcome.curve_names():
             y_title = f"probability of {short(classes[curve])}"
         views.append(
             {"subject": subject, "modifier": modifier, "y_title": y_title, "panels": panels}

@@ -96,10 +96,8 @@ def _spectrum(assessment: Assessment) -> Chart | None:
     if not (leaves := leaves_of(fitted.columns)):
         return None
     rows = inputs_of(fitted.columns, Table(assessment._problem.frame.iloc[:500]))
-    ordered = [
-        run for run in runs(Training(fitted.columns, rows, leaves), rows) if is_ordered(rows, run)
-    ]
-    run = max(ordered, key=len, default=np.arange(0))
+    candidates = runs(Training(fitted.columns, rows, leaves), rows)
+    run = max((run for run in candidates if is_ordered(rows, run)), key=len, default=np.arange(0))
     names = [getattr(leaves[index], "name", "") for index in run]
     shares = assessment.shares[fitted.model.feature_names[: len(COLOURS)]].reindex(names).fillna(0)
     if not shares.to_numpy().any():

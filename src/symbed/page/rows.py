@@ -32,10 +32,8 @@ def notable_rows(assessment: Assessment) -> Ints:
         if problem.has_clusters:
             misfits = 1 - probabilities_by_cluster(fitted, frame).max(axis=1)
         elif head := fitted.model.head:
-            features, predicted = (
-                fitted.transform(Table(frame)),
-                assessment.predictions["predicted"],
-            )
+            features = fitted.transform(Table(frame))
+            predicted = assessment.predictions["predicted"]
             if not len(predicted):
                 predicted = pd.DataFrame(head.predict(features), frame.index).squeeze(axis=1)
             outcome = prediction_of(fitted.model)

@@ -19,11 +19,8 @@ _MOST_CLASSES = 20
 
 
 def scores_view(assessment: Assessment) -> dict[str, Any]:
-    scores, predictions, outcome = (
-        assessment.scores,
-        assessment.predictions,
-        assessment._problem.rubric,
-    )
+    scores, predictions = assessment.scores, assessment.predictions
+    outcome = assessment._problem.rubric
     headline, headline_meaning = _headline(assessment)
     confusion = None
     if isinstance(outcome, Classes) and len(predictions):

@@ -56,9 +56,8 @@ class Views:
         """Shown columns that the model does not use are added while they fit in `room` bytes."""
         # An aside is a column that is no input: the clusters, the label or a target.
         asides = cluster_columns(self._assessment, self._rows)
-        asides += [
-            column_of(column.iloc[self._rows]) for column in self._label_and_targets(MOST_AXES)
-        ]
+        for column in self._label_and_targets(MOST_AXES):
+            asides.append(column_of(column.iloc[self._rows]))
         identifiers = [column.name for column in self._shown if column.kind == "identifier"]
         row_numbers = [f"row {number}" for number in self.frame.index + 1]
         blamed = self.unusual["columns"].reindex(self._rows).reset_index(drop=True).dropna()
