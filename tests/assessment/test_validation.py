@@ -32,6 +32,11 @@ def test_a_model_holds_on_more_of_the_same_rows(kind, tmp_path):
         assert first["score"] == pytest.approx(model.score(X, y))
 
 
+def test_ordered_classes_are_judged_by_log_loss():
+    verdict = symbed.validate(*outcomes.fitted("ordered")).verdict
+    assert verdict.startswith("The model has a log loss of")
+
+
 def test_drift_and_a_worse_score_are_named():
     model, (_, X, y) = outcomes.fitted("counts")[0], outcomes.example("counts", seed=1)
     X = X.assign(age=X.age + 30, noise2=3 * X.noise2, ward=X.ward.replace("a", "z"))

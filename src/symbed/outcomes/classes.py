@@ -55,6 +55,7 @@ class Classes(Prediction):
     score_name = "Uncertainty removed"
     score_meaning = "is how much of the log loss of guessing by class frequencies is gone"
     null_text, is_numeric = "the most common class", False
+    main_measure = ACCURACY
 
     def misfit(self, features: Floats, predicted: Any, actual: Any) -> Floats:
         """0 for a right class, and from 1 to 2 for a wrong one, as the truth gets less likely."""
@@ -155,7 +156,7 @@ class Classes(Prediction):
 
     def leading_measure(self, measures: set[str]) -> str:
         is_lopsided = self.focus.is_rare and len(self.classes) == 2
-        return AUC if is_lopsided and AUC in measures else ACCURACY
+        return AUC if is_lopsided and AUC in measures else self.main_measure
 
     @property
     def _share_text(self) -> str:
