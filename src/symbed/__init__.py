@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from symbed.page.page import report as report
 
 
-_HOMES = {
+_MODULES = {
     "Formula": "formula.formula",
     "FormulaClassifier": "estimators.predictors",
     "FormulaClusters": "estimators.clusters",
@@ -49,15 +49,15 @@ _HOMES = {
     "report": "page.page",
     "validate": "assessment.validate",
 }
-__all__ = [*_HOMES, "plot"]
+__all__ = [*_MODULES, "plot"]
 
 
 def __getattr__(name: str) -> Any:
     if name == "plot":
         return importlib.import_module("symbed.plot")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'symbed' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"symbed.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"symbed.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

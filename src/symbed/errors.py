@@ -13,7 +13,7 @@ notes.addFilter(lambda _: not _is_hushed.get())
 
 @contextmanager
 def hushed() -> Iterator[None]:
-    """No notes from this thread: a repeated search would only say them again."""
+    """Drop this thread's notes, which a repeated search would only say again."""
     token = _is_hushed.set(True)
     try:
         yield
@@ -40,7 +40,7 @@ def listing(names: Iterable[object], most: int = 6) -> str:
 
 
 def in_rough_time(seconds: float) -> str:
-    """In the largest unit of which there are two."""
+    """A duration, in the largest unit of which it has at least two."""
     for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
         if seconds >= 2 * size:
             return counted(round(seconds / size), unit)
@@ -48,4 +48,5 @@ def in_rough_time(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,6 +1,7 @@
 """One repeated search, and what it and the baselines lose on each row that it has not seen."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ from symbed.assessment.scoring import (
 )
 from symbed.assessment.splits import MOST_ROWS, Rows, Split
 from symbed.errors import SymbedError, hushed
+from symbed.estimators.base import FormulaEstimator, Scope
 from symbed.estimators.embedding import FormulaEmbedding
-from symbed.estimators.front import FrontEstimator
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.sparse import frame_of
@@ -36,8 +37,8 @@ from symbed.runtime.arrays import with_arrays
 from symbed.tables.sampling import sample_rows
 from symbed.tables.schema import tidied
 
-# A resample only asks which effects are used. And more starts improve a map's loss on its own
-# rows, but hardly its score on others.
+# The share of `max_iter` for a resample, which only asks which effects are used; and for a map,
+# where more starts improve the loss on its own rows, but hardly its score on others.
 _EFFORT = 1 / 5
 
 
@@ -45,42 +46,55 @@ _EFFORT = 1 / 5
 def run_trial(problem: Problem, job: tuple[int, Split | Rows]) -> Outcome | Fitted | str:
     """A split gives an outcome, and a resample its model. A failure gives its reason."""
     seed, rows = job
-    estimator = clone(problem.estimator).set_params(n_jobs=1, verbose=0, random_state=seed)
-    parameters = estimator.get_params()
-    estimator.set_params(**problem.rubric.pinned if problem.rubric else {})
-    if "scheduler" in parameters:
-        estimator.set_params(scheduler=None)
-    is_map = isinstance(estimator, FormulaEmbedding) and estimator.style == "plain"
-    if "max_iter" in parameters and (is_map or not isinstance(rows, Split)):
-        estimator.set_params(max_iter=max(1, int(_EFFORT * estimator.max_iter)))
-    if isinstance(estimator, FrontEstimator):
-        estimator._is_draft = not (isinstance(rows, Split) or problem.is_law)
-        estimator._tries_laws = problem.is_law
-    estimator._is_trial = True
+    is_resample = not isinstance(rows, Split)
     train = rows.train if isinstance(rows, Split) else rows
-    given = problem.given.subset(train)
-    if given.clusters is not None:
-        # These rows may lack a rare one.
-        estimator.set_params(n_clusters="auto")
+    estimator = _estimator_for(problem, seed, is_resample)
+    # A law is looked for only if the assessed model is one.
+    is_draft = is_resample and not problem.is_law
+    scope = Scope(is_trial=True, is_draft=is_draft, tries_laws=problem.is_law)
     try:
         with hushed():
-            y = None if problem.target is None else problem.target.iloc[train]
             wide = problem.wide
             X = frame_of(wide.sparse[train], wide.names) if wide else problem.rows_to_fit(train)
-            passed = passed_to(estimator, given.clusters, given.layout)
-            passed |= {} if problem.weights is None else {"sample_weight": problem.weights[train]}
-            passed |= {} if problem.groups is None else {"groups": problem.groups.iloc[train]}
-            fitted = estimator.fit(X, y, **passed)._fitted
-            brief = replace(fitted, front=())
+            y = None if problem.target is None else problem.target.iloc[train]
+            fitted = estimator._fit(X, y, scope, **_fit_arguments(problem, train))._fitted
+            without_front = replace(fitted, front=())
             if not isinstance(rows, Split):
-                return brief
+                return without_front
             if wide:
                 names = narrowing.promising_columns(estimator, Table(X), y)
                 frame = narrowing.dense_frame(wide, names, problem.frame.index)
                 problem, fitted = replace(problem, frame=frame), narrowing.narrowed(fitted, frame)
-            return score(problem, fitted, rows)._replace(fitted=brief)
+            return score(problem, fitted, rows)._replace(fitted=without_front)
     except SymbedError as error:
         return str(error)
+
+
+def _estimator_for(problem: Problem, seed: int, is_resample: bool) -> FormulaEstimator:
+    """A clone that searches quietly, on one thread of this machine."""
+    estimator = clone(problem.estimator).set_params(n_jobs=1, verbose=0, random_state=seed)
+    if problem.rubric:
+        estimator.set_params(**problem.rubric.pinned)
+    if hasattr(estimator, "scheduler"):
+        estimator.set_params(scheduler=None)
+    is_map = isinstance(estimator, FormulaEmbedding) and estimator.style == "plain"
+    if hasattr(estimator, "max_iter") and (is_map or is_resample):
+        estimator.set_params(max_iter=max(1, int(_EFFORT * estimator.max_iter)))
+    if problem.given.clusters is not None:
+        # The training rows may lack a rare cluster.
+        estimator.set_params(n_clusters="auto")
+    return estimator
+
+
+def _fit_arguments(problem: Problem, train: Rows) -> dict[str, Any]:
+    """What the user passed to `fit` for each row, beside `X` and `y`."""
+    given = problem.given.subset(train)
+    arguments = passed_to(problem.estimator, given.clusters, given.layout)
+    if problem.weights is not None:
+        arguments["sample_weight"] = problem.weights[train]
+    if problem.groups is not None:
+        arguments["groups"] = problem.groups.iloc[train]
+    return arguments
 
 
 def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
@@ -94,42 +108,43 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> Outcome:
     if rubric is None:
         return score_map(problem, fitted, split, inputs, tables)
     classes = classes_of(fitted.model)
+    train, test = tables
 
-    def guesses(model: Model) -> Floats:
+    def predict(model: Model) -> Floats:
         if model.head:
-            return guesses_of(rubric, fitted, model, tables[1])
-        seen, unseen = (features_of(fitted, model, table) for table in tables)
+            return guesses_of(rubric, fitted, model, test)
+        # The Z set gives only features, which are scored by a linear regression on them.
+        seen, unseen = features_of(fitted, model, train), features_of(fitted, model, test)
         units = unit_of(seen, 0)
-        return (
-            LinearRegression()
-            .fit(seen / units, rubric.actual(split.train, classes))
-            .predict(unseen / units)
-        )
+        regression = LinearRegression().fit(seen / units, rubric.actual(split.train, classes))
+        return regression.predict(unseen / units)
 
     def losses_of(model: Model) -> dict[str, Loss]:
-        return weighted_losses(rubric, guesses(model), split.test, classes)
+        return weighted_losses(rubric, predict(model), split.test, classes)
 
-    by_method = {OURS: guesses(fitted.model), **_baseline_guesses(rubric, inputs, split, classes)}
+    by_method = {OURS: predict(fitted.model)} | _predict_baselines(rubric, inputs, split, classes)
     outcome = scored(rubric, fitted.model, split.test, by_method)
     if fitted.model.spreads:
-        outcome = outcome._replace(covered=coverages(rubric, fitted, tables[1], split.test, 0.9))
+        outcome = outcome._replace(covered=coverages(rubric, fitted, test, split.test, 0.9))
     return outcome._replace(by_size=by_size(problem.sizes, fitted, losses_of))
 
 
-def _baseline_guesses(
+def _predict_baselines(
     rubric: Rubric, inputs: list[Floats], split: Split, classes: Labels
 ) -> dict[str, Floats]:
+    """Each baseline's predictions of the test rows. `inputs` are the training and the test rows."""
     inputs = [part / unit_of(inputs[0], 0) for part in inputs]
     scaler = StandardScaler().fit(inputs[0])
+    # Trees work in single precision, which a far test row could overflow.
     train, test = (np.clip(scaler.transform(part), -1e30, 1e30) for part in inputs)
-    # Only boosting gains enough from more rows to be worth their time.
     strata = rubric.strata()
-    kinds = None if strata is None else pd.Series(strata[split.train])
-    some = sample_rows(np.arange(len(train)), MOST_ROWS, kinds, np.random.default_rng(0))
-    guesses = {}
+    train_strata = None if strata is None else pd.Series(strata[split.train])
+    sample = sample_rows(np.arange(len(train)), MOST_ROWS, train_strata, np.random.default_rng(0))
+    predictions = {}
     with baselines.one_thread():
         for name, baseline in rubric.baselines(len(train), train.shape[1], classes).items():
-            rows: Rows | slice = slice(None) if name == baselines.BOOSTING else some
-            seen = Split(split.train[rows], split.test)
-            guesses[name] = rubric.baseline_guesses(baseline, [train[rows], test], seen, classes)
-    return guesses
+            # Only boosting gains enough from more rows to be worth their time.
+            rows: Rows | slice = slice(None) if name == baselines.BOOSTING else sample
+            parts, seen = [train[rows], test], Split(split.train[rows], split.test)
+            predictions[name] = rubric.baseline_guesses(baseline, parts, seen, classes)
+    return predictions

@@ -1,10 +1,9 @@
-"""What all the estimators share: checking input, running a search, and the fitted interface."""
+"""What all the estimators share: the steps of a fit, and the interface of a fitted model."""
 
 import importlib
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -22,7 +21,7 @@ from symbed.estimators.parameters import RULES, as_plain_data, check_parameters
 from symbed.explain.summary import size_of
 from symbed.export import formats
 from symbed.export.mathml import model_html
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table, in_memory
 from symbed.model import file
 from symbed.model.columns import TrainingColumn
@@ -31,7 +30,7 @@ from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
 from symbed.tables.cautions import caution_on_new_levels, note_gaps
 from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
-from symbed.tables.schema import TidyTable
+from symbed.tables.schema import TidyTable, tidied
 from symbed.tables.training import Training, require_rows
 from symbed.trust.usual import usual_rows
 
@@ -39,18 +38,52 @@ if TYPE_CHECKING:
     from symbed.evolution.checkpoint import Checkpointing
     from symbed.runtime.run import Run
 
+# Any two rows lie on a line, so they say nothing of a formula.
 MIN_ROWS = 3
 # These change where a search runs and what it shows, never its result, so no file records them.
 _NOT_SAVED = ("n_jobs", "verbose", "scheduler")
+# Counting the cores reads several files, which takes longer than transforming a few rows.
+_count_threads = cache(joblib.effective_n_jobs)
+
+
+class Scope(NamedTuple):
+    """How much of a fit is wanted. The searches that `assess` repeats need less than a user."""
+
+    # A trial is given its family, and has no summary of its rows nor table of coefficients.
+    is_trial: bool = False
+    # A draft has only the chosen terms: no smaller models, no law and no resamples of its own.
+    is_draft: bool = False
+    tries_laws: bool = True
+
+
+FULL_FIT = Scope()
 
 
 class Fitting(NamedTuple):
+    """What every search is given. `earlier` is the fit that a warm start goes on from."""
+
     table: Table
+    y: Any
     seed: int
     run: "Run"
+    scope: Scope
+    earlier: Fitted | None
+
+    def shuffled_rows(self) -> Ints:
+        return np.random.default_rng(self.seed).permutation(self.table.n_rows)
 
 
-_count_threads = cache(joblib.effective_n_jobs)
+class SearchResult(NamedTuple):
+    """The chosen model, the Pareto front of size against loss, and the course of the search."""
+
+    model: Model
+    front: Sequence[Model]
+    history: History
+
+    def map_models(self, change: Callable[[Model], Model]) -> "SearchResult":
+        """Change each model once, so that the chosen one is still a member of the front."""
+        change = cache(change)
+        return SearchResult(change(self.model), list(map(change, self.front)), self.history)
 
 
 def _without_booleans(X: Any) -> Any:
@@ -61,37 +94,49 @@ def _without_booleans(X: Any) -> Any:
 class FormulaEstimator(TransformerMixin, BaseEstimator):
     """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
 
-    random_state: Any
-    n_jobs: int | None
-    max_time: float | None
-    verbose: int
+    # The module of the estimator's method. Importing it compiles all that the search needs.
+    _method: str
     _rules = RULES
     _takes_sparse = False
-    # For a repeated search, which needs no summary of its rows, nor a table of coefficients.
-    _is_trial = False
 
-    def _hold(self, arguments: Mapping[str, Any]) -> None:
-        """For a constructor, which must list every parameter, as scikit-learn reads them off it."""
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
-
-    @contextmanager
-    def _fitting(self, X: Any, has_weights: bool = False) -> Iterator["Fitting"]:
-        """What every `fit` does before and after its own search, which runs in the block."""
-        started = time.monotonic()
+    def _fit(self, X: Any, y: Any = None, scope: Scope = FULL_FIT, **arguments: Any) -> Self:
+        """The steps of every `fit`. Its further `arguments` go to `_search`."""
+        started, earlier = time.monotonic(), None
+        if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
+            earlier = self._fitted
+            # This refuses a table with other columns.
+            self._table(X, earlier.columns)
         check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
             del self._fitted
         table = self._table(drawn_into_memory(X)[0], None)
         # A weighted row may count as several.
-        require_rows(table.n_rows, 1 if has_weights else MIN_ROWS)
+        require_rows(table.n_rows, MIN_ROWS if arguments.get("sample_weight") is None else 1)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        with self._run(started) as run:
-            yield Fitting(table, seed, run)
+        with self._start_run(started) as run:
+            self._adopt(self._search(Fitting(table, y, seed, run, scope, earlier), **arguments))
         if run.interrupted:
             raise KeyboardInterrupt
         if run.stopped:
             notes.info("The time limit ended the search.")
+        return self
+
+    def _search(self, fitting: Fitting, *args: Any, **kwargs: Any) -> Fitted:
+        """Run the estimator's method, and give the `_record` of its result."""
+        raise NotImplementedError
+
+    def _record(self, training: Training, result: SearchResult, scope: Scope) -> Fitted:
+        """All that a model file holds."""
+        return Fitted(
+            estimator=type(self).__name__,
+            parameters=self._saved_parameters(),
+            columns=training.columns,
+            named=hasattr(self, "feature_names_in_"),
+            model=result.model,
+            history=result.history,
+            front=tuple(result.front),
+            usual=None if scope.is_trial else usual_rows(training, result.model.columns),
+        )
 
     def _saved_parameters(self) -> dict[str, Any]:
         parameters = self.get_params().items()
@@ -103,37 +148,23 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
         return None if path is None else Checkpointing(Path(path), settings)
 
-    def _keep(
-        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
-    ) -> Self:
-        parameters = self._saved_parameters()
-        named = hasattr(self, "feature_names_in_")
-        name, columns = type(self).__name__, training.columns
-        usual = None if self._is_trial else usual_rows(training, model.columns)
-        return self._adopt(
-            Fitted(name, parameters, columns, named, model, history, tuple(front), usual=usual)
-        )
-
-    @property
-    def _method(self) -> str:
-        """The module of the estimator's method. Importing it compiles all that the search needs."""
-        raise NotImplementedError
-
     def _compile(self) -> None:
         importlib.import_module(self._method)
 
-    def _run(self, started: float) -> "Run":
+    def _start_run(self, started: float) -> "Run":
+        """The search's threads, and what is left of `max_time`. Compiling does not count."""
         from symbed.runtime.compiling import clock
         from symbed.runtime.run import Run
 
-        started -= clock.seconds
+        compiling_before = clock.seconds
         self._compile()
-        spent = time.monotonic() - started - clock.seconds
+        spent = time.monotonic() - started - (clock.seconds - compiling_before)
         seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
         threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
         return Run(threads, seconds, bool(self.verbose), scheduler)
 
     def _adopt(self, fitted: Fitted) -> Self:
+        """Hold this model, and set the public attributes that come from it."""
         self._fitted = fitted
         self.n_features_in_ = len(fitted.columns)
         if fitted.named:
@@ -153,8 +184,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             X = check_array(X, layouts, dtype=None, ensure_all_finite=False, estimator=self)
             shown = X = _without_booleans(X)
         else:
-            given = list(X.columns)
-            if names is not None and labels.match(given, names, hasattr(self, "feature_names_in_")):
+            given, is_named = list(X.columns), hasattr(self, "feature_names_in_")
+            if names is not None and labels.match(given, names, is_named):
                 return Table(X, names)
             # scikit-learn refuses labels of which only some are text.
             shown = X if labels.are_text(given) else np.empty((0, len(given)))
@@ -170,6 +201,12 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         caution_on_new_levels((column for column in used if column.levels), table)
         skipped = set(fitted.model.skipped_columns)
         note_gaps([column for column in used if column.name not in skipped], table)
+        return table
+
+    def _held_out_rows(self, X: Any, columns: Sequence[TrainingColumn]) -> Table:
+        """`X` for a score that reads every column, with a warning of new levels in any."""
+        table = tidied(self._table(X, columns), columns)
+        caution_on_new_levels((column for column in columns if column.levels), table)
         return table
 
     def _present_columns(self, X: Any) -> Table:
@@ -194,7 +231,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     @property
     def _threads(self) -> int:
-        # Counting the cores reads several files, which takes longer than a few rows do.
         return _count_threads(self.n_jobs) if self.n_jobs else joblib.effective_n_jobs(None)
 
     @lazy_for_dask(lambda self: self.get_feature_names_out())
@@ -250,15 +286,3 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = self._takes_sparse
         return tags
-
-
-class DecodingEstimator(FormulaEstimator):
-    def inverse_transform(self, X: Any) -> Floats:
-        """Estimate the table's columns, in their own units, from the features."""
-        check_is_fitted(self)
-        features, model = check_array(in_memory(X), dtype=np.float64), self._fitted.model
-        if features.shape[1] != len(model.features):
-            raise SymbedError(f"Expected {len(model.features)} features, not {features.shape[1]}.")
-        if model.decoder is None:
-            raise SymbedError("This model was saved without a decoder.")
-        return model.decoder.decode(features)

@@ -1,7 +1,7 @@
 """The estimator that finds clusters, names their markers, and draws a map of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,14 +10,14 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.constraints.rescaling import without_faint_inputs
-from symbed.errors import SymbedError, hushed, notes
-from symbed.estimators.base import MIN_ROWS
-from symbed.estimators.embedding import Scored
+from symbed.errors import SymbedError, hushed
+from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
+from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.given import Given, faithfulness_of, given_of
 from symbed.estimators.parameters import RULES, has_composition, one_of, whole
-from symbed.estimators.sparse import training_of, widened
-from symbed.explain import clusters as explained
+from symbed.estimators.sparse import note_sample, training_of, with_full_decoders
+from symbed.explain.clusters import clusters_of, markers_of, profile_of, rules_of
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.model import Fitted, Model
@@ -30,10 +30,10 @@ from symbed.tables.training import Training, require_rows
 
 if TYPE_CHECKING:
     from symbed.methods.clusters.sample import Sample
-    from symbed.runtime.run import Run
 
 
-class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
+@dataclass(eq=False, repr=False)
+class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
     """Clusters, each with a few markers and a short score, and a map that is a formula of those.
 
     `predict` gives a row's cluster, and `transform` its place on the map.
@@ -56,30 +56,17 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
     _takes_sparse = True
     _rules = RULES | {"n_components": whole(1, 3), "style": one_of("scores", "rules")}
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        n_components: int = 2,
-        max_markers: int = 8,
-        max_parts: int | str = "auto",
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        composition: bool | Sequence[Any] = False,
-        style: str = "scores",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_components = n_components
-        self.max_markers = max_markers
-        self.max_parts = max_parts
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
-        self.composition = composition
-        self.style = style
+    n_clusters: int | str = "auto"
+    n_components: int = 2
+    max_markers: int = 8
+    max_parts: int | str = "auto"
+    _: KW_ONLY
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+    composition: bool | Sequence[Any] = False
+    style: str = "scores"
 
     def fit(self, X: Any, y: Any = None, clusters: Any = None, layout: Any = None) -> Self:
         """Find clusters in the rows of `X`, and draw them. `y` is ignored.
@@ -88,78 +75,89 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
         to three columns, to be imitated.
         """
         X, clusters, layout = drawn_into_memory(X, clusters, layout)
-        with self._fitting(X) as (table, seed, run):
-            from symbed.methods.clusters.profiles import with_counts
-            from symbed.methods.clusters.sample import most_rows
+        return self._fit(X, clusters=clusters, layout=layout)
 
-            if self.style == "rules" and has_composition(self.get_params()):
-                raise SymbedError("A rule reads single columns, and a composition has only ratios.")
-            given = given_of(clusters, layout, table.n_rows, self.n_clusters)
-            order = given.shuffled(table.n_rows, np.random.default_rng(seed))
-            require_rows(len(order), MIN_ROWS, "with a cluster and a place")
-            most = most_rows(len(table.names))
-            described, stored = training_of(table, order, self.get_params(), most_rows=most)
-            tidy = tidied(table, described.columns)
-            sample, rows = self._sample(described, tidy, stored, given, len(order))
+    def _search(self, fitting: Fitting, clusters: Any = None, layout: Any = None) -> Fitted:
+        from symbed.methods.clusters.profiles import with_counts
+        from symbed.methods.clusters.sample import most_rows
 
-            models = self._search(sample, given.subset(rows), seed, run, self._is_draft)
-            faithfulness = None
-            if (clusters is not None or layout is not None) and not self._is_draft:
+        table, parameters = fitting.table, self.get_params()
+        if self.style == "rules" and has_composition(parameters):
+            raise SymbedError("A rule reads single columns, and a composition has only ratios.")
+        given = given_of(clusters, layout, table.n_rows, self.n_clusters)
+        order = given.shuffled_rows(table.n_rows, np.random.default_rng(fitting.seed))
+        require_rows(len(order), MIN_ROWS, "with a cluster and a place")
+        n_searched = most_rows(len(table.names))
+        training, training_rows = training_of(table, order, parameters, most_rows=n_searched)
+        tidy = tidied(table, training.columns)
+        sample, rows = self._sample(training, tidy, training_rows, given, len(order))
+        models = self._find_clusters(fitting, sample, given.subset(rows), fitting.scope.is_draft)
 
-                def refit(part: Ints) -> Model:
-                    with hushed():
-                        seen = given.subset(rows[part])
-                        return self._search(sample.subset(part), seen, seed, run, True)[-1]
+        def refit(part: Ints) -> Model:
+            with hushed():
+                kept = sample.subset(part), given.subset(rows[part])
+                return self._find_clusters(fitting, *kept, is_draft=True)[-1]
 
-                faithfulness = faithfulness_of(sample.training, given.subset(rows), refit)
+        faithfulness = None
+        if not (given.is_empty or fitting.scope.is_draft):
+            faithfulness = faithfulness_of(sample.training, given.subset(rows), refit)
 
-            models = widened(models, described, table, stored)
-            models = [with_floors(model, described.columns) for model in models]
-            fitted = Fitted("", {}, described.columns, False, models[-1])
-            winners = scores_of(fitted, tidy, self._threads).argmax(axis=1)
-            members = winners if given.clusters is None else given.clusters
-            profiles = with_counts(models[-1], described, members[stored], members)
-            models = [replace(m, profiles=profiles, faithfulness=faithfulness) for m in models]
-            self._keep(described, models[-1], [], models)
-            self.labels_, self._given = self._labels[winners], given
-            return self
+        # The search saw a sample, but the clusters' sizes are counted on every row.
+        models = with_full_decoders(models, training, table, training_rows)
+        models = [with_floors(model, training.columns) for model in models]
+        provisional = Fitted("", {}, training.columns, False, models[-1])
+        predicted = scores_of(provisional, tidy, self._threads).argmax(axis=1)
+        members = predicted if given.clusters is None else given.clusters
+        profiles = with_counts(models[-1], training, members[training_rows], members)
+        models = [replace(model, profiles=profiles, faithfulness=faithfulness) for model in models]
+        self.labels_, self._given = _labels_of(models[-1])[predicted], given
+        return self._record(training, SearchResult(models[-1], models, []), fitting.scope)
 
     def _sample(
         self, training: Training, table: Table, rows: Ints, given: Given, n_rows: int
     ) -> tuple["Sample", Ints]:
-        """With the rows of the tidy `table` that it holds. `training` has `rows`, of `n_rows`."""
+        """What the search sees, and which rows of `table` that is. `training` holds `rows`.
+
+        Remote rows are added, lest a small cluster be missed, and outliers are left out.
+        """
         from symbed.methods.clusters.sample import read_rows, remote_rows, sample_of
 
         weights = np.ones(len(rows))
         if len(rows) < n_rows:
-            notes.info("The search sees %s of these %s rows.", f"{len(rows):,}", f"{n_rows:,}")
-            if table.sparse is None and given.clusters is None and given.layout is None:
-                share, remote = len(rows) / n_rows, remote_rows(training, table)
+            note_sample(len(rows), n_rows)
+            if table.sparse is None and given.is_empty:
+                sampled_share, remote = len(rows) / n_rows, remote_rows(training, table)
                 rows = np.union1d(rows, remote)
                 training = read_rows(training, table, rows)
-                weights = np.where(np.isin(rows, remote), share, 1.0)
-        is_kept = inlying_rows(training)
-        may_drop = not is_kept.all() and given.keeps_every_cluster(rows[is_kept])
-        if may_drop and (kept := training.subset(is_kept)).varies:
-            training, rows, weights = kept, rows[is_kept], weights[is_kept]
+                # Every remote row is taken, so it stands for fewer rows than the others do.
+                weights = np.where(np.isin(rows, remote), sampled_share, 1.0)
+        is_inlier = inlying_rows(training)
+        may_drop = not is_inlier.all() and given.keeps_every_cluster(rows[is_inlier])
+        if may_drop and (inliers := training.subset(is_inlier)).varies:
+            training, rows, weights = inliers, rows[is_inlier], weights[is_inlier]
         training = without_faint_inputs(training)
         return sample_of(training, weights, table, rows, self.style == "scores"), rows
 
-    def _search(
-        self, sample: "Sample", given: Given, seed: int, run: "Run", is_draft: bool
+    def _find_clusters(
+        self, fitting: Fitting, sample: "Sample", given: Given, is_draft: bool
     ) -> list[Model]:
         from symbed.methods.clusters.fit import Wish, fit
 
-        count, parts = (None if n == "auto" else int(n) for n in (self.n_clusters, self.max_parts))
-        layout = None if given.layout is None else given.layout.T
-        sizes = self.n_components, self.max_markers, parts
-        wish = Wish(count, *sizes, self.style == "rules", given.clusters, given.labels, layout)
-        return fit(sample, wish, seed, run, is_draft)
+        wish = Wish(
+            None if self.n_clusters == "auto" else int(self.n_clusters),
+            self.n_components,
+            self.max_markers,
+            None if self.max_parts == "auto" else int(self.max_parts),
+            self.style == "rules",
+            given.clusters,
+            given.labels,
+            None if given.layout is None else given.layout.T,
+        )
+        return fit(sample, wish, fitting.seed, fitting.run, is_draft)
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
-        assert fitted.model.choice
-        self._labels = np.array(fitted.model.choice.labels)
+        self._labels = _labels_of(fitted.model)
         self.n_clusters_ = len(self._labels)
         return self
 
@@ -179,7 +177,7 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
     def clusters_(self) -> Any:
         """A data frame: each `cluster`, its `n_rows`, and how well it `returns` in resamples."""
         check_is_fitted(self)
-        return explained.clusters_of(self._fitted.model)
+        return clusters_of(self._fitted.model)
 
     @property
     def markers_(self) -> Any:
@@ -189,7 +187,7 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
         its means, in its own units or, for a part of a composition, as a share of them all.
         """
         check_is_fitted(self)
-        return explained.markers_of(self._fitted)
+        return markers_of(self._fitted)
 
     @property
     def rules_(self) -> Any:
@@ -197,10 +195,15 @@ class FormulaClusters(ClusterMixin, Scored, FrontEstimator):
         check_is_fitted(self)
         if not self._fitted.model.has_rules:
             raise AttributeError("Only clusters with style='rules' have rules_.")
-        return explained.rules_of(self._fitted.model)
+        return rules_of(self._fitted.model)
 
     @property
     def profile_(self) -> Any:
         """A data frame of each column's mean, or each level's share, by cluster."""
         check_is_fitted(self)
-        return explained.profile_of(self._fitted)
+        return profile_of(self._fitted)
+
+
+def _labels_of(model: Model) -> NDArray[Any]:
+    assert model.choice
+    return np.array(model.choice.labels)

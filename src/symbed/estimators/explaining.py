@@ -1,45 +1,48 @@
 """For estimators whose outputs are sums of effects: `terms_` and `explain`."""
 
-from collections.abc import Sequence
+import math
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.base import FormulaEstimator, Scope, SearchResult
 from symbed.explain.card import card_of
 from symbed.explain.effects import explained, terms_of, with_moments
 from symbed.formula.digits import to_digits
 from symbed.formula.tree import Tree
-from symbed.model.model import History, Model
+from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_floors
 from symbed.tables.training import Training
 
+# The sampling error of a mean over this many rows is under 1% of a standard deviation.
 _MOST_ROWS = 20_000
 
 
+def spaced_rows(training: Training) -> slice:
+    """Evenly spaced rows: enough to measure means and variances."""
+    return slice(None, None, math.ceil(len(training.values) / _MOST_ROWS))
+
+
 class Explaining(FormulaEstimator):
-    def _keep(
-        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
-    ) -> Self:
-        read = training.reader(slice(None, None, -(-len(training.values) // _MOST_ROWS)))
+    def _record(self, training: Training, result: SearchResult, scope: Scope) -> Fitted:
+        """Each model gets its effects' means and standard deviations, and its columns' floors."""
+        read = training.reader(spaced_rows(training))
 
         @cache
         def moments_of(tree: Tree) -> tuple[float, float]:
             values = np.nan_to_num(read(tree))
+            # Dividing by the largest value keeps the squares from overflowing.
             size = np.abs(values).max() or 1.0
-            centre, spread = (size * moment(values / size) for moment in (np.mean, np.std))
-            return to_digits(centre, 12), to_digits(spread, 6)
+            mean, deviation = size * np.mean(values / size), size * np.std(values / size)
+            return to_digits(mean, 12), to_digits(deviation, 6)
 
-        measured = {
-            each: with_floors(with_moments(each, moments_of), training.columns)
-            for each in {*front, model}
-        }
-        return super()._keep(
-            training, measured[model], history, list(map(measured.__getitem__, front))
-        )
+        def measure(model: Model) -> Model:
+            return with_floors(with_moments(model, moments_of), training.columns)
+
+        return super()._record(training, result.map_models(measure), scope)
 
     @property
     def terms_(self) -> Any:

@@ -4,36 +4,27 @@ The target alone says which family suits it. But a law, a dose-response curve or
 the same values as either, so least squares is kept if it finds one.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.errors import hushed, notes
-from symbed.estimators.searches import Found, Rows
+from symbed.estimators.base import Fitting, SearchResult
+from symbed.estimators.searches import Rows, Search
 from symbed.formula.operators import Floats
-from symbed.glm.gaussian import Gaussian
 from symbed.model.head import Family
-from symbed.model.model import Model
 from symbed.tables.target import Target
-from symbed.tables.training import Training
 
-if TYPE_CHECKING:
-    from symbed.runtime.run import Run
-
-Search = Callable[[Rows, Rows, Request, int, "Run"], Found]
-
-# Proportions crowd against a bound: this share of the rows is this near to 1.
+# Least squares suits values between 0 and 1 unless they crowd against a bound, as they do when
+# this share of the rows is this near to 1, or is 0.
 _CROWDED_SHARE, _NEAR_ONE = 0.05, 0.1
-# Amounts have this share of zeros, and so many other values.
+# Amounts have a mass at 0, and enough other values not to be a rating or a code.
 _ZERO_SHARE, _FEWEST_AMOUNTS = 0.2, 10
-# Whole numbers are counts if a tenth of those above 0 are no larger than this.
+# Counts go on from 0 with 1, 2 and 3, while rounded amounts jump. So whole numbers are counts if a
+# tenth of the positive ones are no larger than this.
 _SMALL_COUNT = 5
-# The R² from which a law or a curve is kept.
+# A law or a curve with this R² leaves another family little to explain.
 _CLOSE_FIT = 0.9
-# Any other least-squares model is kept if its squared error is under this share of the family's.
+# Least squares has an edge on its own loss, so any other such model must halve the family's.
 _FAR_BETTER = 0.5
 
 _NOTES: dict[Family, str] = {
@@ -72,27 +63,24 @@ def _are_amounts_with_zeros(values: Floats) -> bool:
 
 
 def search_in_suitable_family(
-    search: Search, sample: Rows, whole: Rows, request: Request, seed: int, run: "Run"
-) -> tuple[Found, Target]:
-    """What the search finds, and the target in the family that was taken."""
-    training, target = sample
-    by_least_squares = search(sample, whole, request, seed, run)
+    search: Search, fitting: Fitting, sample: Rows, rows: Rows, request: Request
+) -> tuple[SearchResult, Target]:
+    """What the search finds, and the sample's target in the family that was taken."""
+    result, target = search(fitting, sample, rows, request), sample.target
     if target.family != "gaussian" or not _leaves_family_open(request):
-        return by_least_squares, target
-    family, model = suitable_family(target.values), by_least_squares[0]
+        return result, target
+    family, model = suitable_family(target.values), result.model
     is_close_law = model.kind != "effects" and (model.score or 0) >= _CLOSE_FIT
     if family == "gaussian" or is_close_law:
-        return by_least_squares, target
-    suited = replace(target, family=family)
+        return result, target
+    suited = sample.in_family(family)
     # The first search has given the notes on the table.
     with hushed():
-        in_all_rows = Rows(whole.training, replace(whole.target, family=family))
-        in_family = search(Rows(training, suited), in_all_rows, request, seed, run)
-    error = _squared_error(model, training, target)
-    if error < _FAR_BETTER * _squared_error(in_family[0], training, target):
-        return by_least_squares, target
+        rival = search(fitting, suited, rows.in_family(family), request)
+    if sample.loss(model, "gaussian") < _FAR_BETTER * sample.loss(rival.model, "gaussian"):
+        return result, target
     notes.info("%s family='gaussian' (--family gaussian) overrides that.", _NOTES[family])
-    return in_family, suited
+    return rival, suited.target
 
 
 def _leaves_family_open(request: Request) -> bool:
@@ -101,9 +89,3 @@ def _leaves_family_open(request: Request) -> bool:
     has_units = request.units.known or not np.isnan(request.units.target).all()
     is_described = request.patterns or has_units or request.curve
     return is_auto and not is_described and {"log", "exp"} <= request.operators
-
-
-def _squared_error(model: Model, training: Training, target: Target) -> float:
-    assert model.head is not None
-    scores = model.head.scores(np.column_stack(list(map(training.reader(), model.features))))
-    return float(Gaussian.head_errors(scores, target) @ target.weights)

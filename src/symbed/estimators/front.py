@@ -12,32 +12,19 @@ from symbed.errors import SymbedError
 from symbed.estimators.explaining import Explaining
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree
-from symbed.model.model import SIZES, Fitted
+from symbed.model.model import SIZES
 from symbed.tables.training import Training
 
 
-class FrontEstimator(Explaining):
-    warm_start: bool
-    style: str
-    require: Any
-    # For resamples, which ask only for the chosen effects: a plain search skips the smaller
-    # models, and the search for a law.
-    _is_draft = False
-    # The folds of a model that is no law skip that search too.
-    _tries_laws = True
-
-    def _earlier(self, X: Any) -> Fitted | None:
-        """The fit to go on from, whose columns `X` must have."""
-        if not self.warm_start or not self.__sklearn_is_fitted__():
-            return None
-        self._table(X, self._fitted.columns)
-        return self._fitted
-
-    def _check_required(self, training: Training, trees: list[Tree]) -> list[Tree]:
-        for tree in (tree for tree in trees if not np.ptp(training.reader()(tree))):
+def distinct_required_terms(training: Training, trees: list[Tree]) -> list[Tree]:
+    """The terms that every model on the front must have. A constant one is refused."""
+    for tree in trees:
+        if not np.ptp(training.reader()(tree)):
             raise SymbedError(f"The required term {to_text(tree)} is the same in every row.")
-        return list(dict.fromkeys(trees))
+    return list(dict.fromkeys(trees))
 
+
+class FrontEstimator(Explaining):
     @property
     def front_(self) -> Any:
         """A data frame of the models that beat all the smaller ones. `score` is from training."""

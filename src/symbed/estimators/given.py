@@ -15,18 +15,24 @@ from symbed.model.outputs import Label
 from symbed.tables.target import MAX_CLASSES, as_classes, per_row
 from symbed.tables.training import Training
 
-# One row in so many is held out, if that makes at least the second number.
-_HELD_OUT, _FEWEST_HELD_OUT = 4, 5
-# A large table's sample has this many rows of each cluster, or all that there are.
+# One row in so many is held out, which leaves most of them to find the same formulas.
+_HELD_OUT = 4
+# A score on fewer rows than this would be little but noise.
+_FEWEST_HELD_OUT = 5
+# A large table's sample has this many rows of each cluster, so that a rare one still gets markers.
 _FEWEST_IN_SAMPLE = 8
 
 
 class Given(NamedTuple):
-    # Each row's place in `labels`, or -1 if it has none.
+    # Each row's index in `labels`, or -1 if it has none.
     clusters: Ints | None = None
     labels: tuple[Label, ...] = ()
     # Rows by axes.
     layout: Floats | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self.clusters is None and self.layout is None
 
     def subset(self, rows: Ints) -> "Given":
         clusters = None if self.clusters is None else self.clusters[rows]
@@ -35,22 +41,24 @@ class Given(NamedTuple):
     def keeps_every_cluster(self, rows: Ints) -> bool:
         return self.clusters is None or len(set(self.clusters[rows])) == len(self.labels)
 
-    def shuffled(self, n_rows: int, rng: np.random.Generator) -> Ints:
+    def shuffled_rows(self, n_rows: int, rng: np.random.Generator) -> Ints:
         """The rows that have all that is given. A few of each cluster come first."""
-        order, is_whole = rng.permutation(n_rows), np.ones(n_rows, bool)
+        order, is_complete = rng.permutation(n_rows), np.ones(n_rows, bool)
         if self.layout is not None:
-            is_whole &= ~np.isnan(self.layout).any(axis=1)
+            is_complete &= ~np.isnan(self.layout).any(axis=1)
         if self.clusters is not None:
-            is_whole &= self.clusters >= 0
+            is_complete &= self.clusters >= 0
             ranks = pd.Series(order).groupby(self.clusters[order]).cumcount().to_numpy()
             order = order[np.argsort(np.minimum(ranks, _FEWEST_IN_SAMPLE), kind="stable")]
-        if not is_whole.all():
-            notes.info("Left out %s with no cluster or place.", counted((~is_whole).sum(), "row"))
-        return order[is_whole[order]]
+        if not is_complete.all():
+            left_out = counted((~is_complete).sum(), "row")
+            notes.info("Left out %s with no cluster or place.", left_out)
+        return order[is_complete[order]]
 
 
 def given_of(clusters: Any, layout: Any, n_rows: int, n_clusters: int | str) -> Given:
-    points = None if layout is None else _points(layout, n_rows)
+    """Check and read what `fit` was given as `clusters` and `layout`. Either may be None."""
+    points = None if layout is None else _layout_of(layout, n_rows)
     if clusters is None:
         return Given(layout=points)
     cells = per_row(clusters)
@@ -71,7 +79,7 @@ def given_of(clusters: Any, layout: Any, n_rows: int, n_clusters: int | str) -> 
     return Given(codes, tuple(np.array(labels.tolist()).tolist()), points)
 
 
-def _points(layout: Any, n_rows: int) -> Floats:
+def _layout_of(layout: Any, n_rows: int) -> Floats:
     cells = per_row(layout)
     table = Table(np.asarray(cells)[:, None] if np.ndim(cells) == 1 else cells)
     if table.n_rows != n_rows or not 1 <= len(table.names) <= 3:
@@ -89,19 +97,23 @@ def _points(layout: Any, n_rows: int) -> Floats:
 def faithfulness_of(
     training: Training, given: Given, refit: Callable[[Ints], Model]
 ) -> Faithfulness | None:
-    """The search is repeated without some rows. Each cluster keeps its first row."""
+    """The held-out accuracy for the given clusters, and R² for the given layout.
+
+    `refit` repeats the search on some rows. The split is stratified by cluster.
+    """
     n_rows = len(training.values)
-    keys = np.zeros(n_rows, int) if given.clusters is None else given.clusters
-    is_held = pd.Series(keys).groupby(keys).cumcount().to_numpy() % _HELD_OUT == _HELD_OUT - 1
-    if is_held.sum() < _FEWEST_HELD_OUT:
+    strata = np.zeros(n_rows, int) if given.clusters is None else given.clusters
+    ranks = pd.Series(strata).groupby(strata).cumcount().to_numpy()
+    is_held_out = ranks % _HELD_OUT == _HELD_OUT - 1
+    if is_held_out.sum() < _FEWEST_HELD_OUT:
         return None
-    model, held = refit(np.flatnonzero(~is_held)), training.subset(is_held)
+    model, held_out = refit(np.flatnonzero(~is_held_out)), training.subset(is_held_out)
     accuracy = r2 = None
     if given.clusters is not None and model.choice:
-        winners = held.values_of(model.choice.trees, model).argmax(axis=1)
-        accuracy = float(np.mean(winners == given.clusters[is_held]))
+        winners = held_out.values_of(model.choice.trees, model).argmax(axis=1)
+        accuracy = float(np.mean(winners == given.clusters[is_held_out]))
     if given.layout is not None:
-        actual = given.layout[is_held]
-        errors = (held.values_of(model.features, model) - actual) ** 2
-        r2 = float(1 - errors.mean(axis=0).sum() / (actual.var(axis=0).sum() or np.inf))
-    return Faithfulness(accuracy, r2, int(is_held.sum()))
+        actual = given.layout[is_held_out]
+        squared_errors = (held_out.values_of(model.features, model) - actual) ** 2
+        r2 = float(1 - squared_errors.mean(axis=0).sum() / (actual.var(axis=0).sum() or np.inf))
+    return Faithfulness(accuracy, r2, int(is_held_out.sum()))

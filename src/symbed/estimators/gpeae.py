@@ -1,18 +1,22 @@
 """GPE-AE: a genetic-programming encoder, judged by how well the table is rebuilt from it."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from symbed.errors import SymbedError
-from symbed.estimators.base import DecodingEstimator
+from symbed.estimators.base import Fitting, SearchResult
+from symbed.estimators.decoding import Decoding
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.parameters import RULES, or_none, whole
+from symbed.model.model import Fitted
 from symbed.tables.training import prepare, sample_of
 
 
-class GPEAE(DecodingEstimator, FrontEstimator):
+@dataclass(eq=False, repr=False)
+class GPEAE(Decoding, FrontEstimator):
     """The method of Schofield's thesis, *Genetic Programming Encoder for Autoencoding*.
 
     Parameters
@@ -35,38 +39,21 @@ class GPEAE(DecodingEstimator, FrontEstimator):
     _method = "symbed.methods.gpeae.fit"
     _rules = RULES | {"max_nodes": or_none(whole(1, 10**7))}
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        hidden_layer_sizes: Sequence[int] = (128,),
-        population_size: int = 100,
-        n_generations: int = 1000,
-        crossover: str = "all",
-        device: str = "cpu",
-        scheduler: str | None = None,
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        decoder: str = "trained",
-        prior_weight: float = 0,
-        max_nodes: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.crossover = crossover
-        self.device = device
-        self.scheduler = scheduler
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
-        self.decoder = decoder
-        self.prior_weight = prior_weight
-        self.max_nodes = max_nodes
+    n_components: int = 2
+    hidden_layer_sizes: Sequence[int] = (128,)
+    population_size: int = 100
+    n_generations: int = 1000
+    crossover: str = "all"
+    device: str = "cpu"
+    scheduler: str | None = None
+    _: KW_ONLY
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+    decoder: str = "trained"
+    prior_weight: float = 0
+    max_nodes: int | None = None
 
     def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
         """Evolve an encoder for the columns of `X`. `y` is ignored.
@@ -74,28 +61,29 @@ class GPEAE(DecodingEstimator, FrontEstimator):
         `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
         goes on from it.
         """
-        with self._fitting(X) as (table, seed, run):
-            from symbed.methods.gpeae.fit import Options, fit
+        return self._fit(X, checkpoint=checkpoint)
 
-            is_solved = self.decoder == "solved"
-            if self.device != "cpu" and is_solved:
-                raise SymbedError("The solved decoder needs no GPU. Leave the device as 'cpu'.")
-            if self.device != "cpu" and self.scheduler:
-                raise SymbedError("Decoders are trained on a GPU or on a cluster, not on both.")
-            order = np.random.default_rng(seed).permutation(table.n_rows)
-            sample = sample_of(order) if is_solved else None
-            training = prepare(table, keeps_constants=True, sample=sample)
-            options = Options(
-                n_components=self.n_components,
-                hidden=np.ravel(self.hidden_layer_sizes).tolist(),
-                population_size=self.population_size,
-                n_generations=self.n_generations,
-                crossover=self.crossover,
-                device=self.device,
-                is_solved=is_solved,
-                prior_weight=float(self.prior_weight),
-                max_nodes=self.max_nodes,
-            )
-            checkpointing = self._checkpointing(checkpoint, seed)
-            front, history = fit(training, options, seed, run, checkpointing)
-            return self._keep(training, front[-1], history, front)
+    def _search(self, fitting: Fitting, checkpoint: Any = None) -> Fitted:
+        from symbed.methods.gpeae.fit import Options, fit
+
+        is_solved = self.decoder == "solved"
+        if self.device != "cpu" and is_solved:
+            raise SymbedError("The solved decoder needs no GPU. Leave the device as 'cpu'.")
+        if self.device != "cpu" and self.scheduler:
+            raise SymbedError("Decoders are trained on a GPU or on a cluster, not on both.")
+        sample = sample_of(fitting.shuffled_rows()) if is_solved else None
+        training = prepare(fitting.table, keeps_constants=True, sample=sample)
+        options = Options(
+            n_components=self.n_components,
+            hidden=np.ravel(self.hidden_layer_sizes).tolist(),
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+            crossover=self.crossover,
+            device=self.device,
+            is_solved=is_solved,
+            prior_weight=float(self.prior_weight),
+            max_nodes=self.max_nodes,
+        )
+        checkpointing = self._checkpointing(checkpoint, fitting.seed)
+        front, history = fit(training, options, fitting.seed, fitting.run, checkpointing)
+        return self._record(training, SearchResult(front[-1], front, history), fitting.scope)

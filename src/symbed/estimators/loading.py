@@ -19,29 +19,21 @@ from symbed.model import file
 from symbed.model.heads import Hazards
 from symbed.model.model import Model
 
-_CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        FormulaEmbedding,
-        FormulaRegressor,
-        FormulaClassifier,
-        FormulaSurvival,
-        FormulaScales,
-        FormulaClusters,
-        GPEAE,
-        GPMaL,
-        ZSet,
-        *TYPED.values(),
-    )
-}
+_PREDICTORS = FormulaRegressor, FormulaClassifier, FormulaSurvival
+_TRANSFORMERS = FormulaEmbedding, FormulaScales, FormulaClusters, GPEAE, GPMaL, ZSet
+_CLASSES = {kind.__name__: kind for kind in (*_PREDICTORS, *_TRANSFORMERS, *TYPED.values())}
 
 
 def _suits(model: Model, estimator: FormulaEstimator) -> bool:
+    """Whether the model has the outputs that the estimator's methods read, and no others."""
     if isinstance(estimator, FormulaClusters) or model.kind == "clusters":
         return isinstance(estimator, FormulaClusters) and model.kind == "clusters"
-    has_prediction = bool(model.head) == hasattr(estimator, "predict")
-    has_prediction &= isinstance(model.head, Hazards) == hasattr(estimator, "predict_survival")
-    return has_prediction and bool(model.choice) == is_classifier(estimator) and not model.named
+    return (
+        bool(model.head) == hasattr(estimator, "predict")
+        and isinstance(model.head, Hazards) == hasattr(estimator, "predict_survival")
+        and bool(model.choice) == is_classifier(estimator)
+        and not model.named
+    )
 
 
 def load(path: str | os.PathLike[str]) -> FormulaEstimator:
@@ -55,13 +47,10 @@ def load(path: str | os.PathLike[str]) -> FormulaEstimator:
     if not all(_suits(model, estimator) for model in (fitted.model, *fitted.front)):
         raise SymbedError(f"{path} is damaged: its prediction does not suit a {fitted.estimator}.")
     if fitted.version == 1 and "style" in estimator.get_params():
-        # That was the only style, and a repeated search must find the same kind of model.
+        # Format 1 knew no other style, and a repeated search must find the same kind of model.
         fitted = replace(fitted, parameters=fitted.parameters | {"style": "free"})
-    for name, value in fitted.parameters.items():
+    estimator.set_params(**fitted.parameters)
+    if isinstance(sizes := fitted.parameters.get("hidden_layer_sizes"), list):
         # JSON has no tuples.
-        setattr(
-            estimator,
-            name,
-            tuple(value) if name == "hidden_layer_sizes" and isinstance(value, list) else value,
-        )
+        estimator.set_params(hidden_layer_sizes=tuple(sizes))
     return estimator._adopt(fitted)

@@ -12,11 +12,13 @@ from symbed.formula.formula import Formula
 from symbed.formula.vocabulary import chosen_operators
 from symbed.model.clusters import MOST_MARKERS
 
-# In nodes.
-_LOG_RATIO = 4
+# The size of log(a/b), the smallest term of a composition.
+_LOG_RATIO_NODES = 4
 
 
 class Rule(NamedTuple):
+    """What a parameter must be, in the words of a message; and the test of that."""
+
     wanted: str
     holds: Callable[[Any], Any]
 
@@ -36,20 +38,32 @@ def one_of(*options: str) -> Rule:
 
 
 def or_auto(rule: Rule) -> Rule:
-    return Rule(
-        f"'auto' or {rule.wanted}", lambda value: one_of("auto").holds(value) or rule.holds(value)
-    )
+    is_auto = one_of("auto").holds
+    return Rule(f"'auto' or {rule.wanted}", lambda value: is_auto(value) or rule.holds(value))
 
 
 def or_share(rule: Rule) -> Rule:
-    return Rule(
-        f"{rule.wanted}, or a share between 0 and 1",
-        lambda value: rule.holds(value) or (isinstance(value, Real) and 0 < float(value) < 1),
-    )
+    wanted = f"{rule.wanted}, or {_SHARE.wanted}"
+    return Rule(wanted, lambda value: rule.holds(value) or _SHARE.holds(value))
 
 
 def or_none(rule: Rule) -> Rule:
     return Rule(rule.wanted, lambda value: value is None or rule.holds(value))
+
+
+def _number(wanted: str, holds: Callable[[float], bool]) -> Rule:
+    return Rule(wanted, lambda value: isinstance(value, Real) and holds(float(value)))
+
+
+def _optional(wanted: str, *types: type) -> Rule:
+    return or_none(Rule(wanted, lambda value: isinstance(value, types)))
+
+
+def _mapping(wanted: str, holds: Callable[[Any], Any]) -> Rule:
+    """None, or a mapping whose every value `holds`."""
+    return or_none(
+        Rule(wanted, lambda value: isinstance(value, Mapping) and all(map(holds, value.values())))
+    )
 
 
 def _is_layer_sizes(value: Any) -> bool:
@@ -57,13 +71,17 @@ def _is_layer_sizes(value: Any) -> bool:
     return len(sizes) <= 10 and all(map(whole(1, 4096).holds, sizes))
 
 
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
 def _is_groups(value: Any) -> bool:
     if not isinstance(value, Mapping):
         return value is None or isinstance(value, bool) or one_of("auto").holds(value)
-    lists = all(
-        isinstance(group, Collection) and not isinstance(group, str) for group in value.values()
+    return all(
+        isinstance(name, str) and _is_collection(members) and len(members) > 0
+        for name, members in value.items()
     )
-    return lists and all(map(len, value.values())) and all(isinstance(name, str) for name in value)
 
 
 def _is_operators(value: Any) -> bool:
@@ -90,46 +108,37 @@ def _is_order(value: Any) -> bool:
     return is_list and np.ndim(value) == 1 and len(value) >= 2
 
 
-def _mapping_to(holds: Callable[[Any], Any]) -> Callable[[Any], bool]:
-    return lambda value: (
-        value is None or (isinstance(value, Mapping) and all(map(holds, value.values())))
-    )
-
+_SHARE = _number("a share between 0 and 1", lambda share: 0 < share < 1)
+_FORMULAS = Rule("a list of 1 to 100 formulas", _are_formulas)
+_COLUMN = _optional("the name of a column", str, Real)
 
 RULES = {
-    "formulas": Rule("a list of 1 to 100 formulas", _are_formulas),
-    "init": Rule(
-        "a list of 1 to 100 formulas", lambda value: value is None or _are_formulas(value)
-    ),
+    "formulas": _FORMULAS,
+    "init": or_none(_FORMULAS),
     "style": one_of("plain", "free", "points"),
     "require": Rule(
         "a list of up to 100 formulas",
         lambda value: value is None or value in ([], ()) or _are_formulas(value),
     ),
-    "monotone": Rule(
+    "monotone": _mapping(
         "a mapping of columns to 1 or -1",
-        _mapping_to(lambda sign: isinstance(sign, Real) and sign in (1, -1, 0)),
+        lambda sign: isinstance(sign, Real) and sign in (1, -1, 0),
     ),
     "warm_start": Rule("True or False", lambda value: isinstance(value, bool | np.bool_)),
     "composition": Rule("True, False, or a list of 2 or more columns", _is_composition),
     "family": one_of("auto", "gaussian", "poisson", "tweedie", "binomial"),
-    **dict.fromkeys(
-        ("exposure", "entry"),
-        Rule("the name of a column", lambda value: value is None or isinstance(value, str | Real)),
-    ),
+    "exposure": _COLUMN,
+    "entry": _COLUMN,
     "weight_kind": one_of("auto", "counts", "sampling"),
     "order": Rule("True, or a list of 2 or more classes", _is_order),
-    "horizon": Rule(
-        "a positive time",
-        lambda value: value is None or (isinstance(value, Real) and 0 < float(value) < np.inf),
-    ),
+    "horizon": or_none(_number("a positive time", lambda time: 0 < time < np.inf)),
     "target_scale": one_of("auto", "linear", "log"),
     "patterns": Rule(
         "a list of 1 to 100 formulas in x", lambda value: not value or _are_formulas(value)
     ),
-    "units": Rule("a mapping of columns to units", _mapping_to(lambda unit: isinstance(unit, str))),
-    "target_unit": Rule("a unit", lambda value: value is None or isinstance(value, str)),
-    "curve": Rule("the name of a curve", lambda value: value is None or isinstance(value, str)),
+    "units": _mapping("a mapping of columns to units", lambda unit: isinstance(unit, str)),
+    "target_unit": _optional("a unit", str),
+    "curve": _optional("the name of a curve", str),
     "max_features": whole(1, 100),
     "max_iter": whole(1, 10**9),
     "objective": one_of("balanced", "reconstruction", "neighbors"),
@@ -142,23 +151,15 @@ RULES = {
     "population_size": whole(2, 100_000),
     "n_generations": whole(0, 1_000_000),
     "max_nodes": whole(1, 1000),
-    "validation_fraction": Rule(
-        "a share between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1
-    ),
+    "validation_fraction": _SHARE,
     "hidden_layer_sizes": Rule("up to 10 layer sizes from 1 to 4,096", _is_layer_sizes),
     "device": Rule(
         "'cpu', 'cuda', or a GPU such as 'cuda:1'",
         lambda value: isinstance(value, str) and re.fullmatch(r"cpu|cuda(:[0-9]+)?", value),
     ),
-    "scheduler": Rule(
-        "an address such as 'tcp://host:8786'",
-        lambda value: value is None or isinstance(value, str),
-    ),
+    "scheduler": _optional("an address such as 'tcp://host:8786'", str),
     "decoder": one_of("trained", "solved"),
-    "prior_weight": Rule(
-        "a number from 0 to 1,000",
-        lambda value: isinstance(value, Real) and 0 <= float(value) <= 1e3,
-    ),
+    "prior_weight": _number("a number from 0 to 1,000", lambda weight: 0 <= weight <= 1000),
     "crossover": one_of("all", "single", "random"),
     "random_state": Rule(
         "None, a RandomState or a whole number from 0 to 4,294,967,295",
@@ -172,10 +173,7 @@ RULES = {
         "a number of threads, or -1 for all cores",
         lambda value: value is None or (_is_whole(value) and value != 0),
     ),
-    "max_time": Rule(
-        "a positive number of seconds",
-        lambda value: value is None or (isinstance(value, Real) and float(value) > 0),
-    ),
+    "max_time": or_none(_number("a positive number of seconds", lambda seconds: seconds > 0)),
 }
 
 
@@ -186,9 +184,9 @@ def check_parameters(parameters: dict[str, Any], rules: Mapping[str, Rule]) -> N
     if has_composition(parameters):
         if not {"log", "/"} <= set(chosen_operators(parameters.get("operators"))):
             raise SymbedError("composition needs the operators log and /.")
-        if parameters.get("max_nodes", _LOG_RATIO) < _LOG_RATIO:
+        if parameters.get("max_nodes", _LOG_RATIO_NODES) < _LOG_RATIO_NODES:
             raise SymbedError(
-                f"composition needs a max_nodes of {_LOG_RATIO} or more, for log(a/b)."
+                f"composition needs a max_nodes of {_LOG_RATIO_NODES} or more, for log(a/b)."
             )
 
 
@@ -204,12 +202,9 @@ def as_plain_data(value: Any) -> Any:
     if isinstance(value, Formula):
         return str(value)
     if isinstance(value, Mapping):
-        return {
-            key if isinstance(key, str) else str(key): as_plain_data(item)
-            for key, item in value.items()
-        }
+        return {str(key): as_plain_data(item) for key, item in value.items()}
     if isinstance(value, Set):
         return sorted(map(as_plain_data, value), key=str)
-    if isinstance(value, Collection) and not isinstance(value, str):
+    if _is_collection(value):
         return [as_plain_data(item) for item in value]
     return None if isinstance(value, np.random.RandomState) else value

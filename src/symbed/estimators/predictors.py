@@ -1,22 +1,23 @@
 """The default estimators with a target."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.constraints.units import Units
 from symbed.errors import SymbedError, notes
-from symbed.estimators import searches
-from symbed.estimators.base import MIN_ROWS
+from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
 from symbed.estimators.families import search_in_suitable_family
-from symbed.estimators.front import FrontEstimator
-from symbed.estimators.heads import Classifying, Predicting, Regressing, Surviving
+from symbed.estimators.front import FrontEstimator, distinct_required_terms
 from symbed.estimators.parameters import has_composition
+from symbed.estimators.predicting import Classifying, Predicting, Regressing, Surviving
+from symbed.estimators.searches import MAX_FEATURES, MAX_NODES, Rows, choose_search
 from symbed.estimators.sparse import training_of
-from symbed.estimators.warm import continued, is_same_task, usable_features
+from symbed.estimators.warm import is_same_task, usable_features, whole_history
 from symbed.explain.card import failing_sides
 from symbed.formula.formula import Formula
 from symbed.formula.vocabulary import chosen_operators
@@ -24,86 +25,72 @@ from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import Fitted, Model
 from symbed.tables.all_rows import all_rows
-from symbed.tables.sampling import drawn_into_memory
 from symbed.tables.target import Target
 from symbed.tables.training import Training, require_rows
 from symbed.tables.typed import required_categories, typed_trees
 from symbed.terms.patterns import parse_patterns
 
-if TYPE_CHECKING:
-    from symbed.runtime.run import Run
 
-
+@dataclass(eq=False, repr=False)
 class _Predictor(Predicting, FrontEstimator):
+    _method = "symbed.methods.prediction.fit"
     _takes_sparse = True
 
-    max_features: int
-    max_nodes: int
-    operators: Sequence[str] | str | None
-    init: Sequence[str | Formula] | None
-    max_iter: int
-    target_scale: str
-    patterns: Sequence[str] | None
-    units: Mapping[Any, str] | None
-    target_unit: str | None
-    monotone: Mapping[Any, int] | None
-    composition: bool | Sequence[Any]
+    max_features: int = MAX_FEATURES
+    max_nodes: int = MAX_NODES
+    _: KW_ONLY
+    operators: Sequence[str] | str | None = None
+    init: Sequence[str | Formula] | None = None
+    max_iter: int = 24_000
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+    style: str = "plain"
+    target_scale: str = "auto"
+    patterns: Sequence[str] | None = None
+    units: Mapping[Any, str] | None = None
+    target_unit: str | None = None
+    monotone: Mapping[Any, int] | None = None
+    require: Sequence[str | Formula] | None = None
+    warm_start: bool = False
+    composition: bool | Sequence[Any] = False
 
-    _method = "symbed.methods.prediction.fit"
+    def _search(self, fitting: Fitting, sample_weight: Any = None, groups: Any = None) -> Fitted:
+        table, earlier = fitting.table, fitting.earlier
+        target = self._target_of(fitting, sample_weight, groups)
+        require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
+        self._check_choices(target)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search for features that predict `y`. Rows whose target is missing are left out.
+        order = target.shuffled(np.random.default_rng(fitting.seed))
+        training, sampled = training_of(table, order, self.get_params(), earlier, target)
+        all_inputs, all_targets = all_rows(table, training, target, order, sampled)
+        rows = Rows(self._visible_inputs(all_inputs, target), all_targets)
+        target = target.subset(sampled)
+        sample = Rows(self._visible_inputs(training, target), target)
 
-        Rows with one value of `groups`, such as a patient's visits, count as less evidence, and
-        get clustered standard errors.
-        """
-        X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
-        earlier = self._earlier(X)
-        with self._fitting(X, sample_weight is not None) as (table, seed, run):
-            target = self._target_of(table, y, sample_weight, groups)
-            require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
-            self._check_choices(target)
-            order = target.shuffled(np.random.default_rng(seed))
-            training, sample = training_of(table, order, self.get_params(), earlier, target)
-            rows = all_rows(table, training, target, order, sample)
-            whole = searches.Rows(self._searched(rows[0], target), rows[1])
-            target = target.subset(sample)
-            seen = self._searched(training, target)
-            request = self._request(seen, target, earlier, run)
-            is_draft = self._is_draft and self.style != "points" and not request.curve
-            search = searches.draft if is_draft else searches.BY_STYLE[self.style]
-            sampled = searches.Rows(seen, target)
-            if self._is_trial:
-                model, front, history = search(sampled, whole, request, seed, run)
-            else:
-                found, target = search_in_suitable_family(
-                    search, sampled, whole, request, seed, run
-                )
-                model, front, history = found
-            completed = {each: self._completed(each, training, target) for each in {model, *front}}
-            model, front = completed[model], list(map(completed.__getitem__, front))
-            if earlier and is_same_task(earlier, self._saved_parameters(), training):
-                # A warm start never ends worse.
-                start = earlier.model
-                if _is_alike(start, model) and _loss(start, training, target) < _loss(
-                    model, training, target
-                ):
-                    model, front = start, by_size(start, [m for m in front if m.size < start.size])
-            if model.head and model.head.family != target.family:
-                notes.info("The target is modelled as counts, as that is clearly better.")
-            if not model.n_features:
-                guess = FAMILIES[target.family].null_text
-                notes.warning(
-                    "Nothing was found that predicts the target, so the model is %s.", guess
-                )
-            if self.style == "points":
-                training = _with_card_fills(training, model, front)
-            history = continued(earlier, history)
-            return self._keep_predictor(
-                training, target, [model, *front], request.require, history, y
-            )
+        request = self._request(fitting, *sample)
+        search = choose_search(self.style, request, fitting.scope.is_draft)
+        if fitting.scope.is_trial:
+            result = search(fitting, sample, rows, request)
+        else:
+            result, target = search_in_suitable_family(search, fitting, sample, rows, request)
+        result = result.map_models(lambda model: self._complete(model, training, target))
+        if earlier and is_same_task(earlier, self._saved_parameters(), training):
+            result = _no_worse_than(earlier.model, result, Rows(training, target))
+        result = result._replace(history=whole_history(earlier, result.history))
+
+        if result.model.head and result.model.head.family != target.family:
+            notes.info("The target is modelled as counts, as that is clearly better.")
+        if not result.model.n_features:
+            guess = FAMILIES[target.family].null_text
+            notes.warning("Nothing was found that predicts the target, so the model is %s.", guess)
+        if self.style == "points":
+            training = _with_card_fills(training, result)
+        return self._record_predictor(fitting, training, target, result, request.require)
 
     def _check_choices(self, target: Target) -> None:
+        """Refuse the parameters that do not suit this kind of target."""
         family = FAMILIES[target.family]
         kind = f"{len(target.classes) or ''} {family.target_text}".strip()
         if self.style == "points" and target.family not in ("binomial", "cox"):
@@ -130,81 +117,77 @@ class _Predictor(Predicting, FrontEstimator):
                 f"A log scale needs a positive target, but it goes down to {lowest:g}."
             )
 
-    def _request(
-        self, training: Training, target: Target, earlier: Fitted | None, run: "Run"
-    ) -> Request:
+    def _request(self, fitting: Fitting, training: Training, target: Target) -> Request:
+        """The parameters as the methods take them, with typed formulas parsed and checked."""
         from symbed.nonlinear.unknowns import with_fitted_unknowns
 
         categories = required_categories(training, self.require or [])
-        terms = [term for term in self.require or [] if str(term) not in categories]
-        require, init = (
-            typed_trees(training, formulas or [], self.max_nodes, has_target=True)
-            for formulas in (terms, self.init)
-        )
-        trees = with_fitted_unknowns([*require, *init], training, target, run)
-        init = [*usable_features(earlier, training, self.max_nodes), *trees[len(require) :]]
-        levels = [tree for each in categories.values() for tree in each]
-        require = self._check_required(training, [*trees[: len(require)], *levels])
-        # A category's levels share a feature only where they stand in one sum with free weights.
-        is_apart = self.style == "points" or FAMILIES[target.family].has_many_scores
-        merged = frozenset(() if is_apart else levels)
-        if (
-            count := len(require) - len(merged) + len(categories) * bool(merged)
-        ) > self.max_features:
+        texts = [text for text in self.require or [] if str(text) not in categories]
+        terms = typed_trees(training, texts, self.max_nodes, has_target=True)
+        starts = typed_trees(training, self.init or [], self.max_nodes, has_target=True)
+        trees = with_fitted_unknowns([*terms, *starts], training, target, fitting.run)
+        terms, starts = trees[: len(terms)], trees[len(terms) :]
+        starts = [*usable_features(fitting.earlier, training, self.max_nodes), *starts]
+        levels = list(chain.from_iterable(categories.values()))
+        required = distinct_required_terms(training, [*terms, *levels])
+
+        # A category's levels share a feature only in a single linear predictor with free weights.
+        are_apart = self.style == "points" or FAMILIES[target.family].has_many_scores
+        merged_levels = frozenset(() if are_apart else levels)
+        count = len(required)
+        if merged_levels:
+            count += len(categories) - len(merged_levels)
+        if count > self.max_features:
             raise SymbedError(
                 f"{count} terms are required, but max_features is {self.max_features}."
             )
-        signs = training.by_column("monotone", self.monotone or {})
+        signs, is_free = training.by_column("monotone", self.monotone or {}), self.style == "free"
         return Request(
             self.max_features,
             self.max_nodes,
             frozenset(chosen_operators(self.operators)),
             self.operators is not None,
             self.max_iter,
-            "linear" if (self.style, self.target_scale) == ("free", "auto") else self.target_scale,
-            init,
-            parse_patterns(self.patterns or ()),
-            Units(training.by_column("units", self.units or {}), self.target_unit),
-            require,
-            {name: int(sign) for name, sign in signs.items() if sign},
-            self.get_params().get("family") == "auto",
-            merged,
-            self._tries_laws,
-            is_free=self.style == "free",
+            target_scale="linear" if is_free and self.target_scale == "auto" else self.target_scale,
+            init=starts,
+            patterns=parse_patterns(self.patterns or ()),
+            units=Units(training.by_column("units", self.units or {}), self.target_unit),
+            require=required,
+            monotone={name: int(sign) for name, sign in signs.items() if sign},
+            may_count=self.get_params().get("family") == "auto",
+            levels=merged_levels,
+            may_be_law=fitting.scope.tries_laws,
+            is_free=is_free,
             curve=self.get_params().get("curve"),
         )
 
 
-def _with_card_fills(training: Training, chosen: Model, front: list[Model]) -> Training:
-    """So that an empty cell meets no threshold, also in a column that had none in training."""
-    sides = failing_sides(tree for card in front for tree in card.features)
-    sides |= failing_sides(chosen.features)
+def _with_card_fills(training: Training, result: SearchResult) -> Training:
+    """Fills with which an empty cell meets no threshold, for the columns that had no empty cell."""
+    sides = failing_sides(tree for card in result.front for tree in card.features)
+    sides |= failing_sides(result.model.features)
     columns = (
-        replace(c, fill=c.beyond(sides[c.name]))
-        if sides.get(c.name) and not (c.floor or c.n_missing)
-        else c
-        for c in training.columns
+        replace(column, fill=column.beyond(sides[column.name]))
+        if sides.get(column.name) and not (column.floor or column.n_missing)
+        else column
+        for column in training.columns
     )
     return replace(training, columns=tuple(columns))
 
 
-def _is_alike(first: Model, second: Model) -> bool:
-    """Whether they predict the same thing, with the same loss."""
-    kinds = [
-        (head.family, head.classes, getattr(head, "targets", ()))
-        for head in (first.head, second.head)
-        if head
-    ]
-    return kinds[0] == kinds[1]
+def _no_worse_than(start: Model, result: SearchResult, rows: Rows) -> SearchResult:
+    """A warm start keeps its first model if that predicts the same thing, with a lower loss."""
+    old, new = start.head, result.model.head
+    assert old and new
+    is_comparable = (old.family, old.classes) == (new.family, new.classes)
+    is_comparable &= getattr(old, "targets", ()) == getattr(new, "targets", ())
+    if is_comparable and rows.loss(start, old.family) < rows.loss(result.model, new.family):
+        smaller = [model for model in result.front if model.size < start.size]
+        return SearchResult(start, by_size(start, smaller), result.history)
+    return result
 
 
-def _loss(model: Model, training: Training, target: Target) -> float:
-    """On the training rows."""
-    assert model.head is not None
-    scores = model.head.scores(np.column_stack(list(map(training.reader(), model.features))))
-    return float(FAMILIES[model.head.family].head_errors(scores, target) @ target.weights)
-
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaRegressor(Regressing, _Predictor):
     """A few short formulas, and one linear equation in them that predicts a number.
 
@@ -237,35 +220,13 @@ class FormulaRegressor(Regressing, _Predictor):
         which say whom it stands for. "auto" chooses, and says which.
     """
 
-    def __init__(
-        self,
-        max_features: int = 12,
-        max_nodes: int = 15,
-        *,
-        operators: Sequence[str] | str | None = None,
-        init: Sequence[str | Formula] | None = None,
-        max_iter: int = 24_000,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        style: str = "plain",
-        target_scale: str = "auto",
-        patterns: Sequence[str] | None = None,
-        units: Mapping[Any, str] | None = None,
-        target_unit: str | None = None,
-        monotone: Mapping[Any, int] | None = None,
-        require: Sequence[str | Formula] | None = None,
-        warm_start: bool = False,
-        composition: bool | Sequence[Any] = False,
-        family: str = "auto",
-        exposure: Any = None,
-        curve: str | None = None,
-        weight_kind: str = "auto",
-    ) -> None:
-        self._hold(locals())
+    family: str = "auto"
+    exposure: Any = None
+    curve: str | None = None
+    weight_kind: str = "auto"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaClassifier(Classifying, _Predictor):
     """A few short formulas, and a logistic model in them that predicts a class.
 
@@ -279,33 +240,11 @@ class FormulaClassifier(Classifying, _Predictor):
     `predict_proba` stay in sorted order, as scikit-learn's scorers expect.
     """
 
-    def __init__(
-        self,
-        max_features: int = 12,
-        max_nodes: int = 15,
-        *,
-        operators: Sequence[str] | str | None = None,
-        init: Sequence[str | Formula] | None = None,
-        max_iter: int = 24_000,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        style: str = "plain",
-        target_scale: str = "auto",
-        patterns: Sequence[str] | None = None,
-        units: Mapping[Any, str] | None = None,
-        target_unit: str | None = None,
-        monotone: Mapping[Any, int] | None = None,
-        require: Sequence[str | Formula] | None = None,
-        warm_start: bool = False,
-        composition: bool | Sequence[Any] = False,
-        order: bool | Sequence[Any] | None = None,
-        weight_kind: str = "auto",
-    ) -> None:
-        self._hold(locals())
+    order: bool | Sequence[Any] | None = None
+    weight_kind: str = "auto"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaSurvival(Surviving, _Predictor):
     """A few short formulas, and a proportional-hazards model in them, for times to an event.
 
@@ -316,29 +255,6 @@ class FormulaSurvival(Surviving, _Predictor):
     `entry`: the column of `X` from which a row is at risk, for late entry and start–stop rows.
     """
 
-    def __init__(
-        self,
-        max_features: int = 12,
-        max_nodes: int = 15,
-        *,
-        operators: Sequence[str] | str | None = None,
-        init: Sequence[str | Formula] | None = None,
-        max_iter: int = 24_000,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        style: str = "plain",
-        target_scale: str = "auto",
-        patterns: Sequence[str] | None = None,
-        units: Mapping[Any, str] | None = None,
-        target_unit: str | None = None,
-        monotone: Mapping[Any, int] | None = None,
-        require: Sequence[str | Formula] | None = None,
-        warm_start: bool = False,
-        composition: bool | Sequence[Any] = False,
-        horizon: float | None = None,
-        entry: Any = None,
-        weight_kind: str = "auto",
-    ) -> None:
-        self._hold(locals())
+    horizon: float | None = None
+    entry: Any = None
+    weight_kind: str = "auto"

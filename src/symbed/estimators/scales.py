@@ -1,16 +1,18 @@
 """The estimator whose outputs are means of signed columns."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from symbed.estimators.embedding import Scored
+from symbed.estimators.base import Fitting, SearchResult
+from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.explaining import Explaining
 from symbed.estimators.parameters import RULES, Rule, or_auto
-from symbed.estimators.sparse import training_of, widened
+from symbed.estimators.sparse import training_of, with_full_decoders
 from symbed.explain import reliability
+from symbed.model.model import Fitted
 from symbed.tables.answers import worded_columns
 
 _ORDER = Rule(
@@ -19,7 +21,8 @@ _ORDER = Rule(
 )
 
 
-class FormulaScales(Scored, Explaining):
+@dataclass(eq=False, repr=False)
+class FormulaScales(Reconstructing, Explaining):
     """Scales, as in a questionnaire: each is the mean of some columns, of which some are reversed.
 
     A column is in at most one scale. Unlike columns are standardised, and logged if very skewed.
@@ -37,38 +40,32 @@ class FormulaScales(Scored, Explaining):
     _takes_sparse = True
     _rules = RULES | {"n_components": or_auto(RULES["n_components"]), "order": _ORDER}
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-        order: Sequence[str] | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
-        self.order = order
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+    order: Sequence[str] | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find scales in the numbers and ordered answers of `X`. `y` is ignored."""
-        with self._fitting(X) as (table, seed, run):
-            from symbed.methods.scales.codes import without_codes
-            from symbed.methods.scales.fit import fit
+        return self._fit(X)
 
-            order = np.random.default_rng(seed).permutation(table.n_rows)
-            worded = worded_columns(table, self.order)
-            kinds = {name: column.kind for name, column in worded.items()}
-            training, sample = training_of(table, order, self.get_params(), known=kinds)
-            training = without_codes(training)
-            points = {name: column.tree(name) for name, column in worded.items()}
-            count = None if self.n_components == "auto" else int(self.n_components)
-            (model,) = widened([fit(training, points, count, seed, run)], training, table, sample)
-            return self._keep(training, model, [])
+    def _search(self, fitting: Fitting) -> Fitted:
+        from symbed.methods.scales.codes import without_codes
+        from symbed.methods.scales.fit import fit
+
+        table, order = fitting.table, fitting.shuffled_rows()
+        worded = worded_columns(table, self.order)
+        kinds = {name: column.kind for name, column in worded.items()}
+        training, sample = training_of(table, order, self.get_params(), known=kinds)
+        training = without_codes(training)
+        answer_points = {name: column.tree(name) for name, column in worded.items()}
+        n_scales = None if self.n_components == "auto" else int(self.n_components)
+        model = fit(training, answer_points, n_scales, fitting.seed, fitting.run)
+        (model,) = with_full_decoders([model], training, table, sample)
+        return self._record(training, SearchResult(model, (), []), fitting.scope)
 
     @property
     def scales_(self) -> Any:

@@ -1,4 +1,8 @@
-"""Around the search of a large sparse matrix: the columns it must see, and decoders for all."""
+"""The inputs of a default search.
+
+A sparse table that is too large to be made dense is screened: the search sees only its most
+promising columns, and those that the user named. Afterwards the decoders are extended to them all.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from symbed.errors import SymbedError
+from symbed.errors import SymbedError, notes
 from symbed.estimators.parameters import has_composition
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.parser import parse_tree
@@ -45,9 +49,15 @@ def training_of(
             )
         return screened(table, order, target, set(named))
     sample = sample_of(order) if most_rows is None else np.sort(order[:most_rows])
-    rows, is_card = target.rows if target else None, parameters.get("style") == "points"
-    fills_low = is_card and not has_parts
-    training = prepare(table, rows, False, sample, known, fills_low, target is not None, named)
+    training = prepare(
+        table,
+        target.rows if target else None,
+        sample=sample,
+        known=known,
+        fills_low=parameters.get("style") == "points" and not has_parts,
+        predicts=target is not None,
+        named=named,
+    )
     if has_parts:
         exposure = parameters.get("exposure")
         exposure = None if exposure is None else column_name(table.names, exposure)
@@ -57,54 +67,74 @@ def training_of(
     return training, sample
 
 
+def note_sample(n_searched: int, n_rows: int) -> None:
+    notes.info("The search sees %s of these %s rows.", f"{n_searched:,}", f"{n_rows:,}")
+
+
 def named_columns(
     names: list[str], parameters: Mapping[str, Any], earlier: Fitted | None
 ) -> Iterator[str]:
+    """The columns that the parameters refer to, and those of a warm start's `earlier` model."""
     known = set(names)
-    for text in chain(*(parameters.get(key) or () for key in ("formulas", "init", "require"))):
-        yield from columns_of(parse_tree(str(text), names, takes_unknowns=True, any_case=True))
-    special = [parameters[key] for key in ("exposure", "entry") if parameters.get(key) is not None]
-    for key in (*(parameters.get("monotone") or ()), *(parameters.get("units") or ()), *special):
+    for text in typed_texts(parameters, "formulas", "init", "require"):
+        yield from columns_in(text, names)
+    keys = [*(parameters.get("monotone") or ()), *(parameters.get("units") or ())]
+    keys += [parameters[role] for role in ("exposure", "entry") if parameters.get(role) is not None]
+    for key in map(str, keys):
         # A model file holds a position as text.
-        is_place = str(key).isdecimal() and str(key) not in known and int(key) < len(names)
-        yield names[int(key)] if is_place else str(key)
+        is_position = key.isdecimal() and key not in known and int(key) < len(names)
+        yield names[int(key)] if is_position else key
     groups = parameters.get("groups")
-    for members in groups.values() if isinstance(groups, Mapping) else ():
-        yield from (member_of(member, names, known)[0] for member in members)
-    yield from earlier.model.columns if earlier else ()
+    if isinstance(groups, Mapping):
+        for member in chain.from_iterable(groups.values()):
+            yield member_of(member, names, known)[0]
+    if earlier:
+        yield from earlier.model.columns
 
 
-def widened(models: Sequence[Model], training: Training, table: Table, sample: Ints) -> list[Model]:
-    """With decoders that also give the columns that were screened out, by least squares.
+def typed_texts(parameters: Mapping[str, Any], *keys: str) -> list[str]:
+    """The formulas that the user typed for these parameters."""
+    return [str(formula) for key in keys for formula in parameters.get(key) or ()]
+
+
+def columns_in(text: str, names: Sequence[str]) -> Sequence[str]:
+    return columns_of(parse_tree(text, names, takes_unknowns=True, any_case=True))
+
+
+def with_full_decoders(
+    models: Sequence[Model], training: Training, table: Table, sample: Ints
+) -> list[Model]:
+    """Extend the decoders, by least squares, to the columns that were screened out.
 
     All the decoders of one search end in the same basis, or else each has one layer.
     """
     if not training.n_screened:
         return list(models)
-    decoder, places = models[0].decoder, training.positions
+    decoder, searched = models[0].decoder, training.positions
     assert decoder is not None
-    stored = filled(rows_of(table, sample), np.array([column.fill for column in training.columns]))
-    offset, scale = moments(stored, np.full(len(sample), 1 / len(sample)))
+    cells = filled(rows_of(table, sample), np.array([column.fill for column in training.columns]))
+    offset, scale = moments(cells, np.full(len(sample), 1 / len(sample)))
 
-    def weights_on(inputs: Floats) -> Floats:
-        products = stored.T @ inputs - np.outer(offset, inputs.sum(axis=0))
+    def regress_on(inputs: Floats) -> Floats:
+        """The coefficients of every standardised column, without making `cells` dense."""
+        products = cells.T @ inputs - np.outer(offset, inputs.sum(axis=0))
         products /= np.where(scale, scale, np.inf)[:, None]
         return (products @ np.linalg.pinv(inputs.T @ inputs)).round(5)
 
-    offset[places], scale[places] = decoder.offset, decoder.scale
-    ends = {"offset": offset, "scale": scale}
+    offset[searched], scale[searched] = decoder.offset, decoder.scale
+    shared = {"offset": offset, "scale": scale}
     if decoder.basis is not None:
         loadings = decoder.basis / np.where(decoder.scale, decoder.scale, np.inf)[:, None]
-        ends["basis"] = weights_on(training.values @ loadings - decoder.offset @ loadings)
-        ends["basis"][places] = decoder.basis
+        shared["basis"] = regress_on(training.values @ loadings - decoder.offset @ loadings)
+        shared["basis"][searched] = decoder.basis
 
     def with_all_columns(model: Model) -> Model:
         assert model.decoder
         layers = model.decoder.layers
         if model.decoder.basis is None:
             features = map(training.reader(), model.features)
-            layers = (weights_on(np.column_stack([*features, np.ones(len(sample))])),)
-            layers[0][places] = model.decoder.layers[0]
-        return replace(model, decoder=Decoder(layers, **ends))
+            layers = (regress_on(np.column_stack([*features, np.ones(len(sample))])),)
+            layers[0][searched] = model.decoder.layers[0]
+        return replace(model, decoder=Decoder(layers, **shared))
 
     return list(map(with_all_columns, models))

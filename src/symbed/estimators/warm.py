@@ -1,6 +1,5 @@
 """`warm_start`: a fit that goes on from the one before, and never ends worse."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,25 +15,29 @@ from symbed.tables.typed import typed_trees
 _EFFORT = ("max_iter", "max_time", "random_state", "warm_start", "init")
 
 
-def usable_features(earlier: Fitted | None, training: Training, max_nodes: int) -> Iterator[Tree]:
-    """Other rows may lack a level, or leave a formula undefined."""
-    for tree in earlier.model.features if earlier else ():
+def usable_features(earlier: Fitted | None, training: Training, max_nodes: int) -> list[Tree]:
+    """The earlier formulas that suit these rows, which may lack a level or leave one undefined."""
+    usable = []
+    for tree in filter(columns_of, earlier.model.features if earlier else ()):
         with suppress(SymbedError):
-            yield from typed_trees(training, [to_text(tree)] * bool(columns_of(tree)), max_nodes)
+            usable += typed_trees(training, [to_text(tree)], max_nodes)
+    return usable
 
 
 def is_same_task(earlier: Fitted, parameters: dict[str, Any], training: Training) -> bool:
     """Whether the earlier model is one that this search could give."""
-    asked = (name for name in parameters if name not in _EFFORT)
-    is_same = all(earlier.parameters.get(name) == parameters[name] for name in asked)
-    return is_same and all(
-        replace(old, has_fill=True) == new
-        for old, new in zip(earlier.columns, training.columns, strict=True)
-    )
+    limits = parameters.keys() - _EFFORT
+    if any(earlier.parameters.get(name) != parameters[name] for name in limits):
+        return False
+    return tuple(replace(column, has_fill=True) for column in earlier.columns) == training.columns
 
 
-def continued(earlier: Fitted | None, history: History) -> History:
+def shift_steps(history: History, steps: float) -> History:
+    """The history of a search that began after another had taken so many `steps`."""
+    return [entry | {"step": steps + (entry["step"] or 0)} for entry in history]
+
+
+def whole_history(earlier: Fitted | None, history: History) -> History:
     if not (earlier and earlier.history):
         return history
-    spent = earlier.history[-1].get("step") or 0
-    return [*earlier.history, *(own | {"step": spent + (own["step"] or 0)} for own in history)]
+    return [*earlier.history, *shift_steps(history, earlier.history[-1].get("step") or 0)]

@@ -1,16 +1,17 @@
 """The Z set: statistics over random sets of columns, evolved for regression."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from symbed.errors import SymbedError
-from symbed.estimators.base import FormulaEstimator
-from symbed.tables.cautions import caution_on_new_levels
+from symbed.estimators.base import Fitting, FormulaEstimator, SearchResult
+from symbed.model.model import Fitted
 from symbed.tables.sampling import drawn_into_memory
-from symbed.tables.schema import tidied
 from symbed.tables.target import numeric_target, refuse_constant
 from symbed.tables.training import inputs_of, prepare
 
 
+@dataclass(eq=False, repr=False)
 class ZSet(FormulaEstimator):
     """The method of Kattan, Kampouridis and Agapitos, *Generalisation Enhancement via Input Space
     Transformation: A GP Approach*. It gives features for another model to learn from.
@@ -26,55 +27,44 @@ class ZSet(FormulaEstimator):
 
     _method = "symbed.methods.zset.fit"
 
-    def __init__(
-        self,
-        population_size: int = 100,
-        n_generations: int = 100,
-        max_nodes: int = 300,
-        validation_fraction: float = 1 / 3,
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.max_nodes = max_nodes
-        self.validation_fraction = validation_fraction
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
+    population_size: int = 100
+    n_generations: int = 100
+    max_nodes: int = 300
+    validation_fraction: float = 1 / 3
+    _: KW_ONLY
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Evolve features that predict `y`. `X_val` and `y_val` replace `validation_fraction`."""
-        X, y = drawn_into_memory(X, y)
-        with self._fitting(X) as (table, seed, run):
-            from symbed.methods.zset.fit import Rows, fit
+        return self._fit(*drawn_into_memory(X, y), X_val=X_val, y_val=y_val)
 
-            target = numeric_target(y, table.n_rows)
-            refuse_constant(target)
-            training = prepare(table, target.kept, keeps_constants=True)
-            validation: Rows | float = self.validation_fraction
-            if (X_val is None) != (y_val is None):
-                raise SymbedError("Pass both X_val and y_val, or neither.")
-            if X_val is not None:
-                held_out = tidied(self._table(X_val, training.columns), training.columns)
-                caution_on_new_levels((own for own in training.columns if own.levels), held_out)
-                extra = numeric_target(y_val, held_out.n_rows)
-                validation = Rows(inputs_of(training.columns, held_out)[extra.kept], extra.values)
-            model, history = fit(
-                training,
-                target.values,
-                validation,
-                seed,
-                run,
-                population_size=self.population_size,
-                n_generations=self.n_generations,
-                max_nodes=self.max_nodes,
-            )
-            return self._keep(training, model, history)
+    def _search(self, fitting: Fitting, X_val: Any = None, y_val: Any = None) -> Fitted:
+        from symbed.methods.zset.fit import Rows, fit
+
+        target = numeric_target(fitting.y, fitting.table.n_rows)
+        refuse_constant(target)
+        training = prepare(fitting.table, target.kept, keeps_constants=True)
+        validation: Rows | float = self.validation_fraction
+        if (X_val is None) != (y_val is None):
+            raise SymbedError("Pass both X_val and y_val, or neither.")
+        if X_val is not None:
+            held_out = self._held_out_rows(X_val, training.columns)
+            actual = numeric_target(y_val, held_out.n_rows)
+            validation = Rows(inputs_of(training.columns, held_out)[actual.kept], actual.values)
+        model, history = fit(
+            training,
+            target.values,
+            validation,
+            fitting.seed,
+            fitting.run,
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+            max_nodes=self.max_nodes,
+        )
+        return self._record(training, SearchResult(model, (), history), fitting.scope)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,4 @@
-"""The table for a paper: the usual fit on a model's terms, with its confidence intervals."""
+"""The table for a paper: the usual fit on a model's terms, with Wald confidence intervals."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ from symbed.model.columns import TrainingColumn
 from symbed.model.model import Model
 from symbed.model.trust import Coefficient
 from symbed.tables.target import Target
-from symbed.trust.standard_errors import estimates_of
+from symbed.trust.standard_errors import Estimates, estimates_of
 
 Read = Callable[[Tree], Floats]
 # With more levels than this in all, a table would be neither quick nor read.
@@ -31,59 +31,80 @@ def coefficients_of(
     read: Read,
     target: Target,
     columns: Collection[TrainingColumn],
-    fixed: Collection[Tree] | None,
+    prespecified: Collection[Tree] | None,
 ) -> tuple[Coefficient, ...]:
-    """`fixed` are the terms that no search picked, or None for all. Many classes have no table."""
+    """`prespecified` are the terms that no search selected, or None for all.
+
+    A model of many classes has no table.
+    """
     assert model.head
     if FAMILIES[model.head.family].is_relative:
         return ()
-    levels, found = {column.name: column.indicators for column in columns}, list[Coefficient]()
-    for place, total in enumerate(sums_of(model)):
-        picked = dict(_terms(total, read, levels, fixed))
-        if not 0 < len(picked) <= _MOST_TERMS:
+    levels = {column.name: column.indicators for column in columns}
+    table: list[Coefficient] = []
+    for index, predictor in enumerate(sums_of(model)):
+        is_selected = dict(_terms(predictor, read, levels, prespecified))
+        if not 0 < len(is_selected) <= _MOST_TERMS:
             continue
-        single, has = target, np.ones(len(target.values), bool)
+        # Each of several targets is fitted by itself, on the rows that have it.
+        response, has_value, name = target, np.ones(len(target.values), bool), None
         if target.table is not None:
-            has = ~np.isnan(values := target.table[:, place])
-            groups = target.subset(has).groups
-            single = Target(target.kept, values[has], target.weights[has], groups=groups)
-        features = np.nan_to_num(np.array([read(tree)[has] for tree in picked]))
-        name = str(total.output) if target.table is not None else None
-        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            *estimates, quantile = estimates_of(_likelihood(model, single), features, single.groups)
-            for (tree, is_selected), value, error, is_penalised in zip(
-                picked.items(), *estimates, strict=True
-            ):
-                if np.isfinite(value + error):
-                    value, reach, error = (
-                        to_digits(n, 7) for n in (value, quantile * error, error)
-                    )
-                    about = is_selected, name, error, bool(is_penalised)
-                    found.append(Coefficient(to_text(tree), value, reach, *about))
-    return tuple(found)
+            values, name = target.table[:, index], str(predictor.output)
+            has_value = ~np.isnan(values)
+            weights, groups = target.weights[has_value], target.subset(has_value).groups
+            response = Target(target.kept, values[has_value], weights, groups=groups)
+        features = np.nan_to_num(np.array([read(term)[has_value] for term in is_selected]))
+        with suppress(np.linalg.LinAlgError):
+            estimates = estimates_of(_likelihood(model, response), features, response.groups)
+            table += _rows(is_selected, estimates, name)
+    return tuple(table)
+
+
+def _rows(
+    is_selected: dict[Tree, bool], estimates: Estimates, target_name: str | None
+) -> Iterator[Coefficient]:
+    for term, value, error, is_penalised in zip(
+        is_selected,
+        estimates.values,
+        estimates.standard_errors,
+        estimates.are_penalised,
+        strict=True,
+    ):
+        if np.isfinite(value + error):
+            figures = value, estimates.quantile * error, error
+            value, half_width, error = (to_digits(figure, 7) for figure in figures)
+            details = is_selected[term], target_name, error, bool(is_penalised)
+            yield Coefficient(to_text(term), value, half_width, *details)
 
 
 def _terms(
-    total: Sum, read: Read, levels: dict[str, tuple[str, ...]], fixed: Collection[Tree] | None
+    predictor: Sum,
+    read: Read,
+    levels: dict[str, tuple[str, ...]],
+    prespecified: Collection[Tree] | None,
 ) -> Iterator[tuple[Tree, bool]]:
-    """An effect's pieces, or a table's levels but the commonest; and whether each was picked."""
-    for effect in total.effects:
-        is_whole = fixed is not None and effect.tree in fixed
-        parts = summands_of(effect.tree)
-        trees = (
-            [effect.tree] if is_whole else [p._replace(weight=1.0).tree for p in parts if p.above]
-        )
-        for tree in trees:
-            each: list[Tree] = [tree]
-            if isinstance(node := tree[0], Lookup) and not tree[1:] and not is_whole:
-                each = [(Category(node.column, level),) for level in levels[node.column]]
-                each = each if len(each) > 1 else [tree]
-            is_fixed = (
-                fixed is None or is_whole or sum(t in fixed for t in each) >= (len(each) - 1 or 1)
+    """The basis functions of a linear predictor, each with whether the search selected it.
+
+    A table of levels becomes their indicators, with the commonest level as the reference.
+    """
+    for effect in predictor.effects:
+        if prespecified is not None and effect.tree in prespecified:
+            yield effect.tree, False
+            continue
+        for summand in summands_of(effect.tree):
+            if not summand.above:
+                continue
+            tree = summand._replace(weight=1.0).tree
+            node, terms = tree[0], [tree]
+            if len(tree) == 1 and isinstance(node, Lookup) and len(levels[node.column]) > 1:
+                terms = [(Category(node.column, level),) for level in levels[node.column]]
+            n_free = max(1, len(terms) - 1)
+            is_selected = (
+                prespecified is not None and sum(t in prespecified for t in terms) < n_free
             )
-            if each[1:]:
-                each.remove(max(each, key=lambda level: read(level).sum()))
-            yield from ((term, not is_fixed) for term in each)
+            if len(terms) > 1:
+                terms.remove(max(terms, key=lambda indicator: read(indicator).sum()))
+            yield from ((term, is_selected) for term in terms)
 
 
 def _likelihood(model: Model, target: Target) -> Likelihood:

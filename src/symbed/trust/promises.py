@@ -18,36 +18,40 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, 
     outputs, values = head.scores(features), target.values
     shares, scores = target.weights / target.weights.sum(), dict[str, float]()
     if target.events is not None:
-        ranked = values, target.events, outputs[:, 0], shares, target.entries
-        scores[measures.CONCORDANCE] = concordance(*ranked)
+        events, risks = target.events, outputs[:, 0]
+        scores[measures.CONCORDANCE] = concordance(values, events, risks, shares, target.entries)
     elif head.classes:
         scores[measures.ACCURACY] = (outputs.argmax(axis=1) == values) @ shares
         probabilities = head.probabilities(features)[np.arange(len(values)), values.astype(int)]
         scores[measures.LOG_LOSS] = -np.log(probabilities + 1e-300) @ shares
         if len(head.classes) == 2:
-            odds = outputs[:, 1] - outputs[:, 0]
-            scores[measures.AUC] = concordance(1 - values, values == 1, odds, shares)
+            # The AUC is the concordance if one class fails at time 0, and the other lasts to 1.
+            log_odds = outputs[:, 1] - outputs[:, 0]
+            scores[measures.AUC] = concordance(1 - values, values == 1, log_odds, shares)
     elif target.table is not None:
         for name, actual, predicted in zip(target.names, target.table.T, outputs.T, strict=True):
-            scores[measures.of_target(measures.R2, name)] = _fit(actual, predicted, shares)[0]
+            r2, _ = _r2_and_rmse(actual, predicted, shares)
+            scores[measures.of_target(measures.R2, name)] = r2
         scores[measures.MEAN_R2] = float(np.mean(list(scores.values())))
     else:
-        scores[measures.R2], scores[measures.RMSE] = _fit(values, outputs[:, 0], shares)
+        scores[measures.R2], scores[measures.RMSE] = _r2_and_rmse(values, outputs[:, 0], shares)
         if head.family == "poisson":
             scores[measures.DEVIANCE] = deviances(values, outputs[:, 0]) @ shares
         elif head.family == "tweedie":
             exposures = np.ones(len(values)) if target.exposures is None else target.exposures
-            null = tweedie.null_deviances(values, exposures, shares) @ shares
-            left = tweedie.deviances(values, outputs[:, 0], exposures) @ shares
-            scores[measures.TWEEDIE_D2] = 1 - left / null
+            null_deviance = tweedie.null_deviances(values, exposures, shares) @ shares
+            deviance = tweedie.deviances(values, outputs[:, 0], exposures) @ shares
+            scores[measures.TWEEDIE_D2] = 1 - deviance / null_deviance
     return tuple(
         Promise(name, to_digits(score, 6)) for name, score in scores.items() if np.isfinite(score)
     )
 
 
-def _fit(actual: Floats, predicted: Floats, shares: Floats) -> tuple[float, float]:
-    """R² and RMSE, in the rows that have the target."""
-    has = ~np.isnan(actual)
-    actual, predicted, shares = actual[has], predicted[has], shares[has] / shares[has].sum()
-    error, spread = (length((actual - n) * np.sqrt(shares)) for n in (predicted, actual @ shares))
-    return float(1 - (error / spread) ** 2) if spread else np.nan, float(error)
+def _r2_and_rmse(actual: Floats, predicted: Floats, shares: Floats) -> tuple[float, float]:
+    """Both are of the rows that have the target."""
+    is_known = ~np.isnan(actual)
+    actual, predicted = actual[is_known], predicted[is_known]
+    shares = shares[is_known] / shares[is_known].sum()
+    rmse = length((actual - predicted) * np.sqrt(shares))
+    deviation = length((actual - actual @ shares) * np.sqrt(shares))
+    return float(1 - (rmse / deviation) ** 2) if deviation else np.nan, float(rmse)

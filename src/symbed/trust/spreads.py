@@ -1,6 +1,13 @@
-"""How large a prediction's errors are, and where they grow."""
+"""Prediction intervals by a location-scale model of the training residuals.
+
+A residual is a scale, which is a formula of the row, times a draw from one distribution for all
+rows. That distribution is kept as the quantiles of the standardised residuals. Each family has its
+own way to find the scale and the quantiles, in `_ERROR_MODELS`.
+"""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -13,7 +20,7 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
 from symbed.glm.likelihood import standardised, with_ones
 from symbed.glm.tweedie import POWER
-from symbed.model.head import by_name
+from symbed.model.head import Family, by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model
 from symbed.model.outputs import computed
@@ -21,108 +28,211 @@ from symbed.model.trust import Spread
 from symbed.nonlinear.constants import constants_of
 from symbed.tables.target import Target
 
-# The errors' size follows at most so many things, each of which passes a score test at this.
-_MOST_CAUSES, _CLEAR = 2, 9.0
-# The degrees of freedom that the choice of a term uses up, for each logarithm of the columns.
-_CHOICE = 1.0
-# That of a uniform variable on a unit, which is 1/12.
+# The scale of plain numbers has at most so many terms, so that it stays short in every export.
+_MOST_SCALE_TERMS = 2
+# Each must pass a score test at three standard errors, as it is the best of several.
+_LEAST_CHI_SQUARED = 3.0**2
+# A residual counts as at most this many times its scale, so that one outlier cannot decide it.
+_LARGEST_RATIO = 6
+# That of a uniform variable on a unit interval, which is 1/12.
 _JITTER_VARIANCE = 0.083
+# A scale's constants keep only two digits, so a few steps of reweighted least squares will do.
 _REWEIGHTINGS = 5
 
 
+class _Errors(NamedTuple):
+    """Of one output, in the rows that have a residual."""
+
+    name: str
+    actual: Floats
+    residuals: Floats
+    weights: Floats
+    # What a scale may read: the features and the output itself, by name.
+    values: dict[str, Floats]
+    # The number of the feature that is the exposure, or 0.
+    exposure: int
+    are_whole: bool
+
+
 def spreads_of(
-    model: Model, features: Floats, target: Target, n_rows: int, n_columns: int, is_typed: bool
+    model: Model, features: Floats, target: Target, n_rows: int, n_candidates: int
 ) -> tuple[Spread, ...]:
-    """`features` and `target` are of some of the `n_rows` that the model was fitted on."""
-    assert model.head
-    actual = target.values[None] if target.table is None else target.table.T
-    spreads, predicted = [], model.head.scores(features).T
-    for place, output in enumerate(model.head.outputs):
-        errors = actual[place] - predicted[place]
-        if not (has := np.isfinite(errors)).any():
+    """A spread for each output, from some of the `n_rows` that the model was fitted on.
+
+    The model's terms were selected from `n_candidates` columns, which is 0 if they were typed.
+    """
+    head = model.head
+    assert head
+    find_scale, find_quantiles = _ERROR_MODELS.get(head.family, _ERROR_MODELS["gaussian"])
+    targets = target.values[None] if target.table is None else target.table.T
+    predictions, spreads = head.scores(features).T, []
+    for index, output in enumerate(head.outputs):
+        actual, predicted = targets[index], predictions[index]
+        residuals = actual - predicted
+        if not (is_known := np.isfinite(residuals)).any():
             return ()
-        values = by_name(features[has]) | {output.name: predicted[place][has]}
-        errors, weights = errors[has], target.weights[has] / target.weights[has].mean()
-        is_count = model.head.family == "poisson"
-        if is_count:
-            jitter = float(not (actual[place] % 1).any())
-            size = _of_counts(values[output.name], errors, weights, output.name, jitter)
-        elif model.head.family == "tweedie":
-            size = _of_amounts(values, output.name, model.head.exposure)
-        elif model.head.family == "proportion":
-            size = _of_proportions(output.name)
-        else:
-            size = _of_numbers(values, np.abs(errors), weights, output.name)
-        sizes = np.maximum(computed([size], values, True)[:, 0], 1e-300)
-        count = n_rows * has.mean() / (weights @ weights / len(weights))
-        used = _freedom(model, model.head.sums[place], 0 if is_typed else n_columns)
-        # A fit draws its own rows' errors in by as much as its doubt pushes new rows' out.
-        stretch = math.sqrt((count + used) / max(count - used, count / 8))
-        standard, is_zero = errors / sizes, actual[place][has] == 0
-        bounded = weights
-        if model.head.family in ("poisson", "tweedie", "proportion"):
-            bounded = _kaplan_meier_weights(-standard, bounded, is_zero)
-        if model.head.family == "proportion":
-            bounded = _kaplan_meier_weights(standard, bounded, actual[place][has] == 1)
-        by_score = _quantiles(standard, bounded)
-        if is_count:
-            # Upper ends come from counts spread over their units (Machado and Santos Silva's
-            # jitter). Else the many errors of nearly 0 would narrow the intervals of large counts.
-            noise = jitter * np.random.default_rng(0).uniform(-0.5, 0.5, len(sizes))
-            upper = _quantiles(standard + noise / sizes, weights)
-            by_score = np.sort(np.where(SCORES > 0, upper, by_score))
-        quantiles = tuple(to_digits(q, 4) for q in stretch * by_score)
-        is_never_negative = bool(np.nanmin(actual[place]) >= 0 and predicted[place].min() >= 0)
-        spreads.append(Spread(to_text(size), quantiles, 0.0, is_never_negative))
+        weights = target.weights[is_known] / target.weights[is_known].mean()
+        errors = _Errors(
+            name=output.name,
+            actual=actual[is_known],
+            residuals=residuals[is_known],
+            weights=weights,
+            values=by_name(features[is_known]) | {output.name: predicted[is_known]},
+            exposure=head.exposure,
+            are_whole=not (actual % 1).any(),
+        )
+        scale = find_scale(errors)
+        scales = np.maximum(computed([scale], errors.values, True)[:, 0], 1e-300)
+
+        # Training residuals are too small. Akaike's final prediction error says by how much.
+        n_effective = n_rows * is_known.mean() / (weights @ weights / len(weights))
+        freedom = _degrees_of_freedom(model.written_out(head.sums[index]), n_candidates)
+        inflation = math.sqrt((n_effective + freedom) / max(n_effective - freedom, n_effective / 8))
+        quantiles = tuple(to_digits(q, 4) for q in inflation * find_quantiles(errors, scales))
+        is_never_negative = bool(np.nanmin(actual) >= 0 and predicted.min() >= 0)
+        spreads.append(Spread(to_text(scale), quantiles, 0.0, is_never_negative))
     return tuple(spreads)
 
 
-def _freedom(model: Model, total: Tree, n_columns: int) -> float:
-    """Its weights and constants, and what picking each of its columns or windows took."""
-    nodes = model.written_out(total)
-    levels = sum(len(node.table) - 1 for node in nodes if isinstance(node, AnyLookup))
-    picks = sum(
+def _degrees_of_freedom(equation: Tree, n_candidates: int) -> float:
+    """Those of its weights and constants, and of selecting each column, or each end of a window."""
+    levels = sum(len(node.table) - 1 for node in equation if isinstance(node, AnyLookup))
+    selections = sum(
         2 if isinstance(node, Statistic) and node.is_range else len(columns_of((node,)))
-        for node in nodes
+        for node in equation
     )
-    return 2 + len(constants_of(nodes)) + levels + _CHOICE * picks * math.log1p(n_columns) / 2
+    return 2 + len(constants_of(equation)) + levels + selections * math.log1p(n_candidates) / 2
 
 
-def _of_counts(means: Floats, errors: Floats, weights: Floats, name: str, jitter: float) -> Tree:
-    """The root of a variance `a*mean + b*mean^2`, by reweighted least squares, and jitter."""
-    means = np.maximum(means, 0)
+def _log_linear_scale(errors: _Errors) -> Tree:
+    """A gamma regression of the absolute residuals, with a log link, held within its range.
+
+    Its terms enter by forward selection, on robust score tests for heteroscedasticity.
+    """
+    sizes, weights = np.abs(errors.residuals), errors.weights
+    if not sizes.any():
+        return constant(1)
+    sizes, candidates = sizes / sizes.max(), _scale_candidates(errors)
+    columns = np.nan_to_num(computed(candidates, errors.values, True).T)
+    standard, _, deviations = standardised(columns, weights)
+    chosen: list[int] = []
+    log_scales = np.full(len(sizes), np.log(np.average(sizes, weights=weights)))
+    for _ in range(_MOST_SCALE_TERMS):
+        ratios = np.minimum(sizes / np.exp(log_scales), _LARGEST_RATIO)
+        gradients = standard * (ratios - np.average(ratios, weights=weights)) * weights
+        chi_squared = gradients.sum(axis=1) ** 2 / ((gradients**2).sum(axis=1) + 1e-300)
+        chi_squared[chosen] = 0
+        if chi_squared.max() < _LEAST_CHI_SQUARED:
+            break
+        chosen.append(int(chi_squared.argmax()))
+        design = with_ones(standard[chosen])
+        solver = np.linalg.pinv(design * weights @ design.T) @ (design * weights)
+        for _ in range(_REWEIGHTINGS):
+            ratios = np.minimum(sizes / np.exp(log_scales), _LARGEST_RATIO)
+            slopes = solver @ (log_scales + ratios - 1)
+            log_scales = np.clip(slopes @ design, -300, 300)
+    if not chosen:
+        return constant(1)
+
+    factors = [to_digits(slope, 2) for slope in slopes[:-1] / deviations[chosen]]
+    low, median, high = np.quantile(factors @ columns[chosen], [0.005, 0.5, 0.995]).round(2)
+    terms = [Summand(f, (candidates[index],)) for f, index in zip(factors, chosen, strict=True)]
+    if median:
+        terms.append(Summand(-median))
+    # Beyond the training range, the scale may grow a little further, but not shrink.
+    limits = (constant(round(limit - median, 2)) for limit in (low, high + 0.5))
+    return call("exp", call("clip", total_of(terms), *limits))
+
+
+def _scale_candidates(errors: _Errors) -> list[Tree]:
+    """Each feature; and the prediction, its distance from its median, and its logarithm."""
+    prediction, predicted = (Variable(errors.name),), errors.values[errors.name]
+    decimals = 2 - math.floor(math.log10(np.ptp(predicted) or 1))
+    median = round(float(np.median(predicted)), decimals)
+    candidates: list[Tree] = [(Variable(name),) for name in errors.values]
+    candidates.append(call("abs", call("sub", prediction, constant(median))))
+    if (least := predicted.min()) > 0:
+        candidates.append(call("log", call("max", prediction, constant(to_digits(least, 2)))))
+    return candidates
+
+
+def _count_scale(errors: _Errors) -> Tree:
+    """The root of a variance `a*mean + b*mean^2`, as in a negative binomial, plus the jitter's."""
+    means = np.maximum(errors.values[errors.name], 0)
     powers, factors = np.column_stack([means, means**2]), np.array([1.0, 0.0])
     for _ in range(_REWEIGHTINGS):
-        scales = np.sqrt(weights) / (powers @ factors + _JITTER_VARIANCE)
-        factors = nnls(powers * scales[:, None], errors**2 * scales)[0]
-    mean = call("max", (Variable(name),), constant(0))
+        root_weights = np.sqrt(errors.weights) / (powers @ factors + _JITTER_VARIANCE)
+        factors = nnls(powers * root_weights[:, None], errors.residuals**2 * root_weights)[0]
+    mean = call("max", (Variable(errors.name),), constant(0))
     trees = mean, call("pow", mean, constant(2))
     terms = [Summand(to_digits(f, 2), (tree,)) for f, tree in zip(factors, trees, strict=True) if f]
-    floor = [Summand(_JITTER_VARIANCE)] if jitter or not terms else []
-    return call("sqrt", total_of(terms + floor))
+    if errors.are_whole or not terms:
+        terms.append(Summand(_JITTER_VARIANCE))
+    return call("sqrt", total_of(terms))
 
 
-def _of_amounts(values: dict[str, Floats], name: str, exposure: int) -> Tree:
-    """Proportional to Tweedie's standard deviation. `exposure` is a feature's number, or 0."""
-    size = call("pow", (Variable(name),), constant(POWER / 2))
-    if not exposure:
-        return size
-    least = constant(to_digits(values[f"z{exposure}"].min(), 2))
-    exposures = call("max", (Variable(f"z{exposure}"),), least)
-    return call("mul", size, call("pow", exposures, constant((1 - POWER) / 2)))
+def _tweedie_scale(errors: _Errors) -> Tree:
+    """Proportional to Tweedie's standard deviation."""
+    scale = call("pow", (Variable(errors.name),), constant(POWER / 2))
+    if not errors.exposure:
+        return scale
+    name = f"z{errors.exposure}"
+    exposure = call("max", (Variable(name),), constant(to_digits(errors.values[name].min(), 2)))
+    return call("mul", scale, call("pow", exposure, constant((1 - POWER) / 2)))
 
 
-def _of_proportions(name: str) -> Tree:
+def _binomial_scale(errors: _Errors) -> Tree:
     """Proportional to the binomial standard deviation."""
-    mean = (Variable(name),)
+    mean = (Variable(errors.name),)
     return call("sqrt", call("mul", mean, call("sub", constant(1), mean)))
+
+
+def _unbounded_quantiles(errors: _Errors, scales: Floats) -> Floats:
+    return _quantiles(errors.residuals / scales, errors.weights)
+
+
+def _nonnegative_quantiles(errors: _Errors, scales: Floats) -> Floats:
+    standard = errors.residuals / scales
+    weights = _kaplan_meier_weights(-standard, errors.weights, errors.actual == 0)
+    return _quantiles(standard, weights)
+
+
+def _proportion_quantiles(errors: _Errors, scales: Floats) -> Floats:
+    standard = errors.residuals / scales
+    weights = _kaplan_meier_weights(-standard, errors.weights, errors.actual == 0)
+    return _quantiles(standard, _kaplan_meier_weights(standard, weights, errors.actual == 1))
+
+
+def _count_quantiles(errors: _Errors, scales: Floats) -> Floats:
+    """The upper ones come from jittered counts (Machado and Santos Silva, 2005).
+
+    Otherwise the many residuals of nearly 0 would narrow the intervals of large counts.
+    """
+    standard = errors.residuals / scales
+    if errors.are_whole:
+        standard += np.random.default_rng(0).uniform(-0.5, 0.5, len(scales)) / scales
+    upper, lower = _quantiles(standard, errors.weights), _nonnegative_quantiles(errors, scales)
+    return np.sort(np.where(SCORES > 0, upper, lower))
+
+
+class _ErrorModel(NamedTuple):
+    scale: Callable[[_Errors], Tree]
+    quantiles: Callable[[_Errors, Floats], Floats]
+
+
+_ERROR_MODELS: dict[Family, _ErrorModel] = {
+    "gaussian": _ErrorModel(_log_linear_scale, _unbounded_quantiles),
+    "poisson": _ErrorModel(_count_scale, _count_quantiles),
+    "tweedie": _ErrorModel(_tweedie_scale, _nonnegative_quantiles),
+    "proportion": _ErrorModel(_binomial_scale, _proportion_quantiles),
+}
 
 
 def _kaplan_meier_weights(values: Floats, weights: Floats, is_censored: Bools) -> Floats:
     """Each censored value gives its weight to those above it.
 
-    A target at its bound hides how much further its error would have gone. Taken as they are,
-    such errors would keep intervals off the bound in rows that often reach it.
+    A target at its bound hides how much further its residual would have gone. Taken as they are,
+    such residuals would keep intervals off the bound in rows that often reach it.
     """
     order = np.argsort(values, kind="stable")
     at_risk = np.cumsum(weights[order][::-1])[::-1]
@@ -132,50 +242,15 @@ def _kaplan_meier_weights(values: Floats, weights: Floats, is_censored: Bools) -
     return np.asarray(weights.sum() * survivals * hazards)[np.argsort(order)]
 
 
-def _of_numbers(values: dict[str, Floats], sizes: Floats, weights: Floats, name: str) -> Tree:
-    """A log-linear model of the errors' sizes, in what clearly matters, held within its range."""
-    if not sizes.any():
-        return constant(1)
-    prediction, sizes = (Variable(name),), sizes / sizes.max()
-    trees: list[Tree] = [(Variable(each),) for each in values]
-    trees.append(call("abs", call("sub", prediction, constant(_middle(values[name])))))
-    if (least := values[name].min()) > 0:
-        trees.append(call("log", call("max", prediction, constant(to_digits(least, 2)))))
-    cells = np.nan_to_num(computed(trees, values, True).T)
-    standard, _, spreads = standardised(cells, weights)
-    chosen, logs = list[int](), np.full(len(sizes), np.log(np.average(sizes, weights=weights)))
-    for _ in range(_MOST_CAUSES):
-        ratios = np.minimum(sizes / np.exp(logs), 6)
-        pulls = standard * (ratios - np.average(ratios, weights=weights)) * weights
-        tests = pulls.sum(axis=1) ** 2 / ((pulls**2).sum(axis=1) + 1e-300)
-        tests[chosen] = 0
-        if tests.max() < _CLEAR:
-            break
-        design = with_ones(standard[chosen := [*chosen, int(tests.argmax())]])
-        solver = np.linalg.pinv(design * weights @ design.T) @ (design * weights)
-        for _ in range(5):
-            slopes = solver @ (logs + np.minimum(sizes / np.exp(logs), 6) - 1)
-            logs = np.clip(slopes @ design, -300, 300)
-    if not chosen:
-        return constant(1)
-    factors = [to_digits(slope, 2) for slope in slopes[:-1] / spreads[chosen]]
-    sums = factors @ cells[chosen]
-    low, middle, high = np.quantile(sums, [0.005, 0.5, 0.995]).round(2)
-    terms = [Summand(factor, (trees[at],)) for factor, at in zip(factors, chosen, strict=True)]
-    total = total_of(terms + [Summand(-middle)] * bool(middle))
-    ends = (constant(round(end - middle, 2)) for end in (low, high + 0.5))
-    return call("exp", call("clip", total, *ends))
-
-
-def _middle(values: Floats) -> float:
-    return round(float(np.median(values)), 2 - math.floor(math.log10(np.ptp(values) or 1)))
-
-
 def _quantiles(values: Floats, weights: Floats) -> Floats:
-    """A new value falls in each gap between these equally often. Tails go on as normal ones."""
+    """Weighted quantiles at the normal `SCORES`, by Weibull's plotting positions `rank/(n + 1)`.
+
+    Beyond the most extreme values, the tails go on as normal ones.
+    """
     order = np.argsort(values, kind="stable")
-    scores = ndtri((np.cumsum(weights[order]) + (1 - weights[order]) / 2) / (len(values) + 1))
-    inside = np.clip(SCORES, min(scores[0], -0.1), max(scores[-1], 0.1))
-    stretches = np.divide(SCORES, inside, out=np.ones(len(SCORES)), where=inside != 0)
-    middle = np.interp(0, scores, values[order])
-    return np.asarray(middle + (np.interp(inside, scores, values[order]) - middle) * stretches)
+    values, weights = values[order], weights[order]
+    scores = ndtri((np.cumsum(weights) + (1 - weights) / 2) / (len(values) + 1))
+    observed = np.clip(SCORES, min(scores[0], -0.1), max(scores[-1], 0.1))
+    stretches = np.divide(SCORES, observed, out=np.ones(len(SCORES)), where=observed != 0)
+    median = np.interp(0, scores, values)
+    return np.asarray(median + (np.interp(observed, scores, values) - median) * stretches)

@@ -1,8 +1,7 @@
-"""What an estimator with a prediction offers, once it is fitted."""
+"""How an estimator reads each kind of target, and what it offers once it is fitted to one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -13,22 +12,21 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError, counted, hushed, listing, notes
-from symbed.estimators.base import FormulaEstimator
-from symbed.estimators.sparse import named_columns
+from symbed.estimators.base import Fitting, FormulaEstimator, Scope, SearchResult
+from symbed.estimators.sparse import columns_in, named_columns, typed_texts
 from symbed.explain.coefficients import coefficient_table
 from symbed.explain.curves import constants_frame
 from symbed.explain.hazards import unsteady_in_words
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
-from symbed.formula.tree import Column, Tree, call, columns_of
+from symbed.formula.tree import Column, Tree, call
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
 from symbed.model.heads import Hazards, Ordered
 from symbed.model.intervals import with_interval
-from symbed.model.model import Fitted, History, Model
+from symbed.model.model import Fitted, Model
 from symbed.model.results import bounds_of, outputs_of
 from symbed.tables.cautions import caution
 from symbed.tables.entries import entries_of, likely_entries
@@ -43,7 +41,7 @@ from symbed.tables.outcomes import (
     several_targets,
     tweedie_target,
 )
-from symbed.tables.sampling import lazy_for_dask
+from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
 from symbed.tables.target import (
     Target,
     class_target,
@@ -54,71 +52,74 @@ from symbed.tables.target import (
 )
 from symbed.tables.training import Training
 from symbed.tables.weights import with_weight_kind
-from symbed.trust.assuring import assured
+from symbed.trust.uncertainty import with_uncertainty
 
 
 class Predicting(FormulaEstimator):
-    weight_kind: str
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for features that predict `y`. Rows whose target is missing are left out.
+
+        Rows with one value of `groups`, such as a patient's visits, count as less evidence, and
+        get clustered standard errors.
+        """
+        X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups)
 
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
         raise NotImplementedError
 
-    def _target_of(self, table: Table, y: Any, sample_weight: Any, groups: Any) -> Target:
-        target = with_groups(self._read_target(table, y, sample_weight), groups)
-        return with_weight_kind(target, table, sample_weight, self.weight_kind)
+    def _target_of(self, fitting: Fitting, sample_weight: Any, groups: Any) -> Target:
+        target = with_groups(self._read_target(fitting.table, fitting.y, sample_weight), groups)
+        return with_weight_kind(target, fitting.table, sample_weight, self.weight_kind)
 
-    def _searched(self, training: Training, target: Target) -> Training:
-        """What the search may see."""
+    def _visible_inputs(self, training: Training, target: Target) -> Training:
+        """What the search may see: no column that is part of the outcome."""
         return training
 
-    def _completed(self, model: Model, training: Training, target: Target) -> Model:
+    def _complete(self, model: Model, training: Training, target: Target) -> Model:
+        """Give the model the columns that were hidden from its search."""
         return model
 
-    def _hiding(self, training: Training, name: str, parameter: str, role: str) -> Training:
-        """Without a column that describes the outcome. No typed term may read it either."""
-        terms = (getattr(self, key, None) or () for key in ("require", "init", "formulas"))
+    def _hide_column(self, training: Training, name: str, parameter: str, role: str) -> Training:
+        """Hide the column that `parameter` names. No typed term may read it either."""
         categories = {column.name for column in training.columns if column.levels}
-        for text in (t for t in map(str, chain.from_iterable(terms)) if t not in categories):
-            if name in columns_of(
-                parse_tree(text, training.names, takes_unknowns=True, any_case=True)
-            ):
+        for text in typed_texts(self.get_params(), "require", "init", "formulas"):
+            if text not in categories and name in columns_in(text, training.names):
                 raise SymbedError(f"{text} reads the {parameter}, which only {role}.")
+        # This refuses a column that does not hold numbers.
         training.numeric_names(parameter, [name])
         return training.blind_to(name)
 
-    def _keep_predictor(
+    def _record_predictor(
         self,
+        fitting: Fitting,
         training: Training,
         target: Target,
-        models: Sequence[Model],
-        fixed: Collection[Tree] | None,
-        history: History,
-        y: Any,
-    ) -> Self:
-        """`models` are the chosen one and the front. `fixed` is as for `assured`."""
-        distinct = list(dict.fromkeys(models))
-        kept = dict(
-            zip(distinct, assured(distinct, training, target, fixed, self._is_trial), strict=True)
-        )
+        result: SearchResult,
+        prespecified: Collection[Tree] | None,
+    ) -> Fitted:
+        """The record, with each model's intervals and coefficients, and what the target was.
+
+        `prespecified` are the terms that no search selected, or None if all were typed.
+        """
+        models = list(dict.fromkeys([result.model, *result.front]))
+        measured = with_uncertainty(models, training, target, prespecified, fitting.scope.is_trial)
+        result = result.map_models(lambda model: measured[models.index(model)])
         if target.originals is not None:
             # A row's copies would vouch for it in the summary of usual rows.
             training = training.subset(np.unique(target.originals, return_index=True)[1])
-        self._keep(training, kept[models[0]], history, [kept[model] for model in models[1:]])
-        names = target.names or tuple(filter(None, [str(getattr(y, "name", None) or "")]))
-        is_weighted = target.repeats is not None or bool(np.ptp(target.weights))
         # An empty exposure gives no prediction.
         columns = tuple(
-            replace(column, has_fill=False) if column.name == models[0].exposure else column
+            replace(column, has_fill=False) if column.name == result.model.exposure else column
             for column in training.columns
         )
-        return self._adopt(
-            replace(
-                self._fitted,
-                columns=columns,
-                targets=names,
-                is_weighted=is_weighted,
-                event_coding=target.event_coding,
-            )
+        name = getattr(fitting.y, "name", None)
+        return replace(
+            self._record(training, result, fitting.scope),
+            columns=columns,
+            targets=target.names or ((str(name),) if name else ()),
+            is_weighted=target.repeats is not None or bool(np.ptp(target.weights)),
+            event_coding=target.event_coding,
         )
 
     @property
@@ -138,16 +139,17 @@ class Predicting(FormulaEstimator):
         return head
 
     def _equations(self) -> list[Formula]:
+        """Each linear predictor, as one formula in the table's columns."""
         trees = list(map(self._fitted.model.written_out, self._head.trees))
         if self._fitted.version == 1:
-            # Its equation stays the same to the last bit.
+            # Tidying could change the last bit of a released model's predictions.
             return list(map(Formula, trees))
         if self._head.is_relative:
             trees = [call("sub", tree, trees[0]) for tree in trees]
         return [Formula(tidy(tree)) for tree in trees]
 
     def _features(self, X: Any) -> Floats:
-        # `transform` may have been set to give a data frame.
+        """Always an array, whereas `transform` may have been set to give a data frame."""
         table = self._new_rows(X)
         return self._fitted.transform(table)
 
@@ -159,14 +161,12 @@ class Predicting(FormulaEstimator):
 
 
 def _score(measure: Any, predicted: Any, y: Any, sample_weight: Any) -> float:
+    """The `measure`, on the rows that have a target."""
     kept, actual, weights = scored_rows(y, len(predicted), sample_weight)
     return measure(actual, predicted[kept], sample_weight=weights)
 
 
 class Regressing(RegressorMixin, Predicting):
-    family: str
-    exposure: Any
-
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
         if self.exposure is not None and self.family in ("gaussian", "binomial"):
             raise SymbedError(f"An exposure is for counts, and not for family={self.family!r}.")
@@ -177,22 +177,22 @@ class Regressing(RegressorMixin, Predicting):
         if self.family == "binomial":
             return proportion_target(table, y, sample_weight)
         is_count = self.family == "poisson" or self.exposure is not None
-        if has_columns(y) and is_count:
-            raise SymbedError("Counts are modelled one target at a time.")
         if has_columns(y):
+            if is_count:
+                raise SymbedError("Counts are modelled one target at a time.")
             return several_targets(y, table.n_rows, sample_weight)
         if is_count:
             return count_target(table, y, sample_weight, self.exposure)
         return numeric_target(y, table.n_rows, sample_weight)
 
-    def _searched(self, training: Training, target: Target) -> Training:
+    def _visible_inputs(self, training: Training, target: Target) -> Training:
         """Without the exposure, so that twice as much of it gives twice the count."""
         if self.exposure is None:
             return training
         name = column_name(training.names, self.exposure)
-        return self._hiding(training, name, "exposure", "multiplies the rate")
+        return self._hide_column(training, name, "exposure", "multiplies the rate")
 
-    def _completed(self, model: Model, training: Training, target: Target) -> Model:
+    def _complete(self, model: Model, training: Training, target: Target) -> Model:
         if self.exposure is None:
             return model
         return model.with_exposure(column_name(training.names, self.exposure))
@@ -215,8 +215,8 @@ class Regressing(RegressorMixin, Predicting):
         """
         table = self._new_rows(X)
         fitted = with_interval(self._fitted, 0 if level is None else level)
-        ends = bounds_of(fitted.model, fitted.fills, table)
-        return ends if ends.shape[1] > 1 else ends[:, 0]
+        bounds = bounds_of(fitted.model, fitted.fills, table)
+        return bounds if bounds.shape[1] > 1 else bounds[:, 0]
 
     @property
     def is_law_(self) -> bool:
@@ -250,7 +250,7 @@ def _accuracy(actual: Any, predicted: Any, sample_weight: Any) -> float:
     return float(accuracy_score(actual, predicted, sample_weight=sample_weight))
 
 
-class _WithChances:
+class _WithProbabilities:
     """Not one of scikit-learn's classes, which would give the wider output the features' names."""
 
     @lazy_for_dask(lambda self: self.get_feature_names_out())
@@ -263,9 +263,7 @@ class _WithChances:
         return outputs.set_axis(X.index) if isinstance(X, pd.DataFrame) else outputs
 
 
-class Classifying(_WithChances, ClassifierMixin, Predicting):
-    order: Any
-
+class Classifying(_WithProbabilities, ClassifierMixin, Predicting):
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
         if self.order is None or self.order is False or self.order is np.False_:
             return class_target(y, table.n_rows, sample_weight)
@@ -274,8 +272,9 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
         self.classes_ = np.array(self._head.classes)[self._head.sorting]
-        scores = dict(zip(self._head.classes, equations := self._equations(), strict=False))
-        self.equation_ = equations[-1] if len(equations) <= 2 else scores
+        equations = self._equations()
+        by_class = dict(zip(self._head.classes, equations, strict=False))
+        self.equation_ = equations[-1] if len(equations) <= 2 else by_class
         return self
 
     @property
@@ -305,9 +304,6 @@ class Classifying(_WithChances, ClassifierMixin, Predicting):
 
 
 class Surviving(Predicting):
-    horizon: float | None
-    entry: Any
-
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
         target = survival_target(y, table.n_rows, sample_weight, self.horizon)
         if self.entry is not None:
@@ -321,15 +317,16 @@ class Surviving(Predicting):
             )
         return replace(target, likely_entries=tuple(likely))
 
-    def _searched(self, training: Training, target: Target) -> Training:
+    def _visible_inputs(self, training: Training, target: Target) -> Training:
         for name in target.likely_entries:
-            training = training.blind_to(name) if Column(name) in training.places else training
+            if Column(name) in training.places:
+                training = training.blind_to(name)
         if self.entry is None:
             return training
         name = column_name(training.names, self.entry, "entry")
-        return self._hiding(training, name, "entry", "says from when a row is at risk")
+        return self._hide_column(training, name, "entry", "says from when a row is at risk")
 
-    def _completed(self, model: Model, training: Training, target: Target) -> Model:
+    def _complete(self, model: Model, training: Training, target: Target) -> Model:
         assert isinstance(model.head, Hazards)
         entry = "" if self.entry is None else column_name(training.names, self.entry, "entry")
         baseline = replace(model.head.baseline, entry=entry, likely_entries=target.likely_entries)
@@ -340,13 +337,12 @@ class Surviving(Predicting):
         (self.equation_,) = self._equations()
         return self
 
-    def _keep(
-        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
-    ) -> Self:
-        super()._keep(training, model, history, front)
-        if said := unsteady_in_words(self._fitted):
-            notes.warning("%s", said)
-        return self
+    def _record(self, training: Training, result: SearchResult, scope: Scope) -> Fitted:
+        """With a warning if the hazards are not proportional."""
+        fitted = super()._record(training, result, scope)
+        if warning := unsteady_in_words(fitted):
+            notes.warning("%s", warning)
+        return fitted
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Rows by `times`: the probability of being free of the event until after each."""
