@@ -1,4 +1,4 @@
-"""What the benchmarks share: their command line, the tables, the clock and the printed rows."""
+"""What the benchmarks share: their command line, the tables, timing, and the printed rows."""
 
 import argparse
 import subprocess
@@ -68,9 +68,9 @@ def in_fresh_process(code, *arguments):
 
 def on_all_cores(function, jobs):
     """For figures of quality, which do not depend on what else is running."""
-    return Parallel(-1, batch_size=1)(delayed(_quietly)(function, *job) for job in jobs)
+    return Parallel(-1, batch_size=1)(delayed(_call_quietly)(function, *job) for job in jobs)
 
 
-def _quietly(function, *arguments):
+def _call_quietly(function, *arguments):
     with hushed(), warnings.catch_warnings(action="ignore"):
         return function(*arguments)

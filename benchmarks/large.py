@@ -41,31 +41,17 @@ print(*np.mean([(seconds, fit.score(*new)) for seconds, fit in fits], axis=0))
 
 def fitting(_):
     """A fit on all cores, over three seeds. Peak memory includes the table and the libraries."""
-    header(
-        "Estimator",
-        "Table",
-        "Seconds",
-        "Over the smaller table's",
-        "R² on new rows",
-        "Peak MB",
-        "Table MB",
-    )
+    timings = "Seconds", "Over the smaller table's"
+    header("Estimator", "Table", *timings, "R² on new rows", "Peak MB", "Table MB")
     for kind in (FormulaEmbedding, FormulaRegressor):
         for shapes in ([(10**5, 50), (10**6, 50)], [(500, 500), (500, 5000)]):
             first = None
-            for n, k in shapes:
-                line, peak = in_fresh_process(FIT, kind.__name__, n, k)
+            for n_rows, width in shapes:
+                line, peak = in_fresh_process(FIT, kind.__name__, n_rows, width)
                 seconds, score = map(float, line.split())
                 first = first or seconds
-                row(
-                    kind.__name__,
-                    f"{n:,} × {k:,}",
-                    seconds,
-                    seconds / first,
-                    score,
-                    peak,
-                    8 * n * k // 10**6,
-                )
+                shape, megabytes = f"{n_rows:,} × {width:,}", 8 * n_rows * width // 10**6
+                row(kind.__name__, shape, seconds, seconds / first, score, peak, megabytes)
 
 
 def transforming(_):
@@ -87,16 +73,19 @@ def transforming(_):
 
 
 def counts(n_rows, n_columns, seed=0):
-    """2% of the cells are set. Three topics each raise 30 columns, and three others give y."""
-    rng, each = np.random.default_rng(seed), n_columns // 50
-    places = rng.integers(50, size=(n_rows, each), dtype=np.int32)
-    cells = rng.integers(1, 4, size=places.shape, dtype=np.uint8).astype(float)
+    """2% of the cells are set. Three topics n_stored raise 30 columns, and three others give y."""
+    rng, n_stored = np.random.default_rng(seed), n_columns // 50
+    indices = rng.integers(50, size=(n_rows, n_stored), dtype=np.int32)
+    cells = rng.integers(1, 4, size=indices.shape, dtype=np.uint8).astype(float)
     for topic in range(3):
-        strength, own = rng.exponential(size=(n_rows, 1)), slice(30 * topic, 30 * topic + 30)
-        places[:, own], cells[:, own] = 0, rng.poisson(strength, (n_rows, 30))
-    places += 50 * np.arange(each, dtype=np.int32)
-    starts = each * np.arange(n_rows + 1, dtype=np.int32)
-    X = csr_array((cells.ravel(), places.ravel(), starts), (n_rows, n_columns))
+        strength, topic_cells = (
+            rng.exponential(size=(n_rows, 1)),
+            slice(30 * topic, 30 * topic + 30),
+        )
+        indices[:, topic_cells], cells[:, topic_cells] = 0, rng.poisson(strength, (n_rows, 30))
+    indices += 50 * np.arange(n_stored, dtype=np.int32)
+    starts = n_stored * np.arange(n_rows + 1, dtype=np.int32)
+    X = csr_array((cells.ravel(), indices.ravel(), starts), (n_rows, n_columns))
     planted = X[:, [7001, 12_345, 19_999]] @ np.array([3, -2, 2])
     return X, planted + rng.normal(size=n_rows) / 2
 
@@ -140,34 +129,24 @@ def files(_):
         source = Source(path)
         ours = fastest(lambda: Source(path).sample(10**6)[0].frame(), 2)
         header("MB", "Columns", "Seconds to read", "Over pandas.read_csv's")
-        row(
-            path.stat().st_size // 10**6,
-            len(source.names),
-            ours,
-            ours / fastest(lambda: pd.read_csv(path), 2),
-        )
+        theirs = fastest(lambda: pd.read_csv(path), 2)
+        row(path.stat().st_size // 10**6, len(source.names), ours, ours / theirs)
         names, rows = path.read_bytes().split(b"\n", 1)
         (folder / "10.csv").write_bytes(names + b"\n" + 10 * rows)
         table.to_parquet(folder / "1.parquet")
         pd.concat([table] * 10, ignore_index=True).to_parquet(folder / "10.parquet")
         print()
         header("Command", "File", "Peak MB", "With ten times the rows", "Ratio")
+        commands = {
+            "fit": (["fit"], ["--no-report", "--max-iter", 100, "--out", folder]),
+            "transform": (["transform", folder / "model.json"], ["-o", folder / "z.parquet"]),
+        }
         for ending in ("csv", "parquet"):
-            paths, model = (
-                [folder / f"{times}.{ending}" for times in (1, 10)],
-                folder / "model.json",
-            )
-            commands = {
-                "fit": [
-                    ["fit", path, "--no-report", "--max-iter", 100, "--out", folder]
-                    for path in paths
-                ],
-                "transform": [
-                    ["transform", model, path, "-o", folder / "z.parquet"] for path in paths
-                ],
-            }
-            for command, pair in commands.items():
-                small, large = (in_fresh_process(COMMAND, *arguments)[1] for arguments in pair)
+            for command, (before, after) in commands.items():
+                small, large = (
+                    in_fresh_process(COMMAND, *before, folder / f"{times}.{ending}", *after)[1]
+                    for times in (1, 10)
+                )
                 row(command, ending, small, large, large / small)
 
 

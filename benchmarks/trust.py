@@ -9,6 +9,7 @@ from common import header, main, on_all_cores, row
 from plain import NUMBERS, other_tables, undated
 
 from symbed import FormulaRegressor, validate
+from symbed.estimators.base import Scope
 from symbed.estimators.typed import TypedEmbedding
 
 
@@ -17,20 +18,19 @@ def trial(X, y, size, seed):
     order = np.random.default_rng(seed).permutation(len(X))
     seen, (X_new, y_new) = order[:size], (part.iloc[order[size:][:1500]] for part in (X, y))
     seconds = []
-    for is_brief in (True, False):
+    for is_trial in (True, False):
         model, start = FormulaRegressor(random_state=0, n_jobs=1), time.process_time()
-        model._is_trial = is_brief
-        model.fit(X.iloc[seen], y.iloc[seen])
+        model._fit(X.iloc[seen], y.iloc[seen], Scope(is_trial))
         seconds.append(time.process_time() - start)
     low, high = model.predict_interval(X_new).T
     numbers = X.select_dtypes("number").dropna(axis=1)
-    likeness = (numbers.corr().abs() - np.eye(numbers.shape[1])).max()
+    correlations = (numbers.corr().abs() - np.eye(numbers.shape[1])).max()
     named = []
-    for name in (name for name in likeness.index[likeness > 0.8] if X[name].nunique() > 10):
+    for name in (name for name in correlations.index[correlations > 0.8] if X[name].nunique() > 10):
         # Towards the middle and past it, so that the value stays an ordinary one.
-        moves = 2.5 * X[name].std() * np.where(X_new[name] > X[name].median(), -1, 1)
-        found = model.unusual(X_new.assign(**{name: X_new[name] + moves}))
-        named.append(np.mean([name in names for names in found["columns"]]))
+        shifts = 2.5 * X[name].std() * np.where(X_new[name] > X[name].median(), -1, 1)
+        flags = model.unusual(X_new.assign(**{name: X_new[name] + shifts}))
+        named.append(np.mean([name in names for names in flags["columns"]]))
     covered, flagged = (low <= y_new) & (y_new <= high), model.unusual(X_new)["is_unusual"]
     return covered.mean(), flagged.mean(), np.mean(named or np.nan), seconds[1] / seconds[0]
 
@@ -44,7 +44,7 @@ def watching(load):
     for title, size_of in (("100", lambda X: 100), ("70%", lambda X: int(0.7 * len(X)))):
         jobs = [(X, y, size_of(X), seed) for X, y in tables for seed in range(3)]
         means = pd.DataFrame(on_all_cores(trial, jobs)).groupby(np.arange(len(jobs)) // 3).mean()
-        covered, flagged, named, slower = (means[place] for place in range(4))
+        covered, flagged, named, slower = (means[column] for column in means)
         figures = covered.mean(), covered.min(), flagged.mean(), flagged.max(), named.mean()
         row(f"{title}, {len(tables)} tables", *figures, named.min(), slower.median())
 

@@ -51,8 +51,8 @@ def proportions(n=600, seed=0):
 
 def grades(n=600, seed=0):
     X, score, rng = patients(n, seed)
-    places = np.digitize(2 * score + rng.logistic(size=n), [-1, 0.5, 2])
-    return X, pd.Series(np.array(ORDER)[places], name="grade")
+    levels = np.digitize(2 * score + rng.logistic(size=n), [-1, 0.5, 2])
+    return X, pd.Series(np.array(ORDER)[levels], name="grade")
 
 
 def several(n=600, seed=0):
@@ -73,8 +73,8 @@ KINDS = {
 
 
 def example(kind, n=600, seed=0, **parameters):
-    make, estimator, usual = KINDS[kind]
-    return estimator(random_state=0, **usual | parameters), *make(n, seed)
+    make, estimator, defaults = KINDS[kind]
+    return estimator(random_state=0, **defaults | parameters), *make(n, seed)
 
 
 @cache

@@ -32,6 +32,7 @@ def quick(name, **parameters):
 
 
 def endless(name):
+    """The parameters with which its search would go on for hours."""
     return dict.fromkeys({"n_generations", "max_iter"} & _QUICK[name].get_params().keys(), 10**6)
 
 

@@ -131,3 +131,20 @@ def test_a_family_is_chosen_or_given(cli, kind, options, family):
 def test_a_family_that_cannot_be_is_refused(cli, wine_csv, options, message):
     status, _, errors = cli("fit", wine_csv, "--target", "hue", *options)
     assert status != 0 and message in errors
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target hue --dims 2", "--dims does not apply with a --target. Use --max-features."),
+        ("--target hue --horizon 2", "--horizon does not apply without --event."),
+        ("--rises ash", "--rises does not apply without a --target."),
+        ("--formula ash --no-means", "--no-means does not apply with --formula."),
+        ("--method scales --max-iter 5", "--max-iter does not apply to --method scales."),
+        ("--target hue --rises ash --falls ash", "'ash' is given to both --rises and --falls."),
+        ("--target hue --exposure ash --order a,b", "--order does not go with --exposure."),
+    ],
+)
+def test_a_flag_that_does_not_suit_the_others_is_named(cli, wine_csv, options, message):
+    status, _, notes = cli("fit", wine_csv, *options.split())
+    assert (status, notes) == (2, f"Error: {message}\n")

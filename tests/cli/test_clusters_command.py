@@ -65,5 +65,5 @@ def test_a_map_points_to_clusters_and_one_cloud_is_one_cluster(cli, small):
     ],
 )
 def test_a_mistake_gets_one_message(cli, kinds, options, message):
-    status, _, said = cli("fit", "t.csv", *options.split())
-    assert status == 2 and message in said
+    status, _, notes = cli("fit", "t.csv", *options.split())
+    assert status == 2 and message in notes

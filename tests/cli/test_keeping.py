@@ -31,12 +31,12 @@ def files():
 
 def fill_the_disk_at(monkeypatch, name):
     def failing(write):
-        def own(path, *arguments, **options):
+        def write_or_fail(path, *arguments, **options):
             if path.name.endswith(name) and path.parent.name == "out":
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             return write(path, *arguments, **options)
 
-        return own
+        return write_or_fail
 
     for method in ("write_text", "write_bytes"):
         monkeypatch.setattr(Path, method, failing(getattr(Path, method)))
@@ -75,7 +75,7 @@ def test_a_model_that_finds_no_room_is_saved_elsewhere(cli, earlier, monkeypatch
 
 @pytest.mark.parametrize(("module", "name"), [(fitting, "write_outputs"), (page, "write_page")])
 def test_ctrl_c_after_the_search_keeps_the_model(cli, wine_csv, monkeypatch, module, name):
-    def press(*_):
+    def press(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(module, name, press)
@@ -87,7 +87,7 @@ def test_ctrl_c_after_the_search_keeps_the_model(cli, wine_csv, monkeypatch, mod
 def test_a_size_that_no_model_has_keeps_the_smallest(cli, wine_csv):
     status, _, notes = cli("fit", wine_csv, "--total-nodes", 1, "--no-report", "--max-iter", 20)
     assert status == 0 and "Keeping the smallest, of 2." in notes
-    assert [own.n_nodes for own in symbed.load("symbed-out/model.json").formulas_] == [1, 1]
+    assert [f.n_nodes for f in symbed.load("symbed-out/model.json").formulas_] == [1, 1]
 
 
 def test_a_closed_pipe_costs_no_model(wine_csv, tmp_path):

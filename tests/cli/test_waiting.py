@@ -33,7 +33,7 @@ def test_a_search_that_is_stopped_at_once_still_gives_a_model_and_a_front(wine, 
     assert np.all(np.diff([step["step"] for step in model.history_]) >= 0)
 
 
-def test_a_card_that_is_stopped_at_once_hexpanded(wine):
+def test_a_card_that_is_stopped_at_once_still_predicts(wine):
     X, y = wine.drop(columns="alcohol"), wine["alcohol"] > 13
     assert FormulaClassifier(style="points", max_time=1e-6).fit(X, y).score(X, y) > 0.75
 

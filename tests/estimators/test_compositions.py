@@ -61,16 +61,24 @@ def test_a_rows_total_changes_neither_the_search_nor_the_outputs(kind, tmp_path)
     assert loaded.composition is True
     np.testing.assert_allclose(loaded.transform(rescaled), model.transform(table), atol=1e-8)
     # A balance is one effect, so no contribution follows the total either.
-    each = [model.explain(rows)["contribution"] for rows in (table, rescaled)]
-    np.testing.assert_allclose(*each, atol=1e-8)
+    contributions = [model.explain(rows)["contribution"] for rows in (table, rescaled)]
+    np.testing.assert_allclose(*contributions, atol=1e-8)
     assert np.isfinite(loaded.transform(table * (np.arange(12) % 2))).all()
 
 
-def test_a_planted_balance_is_found_among_counts_and_its_zeros_count_as_a_half():
-    rng, (table, truth) = np.random.default_rng(0), amounts(60, 300)
+def counted_balance(seed):
+    rng, (table, truth) = np.random.default_rng(seed), amounts(60, 300, seed)
     counts = pd.DataFrame(rng.poisson(20 * table), columns=table.columns)
-    model = fitted(FormulaClassifier(), counts, rng.random(300) < expit(4 * truth))
-    assert list(map(str, model.formulas_)) == [BALANCE]
+    return fitted(FormulaClassifier(), counts, rng.random(300) < expit(4 * truth)), counts
+
+
+def test_a_planted_balance_is_found_among_counts():
+    formulas = [list(map(str, counted_balance(seed)[0].formulas_)) for seed in range(8)]
+    assert formulas.count([BALANCE]) >= 7
+
+
+def test_a_zero_among_counts_is_a_half():
+    model, counts = counted_balance(0)
     assert (counts["p0"] == 0).any() and "floor p0 = 0.5" in model.export("text")
     written = symbed.parse_model(model.export("text")).evaluate(counts)["z1"]
     np.testing.assert_allclose(written, symbed.parse(BALANCE).evaluate(counts.clip(lower=0.5)))
@@ -174,10 +182,10 @@ def advice(caplog, model, *data):
 
 def test_a_note_suggests_the_option_for_a_constant_total(caplog):
     model, percents = FormulaRegressor(max_iter=1), (100 * X.div(X.sum(axis=1), axis=0)).round(1)
-    assert "add up to 100 in every row" in (said := advice(caplog, model, percents, Y))
-    assert "(--composition)" in said
-    assert "6 more add up" in (said := advice(caplog, model, percents.assign(age=GROUPS + 40), Y))
-    assert "(--composition-of)" in said
+    assert "add up to 100 in every row" in (note := advice(caplog, model, percents, Y))
+    assert "(--composition)" in note
+    assert "6 more add up" in (note := advice(caplog, model, percents.assign(age=GROUPS + 40), Y))
+    assert "(--composition-of)" in note
     assert not advice(caplog, model, X, Y)
     assert not advice(caplog, model, np.eye(3)[GROUPS], Y)
     assert not advice(caplog, model.set_params(composition=True), percents, Y)

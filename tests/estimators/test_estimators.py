@@ -61,6 +61,7 @@ def test_the_printed_formula_is_the_model(name):
     values = np.random.default_rng(0).normal(50, 9, size=(60, len(AWKWARD_NAMES)))
     table = pd.DataFrame(values, columns=AWKWARD_NAMES)
     model = fitted(name, table)
+    assert any(formula.columns for formula in model.formulas_)
     for formula, output in zip(model.formulas_, model.transform(table * 3).T, strict=True):
         parsed = symbed.parse(str(formula), columns=table.columns)
         assert np.array_equal(parsed.evaluate((table * 3).iloc[:, ::-1]), output)
@@ -82,9 +83,7 @@ def test_a_seed_gives_the_same_file_for_any_threads(name, wine, tmp_path):
 @pytest.mark.parametrize("name", sorted(set(NAMES) - {"FormulaScales", "FormulaClassifier"}))
 def test_another_seed_gives_another_search(name, wine):
     # The plain searches draw nothing but their sample of a large table.
-    style = {"style": "free"} if "style" in quick(name).get_params() else {}
-    if name == "FormulaClusters":
-        style = {}
+    style = {"style": "free"} if name in ("FormulaEmbedding", "FormulaRegressor") else {}
     first, second = (fitted(name, wine, random_state=seed, **style) for seed in (0, 1))
     assert (first.formulas_, first.history_) != (second.formulas_, second.history_)
 
@@ -121,6 +120,7 @@ def test_ctrl_c_keeps_the_best_so_far(name, wine, monkeypatch):
 def test_missing_cells_get_the_training_median(name, small):
     small.loc[3, "a"] = np.nan
     model = fitted(name, small)
+    assert any(formula.columns for formula in model.formulas_)
     blank = pd.DataFrame(np.nan, index=[0], columns=small.columns)
     assert np.array_equal(model.transform(blank), model.transform(small.median().to_frame().T))
 

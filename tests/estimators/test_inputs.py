@@ -104,7 +104,7 @@ def test_every_estimator_reads_labels_masks_and_arrow(name):
 def test_a_masked_cell_is_missing_in_fit_and_score():
     X, y, weights = np.where(GAPS, np.nan, VALUES), np.where(GAPS[:, 0], np.nan, Y), VALUES[:, 3]
     hidden = masked(VALUES, GAPS), masked(Y, GAPS[:, 0]), masked(weights, GAPS[:, 0])
-    model, twin = (TypedRegressor(["x0*x1"]).fit(*own) for own in (hidden, (X, y, weights)))
+    model, twin = (TypedRegressor(["x0*x1"]).fit(*data) for data in (hidden, (X, y, weights)))
     kept = ~GAPS[:, 0]
     assert model.export("text") == twin.export("text")
     assert model.score(*hidden) == twin.score(X[kept], y[kept], weights[kept])
@@ -168,7 +168,7 @@ def test_an_index_stored_in_an_arrow_table_is_no_column():
 
 
 @pytest.mark.parametrize(
-    "wrapped",
+    "wrap",
     [
         lambda values: masked(values, np.isnan(values)),
         lambda values: pl.Series(values, nan_to_null=True),
@@ -177,11 +177,11 @@ def test_an_index_stored_in_an_arrow_table_is_no_column():
     ],
     ids=["masked", "polars", "arrow", "nullable"],
 )
-def test_assess_takes_the_same_inputs(wrapped):
+def test_assess_takes_the_same_inputs(wrap):
     y = np.where(GAPS[:, 0], np.nan, (9 * Y).round())
     groups = np.where(GAPS[:, 1], np.nan, np.arange(60) // 3)
     table, options = frame(list("abcd")), {"folds": 2}
     lazy = pl.from_pandas(table).with_columns(tags=pl.concat_list("a", "b")).lazy()
-    got = symbed.assess(["a*b"], lazy, label=wrapped(y), groups=wrapped(groups), **options)
+    got = symbed.assess(["a*b"], lazy, label=wrap(y), groups=wrap(groups), **options)
     expected = symbed.assess(["a*b"], table, label=y, groups=groups, **options)
     pd.testing.assert_frame_equal(got.scores, expected.scores)

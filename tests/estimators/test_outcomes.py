@@ -20,26 +20,28 @@ def used(model):
     return {name for columns in model.terms_["columns"] for name in columns}
 
 
-def sums(model, X):
+def linear_predictors(model, X):
     parts = model.explain(X).groupby(["row", "output"], sort=False)["contribution"].sum()
     return parts.to_numpy().reshape(len(X), -1)
 
 
 @each_kind
 def test_the_planted_columns_are_found(kind):
-    found = used(fitted(kind)[0])
-    assert {"age", "treated", "ward"} <= found and len(found) <= 4
+    examples = (example(kind, seed=seed) for seed in range(1, 5))
+    selections = [used(fitted(kind)[0]), *(used(model.fit(X, y)) for model, X, y in examples)]
+    assert sum({"age", "treated", "ward"} <= columns for columns in selections) >= 4
+    assert max(map(len, selections)) <= 4
 
 
 @each_kind
-def test_a_model_and_its_front_come_back_from_a_file(kind, tmp_path):
+def test_a_model_and_its_front_are_loaded_from_a_file(kind, tmp_path):
     model, X, _ = fitted(kind)
     model.save(tmp_path / "model.json")
     loaded = symbed.load(tmp_path / "model.json")
     assert loaded.get_params() == model.get_params()
     for size in (1, 8):
-        ours, theirs = (each.choose(max_features=size) for each in (model, loaded))
-        assert np.array_equal(ours.predict(X), theirs.predict(X)) and len(used(ours)) <= size
+        ours, theirs = model.choose(max_features=size), loaded.choose(max_features=size)
+        assert np.array_equal(ours.predict(X), theirs.predict(X)) and 0 < len(used(ours)) <= size
         assert ours.export("text") == theirs.export("text")
 
 
@@ -49,7 +51,10 @@ def test_required_terms_stay_and_monotone_columns_obey(kind):
     model.fit(X, y)
     assert "(noise1 > 0)" in map(str, model.formulas_) and "treated" in used(model)
     for name in ("age", "treated"):
-        assert (sums(model, X.assign(**{name: X[name] + 1})) <= sums(model, X) + 1e-9).all()
+        assert (
+            linear_predictors(model, X.assign(**{name: X[name] + 1}))
+            <= linear_predictors(model, X) + 1e-9
+        ).all()
 
 
 @each_kind
@@ -74,9 +79,9 @@ def test_the_report_scores_it_beside_its_baseline(kind, tmp_path):
     leads = result.scores.set_index(["measure", "method"])["lead"]
     assert leads[measure, "Guessing"] > 4 and leads[measure, rival] > -4
     assert words in (tmp_path / "r.html").read_text()
-    assert (result.calibration["chance"] - result.calibration["observed"]).abs().mean() < 0.1 or (
-        isinstance(model, FormulaRegressor) and result.calibration.empty
-    )
+    calibration = result.calibration
+    assert calibration.empty == isinstance(model, FormulaRegressor)
+    assert (calibration["chance"] - calibration["observed"]).abs().sum() <= 0.1 * len(calibration)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,7 @@ def test_survival_is_near_the_truth():
     model, (X, score, _) = fitted("survival")[0], outcomes.patients(seed=1)
     truth = np.exp(-np.outer(np.exp(score), [0, 6, 12]) / 10)
     assert np.abs(model.predict_survival(X, [0, 6, 12]) - truth).mean() < 0.03
-    assert sums(model, X)[:, 0] == pytest.approx(model.predict(X))
+    assert linear_predictors(model, X)[:, 0] == pytest.approx(model.predict(X))
 
 
 @pytest.mark.parametrize("form", ["structured", "renamed", "coded", "worded"])
@@ -129,14 +134,15 @@ def test_hazards_that_cross_get_a_note_and_others_seldom_do(caplog):
     assert "not proportional for: treated" in caplog.text
 
 
-def test_rows_that_leave_before_any_event_do_not_raise_the_price_of_an_effect():
-    early, lost = outcomes.patients(4900, seed=99)[0], 0
+def test_rows_that_leave_before_any_event_do_not_raise_the_penalty_of_an_effect():
+    early, lost, selected = outcomes.patients(4900, seed=99)[0], 0, 0
     gone = pd.DataFrame({"time": 0.5, "event": False}, early.index)
     for X, y in (outcomes.survival(80, seed) for seed in range(8)):
         tables = (pd.concat(parts, ignore_index=True) for parts in ([X, early], [y, gone]))
-        few, more = (FormulaSurvival(random_state=0).fit(*own) for own in ((X, y), tables))
+        few, more = (FormulaSurvival(random_state=0).fit(*data) for data in ((X, y), tables))
         lost += len(used(few) - used(more))
-    assert lost <= 1
+        selected += len(used(few))
+    assert lost <= 1 and selected >= 8
 
 
 def test_a_card_is_not_spent_on_what_happens_after_its_horizon():
@@ -167,7 +173,8 @@ def test_overdispersion_buys_no_terms():
         X, score, rng = outcomes.patients(500, seed)
         y = rng.poisson(8 * np.exp(score) * rng.gamma(1, 1, 500))
         model = FormulaRegressor(family="poisson", random_state=0).fit(X, y)
-        extras += len(model.formulas_) - 3
+        assert "age" in used(model)
+        extras += max(0, len(model.formulas_) - 3)
     assert extras <= 10
 
 
@@ -182,12 +189,12 @@ def test_auto_takes_counts_only_where_they_are_clearly_better():
 
 def test_ordered_classes_have_one_score_and_suit_scikit_learns_scorers():
     model, X, y = fitted("ordered")
-    chances = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
+    probabilities = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
     above = 1 / (1 + np.exp(model.cuts_["bad"] - model.equation_.evaluate(X)))
-    assert (chances["bad"] + chances["awful"]).to_numpy() == pytest.approx(above)
-    assert np.array_equal(chances.idxmax(axis=1), model.predict(X))
+    assert (probabilities["bad"] + probabilities["awful"]).to_numpy() == pytest.approx(above)
+    assert np.array_equal(probabilities.idxmax(axis=1), model.predict(X))
     held_out = -cross_val_score(model, X, y, scoring="neg_log_loss", cv=2).mean()
-    assert held_out == pytest.approx(log_loss(y, chances), abs=0.05)
+    assert held_out == pytest.approx(log_loss(y, probabilities), abs=0.05)
 
 
 def test_order_true_takes_a_categoricals_own():

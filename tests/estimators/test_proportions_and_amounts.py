@@ -69,7 +69,8 @@ def test_the_interval_of_a_dear_customer_still_holds_0():
 def test_the_unit_of_an_amount_does_not_matter(unit):
     X, y, _ = customers(1000, 0)
     usual, scaled = (
-        FormulaRegressor(family="tweedie", random_state=0).fit(X, y * each) for each in (1, unit)
+        FormulaRegressor(family="tweedie", random_state=0).fit(X, y * factor)
+        for factor in (1, unit)
     )
     assert scaled.predict(X) / unit == pytest.approx(usual.predict(X), rel=0.1)
 

@@ -1,9 +1,10 @@
-"""Counts as weights, wild rows in a map, and new rows at which a formula is undefined."""
+"""Counts as weights, outliers in a map, and new rows at which a formula is undefined."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import is_classifier
 
 import symbed
 from symbed.constraints.floors import raised_floors
@@ -14,7 +15,7 @@ from symbed.tables import sparse as screening
 from symbed.tables.target import numeric_target
 from symbed.tables.weights import with_weight_kind
 
-ONE = {"random_state": 0, "n_jobs": 1}
+SEEDED = {"random_state": 0, "n_jobs": 1}
 COUNTS = np.array([5, 139, 12, 94, 110, 106, 118, 61, 146, 25, 418, 75])
 PEOPLE = pd.DataFrame({"sex": np.repeat(["f", "m"], 6), "deck": np.tile([1, 1, 2, 2, 3, 3], 2)})
 SURVIVED = np.tile([0, 1], 6)
@@ -23,18 +24,16 @@ SURVIVED = np.tile([0, 1], 6)
 @pytest.mark.parametrize(
     "model",
     [
-        symbed.FormulaClassifier(**ONE),
-        symbed.FormulaClassifier(style="points", **ONE),
-        symbed.FormulaRegressor(**ONE),
+        symbed.FormulaClassifier(**SEEDED),
+        symbed.FormulaClassifier(style="points", **SEEDED),
+        symbed.FormulaRegressor(**SEEDED),
         TypedClassifier(['(sex == "f")', "deck"]),
         TypedRegressor(['(sex == "f")', "deck"]),
     ],
 )
 def test_whole_weights_are_repeats(model):
-    X, rows = (
-        PEOPLE.assign(deck=PEOPLE["deck"].mask(PEOPLE.index == 0)),
-        np.repeat(range(12), COUNTS),
-    )
+    X = PEOPLE.assign(deck=PEOPLE["deck"].mask(PEOPLE.index == 0))
+    rows = np.repeat(range(12), COUNTS)
     text = model.fit(X, SURVIVED, sample_weight=COUNTS).export("text")
     # On a card an empty cell meets no condition. Elsewhere it is the median of the repeated rows.
     fill = 0 if model.get_params().get("style") == "points" else 3
@@ -44,7 +43,7 @@ def test_whole_weights_are_repeats(model):
 
 def test_counts_make_enough_rows_and_a_category():
     X = pd.DataFrame({"site": ["north", "south", "west"]})
-    model = symbed.FormulaRegressor(**ONE).fit(X, [1.0, 5.0, 2.0], sample_weight=[40, 50, 60])
+    model = symbed.FormulaRegressor(**SEEDED).fit(X, [1.0, 5.0, 2.0], sample_weight=[40, 50, 60])
     np.testing.assert_allclose(model.predict(X), [1, 5, 2], atol=0.05)
     model.fit(X[:2], [1.0, 5.0], sample_weight=[40, 50])
     np.testing.assert_allclose(model.predict(X[:2]), [1, 5], atol=0.05)
@@ -53,7 +52,7 @@ def test_counts_make_enough_rows_and_a_category():
 def test_counts_reach_a_screened_matrix(monkeypatch):
     monkeypatch.setattr(screening, "MOST_CELLS", 2000)
     X = sparse.csr_array(np.column_stack([PEOPLE["sex"] == "f", PEOPLE["deck"]]).astype(float))
-    model = symbed.FormulaClassifier(**ONE).fit(X, SURVIVED, sample_weight=COUNTS)
+    model = symbed.FormulaClassifier(**SEEDED).fit(X, SURVIVED, sample_weight=COUNTS)
     assert model.predict(X)[[0, 11]].tolist() == [1, 0]
 
 
@@ -77,7 +76,7 @@ def test_a_map_leaves_out_a_dead_sensor(caplog):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(1000 + rng.normal(size=(120, 2)).repeat(2, 1) + rng.normal(0, 0.3, (120, 4)))
     X = X.add_prefix("p")
-    model = symbed.FormulaEmbedding(max_iter=50, **ONE)
+    model = symbed.FormulaEmbedding(max_iter=50, **SEEDED)
     clean = model.fit(X[1:]).formulas_
     X.loc[0, "p2"] = 0
     assert list(map(str, model.fit(X).formulas_)) == list(map(str, clean))
@@ -114,8 +113,8 @@ def patients():
 @pytest.mark.parametrize(
     "model",
     [
-        symbed.FormulaClassifier(require=["log(age - 20)"], **ONE),
-        symbed.FormulaEmbedding(1, require=["log(age - 20)"], max_iter=20, **ONE),
+        symbed.FormulaClassifier(require=["log(age - 20)"], **SEEDED),
+        symbed.FormulaEmbedding(1, require=["log(age - 20)"], max_iter=20, **SEEDED),
         TypedClassifier(["log(age - 20)"]),
         TypedEmbedding(["log(age - 20)"]),
     ],
@@ -123,7 +122,8 @@ def patients():
 def test_a_typed_or_required_term_stays_defined(model):
     young = pd.DataFrame({"age": [18, 20, -5], "u": 0.0})
     assert np.isfinite(model.fit(*patients()).transform(young)).all()
-    if hasattr(model, "predict"):
+    assert any("log(age - 20)" in str(formula) for formula in model.formulas_)
+    if is_classifier(model):
         assert model.predict(young).tolist() == ["No"] * 3
 
 

@@ -84,11 +84,11 @@ def test_a_screened_model_rebuilds_every_column(name, little_room, tmp_path):
     dense = np.hstack([counts()[:, -40:], *[counts()[:, -12:]] * 2])
     quick(name).fit(X := sparse.csc_array(dense)).save(tmp_path / "model.json")
     model = symbed.load(tmp_path / "model.json")
-    misses = ((model.inverse_transform(model.transform(X)) - dense) ** 2).mean(axis=0)
-    left = misses / dense.var(axis=0)
-    assert model.score(X) == pytest.approx(1 - left.mean())
-    assert left[:28].max() < 1.01
-    assert left[28:].mean() < 0.7
+    squared_residuals = ((model.inverse_transform(model.transform(X)) - dense) ** 2).mean(axis=0)
+    unexplained = squared_residuals / dense.var(axis=0)
+    assert model.score(X) == pytest.approx(1 - unexplained.mean())
+    assert unexplained[:28].max() < 1.01
+    assert unexplained[28:].mean() < 0.7
 
 
 def test_a_cell_that_is_stored_twice_is_summed_in_a_copy():
@@ -125,7 +125,7 @@ def test_it_is_assessed_as_its_dense_twin(name, layout, tmp_path):
 
 
 def test_a_frame_of_sparse_columns_is_a_matrix_with_names(little_room):
-    dense, names = counts(), [f"gene{place}" for place in range(200)]
+    dense, names = counts(), [f"gene{index}" for index in range(200)]
     y = 3 * dense[:, 40] - 2 * dense[:, 150] + np.random.default_rng(1).normal(size=300) / 5
     frame = frame_of(sparse.csr_array(dense), names)
     assert np.array_equal(Table(frame).sparse.toarray(), dense)
@@ -148,7 +148,7 @@ def test_a_wide_map_is_assessed_on_its_promising_columns(little_room, monkeypatc
     model = quick("FormulaEmbedding", groups={"topic": [188, 189, 190], "noise": [3, "-x4"]})
     result = symbed.assess(model, sparse.csr_array(counts()), folds=2, resamples=1)
     checked = set(result.reconstruction.index)
-    assert {f"x{place}" for place in (3, 4, *range(188, 200))} <= checked and len(checked) < 30
+    assert {f"x{index}" for index in (3, 4, *range(188, 200))} <= checked and len(checked) < 30
     assert f"Of the {len(checked)} columns checked" in result.verdict
     assert result.reconstruction["r2"][["x188", "x189", "x190"]].min() > 0.3
 

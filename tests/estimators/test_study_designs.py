@@ -82,8 +82,8 @@ def test_clustered_cox_errors_are_the_jackknifes():
 
     step, whole = 0.02, estimates(None)
     influences = [
-        (estimates(1 + step * (person == one))["coefficient"] - whole["coefficient"]) / step
-        for one in range(60)
+        (estimates(1 + step * (person == number))["coefficient"] - whole["coefficient"]) / step
+        for number in range(60)
     ]
     np.testing.assert_allclose(whole["standard_error"], np.linalg.norm(influences, axis=0), 0.01)
 

@@ -13,7 +13,7 @@ import symbed
 from symbed.cli.demo import demo
 from symbed.cli.export import export
 from symbed.cli.fit import fit
-from symbed.cli.options import ARGUMENTS
+from symbed.cli.options import ARGUMENTS, expand_groups
 from symbed.cli.reproduce import reproduce
 from symbed.cli.transform import transform
 from symbed.cli.validate import validate
@@ -22,7 +22,7 @@ from symbed.runtime import forks
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo, fit, transform, validate, export):
-    app.command()(command)
+    app.command()(expand_groups(command))
 app.add_typer(reproduce, name="reproduce")
 
 
@@ -43,6 +43,7 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Without `arguments` it is the whole process, and may tune or fork that."""
     for stream in (sys.stdout, sys.stderr):
         # Any column name can be printed, whatever the locale.
         if isinstance(stream, io.TextIOWrapper):

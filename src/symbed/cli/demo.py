@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from symbed.cli import options as o
+from symbed.cli.fit import Method, fit
+from symbed.cli.paths import check_writable
 from symbed.errors import notes
 
 # From the table's description in scikit-learn.
@@ -22,16 +24,11 @@ def demo(out: o.Out = Path("symbed-demo")) -> None:
     """Find the clusters among 178 wines, name their markers, and draw them."""
     from sklearn.datasets import load_diabetes, load_wine
 
-    from symbed.cli.fit import Method, fit
-    from symbed.cli.paths import check_writable
-
     check_writable(out)
     out.mkdir(parents=True, exist_ok=True)
-    wine, path = (
-        load_wine(as_frame=True).frame.rename(columns={"target": "class"}),
-        out / "wine.csv",
-    )
-    wine.assign(**{"class": wine["class"] + 1}).to_csv(path, index=False)
+    wine, path = load_wine(as_frame=True).frame, out / "wine.csv"
+    wine["class"] = wine.pop("target") + 1
+    wine.to_csv(path, index=False)
     # A table to try a prediction on.
     diabetes = load_diabetes(as_frame=True, scaled=False).frame
     diabetes.rename(columns=_NAMES).to_csv(out / "diabetes.csv", index=False)

@@ -1,20 +1,23 @@
 """`symbed fit`: search a table for formulas."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from symbed.cli import options as o
-from symbed.cli.options import SEARCH, option
-from symbed.cli.paths import check_writable, spare_inputs
+from symbed.cli.options import Text, Texts, option, switch
+from symbed.cli.paths import check_not_an_input, check_writable
 from symbed.errors import SymbedError, notes
 
-_SEE, _LAW = "See a table: maps, clusters and scales", "Find a law"
-_PREDICT = "Predict an outcome"
-_COLUMNS, _REPORT = "Columns", "The report"
-_KNOWN, _PAPERS = "What you know", o.PAPERS
+# The panels of the help.
+_SEE, _PREDICT, _COLUMNS = "See a table: maps, clusters and scales", "Predict an outcome", "Columns"
+_see, _predict = partial(option, panel=_SEE), partial(option, panel=_PREDICT)
+_law, _known = partial(option, panel="Find a law"), partial(option, panel="What you know")
+_REPORT = "The report"
+_columns, _report = partial(option, panel=_COLUMNS), partial(option, panel=_REPORT)
 
 
 class Method(StrEnum):
@@ -37,148 +40,107 @@ def fit(
     table: o.TablePath,
     method: Annotated[
         Method,
-        option("NAME", "clusters; scales for a questionnaire; or gpeae, gpmal, zset.", None, True),
+        option(
+            "NAME", "clusters; scales for a questionnaire; or gpeae, gpmal, zset.", default=True
+        ),
     ] = Method.AUTO,
     out: o.Out = Path("symbed-out"),
     label: Annotated[
-        str | None, option("COL", "Colours and scores a map. The search never sees it.", _SEE)
+        Text, _see("COL", "Colours and scores a map. The search never sees it.")
     ] = None,
     dims: Annotated[
         float | None,
-        option(
+        _see(
             "N",
             "How many formulas, or a share of the variance, such as 0.9.",
-            _SEE,
             "2; chosen for scales",
         ),
     ] = None,
-    clusters: Annotated[
-        str | None, option("N", "How many clusters.", _SEE, "those that stand apart")
-    ] = None,
-    given: Annotated[str | None, option("COL", "Your own clusters, to explain.", _SEE)] = None,
-    layout: Annotated[
-        str | None, option("A,B", "The columns of your own map, to imitate.", _SEE)
-    ] = None,
+    clusters: Annotated[Text, _see("N", "How many clusters.", "those that stand apart")] = None,
+    given: Annotated[Text, _see("COL", "Your own clusters, to explain.")] = None,
+    layout: Annotated[Text, _see("A,B", "The columns of your own map, to imitate.")] = None,
     objective: Annotated[
-        str | None, option("NAME", "balanced, reconstruction or neighbors.", _SEE, "balanced")
+        Text, _see("NAME", "balanced, reconstruction or neighbors.", "balanced")
     ] = None,
     mean_of: Annotated[
-        list[str] | None,
-        option("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.", _SEE),
+        Texts, _see("NAME=A,B,C", "Offer this group's mean; -A reverses A. Repeatable.")
     ] = None,
-    no_means: Annotated[
-        bool, typer.Option("--no-means", help="Offer no means of groups.", rich_help_panel=_SEE)
-    ] = False,
+    no_means: Annotated[bool, switch("--no-means", "Offer no means of groups.", _SEE)] = False,
     target: Annotated[
-        list[str] | None,
-        option("COL", "A column to predict. Repeatable. Without one, a map.", _PREDICT),
+        Texts, _predict("COL", "A column to predict. Repeatable. Without one, a map.")
     ] = None,
     task: Annotated[
         Task | None,
-        option(
-            "NAME", "regression, classification, counts or ordered.", _PREDICT, "from the target"
-        ),
+        _predict("NAME", "regression, classification, counts or ordered.", "from the target"),
     ] = None,
     family: Annotated[
-        str | None,
-        option(
+        Text,
+        _predict(
             "NAME",
             "gaussian, poisson, tweedie for amounts with zeros, or binomial for proportions.",
-            _PREDICT,
             "auto",
         ),
     ] = None,
     order: Annotated[
-        str | None,
-        option("A,B,C", "The target's classes, or a scale's answers, from low to high.", _PREDICT),
+        Text, _predict("A,B,C", "The target's classes, or a scale's answers, from low to high.")
     ] = None,
     exposure: Annotated[
-        str | None, option("COL", "What multiplies a rate, such as years at risk.", _PREDICT)
+        Text, _predict("COL", "What multiplies a rate, such as years at risk.")
     ] = None,
     event: Annotated[
-        str | None,
-        option(
-            "COL[=VALUE]", "The target is a time; this says if it ended in the event.", _PREDICT
-        ),
+        Text, _predict("COL[=VALUE]", "The target is a time; this says if it ended in the event.")
     ] = None,
     entry: Annotated[
-        str | None, option("COL", "For survival: the time from which a row is at risk.", _PREDICT)
+        Text, _predict("COL", "For survival: the time from which a row is at risk.")
     ] = None,
-    horizon: Annotated[float | None, option("T", o.HORIZON, _PREDICT)] = None,
-    weights: Annotated[str | None, option("COL", o.WEIGHTS, _PREDICT)] = None,
+    horizon: Annotated[float | None, _predict("T", o.HORIZON)] = None,
+    weights: Annotated[Text, _predict("COL", o.WEIGHTS)] = None,
     weight_kind: Annotated[
-        str | None, option("KIND", "counts, which repeat a row, or sampling.", _PREDICT, "auto")
+        Text, _predict("KIND", "counts, which repeat a row, or sampling.", "auto")
     ] = None,
     style: Annotated[
-        str | None,
-        option(
-            "NAME",
-            "points for a score card; rules for clusters; free to nest terms.",
-            _PREDICT,
-            "plain",
+        Text,
+        _predict(
+            "NAME", "points for a score card; rules for clusters; free to nest terms.", "plain"
         ),
     ] = None,
     target_scale: Annotated[
-        str | None, option("NAME", "Predict the target (linear) or its log.", _PREDICT, "auto")
+        Text, _predict("NAME", "Predict the target (linear) or its log.", "auto")
     ] = None,
-    chances: Annotated[
-        bool, typer.Option("--chances", help=o.CHANCES, rich_help_panel=_PREDICT)
-    ] = False,
-    unit: Annotated[
-        list[str] | None, option("COL=UNIT", "A column's or the target's unit. Repeatable.", _LAW)
-    ] = None,
+    chances: Annotated[bool, switch("--chances", o.CHANCES, _PREDICT)] = False,
+    unit: Annotated[Texts, _law("COL=UNIT", "A column's or the target's unit. Repeatable.")] = None,
     curve: Annotated[
-        str | None, option("NAME", "Fit this curve, such as hill or michaelis-menten.", _LAW)
+        Text, _law("NAME", "Fit this curve, such as hill or michaelis-menten.")
     ] = None,
     pattern: Annotated[
-        list[str] | None,
-        option("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.", _LAW),
+        Texts, _law("TEXT", "Your own operator, such as 'x/(? + x)'. Repeatable.")
     ] = None,
-    operators: Annotated[
-        str | None, option("LIST", "Such as '*,/,log', or linear.", _LAW, "all")
-    ] = None,
+    operators: Annotated[Text, _law("LIST", "Such as '*,/,log', or linear.", "all")] = None,
     formula: Annotated[
-        list[str] | None,
-        option("TEXT", "Assess it, and do not search. Each ? is fitted. Repeatable.", _LAW),
+        Texts, _law("TEXT", "Assess it, and do not search. Each ? is fitted. Repeatable.")
     ] = None,
-    rises: Annotated[
-        list[str] | None, option("COL", "The prediction only rises with it. Repeatable.", _KNOWN)
-    ] = None,
-    falls: Annotated[
-        list[str] | None, option("COL", "The prediction only falls with it. Repeatable.", _KNOWN)
-    ] = None,
-    require: Annotated[
-        list[str] | None, option("TEXT", "A term, or category, to keep. Repeatable.", _KNOWN)
-    ] = None,
-    start: Annotated[
-        list[str] | None, option("TEXT", "A formula to start from. Repeatable.", _KNOWN)
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, option("COL", "Leave it out. Repeatable.", _COLUMNS)
-    ] = None,
+    rises: Annotated[Texts, _known("COL", "The prediction only rises with it. Repeatable.")] = None,
+    falls: Annotated[Texts, _known("COL", "The prediction only falls with it. Repeatable.")] = None,
+    require: Annotated[Texts, _known("TEXT", "A term, or category, to keep. Repeatable.")] = None,
+    start: Annotated[Texts, _known("TEXT", "A formula to start from. Repeatable.")] = None,
+    ignore: Annotated[Texts, _columns("COL", "Leave it out. Repeatable.")] = None,
     category: Annotated[
-        list[str] | None, option("COL", "Its numbers are codes, not amounts. Repeatable.", _COLUMNS)
+        Texts, _columns("COL", "Its numbers are codes, not amounts. Repeatable.")
     ] = None,
     composition: Annotated[
         bool,
-        typer.Option(
+        switch(
             "--composition",
-            help="The numeric columns are parts of a whole: only their ratios count.",
-            rich_help_panel=_COLUMNS,
+            "The numeric columns are parts of a whole: only their ratios count.",
+            _COLUMNS,
         ),
     ] = False,
-    composition_of: Annotated[
-        str | None, option("A,B,C", "Only these columns are such parts.", _COLUMNS)
-    ] = None,
+    composition_of: Annotated[Text, _columns("A,B,C", "Only these columns are such parts.")] = None,
     max_features: o.MaxFeatures = None,
     max_nodes: o.MaxNodes = None,
     total_nodes: o.TotalNodes = None,
-    max_iter: Annotated[
-        int | None, option("N", "The effort of --method auto, in moves.", SEARCH)
-    ] = None,
-    max_time: Annotated[
-        float | None, option("S", "End each search after S seconds.", SEARCH)
-    ] = None,
+    max_iter: Annotated[int | None, o.search("N", "The effort of --method auto, in moves.")] = None,
+    max_time: Annotated[float | None, o.search("S", "End each search after S seconds.")] = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
     scheduler: o.Scheduler = None,
@@ -186,64 +148,49 @@ def fit(
         bool, typer.Option(help="Score held-out rows and write the page.", rich_help_panel=_REPORT)
     ] = True,
     group: Annotated[
-        str | None, option("COL", "Rows that share its value stay on one side of a split.", _REPORT)
+        Text, _report("COL", "Rows that share its value stay on one side of a split.")
     ] = None,
     time: Annotated[
-        str | None, option("COL", "Dates or numbers: predict each fold from earlier rows.", _REPORT)
+        Text, _report("COL", "Dates or numbers: predict each fold from earlier rows.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, option("COL", "Also put this column in the page. Repeatable.", _REPORT)
-    ] = None,
+    keep: Annotated[Texts, _report("COL", "Also put this column in the page. Repeatable.")] = None,
     folds: Annotated[
         int | None,
-        option("N", "Searches for held-out scores.", _REPORT, "5; 0 for the papers' own methods"),
+        _report("N", "Searches for held-out scores.", "5; 0 for the papers' own methods"),
     ] = None,
     resamples: Annotated[
-        int | None, option("N", "Searches for stability.", _REPORT, "the folds, up to 5")
+        int | None, _report("N", "Searches for stability.", "the folds, up to 5")
     ] = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    thousands: o.Thousands = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    skip_rows: o.SkipRows = None,
-    header: o.Header = None,
-    missing: o.Missing = None,
-    transpose: o.Transpose = False,
+    file_options: o.FileOptions = o.PLAIN_FILE,
     date_order: o.DateOrder = None,
     generations: o.Generations = None,
     layers: Annotated[
-        str | None, option("SIZES", "GPE-AE's hidden layers, such as 64,128.", _PAPERS, "128")
+        Text, o.papers("SIZES", "GPE-AE's hidden layers, such as 64,128.", "128")
     ] = None,
     decoder: Annotated[
-        str | None,
-        option(
-            "NAME", "solved runs GPE-AE in seconds, with no network to train.", _PAPERS, "trained"
-        ),
+        Text,
+        o.papers("NAME", "solved runs GPE-AE in seconds, with no network to train.", "trained"),
     ] = None,
     prior_weight: Annotated[
-        float | None,
-        option("W", "Draws GPE-AE's axes to a standard normal. Try 0.5.", _PAPERS, "0"),
+        float | None, o.papers("W", "Draws GPE-AE's axes to a standard normal. Try 0.5.", "0")
     ] = None,
     device: o.Device = None,
     resume: Annotated[
-        bool,
-        typer.Option("--resume", help="Go on with a gpeae or gpmal run.", rich_help_panel=_PAPERS),
+        bool, switch("--resume", "Go on with a gpeae or gpmal run.", o.PAPERS)
     ] = False,
 ) -> None:
     """Find formulas for a table. Writes model.json, features.csv and report.html."""
+    # Most options only become parameters of the estimator, by the table in `choosing`.
+    arguments = dict(locals())
+    flags = {"--" + name.replace("_", "-"): value for name, value in arguments.items()}
     from symbed.cli.choosing import build_estimator
     from symbed.cli.columns import Roles, load
     from symbed.cli.fitting import Reporting, fit_and_write
     from symbed.cli.keeping import outputs_in
     from symbed.files.source import Source
-    from symbed.model.reading import Reading
 
-    if (
-        method == Method.AUTO
-        and not (target or formula)
-        and (clusters or given or layout or style == "rules")
-    ):
+    implies_clusters = clusters or given or layout or style == "rules"
+    if method == Method.AUTO and implies_clusters and not (target or formula):
         method = Method.CLUSTERS
     elif method != Method.CLUSTERS and (given or layout):
         raise SymbedError("--given and --layout are for --method clusters, without a --target.")
@@ -251,68 +198,39 @@ def fit(
         raise SymbedError("Give --composition or --composition-of, not both.")
     check_writable(out)
     for path in outputs_in(out):
-        spare_inputs(path, table)
+        check_not_an_input(path, table)
+
+    # GPE-AE's search runs on the scheduler. For any other method, only the report does.
+    report_scheduler = None if method == Method.GPEAE else flags.pop("--scheduler")
     reporting = Reporting(folds, resamples, scheduler, tuple(keep or ())) if report else None
-    idle = {"--time": time, "--folds": folds, "--resamples": resamples}
-    idle_scheduler = {} if method == Method.GPEAE else {"--scheduler": scheduler}
-    for flag, value in (idle | idle_scheduler).items():
-        if value is not None and not report:
-            notes.info("%s has no effect with --no-report.", flag)
-    if scheduler and report and method != Method.GPEAE:
+    if not report:
+        idle = {"--time": time, "--folds": folds, "--resamples": resamples}
+        for flag, value in (idle | {"--scheduler": report_scheduler}).items():
+            if value is not None:
+                notes.info("%s has no effect with --no-report.", flag)
+    elif report_scheduler:
         from symbed.runtime.cluster import Cluster
 
-        # Only the report needs it, but a wrong address should not wait for the search.
-        Cluster(scheduler).close()
-    reading = Reading(
-        sep, decimal, thousands, encoding, sheet, skip_rows, header, missing, transpose or None
-    )
-    source = Source(table, reading)
-    takes_sparse = not formula and method not in (Method.GPEAE, Method.GPMAL, Method.ZSET)
-    axes = layout.split(",") if layout else []
-    roles = Roles(
-        *(target or [], label, group, ignore or [], category or [], given, axes),
-        *(event, weights, time, exposure or entry, date_order and date_order.value),
-    )
+        # A wrong address should not wait for the search.
+        Cluster(report_scheduler).close()
+
+    source = Source(table, file_options.reading)
     if weight_kind and not weights:
         raise SymbedError("--weight-kind needs --weights.")
-    data = load(source, roles, seed, takes_sparse)
-    flags = {
-        "--dims": int(dims) if dims is not None and dims.is_integer() else dims,
-        "--clusters": clusters,
-        "--family": family,
-        "--order": order,
-        "--exposure": exposure,
-        "--horizon": horizon,
-        "--entry": entry,
-        "--weight-kind": weight_kind,
-        "--composition": composition or None,
-        "--composition-of": composition_of,
-        "--max-nodes": max_nodes,
-        "--max-features": max_features,
-        "--style": style,
-        "--target-scale": target_scale,
-        "--formula": formula or None,
-        "--start": start or None,
-        "--require": require or None,
-        "--rises": rises or None,
-        "--falls": falls or None,
-        "--operators": operators,
-        "--curve": curve,
-        "--pattern": pattern or None,
-        "--unit": unit or None,
-        "--objective": objective,
-        "--mean-of": mean_of or None,
-        "--no-means": False if no_means else None,
-        "--max-iter": max_iter,
-        "--generations": generations,
-        "--layers": layers,
-        "--decoder": decoder,
-        "--prior-weight": prior_weight,
-        "--seed": seed,
-        "--max-time": max_time,
-        "--jobs": jobs,
-        "--scheduler": scheduler if method == Method.GPEAE else None,
-        "--device": device,
-    }
-    estimator, data = build_estimator(method, task, flags, data)
+    roles = Roles(
+        targets=target or [],
+        label=label,
+        group=group,
+        ignored=ignore or [],
+        categories=category or [],
+        given=given,
+        layout=layout.split(",") if layout else [],
+        event=event,
+        weights=weights,
+        time=time,
+        exposure=exposure or entry,
+        date_order=date_order and date_order.value,
+    )
+    takes_sparse = not formula and method not in (Method.GPEAE, Method.GPMAL, Method.ZSET)
+    estimator, data = build_estimator(method, task, flags, load(source, roles, seed, takes_sparse))
     fit_and_write(estimator, data, out, reporting, resume, chances, total_nodes)

@@ -16,12 +16,12 @@ _NAMES = ("model.json", "features.csv", "constants.csv", "report.html")
 
 def outputs_in(out: Path) -> list[Path]:
     """Every file that a fit may replace."""
-    return [own for name in _NAMES for own in (out / name, _earlier(out / name))]
+    return [path for name in _NAMES for path in (out / name, _earlier(out / name))]
 
 
 def files_in(out: Path) -> str:
-    """Those of a fit that are there, in words."""
-    return _joined([name for name in _NAMES if (out / name).is_file()])
+    """The names of the fit's files that exist, for a message."""
+    return _in_words([name for name in _NAMES if (out / name).is_file()])
 
 
 def _earlier(path: Path) -> Path:
@@ -29,8 +29,11 @@ def _earlier(path: Path) -> Path:
 
 
 @contextmanager
-def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
-    """The block writes the other files. An earlier fit's are deleted only if it succeeds."""
+def saving_first(fitted: Fitted, out: Path) -> Iterator[None]:
+    """Save the model, and let the block write the other files.
+
+    An earlier fit's files are moved aside, and deleted only if the block succeeds.
+    """
     content, paths = file.encode(fitted), [(out / name).resolve() for name in _NAMES]
     moved: list[Path] = []
     try:
@@ -49,7 +52,8 @@ def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        before = f" The fit before it is in {_joined([p.name for p in earlier])}." * bool(earlier)
+        names = _in_words([path.name for path in earlier])
+        before = f" The fit before it is in {names}." if earlier else ""
         notes.warning("Kept this fit's %s in %s.%s", files_in(out), out, before)
         raise
     finally:
@@ -60,7 +64,7 @@ def keeping(fitted: Fitted, out: Path) -> Iterator[None]:
 
 
 def _rescue(content: bytes, out: Path) -> None:
-    """The folder for temporary files is often on another disk."""
+    """Save the model among the temporary files, which are often on another disk."""
     where = "only on the screen"
     with suppress(OSError), replacing(Path(tempfile.mkdtemp(), "model.json")) as draft:
         draft.write_bytes(content)
@@ -68,5 +72,5 @@ def _rescue(content: bytes, out: Path) -> None:
     notes.warning("Nothing in %s was changed. This fit's model is %s.", out, where)
 
 
-def _joined(names: list[str]) -> str:
+def _in_words(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

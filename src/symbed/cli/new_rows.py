@@ -19,15 +19,19 @@ from symbed.model.model import Fitted
 from symbed.model.reading import Reading
 from symbed.tables.schema import TidyTable, without_codes
 
+# More rows would hardly change a score. A wide table gets fewer, to fit in memory.
 _MOST_ROWS, _MOST_CELLS = 100_000, 10_000_000
 _DAY_OR_MONTH = r"\s*(?:[A-Za-z]+,? )?\d\d?[-/. ]\d\d?[-/. ]"
 
 
 def open_for(fitted: Fitted, path: Path, reading: Reading) -> Source:
-    """With the options that the model's own file needed, where they suit this one."""
+    """Open a file with the options that the training file needed, where they suit this one."""
     source = Source(path, reading, fitted.model.columns, fitted.reading)
-    found = ((source.find(c.name), c.levels) for c in fitted.columns if c.levels)
-    source.levels = {name: set(levels) for name, levels in found if name}
+    source.levels = {
+        spelling: set(column.levels)
+        for column in fitted.columns
+        if column.levels and (spelling := source.find(column.name))
+    }
     return source
 
 
@@ -37,35 +41,37 @@ class Inputs:
     def __init__(
         self, fitted: Fitted, source: Source, watched: Collection[str], date_order: str | None
     ) -> None:
-        found = {name: source.find(name) for name in fitted.model.columns}
-        Table(dict.fromkeys(source.names, ())).require(name for name in found if not found[name])
-        found = {name: spelt for name in watched if (spelt := source.find(name))} | found
-        # The model's name for each of the file's.
-        self.names = {spelt or name: name for name, spelt in found.items()}
+        used = fitted.model.columns
+        Table(dict.fromkeys(source.names, ())).require(n for n in used if not source.find(n))
+        wanted = dict.fromkeys([*watched, *used])
+        # The model's name for each column, by the file's spelling of it.
+        self.names = {spelling: name for name in wanted if (spelling := source.find(name))}
         self._source, self._schema = source, fitted.by_name
-        columns = {spelt: fitted.by_name[name] for spelt, name in self.names.items()}
-        self._texts = [spelt for spelt, column in columns.items() if column.kind != "number"]
+        columns = {spelling: fitted.by_name[name] for spelling, name in self.names.items()}
+        self._texts = [spelling for spelling, column in columns.items() if column.kind != "number"]
         self._levels = set[str]().union(*(column.levels for column in fitted.columns))
         source.require_values(self.names)
         source.style.amounts.numeric |= self.names.keys() - self._texts
         # A model that was fitted on a file's codes, and not its labels, goes on reading codes.
         self._worded = [
-            spelt
-            for spelt in self._texts
-            if set(columns[spelt].levels) & {*source.labels.get(spelt, {}).values()}
+            spelling
+            for spelling in self._texts
+            if set(columns[spelling].levels) & {*source.labels.get(spelling, {}).values()}
         ]
         self._date_orders = {
-            column.name: date_order or self._order_in(spelt, column)
-            for spelt, column in columns.items()
+            column.name: date_order or self._date_order(spelling, column)
+            for spelling, column in columns.items()
             if column.kind == "date"
         }
 
-    def _order_in(self, spelt: str, column: TrainingColumn) -> str:
-        """Of a day and a month. Only the whole file may show it, and all pieces must agree."""
+    def _date_order(self, spelling: str, column: TrainingColumn) -> str:
+        """Whether the day or the month comes first, which only the whole file may show."""
         distinct = []
-        with closing(self._source.pieces([spelt])) as pieces:
+        with closing(self._source.pieces([spelling])) as pieces:
             for piece in pieces:
-                distinct.append(piece.frame([spelt], [spelt])[spelt].dropna().drop_duplicates())
+                distinct.append(
+                    piece.frame([spelling], [spelling])[spelling].dropna().drop_duplicates()
+                )
                 if len(cells := distinct[-1]) and not re.match(_DAY_OR_MONTH, str(cells.iloc[0])):
                     return ""
         cells = without_codes(pd.concat(distinct), column.format)
@@ -74,16 +80,17 @@ class Inputs:
 
     def table(self, piece: Piece) -> TidyTable:
         inputs = piece.frame(list(self.names), self._texts, self._levels)
-        for spelt in self._worded:
-            inputs[spelt] = self._source.labelled(inputs[spelt])
+        for spelling in self._worded:
+            inputs[spelling] = self._source.labelled(inputs[spelling])
         units = {
-            name: self._source.style.amounts.unit_of(spelt) for spelt, name in self.names.items()
+            name: self._source.style.amounts.unit_of(spelling)
+            for spelling, name in self.names.items()
         }
         raw = Table(inputs.rename(columns=self.names))
         return TidyTable(raw, self._schema, units, self._date_orders)
 
 
-def new_rows(
+def rows_to_validate(
     fitted: Fitted,
     source: Source,
     targets: Sequence[str],
@@ -91,17 +98,17 @@ def new_rows(
     weights: str | None,
     date_order: str | None,
 ) -> tuple[TidyTable, Any, Any]:
-    """For `validate`: the inputs, the target if the file has it, and any weights."""
+    """The inputs, the target if the file has it, and any weights."""
     from symbed.tables.events import times_and_events
     from symbed.tables.target import as_classes
 
     head, names = fitted.model.head, _target_names(fitted, source, targets, event)
-    usable = [c.name for c in fitted.columns if c.is_usable]
-    watched = [*fitted.usual.watched, *fitted.model.non_inputs] if fitted.usual and head else usable
-    inputs, weights = (
-        Inputs(fitted, source, watched, date_order),
-        weights and source.column(weights),
-    )
+    if fitted.usual and head:
+        watched = [*fitted.usual.watched, *fitted.model.non_inputs]
+    else:
+        watched = [column.name for column in fitted.columns if column.is_usable]
+    inputs = Inputs(fitted, source, watched, date_order)
+    weights = weights and source.column(weights)
     source.require_values([*names, weights])
     most = min(_MOST_ROWS, max(1500, _MOST_CELLS // len(source.names)))
     piece, n_rows = source.sample(most, 0, names[-1] if names else None)
@@ -120,6 +127,7 @@ def new_rows(
 def _target_names(
     fitted: Fitted, source: Source, targets: Sequence[str], event: str | None
 ) -> list[str]:
+    """The target's columns: those given, else those of the fit, or none if the file lacks them."""
     head, saved = fitted.model.head, list(fitted.targets)
     is_survival = isinstance(head, Hazards)
     if (targets and not head) or (event and not is_survival):
@@ -129,9 +137,9 @@ def _target_names(
     names = [*(targets or saved[:1]), event or saved[1]] if is_survival else list(targets or saved)
     if targets or event:
         return list(map(source.column, names))
-    if names and all(found := list(map(source.find, names))):
-        return [name for name in found if name]
     absent = [name for name in names if not source.find(name)]
+    if names and not absent:
+        return list(map(source.column, names))
     what = f"The table lacks {listing(absent)}" if names else "The model does not name its target"
     notes.warning("%s, so nothing is scored. To name the target, pass --target.", what)
     return []

@@ -16,7 +16,7 @@ def check_writable(out: Path) -> None:
         raise SymbedError(f"Cannot write in {out}: {nearest} is not a folder that you can change.")
 
 
-def spare_inputs(output: Path | None, *inputs: Path | None) -> None:
+def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
     for path in inputs:
         if output and path and output.is_file() and path.is_file() and output.samefile(path):
             raise SymbedError(f"Writing {output} would replace this command's own input.")

@@ -4,36 +4,38 @@ import textwrap
 
 import pandas as pd
 
+from symbed.cli.screen import WIDTH
 from symbed.errors import listing
 from symbed.explain import reliability
 from symbed.model.model import Fitted
 
-# With more items than this in all, each scale shows only a few.
+# More items than this would fill the screen, so each scale then shows only a few.
 _MOST_ITEMS, _FEW = 60, 5
-_WIDTH, _MOST_CORRELATED = 100, 12
+# The correlations of more scales than this would not fit side by side.
+_MOST_CORRELATED = 12
 
 
 def reliability_tables(fitted: Fitted) -> str:
-    model, said = fitted.model, reliability.doubts_on(fitted.model)
+    model, sentences = fitted.model, reliability.doubts_on(fitted.model)
     if left_out := reliability.left_out_of(fitted):
-        said.append(f"In no scale: {listing(left_out, 30)}.")
-    tables = [_scales(fitted), _items(fitted)] if model.scales else []
-    notes = "\n".join(textwrap.fill(own, _WIDTH, subsequent_indent="  ") for own in said)
+        sentences.append(f"In no scale: {listing(left_out, 30)}.")
+    tables = [_scale_table(fitted), _item_table(fitted)] if model.scales else []
+    notes = "\n".join(textwrap.fill(text, WIDTH, subsequent_indent="  ") for text in sentences)
     return "\n\n".join(filter(None, [*tables, notes]))
 
 
-def _scales(fitted: Fitted) -> str:
+def _scale_table(fitted: Fitted) -> str:
     table = reliability.scales_of(fitted.model).set_axis(["Items", "Cronbach's α"], axis=1)
     if 1 < len(table) <= _MOST_CORRELATED:
         table = table.join(reliability.correlations_of(fitted.model).add_prefix("r "))
-    return _text(table)
+    return _table_text(table)
 
 
-def _items(fitted: Fitted) -> str:
+def _item_table(fitted: Fitted) -> str:
     items = reliability.items_of(fitted.model)
     most = _MOST_ITEMS if len(items) <= _MOST_ITEMS else _FEW
     shown = pd.concat(
-        reliability.strongest(own, most) for _, own in items.groupby("scale", sort=False)
+        reliability.strongest(scale, most) for _, scale in items.groupby("scale", sort=False)
     )
     # A name from a file must not steer the terminal.
     names = [name if name.isprintable() else repr(name) for name in shown.index]
@@ -45,12 +47,12 @@ def _items(fitted: Fitted) -> str:
             "Stability": shown["stays"].map("{:.0%}".format, na_action="ignore"),
         }
     )
-    rest = f"\nThese are the strongest of {len(items):,} items." * (len(shown) < len(items))
+    rest = f"\nThese are the strongest of {len(items):,} items." if len(shown) < len(items) else ""
     meaning = "Stability is how often half of the rows give an item the same scale and sign."
-    return f"{_text(table.set_axis(names))}{rest}\n{meaning}"
+    return f"{_table_text(table.set_axis(names))}{rest}\n{meaning}"
 
 
-def _text(table: pd.DataFrame) -> str:
+def _table_text(table: pd.DataFrame) -> str:
     return table.rename_axis(index=None, columns=None).to_string(
         float_format="{:.2f}".format, na_rep=""
     )

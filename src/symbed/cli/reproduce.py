@@ -7,19 +7,23 @@ from typing import Annotated, Any
 import typer
 
 from symbed.cli import options as o
+from symbed.cli.options import Text
+from symbed.cli.paths import check_writable
 from symbed.errors import SymbedError, notes
 
 reproduce = typer.Typer(
     no_args_is_help=True, help="Run a paper's experiments. A study goes on from where it stopped."
 )
-_NARROWING, _MOST_RUNS = "Narrowing the study", 1000
+_NARROWING = "Narrowing the study"
+# Far more than either paper made, so this only catches a slip.
+_MOST_RUNS = 1000
 
 
-def _some(text: str, default: str = "all") -> Any:
-    return o.option("LIST", text, _NARROWING, default)
+def _list_option(text: str, default: str = "all") -> Any:
+    return o.option("LIST", text, default, panel=_NARROWING)
 
 
-_Runs = Annotated[int | None, o.option("N", "Of each method.", _NARROWING, "the paper's")]
+_Runs = Annotated[int | None, o.option("N", "Of each method.", "the paper's", panel=_NARROWING)]
 
 
 @reproduce.command()
@@ -29,13 +33,13 @@ def gpeae(
     ] = None,
     out: o.Out = Path("symbed-gpeae"),
     tables: Annotated[
-        str | None, _some("clean1, dermatology, ionosphere, segmentation, wine.")
+        Text, _list_option("clean1, dermatology, ionosphere, segmentation, wine.")
     ] = None,
-    dims: Annotated[str | None, _some("How many dimensions.", "1,2,3,5,10")] = None,
+    dims: Annotated[Text, _list_option("How many dimensions.", "1,2,3,5,10")] = None,
     methods: Annotated[
-        str | None, _some("gpeae, gpeae-solved, gpmal, cae, cae-standardised, pca, formulas.")
+        Text, _list_option("gpeae, gpeae-solved, gpmal, cae, cae-standardised, pca, formulas.")
     ] = None,
-    depths: Annotated[str | None, _some("How many hidden layers: 1, 2, 3.")] = None,
+    depths: Annotated[Text, _list_option("How many hidden layers: 1, 2, 3.")] = None,
     runs: _Runs = None,
     generations: o.Generations = None,
     seed: o.Seed = 0,
@@ -44,11 +48,7 @@ def gpeae(
     device: o.Device = None,
 ) -> None:
     """The thesis: GPE-AE beside GP-MaL, an autoencoder, PCA and symbed's own formulas."""
-    _check(
-        out,
-        runs,
-        {"--generations": generations, "--seed": seed, "--jobs": jobs, "--device": device},
-    )
+    _check(out, runs, generations=generations, seed=seed, jobs=jobs, device=device)
     from symbed.methods.gpeae.gpu import require_cuda
     from symbed.studies import thesis, thesis_results, thesis_tables
     from symbed.studies.records import carry_out
@@ -57,13 +57,13 @@ def gpeae(
         require_cuda(str(device))
         jobs = 1
     settings: dict[str, Any] = {
-        "dims": _counts("--dims", dims, thesis.DIMS, 1, 100),
-        "methods": _names("--methods", methods, thesis.METHODS),
-        "layers": _counts("--depths", depths, thesis.HIDDEN, 1, 3),
+        "dims": _parse_counts("--dims", dims, thesis.DIMS, 1, 100),
+        "methods": _parse_names("--methods", methods, thesis.METHODS),
+        "layers": _parse_counts("--depths", depths, thesis.HIDDEN, 1, 3),
         "runs": runs or thesis.RUNS,
         "generations": thesis.GENERATIONS if generations is None else generations,
     }
-    names = _names("--tables", tables, thesis_tables.OPENML_NAMES)
+    names = _parse_names("--tables", tables, thesis_tables.OPENML_NAMES)
     loaded = {name: thesis_tables.load(name, data) for name in names}
     work = thesis.jobs_for(loaded, device=device or "cpu", seed=seed, **settings)
     records = carry_out(work, loaded, out / "runs", jobs, scheduler)
@@ -74,9 +74,9 @@ def gpeae(
 @reproduce.command()
 def zset(
     out: o.Out = Path("symbed-zset"),
-    functions: Annotated[str | None, _some("F1, F2, F3, F4, F5.")] = None,
-    columns: Annotated[str | None, _some("How many columns.", "100,500,700,1000")] = None,
-    methods: Annotated[str | None, _some("raw, pca, zset, formulas, pls, mean.")] = None,
+    functions: Annotated[Text, _list_option("F1, F2, F3, F4, F5.")] = None,
+    columns: Annotated[Text, _list_option("How many columns.", "100,500,700,1000")] = None,
+    methods: Annotated[Text, _list_option("raw, pca, zset, formulas, pls, mean.")] = None,
     runs: _Runs = None,
     generations: o.Generations = None,
     seed: o.Seed = 0,
@@ -85,15 +85,15 @@ def zset(
     data: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """The Z-set paper: four learners on raw columns, PCA and the Z set. It makes its own tables."""
-    _check(out, runs, {"--generations": generations, "--seed": seed, "--jobs": jobs})
+    _check(out, runs, generations=generations, seed=seed, jobs=jobs)
     from symbed.studies import zset, zset_results
     from symbed.studies.functions import FUNCTIONS
     from symbed.studies.records import carry_out
 
     work = zset.jobs_for(
-        functions=_names("--functions", functions, FUNCTIONS),
-        columns=_counts("--columns", columns, zset.COLUMNS, 2, 10_000),
-        methods=_names("--methods", methods, zset.METHODS),
+        functions=_parse_names("--functions", functions, FUNCTIONS),
+        columns=_parse_counts("--columns", columns, zset.COLUMNS, 2, 10_000),
+        methods=_parse_names("--methods", methods, zset.METHODS),
         runs=runs or zset.RUNS,
         generations=zset.GENERATIONS if generations is None else generations,
         seed=seed,
@@ -105,28 +105,26 @@ def zset(
     _write(out, records, zset_results.tables_of(records), figures)
 
 
-def _check(out: Path, runs: int | None, flags: dict[str, Any]) -> None:
+def _check(out: Path, runs: int | None, **options: Any) -> None:
     from symbed.cli.choosing import check_flag
-    from symbed.cli.paths import check_writable
 
     check_writable(out)
     if runs is not None and not 1 <= runs <= _MOST_RUNS:
         raise SymbedError(f"--runs must be from 1 to {_MOST_RUNS:,}, not {runs}.")
-    for flag, value in flags.items():
+    for name, value in options.items():
         if value is not None:
-            check_flag(flag, value, value)
+            check_flag(f"--{name}", value, value)
 
 
-def _names(flag: str, text: str | None, known: Collection[str]) -> list[str]:
-    asked = {
-        part.strip().casefold() for part in (",".join(known) if text is None else text).split(",")
-    }
+def _parse_names(flag: str, text: Text, known: Collection[str]) -> list[str]:
+    """The `known` names that the comma-separated `text` asks for, or all."""
+    asked = {name.strip().casefold() for name in (known if text is None else text.split(","))}
     if unknown := asked - {name.casefold() for name in known}:
         raise SymbedError(f"{flag} takes {', '.join(known)}, not {min(unknown)!r}.")
     return [name for name in known if name.casefold() in asked]
 
 
-def _counts(flag: str, text: str | None, default: Iterable[int], low: int, high: int) -> list[int]:
+def _parse_counts(flag: str, text: Text, default: Iterable[int], low: int, high: int) -> list[int]:
     parts = list(map(str, default)) if text is None else text.split(",")
     if not all(part.strip().isdecimal() and low <= int(part) <= high for part in parts):
         raise SymbedError(f"{flag} takes whole numbers from {low} to {high:,}, not {text!r}.")
@@ -146,12 +144,12 @@ def _write(
             (out / f"{name}.csv").unlink(missing_ok=True)
             continue
         table.to_csv(out / f"{name}.csv", index=False)
-        text = table.to_string(index=False, na_rep="", float_format=_figure)
+        text = table.to_string(index=False, na_rep="", float_format=_number_text)
         print(f"{name.capitalize()}\n{text}\n", flush=True)
     for name, figure in figures:
         figure.savefig(out / name, dpi=110)
     notes.info("Wrote results.csv, the tables and the figures in %s", out)
 
 
-def _figure(value: float) -> str:
+def _number_text(value: float) -> str:
     return f"{value:.0f}" if 1000 < value < 1e6 else f"{value:.4g}"
