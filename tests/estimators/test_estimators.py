@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -14,10 +15,12 @@ import pandas as pd
 import pytest
 from quick import NAMES, endless, fitted, quick, target_for
 from sklearn.base import is_clusterer
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_checks
 from strategies import AWKWARD_NAMES
 
 import symbed
+from symbed.estimators.typed import TYPED
 
 every_estimator = pytest.mark.parametrize("name", NAMES)
 
@@ -86,6 +89,19 @@ def test_another_seed_gives_another_search(name, wine):
     style = {"style": "free"} if name in ("FormulaEmbedding", "FormulaRegressor") else {}
     first, second = (fitted(name, wine, random_state=seed, **style) for seed in (0, 1))
     assert (first.formulas_, first.history_) != (second.formulas_, second.history_)
+
+
+@pytest.mark.parametrize("kind", TYPED.values())
+def test_typed_formulas_have_a_seed_by_default(kind):
+    assert kind(["a"]).get_params()["random_state"] == 0
+
+
+@every_estimator
+def test_no_result_is_there_before_a_fit(name):
+    model = quick(name)
+    for attribute in ("_fitted", *(key for key in dir(model) if re.fullmatch("[a-z].*_", key))):
+        with pytest.raises(NotFittedError):
+            getattr(model, attribute)
 
 
 @every_estimator

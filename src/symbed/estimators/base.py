@@ -4,9 +4,9 @@ import importlib
 import os
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -35,7 +35,6 @@ from symbed.tables.training import Training, require_rows
 from symbed.trust.usual import usual_rows
 
 if TYPE_CHECKING:
-    from symbed.evolution.checkpoint import Checkpointing
     from symbed.runtime.run import Run
 
 # Any two rows lie on a line, so they say nothing of a formula.
@@ -91,11 +90,17 @@ def _without_booleans(X: Any) -> Any:
     return X.view(np.uint8) if isinstance(X, np.ndarray) and X.dtype == bool else X
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaEstimator(TransformerMixin, BaseEstimator):
     """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
 
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+
     # The module of the estimator's method. Importing it compiles all that the search needs.
-    _method: str
+    _method: ClassVar[str]
     _rules = RULES
     _takes_sparse = False
 
@@ -108,7 +113,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             self._table(X, earlier.columns)
         check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
-            del self._fitted
+            del self._state
         table = self._table(drawn_into_memory(X)[0], None)
         # A weighted row may count as several.
         require_rows(table.n_rows, MIN_ROWS if arguments.get("sample_weight") is None else 1)
@@ -142,12 +147,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         parameters = self.get_params().items()
         return {name: as_plain_data(value) for name, value in parameters if name not in _NOT_SAVED}
 
-    def _checkpointing(self, path: Any, seed: int) -> "Checkpointing | None":
-        from symbed.evolution.checkpoint import Checkpointing
-
-        settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
-        return None if path is None else Checkpointing(Path(path), settings)
-
     def _compile(self) -> None:
         importlib.import_module(self._method)
 
@@ -163,9 +162,16 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
         return Run(threads, seconds, bool(self.verbose), scheduler)
 
+    @property
+    def _fitted(self) -> Fitted:
+        """All that the fit found. Before a fit, this raises scikit-learn's `NotFittedError`."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._state
+
     def _adopt(self, fitted: Fitted) -> Self:
         """Hold this model, and set the public attributes that come from it."""
-        self._fitted = fitted
+        self._state = fitted
         self.n_features_in_ = len(fitted.columns)
         if fitted.named:
             self.feature_names_in_ = np.array([c.name for c in fitted.columns], dtype=object)
@@ -194,7 +200,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _new_rows(self, X: Any) -> Table:
         """`X` for the fitted model, with a warning of new levels and of cells that are filled."""
-        check_is_fitted(self)
         fitted = self._fitted
         table = TidyTable(self._table(X, fitted.columns), fitted.by_name)
         used = [fitted.by_name[name] for name in fitted.model.columns]
@@ -211,10 +216,10 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _present_columns(self, X: Any) -> Table:
         """`X`, which by its names may hold only some of the training columns, in any order."""
-        check_is_fitted(self)
+        schema = self._fitted.by_name
         if isinstance(X, TidyTable):
             return X
-        X, schema = in_memory(X), self._fitted.by_name
+        X = in_memory(X)
         if hasattr(X, "columns") and not schema.keys().isdisjoint(map(str, X.columns)):
             return TidyTable(Table(X), schema)
         return TidyTable(self._table(X, self._fitted.columns), schema)
@@ -241,17 +246,16 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the outputs: `z1`, `z2`, and so on."""
-        check_is_fitted(self)
+        fitted = self._fitted
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
                 raise SymbedError("input_features should have length equal to n_features_in_.")
-            if self._fitted.named and list(input_features) != list(self.feature_names_in_):
+            if fitted.named and list(input_features) != list(self.feature_names_in_):
                 raise SymbedError("input_features is not equal to feature_names_in_.")
-        return np.array(self._fitted.model.feature_names, dtype=object)
+        return np.array(fitted.model.feature_names, dtype=object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `symbed.load` and the command line."""
-        check_is_fitted(self)
         file.save(self._fitted, path)
 
     def export(self, format: str, **options: Any) -> str:
@@ -262,7 +266,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         For survival, `horizon` is the time at which survival is given. For numbers
         and counts, `interval=0.9` adds `low` and `high`.
         """
-        check_is_fitted(self)
         return formats.export(self._fitted, format, **options)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -279,7 +282,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return lambda: title + model_html(self._fitted)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        return hasattr(self, "_state")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from symbed.constraints.rescaling import without_faint_inputs
 from symbed.errors import SymbedError, hushed
@@ -61,10 +60,6 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
     max_markers: int = 8
     max_parts: int | str = "auto"
     _: KW_ONLY
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
     composition: bool | Sequence[Any] = False
     style: str = "scores"
 
@@ -176,7 +171,6 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
     @property
     def clusters_(self) -> Any:
         """A data frame: each `cluster`, its `n_rows`, and how well it `returns` in resamples."""
-        check_is_fitted(self)
         return clusters_of(self._fitted.model)
 
     @property
@@ -186,13 +180,11 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
         `sign` is 1 if the `column` is high there, and -1 if it is low. `inside` and `outside` are
         its means, in its own units or, for a part of a composition, as a share of them all.
         """
-        check_is_fitted(self)
         return markers_of(self._fitted)
 
     @property
     def rules_(self) -> Any:
         """With `style="rules"`, a data frame of each `cluster`, its `rule` and its `n_rows`."""
-        check_is_fitted(self)
         if not self._fitted.model.has_rules:
             raise AttributeError("Only clusters with style='rules' have rules_.")
         return rules_of(self._fitted.model)
@@ -200,7 +192,6 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
     @property
     def profile_(self) -> Any:
         """A data frame of each column's mean, or each level's share, by cluster."""
-        check_is_fitted(self)
         return profile_of(self._fitted)
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError
 from symbed.estimators.base import FormulaEstimator
@@ -24,10 +23,10 @@ class Decoding(FormulaEstimator):
 
     def inverse_transform(self, X: Any) -> Floats:
         """Estimate the table's columns, in their own units, from the features."""
-        check_is_fitted(self)
+        n_features = len(self._fitted.model.features)
         features = check_array(in_memory(X), dtype=np.float64)
-        if features.shape[1] != len(self.formulas_):
-            raise SymbedError(f"Expected {len(self.formulas_)} features, not {features.shape[1]}.")
+        if features.shape[1] != n_features:
+            raise SymbedError(f"Expected {n_features} features, not {features.shape[1]}.")
         return self._decoder.decode(features)
 
 
@@ -48,7 +47,6 @@ class Reconstructing(Decoding):
 
         A composition's parts are compared as centred log-ratios.
         """
-        check_is_fitted(self)
         columns = self._fitted.columns
         table = self._held_out_rows(X, columns)
         features, decoder = check_array(self._fitted.positions(table)), self._decoder

@@ -6,19 +6,17 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from symbed.constraints.request import Request
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
-from symbed.estimators.front import FrontEstimator, distinct_required_terms
+from symbed.estimators.front import FrontEstimator, Steering, distinct_required_terms
 from symbed.estimators.parameters import RULES, or_share, whole
 from symbed.estimators.sparse import note_sample, training_of, with_full_decoders
 from symbed.estimators.warm import is_same_task, usable_features, whole_history
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
-from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import Fitted, History, Model
 from symbed.tables.all_rows import most_rows_searched
 from symbed.tables.totals import note_axis_of_totals
@@ -34,7 +32,7 @@ _FEWEST_SEARCHED = 10 * _MOST_FEATURES
 
 
 @dataclass(eq=False, repr=False)
-class FormulaEmbedding(Reconstructing, FrontEstimator):
+class FormulaEmbedding(Reconstructing, FrontEstimator, Steering):
     """Short formulas from which the table can be rebuilt. Up to three also keep near rows near.
 
     Parameters
@@ -66,13 +64,7 @@ class FormulaEmbedding(Reconstructing, FrontEstimator):
     objective: str = "balanced"
     groups: str | bool | Mapping[str, Sequence[Any]] = "auto"
     _: KW_ONLY
-    operators: Sequence[str] | str | None = None
-    init: Sequence[str | Formula] | None = None
     max_iter: int = 2000
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
     style: str = "plain"
     require: Sequence[str | Formula] | None = None
     warm_start: bool = False
@@ -94,15 +86,13 @@ class FormulaEmbedding(Reconstructing, FrontEstimator):
     @property
     def explained_variance_ratio_(self) -> Floats:
         """The share of the standardised columns' variance that each feature adds, in order."""
-        check_is_fitted(self)
         if not (shares := self._fitted.model.variance_shares):
             raise AttributeError("This model was saved without its shares of the variance.")
         return np.array(shares)
 
     @property
     def n_components_(self) -> int:
-        check_is_fitted(self)
-        return len(self.formulas_)
+        return len(self._fitted.model.features)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search for formulas in the columns of `X`. `y` is ignored."""
@@ -137,15 +127,8 @@ class FormulaEmbedding(Reconstructing, FrontEstimator):
             )
         init = usable_features(earlier, training, self.max_nodes)[: self._most_features] or init
         required = typed_trees(training, self.require or [], self.max_nodes)
-        return Request(
-            self._most_features,
-            self.max_nodes,
-            frozenset(chosen_operators(self.operators)),
-            self.operators is not None,
-            self.max_iter,
-            init=init,
-            require=distinct_required_terms(training, required),
-        )
+        required = distinct_required_terms(training, required)
+        return self._request_for(self._most_features, self.max_nodes, init=init, require=required)
 
     def _embed(
         self, fitting: Fitting, training: Training, request: Request

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from symbed.estimators.base import FormulaEstimator, Scope, SearchResult
 from symbed.explain.card import card_of
@@ -47,7 +46,6 @@ class Explaining(FormulaEstimator):
     @property
     def terms_(self) -> Any:
         """A data frame of the effects. `share` is each one's part in its output's spread."""
-        check_is_fitted(self)
         terms, card = terms_of(self._fitted.model), card_of(self._fitted)
         return terms.assign(points=[points for _, points in card.lines]) if card else terms
 

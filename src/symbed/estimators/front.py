@@ -1,19 +1,41 @@
 """For the estimators that keep a Pareto front of models, from small to large."""
 
 import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
+from symbed.constraints.request import Request
 from symbed.errors import SymbedError
 from symbed.estimators.explaining import Explaining
+from symbed.formula.formula import Formula
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree
+from symbed.formula.vocabulary import chosen_operators
 from symbed.model.model import SIZES
 from symbed.tables.training import Training
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Steering:
+    """The parameters by which a user steers a default search, and the request that they make.
+
+    As the last base of an estimator, it puts them first among the keyword arguments.
+    """
+
+    operators: Sequence[str] | str | None = None
+    init: Sequence[str | Formula] | None = None
+    max_iter: int = 24_000
+
+    def _request_for(self, max_features: int, max_nodes: int, **details: Any) -> Request:
+        operators, are_named = chosen_operators(self.operators), self.operators is not None
+        return Request(
+            max_features, max_nodes, frozenset(operators), are_named, self.max_iter, **details
+        )
 
 
 def distinct_required_terms(training: Training, trees: list[Tree]) -> list[Tree]:
@@ -28,7 +50,6 @@ class FrontEstimator(Explaining):
     @property
     def front_(self) -> Any:
         """A data frame of the models that beat all the smaller ones. `score` is from training."""
-        check_is_fitted(self)
         return pd.DataFrame(
             {
                 "n_features": model.n_features,
@@ -52,7 +73,6 @@ class FrontEstimator(Explaining):
 
         The copy's own `max_nodes` and `max_features` are that model's size.
         """
-        check_is_fitted(self)
         limits = {"max_nodes": max_nodes, "max_features": max_features, "total_nodes": total_nodes}
         for name, limit in limits.items():
             if limit is not None and not isinstance(limit, Real):

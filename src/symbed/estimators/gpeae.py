@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from symbed.errors import SymbedError
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.decoding import Decoding
 from symbed.estimators.front import FrontEstimator
+from symbed.estimators.gpmal import Evolving
 from symbed.estimators.parameters import RULES, or_none, whole
 from symbed.model.model import Fitted
 from symbed.tables.training import prepare, sample_of
 
 
 @dataclass(eq=False, repr=False)
-class GPEAE(Decoding, FrontEstimator):
+class GPEAE(Evolving, Decoding, FrontEstimator):
     """The method of Schofield's thesis, *Genetic Programming Encoder for Autoencoding*.
 
     Parameters
@@ -47,21 +48,9 @@ class GPEAE(Decoding, FrontEstimator):
     device: str = "cpu"
     scheduler: str | None = None
     _: KW_ONLY
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
     decoder: str = "trained"
     prior_weight: float = 0
     max_nodes: int | None = None
-
-    def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
-        """Evolve an encoder for the columns of `X`. `y` is ignored.
-
-        `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
-        goes on from it.
-        """
-        return self._fit(X, checkpoint=checkpoint)
 
     def _search(self, fitting: Fitting, checkpoint: Any = None) -> Fitted:
         from symbed.methods.gpeae.fit import Options, fit

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from symbed.errors import SymbedError, counted, hushed, listing, notes
 from symbed.estimators.base import Fitting, FormulaEstimator, Scope, SearchResult
@@ -129,7 +128,6 @@ class Predicting(FormulaEstimator):
         `ratio` is the odds, rate or hazard ratio. A term that `is_selected` was picked by the
         search, so its interval is too hopeful.
         """
-        check_is_fitted(self)
         return coefficient_table(self._fitted)
 
     @property

@@ -12,7 +12,7 @@ from symbed.constraints.units import Units
 from symbed.errors import SymbedError, notes
 from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
 from symbed.estimators.families import search_in_suitable_family
-from symbed.estimators.front import FrontEstimator, distinct_required_terms
+from symbed.estimators.front import FrontEstimator, Steering, distinct_required_terms
 from symbed.estimators.parameters import has_composition
 from symbed.estimators.predicting import Classifying, Predicting, Regressing, Surviving
 from symbed.estimators.searches import MAX_FEATURES, MAX_NODES, Rows, choose_search
@@ -20,7 +20,6 @@ from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import is_same_task, usable_features, whole_history
 from symbed.explain.card import failing_sides
 from symbed.formula.formula import Formula
-from symbed.formula.vocabulary import chosen_operators
 from symbed.glm.families import FAMILIES
 from symbed.model.front import by_size
 from symbed.model.model import Fitted, Model
@@ -32,20 +31,13 @@ from symbed.terms.patterns import parse_patterns
 
 
 @dataclass(eq=False, repr=False)
-class _Predictor(Predicting, FrontEstimator):
+class _Predictor(Predicting, FrontEstimator, Steering):
     _method = "symbed.methods.prediction.fit"
     _takes_sparse = True
 
     max_features: int = MAX_FEATURES
     max_nodes: int = MAX_NODES
     _: KW_ONLY
-    operators: Sequence[str] | str | None = None
-    init: Sequence[str | Formula] | None = None
-    max_iter: int = 24_000
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
     style: str = "plain"
     target_scale: str = "auto"
     patterns: Sequence[str] | None = None
@@ -142,12 +134,9 @@ class _Predictor(Predicting, FrontEstimator):
                 f"{count} terms are required, but max_features is {self.max_features}."
             )
         signs, is_free = training.by_column("monotone", self.monotone or {}), self.style == "free"
-        return Request(
+        return self._request_for(
             self.max_features,
             self.max_nodes,
-            frozenset(chosen_operators(self.operators)),
-            self.operators is not None,
-            self.max_iter,
             target_scale="linear" if is_free and self.target_scale == "auto" else self.target_scale,
             init=starts,
             patterns=parse_patterns(self.patterns or ()),

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from sklearn.utils.validation import check_is_fitted
-
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.explaining import Explaining
@@ -42,10 +40,6 @@ class FormulaScales(Reconstructing, Explaining):
 
     n_components: int | str = "auto"
     _: KW_ONLY
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
     order: Sequence[str] | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -70,7 +64,6 @@ class FormulaScales(Reconstructing, Explaining):
     @property
     def scales_(self) -> Any:
         """A data frame of each scale's `n_items` and Cronbach's `alpha`."""
-        check_is_fitted(self)
         return reliability.scales_of(self._fitted.model)
 
     @property
@@ -80,17 +73,14 @@ class FormulaScales(Reconstructing, Explaining):
         `item_rest` is its correlation with the rest of the scale, and `stays` is the share of
         resamples that give it the same scale and sign.
         """
-        check_is_fitted(self)
         return reliability.items_of(self._fitted.model)
 
     @property
     def correlations_(self) -> Any:
         """A data frame of the correlations between the scales."""
-        check_is_fitted(self)
         return reliability.correlations_of(self._fitted.model)
 
     @property
     def left_out_(self) -> list[str]:
         """The numeric columns that fit no scale, and the categories."""
-        check_is_fitted(self)
         return reliability.left_out_of(self._fitted)

@@ -1,7 +1,7 @@
 """Formulas that a user typed, with a decoder or a linear model fitted on top, and no search."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,15 +21,13 @@ from symbed.tables.typed import typed_trees
 @dataclass(eq=False, repr=False)
 class _Typed(Explaining):
     formulas: Sequence[str | Formula] = ()
-    _: KW_ONLY
-    random_state: Any = 0
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TypedEmbedding(Reconstructing, _Typed):
     _method = "symbed.maps.decoding"
+
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._fit(X)
@@ -66,6 +64,7 @@ class _TypedPredictor(Predicting, _Typed):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TypedRegressor(Regressing, _TypedPredictor):
+    random_state: Any = 0
     family: str = "auto"
     exposure: Any = None
     weight_kind: str = "auto"
@@ -73,12 +72,14 @@ class TypedRegressor(Regressing, _TypedPredictor):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TypedClassifier(Classifying, _TypedPredictor):
+    random_state: Any = 0
     order: bool | Sequence[Any] | None = None
     weight_kind: str = "auto"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TypedSurvival(Surviving, _TypedPredictor):
+    random_state: Any = 0
     horizon: float | None = None
     entry: Any = None
     weight_kind: str = "auto"

@@ -1,6 +1,6 @@
 """The Z set: statistics over random sets of columns, evolved for regression."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from symbed.errors import SymbedError
@@ -31,11 +31,6 @@ class ZSet(FormulaEstimator):
     n_generations: int = 100
     max_nodes: int = 300
     validation_fraction: float = 1 / 3
-    _: KW_ONLY
-    random_state: Any = None
-    n_jobs: int | None = -1
-    max_time: float | None = None
-    verbose: int = 0
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Evolve features that predict `y`. `X_val` and `y_val` replace `validation_fraction`."""
