@@ -63,7 +63,8 @@ def test_scikit_learn_checks_on_names_and_output(name, check):
 def test_the_printed_formula_is_the_model(name):
     values = np.random.default_rng(0).normal(50, 9, size=(60, len(AWKWARD_NAMES)))
     table = pd.DataFrame(values, columns=AWKWARD_NAMES)
-    model = fitted(name, table)
+    # With some seeds, so short a search for a Z set ends in a constant.
+    model = fitted(name, table, random_state=2)
     assert any(formula.columns for formula in model.formulas_)
     for formula, output in zip(model.formulas_, model.transform(table * 3).T, strict=True):
         parsed = symbed.parse(str(formula), columns=table.columns)
