@@ -180,11 +180,11 @@ def test_overdispersion_buys_no_terms():
 
 def test_auto_takes_counts_only_where_they_are_clearly_better():
     X, score, rng = outcomes.patients()
-    counted, rounded = rng.poisson(np.exp(score)), np.round(3 * score + rng.normal(size=600))
+    counts, rounded = rng.poisson(np.exp(score)), np.round(3 * score + rng.normal(size=600))
     model = FormulaRegressor(random_state=0)
-    assert "exp(" in str(model.fit(X, counted).equation_)
+    assert "exp(" in str(model.fit(X, counts).equation_)
     assert "exp(" not in str(model.fit(X, rounded - rounded.min()).equation_)
-    assert "exp(" not in str(model.set_params(family="gaussian").fit(X, counted).equation_)
+    assert "exp(" not in str(model.set_params(family="gaussian").fit(X, counts).equation_)
 
 
 def test_ordered_classes_have_one_score_and_suit_scikit_learns_scorers():
