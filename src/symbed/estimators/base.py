@@ -1,13 +1,12 @@
-"""What all the estimators share: checking input, running a search, and the fitted interface."""
+"""What all the estimators share: the steps of a fit, and the interface of a fitted model."""
 
 import importlib
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -22,7 +21,7 @@ from symbed.estimators.parameters import RULES, as_plain_data, check_parameters
 from symbed.explain.summary import size_of
 from symbed.export import formats
 from symbed.export.mathml import model_html
-from symbed.formula.operators import Floats
+from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table, in_memory
 from symbed.model import file
 from symbed.model.columns import TrainingColumn
@@ -31,26 +30,59 @@ from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
 from symbed.tables.cautions import caution_on_new_levels, note_gaps
 from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
-from symbed.tables.schema import TidyTable
+from symbed.tables.schema import TidyTable, tidied
 from symbed.tables.training import Training, require_rows
 from symbed.trust.usual import usual_rows
 
 if TYPE_CHECKING:
-    from symbed.evolution.checkpoint import Checkpointing
     from symbed.runtime.run import Run
 
+# Any two rows lie on a line, so they say nothing of a formula.
 MIN_ROWS = 3
 # These change where a search runs and what it shows, never its result, so no file records them.
 _NOT_SAVED = ("n_jobs", "verbose", "scheduler")
+# Counting the cores reads several files, which takes longer than transforming a few rows.
+_count_threads = cache(joblib.effective_n_jobs)
+
+
+class Scope(NamedTuple):
+    """How much of a fit is wanted. The searches that `assess` repeats need less than a user."""
+
+    # A trial is given its family, and has no summary of its rows nor table of coefficients.
+    is_trial: bool = False
+    # A draft has only the chosen terms: no smaller models, no law and no resamples of its own.
+    is_draft: bool = False
+    tries_laws: bool = True
+
+
+FULL_FIT = Scope()
 
 
 class Fitting(NamedTuple):
+    """What every search is given. `earlier` is the fit that a warm start goes on from."""
+
     table: Table
+    y: Any
     seed: int
     run: "Run"
+    scope: Scope
+    earlier: Fitted | None
+
+    def shuffled_rows(self) -> Ints:
+        return np.random.default_rng(self.seed).permutation(self.table.n_rows)
 
 
-_count_threads = cache(joblib.effective_n_jobs)
+class SearchResult(NamedTuple):
+    """The chosen model, the Pareto front of size against loss, and the course of the search."""
+
+    model: Model
+    front: Sequence[Model]
+    history: History
+
+    def map_models(self, change: Callable[[Model], Model]) -> "SearchResult":
+        """Change each model once, so that the chosen one is still a member of the front."""
+        change = cache(change)
+        return SearchResult(change(self.model), list(map(change, self.front)), self.history)
 
 
 def _without_booleans(X: Any) -> Any:
@@ -58,83 +90,88 @@ def _without_booleans(X: Any) -> Any:
     return X.view(np.uint8) if isinstance(X, np.ndarray) and X.dtype == bool else X
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaEstimator(TransformerMixin, BaseEstimator):
     """After Ctrl-C, `fit` keeps the best model so far and then raises `KeyboardInterrupt`."""
 
-    random_state: Any
-    n_jobs: int | None
-    max_time: float | None
-    verbose: int
+    random_state: Any = None
+    n_jobs: int | None = -1
+    max_time: float | None = None
+    verbose: int = 0
+
+    # The module of the estimator's method. Importing it compiles all that the search needs.
+    _method: ClassVar[str]
     _rules = RULES
     _takes_sparse = False
-    # For a repeated search, which needs no summary of its rows, nor a table of coefficients.
-    _is_trial = False
 
-    def _hold(self, arguments: Mapping[str, Any]) -> None:
-        """For a constructor, which must list every parameter, as scikit-learn reads them off it."""
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
-
-    @contextmanager
-    def _fitting(self, X: Any, has_weights: bool = False) -> Iterator["Fitting"]:
-        """What every `fit` does before and after its own search, which runs in the block."""
-        started = time.monotonic()
+    def _fit(self, X: Any, y: Any = None, scope: Scope = FULL_FIT, **arguments: Any) -> Self:
+        """The steps of every `fit`. Its further `arguments` go to `_search`."""
+        started, earlier = time.monotonic(), None
+        if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
+            earlier = self._fitted
+            # This refuses a table with other columns.
+            self._table(X, earlier.columns)
         check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
-            del self._fitted
+            del self._state
         table = self._table(drawn_into_memory(X)[0], None)
         # A weighted row may count as several.
-        require_rows(table.n_rows, 1 if has_weights else MIN_ROWS)
+        require_rows(table.n_rows, MIN_ROWS if arguments.get("sample_weight") is None else 1)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        with self._run(started) as run:
-            yield Fitting(table, seed, run)
+        with self._start_run(started) as run:
+            self._adopt(self._search(Fitting(table, y, seed, run, scope, earlier), **arguments))
         if run.interrupted:
             raise KeyboardInterrupt
         if run.stopped:
             notes.info("The time limit ended the search.")
+        return self
+
+    def _search(self, fitting: Fitting, *args: Any, **kwargs: Any) -> Fitted:
+        """Run the estimator's method, and give the `_record` of its result."""
+        raise NotImplementedError
+
+    def _record(self, training: Training, result: SearchResult, scope: Scope) -> Fitted:
+        """All that a model file holds."""
+        return Fitted(
+            estimator=type(self).__name__,
+            parameters=self._saved_parameters(),
+            columns=training.columns,
+            named=hasattr(self, "feature_names_in_"),
+            model=result.model,
+            history=result.history,
+            front=tuple(result.front),
+            usual=None if scope.is_trial else usual_rows(training, result.model.columns),
+        )
 
     def _saved_parameters(self) -> dict[str, Any]:
         parameters = self.get_params().items()
         return {name: as_plain_data(value) for name, value in parameters if name not in _NOT_SAVED}
 
-    def _checkpointing(self, path: Any, seed: int) -> "Checkpointing | None":
-        from symbed.evolution.checkpoint import Checkpointing
-
-        settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
-        return None if path is None else Checkpointing(Path(path), settings)
-
-    def _keep(
-        self, training: Training, model: Model, history: History, front: Sequence[Model] = ()
-    ) -> Self:
-        parameters = self._saved_parameters()
-        named = hasattr(self, "feature_names_in_")
-        name, columns = type(self).__name__, training.columns
-        usual = None if self._is_trial else usual_rows(training, model.columns)
-        return self._adopt(
-            Fitted(name, parameters, columns, named, model, history, tuple(front), usual=usual)
-        )
-
-    @property
-    def _method(self) -> str:
-        """The module of the estimator's method. Importing it compiles all that the search needs."""
-        raise NotImplementedError
-
     def _compile(self) -> None:
         importlib.import_module(self._method)
 
-    def _run(self, started: float) -> "Run":
+    def _start_run(self, started: float) -> "Run":
+        """The search's threads, and what is left of `max_time`. Compiling does not count."""
         from symbed.runtime.compiling import clock
         from symbed.runtime.run import Run
 
-        started -= clock.seconds
+        compiling_before = clock.seconds
         self._compile()
-        spent = time.monotonic() - started - clock.seconds
+        spent = time.monotonic() - started - (clock.seconds - compiling_before)
         seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
         threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
         return Run(threads, seconds, bool(self.verbose), scheduler)
 
+    @property
+    def _fitted(self) -> Fitted:
+        """All that the fit found. Before a fit, this raises scikit-learn's `NotFittedError`."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._state
+
     def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted = fitted
+        """Hold this model, and set the public attributes that come from it."""
+        self._state = fitted
         self.n_features_in_ = len(fitted.columns)
         if fitted.named:
             self.feature_names_in_ = np.array([c.name for c in fitted.columns], dtype=object)
@@ -153,8 +190,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             X = check_array(X, layouts, dtype=None, ensure_all_finite=False, estimator=self)
             shown = X = _without_booleans(X)
         else:
-            given = list(X.columns)
-            if names is not None and labels.match(given, names, hasattr(self, "feature_names_in_")):
+            given, is_named = list(X.columns), hasattr(self, "feature_names_in_")
+            if names is not None and labels.match(given, names, is_named):
                 return Table(X, names)
             # scikit-learn refuses labels of which only some are text.
             shown = X if labels.are_text(given) else np.empty((0, len(given)))
@@ -163,7 +200,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _new_rows(self, X: Any) -> Table:
         """`X` for the fitted model, with a warning of new levels and of cells that are filled."""
-        check_is_fitted(self)
         fitted = self._fitted
         table = TidyTable(self._table(X, fitted.columns), fitted.by_name)
         used = [fitted.by_name[name] for name in fitted.model.columns]
@@ -172,12 +208,18 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         note_gaps([column for column in used if column.name not in skipped], table)
         return table
 
+    def _held_out_rows(self, X: Any, columns: Sequence[TrainingColumn]) -> Table:
+        """`X` for a score that reads every column, with a warning of new levels in any."""
+        table = tidied(self._table(X, columns), columns)
+        caution_on_new_levels((column for column in columns if column.levels), table)
+        return table
+
     def _present_columns(self, X: Any) -> Table:
         """`X`, which by its names may hold only some of the training columns, in any order."""
-        check_is_fitted(self)
+        schema = self._fitted.by_name
         if isinstance(X, TidyTable):
             return X
-        X, schema = in_memory(X), self._fitted.by_name
+        X = in_memory(X)
         if hasattr(X, "columns") and not schema.keys().isdisjoint(map(str, X.columns)):
             return TidyTable(Table(X), schema)
         return TidyTable(self._table(X, self._fitted.columns), schema)
@@ -194,7 +236,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     @property
     def _threads(self) -> int:
-        # Counting the cores reads several files, which takes longer than a few rows do.
         return _count_threads(self.n_jobs) if self.n_jobs else joblib.effective_n_jobs(None)
 
     @lazy_for_dask(lambda self: self.get_feature_names_out())
@@ -205,17 +246,16 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the outputs: `z1`, `z2`, and so on."""
-        check_is_fitted(self)
+        fitted = self._fitted
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
                 raise SymbedError("input_features should have length equal to n_features_in_.")
-            if self._fitted.named and list(input_features) != list(self.feature_names_in_):
+            if fitted.named and list(input_features) != list(self.feature_names_in_):
                 raise SymbedError("input_features is not equal to feature_names_in_.")
-        return np.array(self._fitted.model.feature_names, dtype=object)
+        return np.array(fitted.model.feature_names, dtype=object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `symbed.load` and the command line."""
-        check_is_fitted(self)
         file.save(self._fitted, path)
 
     def export(self, format: str, **options: Any) -> str:
@@ -226,7 +266,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         For survival, `horizon` is the time at which survival is given. For numbers
         and counts, `interval=0.9` adds `low` and `high`.
         """
-        check_is_fitted(self)
         return formats.export(self._fitted, format, **options)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -243,22 +282,10 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return lambda: title + model_html(self._fitted)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        return hasattr(self, "_state")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = self._takes_sparse
         return tags
-
-
-class DecodingEstimator(FormulaEstimator):
-    def inverse_transform(self, X: Any) -> Floats:
-        """Estimate the table's columns, in their own units, from the features."""
-        check_is_fitted(self)
-        features, model = check_array(in_memory(X), dtype=np.float64), self._fitted.model
-        if features.shape[1] != len(model.features):
-            raise SymbedError(f"Expected {len(model.features)} features, not {features.shape[1]}.")
-        if model.decoder is None:
-            raise SymbedError("This model was saved without a decoder.")
-        return model.decoder.decode(features)

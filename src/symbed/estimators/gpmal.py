@@ -1,12 +1,38 @@
 """GP-MaL: GPE-AE's search, judged by the order of each row's neighbours."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
-from symbed.estimators.base import FormulaEstimator
+from symbed.estimators.base import Fitting, FormulaEstimator, SearchResult
+from symbed.model.model import Fitted
 from symbed.tables.training import prepare
 
+if TYPE_CHECKING:
+    from symbed.evolution.checkpoint import Checkpointing
 
-class GPMaL(FormulaEstimator):
+
+class Evolving(FormulaEstimator):
+    """What GP-MaL shares with GPE-AE: a long search that can be stopped and resumed."""
+
+    def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
+        """Evolve an encoder for the columns of `X`. `y` is ignored.
+
+        `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
+        goes on from it.
+        """
+        return self._fit(X, checkpoint=checkpoint)
+
+    def _checkpointing(self, path: Any, seed: int) -> "Checkpointing | None":
+        """A search goes on from a checkpoint only with the same settings, but for its time."""
+        from symbed.evolution.checkpoint import Checkpointing
+
+        settings = type(self).__name__, self._saved_parameters() | {"max_time": None}, seed
+        return None if path is None else Checkpointing(Path(path), settings)
+
+
+@dataclass(eq=False, repr=False)
+class GPMaL(Evolving):
     """Genetic programming for manifold learning, as Schofield's thesis runs it.
 
     Parameters
@@ -19,42 +45,21 @@ class GPMaL(FormulaEstimator):
 
     _method = "symbed.methods.gpmal.fit"
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        population_size: int = 100,
-        n_generations: int = 1000,
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        max_time: float | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.verbose = verbose
+    n_components: int = 2
+    population_size: int = 100
+    n_generations: int = 1000
 
-    def fit(self, X: Any, y: Any = None, checkpoint: Any = None) -> Self:
-        """Evolve an encoder for the columns of `X`. `y` is ignored.
+    def _search(self, fitting: Fitting, checkpoint: Any = None) -> Fitted:
+        from symbed.methods.gpmal.fit import fit
 
-        `checkpoint` is a file that keeps the search's state until it ends. If it exists, the search
-        goes on from it.
-        """
-        with self._fitting(X) as (table, seed, run):
-            from symbed.methods.gpmal.fit import fit
-
-            training = prepare(table, keeps_constants=True)
-            model, history = fit(
-                training,
-                seed,
-                run,
-                n_components=self.n_components,
-                population_size=self.population_size,
-                n_generations=self.n_generations,
-                checkpointing=self._checkpointing(checkpoint, seed),
-            )
-            return self._keep(training, model, history)
+        training = prepare(fitting.table, keeps_constants=True)
+        model, history = fit(
+            training,
+            fitting.seed,
+            fitting.run,
+            n_components=self.n_components,
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+            checkpointing=self._checkpointing(checkpoint, fitting.seed),
+        )
+        return self._record(training, SearchResult(model, (), history), fitting.scope)
