@@ -22,7 +22,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
 from symbed import FormulaClusters
-from symbed.errors import hushed
+from symbed.errors import mute_notes
+from symbed.estimators.base import Scope
 from symbed.studies.thesis import accuracy
 
 THESIS, SEEDS = ("wine", "dermatology", "ionosphere", "segmentation", "clean1"), range(3)
@@ -156,7 +157,7 @@ def rules(load):
         blocks = [pd.get_dummies(table[[column]], dtype=float) for column in table]
         blocks = [block.fillna(block.median()) for block in blocks]
         by_column = pd.concat([block / np.sqrt(block.var().sum()) for block in blocks], axis=1)
-        with hushed():
+        with mute_notes():
             ours = FormulaClusters(5, style="rules", random_state=0).fit_predict(table)
         row(
             name,
@@ -289,8 +290,7 @@ def _is_one(kind, n_rows, seed):
     X = CLOUDS[kind](np.random.default_rng(100 + seed), n_rows)
     model = FormulaClusters(max_parts=1, random_state=seed, n_jobs=1)
     # Without the resamples, which do not change the clusters.
-    model._is_draft = True
-    return model.fit(X).n_clusters_ == 1
+    return model._fit(X, scope=Scope(is_draft=True)).n_clusters_ == 1
 
 
 def clouds(load):

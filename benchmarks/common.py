@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import Parallel, delayed
 
-from symbed.errors import hushed
+from symbed.errors import mute_notes
 
 
 def main(*parts):
@@ -72,5 +72,5 @@ def on_all_cores(function, jobs):
 
 
 def _call_quietly(function, *arguments):
-    with hushed(), warnings.catch_warnings(action="ignore"):
+    with mute_notes(), warnings.catch_warnings(action="ignore"):
         return function(*arguments)

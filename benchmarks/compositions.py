@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from symbed import FormulaClassifier, FormulaClusters, FormulaEmbedding, FormulaRegressor, assess
-from symbed.errors import hushed
+from symbed.errors import mute_notes
 
 SEEDS, TABLES = range(3), range(10)
 FATTY_ACIDS = [
@@ -135,5 +135,5 @@ def real(_):
 
 
 if __name__ == "__main__":
-    with hushed():
+    with mute_notes():
         main(planted, noise, classes, clusters, real)

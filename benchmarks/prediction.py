@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from symbed import FormulaClassifier, FormulaRegressor
-from symbed.assessment.baselines import TunedPLS
+from symbed.outcomes.baselines import TunedPLS
 from symbed.studies.functions import FUNCTIONS, problem
 from symbed.studies.records import published
 

@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from symbed import FormulaEmbedding
-from symbed.errors import hushed
+from symbed.errors import mute_notes
 
 DIMS = 5, 10, 20
 
@@ -50,7 +50,7 @@ def r2_and_accuracy(features, standard, y, train, test):
 
 
 def fit_formulas(X, train, dims):
-    with hushed():
+    with mute_notes():
         seconds, model = timed(FormulaEmbedding(dims, random_state=0).fit, X.iloc[train])
         return seconds, model.transform(X), sum(len(f.columns) for f in model.formulas_)
 

@@ -13,7 +13,7 @@ from sklearn.decomposition import FactorAnalysis
 from sklearn.preprocessing import scale
 
 from symbed import FormulaScales
-from symbed.errors import hushed
+from symbed.errors import mute_notes
 
 REVERSED = ["A1", "C4", "C5", "E1", "E2", "O2", "O5"]
 ABILITIES = {
@@ -142,5 +142,5 @@ def speed(load):
 
 
 if __name__ == "__main__":
-    with hushed():
+    with mute_notes():
         main(published, planted, unrelated, speed)

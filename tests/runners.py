@@ -26,7 +26,7 @@ from symbed.export.workbook import write_workbook
 from symbed.formula.evaluator import evaluate
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 from symbed.tables.training import prepare
 
 DATABASES = ["duckdb", "sqlite", "postgres", "mysql"]
@@ -178,7 +178,7 @@ def in_libreoffice(fitted, table, **options):
 
 def in_sympy(fitted, table, **options):
     exec(export(fitted, "sympy", **options), scope := {})
-    tidy = tidied(Table(table), fitted.columns)
+    tidy = tidy_table(Table(table), fitted.columns)
     inputs = {
         symbol: table[name].fillna(scope["fills"].get(symbol, np.nan))
         if name in table

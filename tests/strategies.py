@@ -18,7 +18,7 @@ from symbed.formula.tree import (
     Missing,
     call,
     constant,
-    listed,
+    list_statistic,
     lookup,
     statistic,
     substitute,
@@ -68,7 +68,7 @@ def trees(names, operators=PRINTED, levels=("north", 'a "b"\\')):
         | weights.map(partial(lookup, "site"))
         | st.builds(lookup, st.sampled_from(names), st.just({-1: 0.5, 0: -2, 2.5: 3}))
         | st.builds(
-            listed,
+            list_statistic,
             st.sampled_from(list(STATISTICS)),
             st.lists(
                 st.builds(member, st.sampled_from(FORMS), st.sampled_from(names)),

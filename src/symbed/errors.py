@@ -12,7 +12,7 @@ notes.addFilter(lambda _: not _is_hushed.get())
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
+def mute_notes() -> Iterator[None]:
     """Drop this thread's notes, which a repeated search would only say again."""
     token = _is_hushed.set(True)
     try:
@@ -43,10 +43,10 @@ def in_rough_time(seconds: float) -> str:
     """A duration, in the largest unit of which it has at least two."""
     for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
         if seconds >= 2 * size:
-            return counted(round(seconds / size), unit)
-    return counted(round(seconds), "second")
+            return count_text(round(seconds / size), unit)
+    return count_text(round(seconds), "second")
 
 
-def counted(count: int, noun: str) -> str:
+def count_text(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

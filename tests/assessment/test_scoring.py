@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import symbed
 from symbed.assessment.scores import pool
-from symbed.assessment.scoring import guesses_of, scored
+from symbed.assessment.scoring import guesses_of, score_guesses
 from symbed.formula.table import Table
 from symbed.glm.families import FAMILIES
 from symbed.outcomes import BY_FAMILY, prediction_of
@@ -28,7 +28,7 @@ def saved_and_scored(y, path):
     fitted = model._fitted
     outcome = prediction_of(fitted.model).observe(y, X)
     guesses = guesses_of(outcome, fitted, fitted.model, Table(X.iloc[NEW]))
-    fold = scored(outcome, fitted.model, NEW, {OURS: guesses})
+    fold = score_guesses(outcome, fitted.model, NEW, {OURS: guesses})
     assert list(fold.predictions["predicted"]) == list(model.predict(X.iloc[NEW]))
     return model, pool([fold], np.arange(300)).set_index("measure")["score"]
 

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import symbed
 from symbed import FormulaClassifier, FormulaClusters, FormulaEmbedding, FormulaRegressor
-from symbed.estimators import sparse as screening
+from symbed.estimators import inputs as screening
 from symbed.terms.balances import Balance, Growth
 
 BALANCE = "mean([log(p0), log(p1)]) - mean([log(p2), log(p3), log(p4)])"

@@ -54,7 +54,9 @@ def test_a_small_matrix_is_its_dense_twin(name, layout, little_room):
 def test_screened_columns_are_described_as_dense_ones(little_room):
     dense = counts() * np.resize([1, -1], 200)
     dense[::7, -1], dense[:, 5] = np.nan, 2
-    training, _ = screening.screened(Table(sparse.csr_array(dense)), np.arange(300), None, {"x0"})
+    training, _ = screening.screen_columns(
+        Table(sparse.csr_array(dense)), np.arange(300), None, {"x0"}
+    )
     whole = prepare(Table(dense))
     assert training.columns == whole.columns
     assert len(training.leaves) <= 16

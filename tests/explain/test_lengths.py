@@ -7,7 +7,7 @@ import pandas as pd
 
 import symbed
 from symbed.cli.screen import describe, validation_text
-from symbed.explain.effects import explained
+from symbed.explain.effects import contribution_table
 from symbed.explain.reasons import reasons_for
 from symbed.explain.summary import size_of
 from symbed.formula.table import Table
@@ -38,7 +38,7 @@ def test_a_reason_names_the_rows_level():
 
 def test_long_lists_are_not_repeated_on_each_row():
     fitted, rows = model_of(f"z1 = {LOOKUP} + exp({EVEN})"), Table(TABLE[:1])
-    terms = explained(fitted, rows, pd.RangeIndex(1))["term"]
+    terms = contribution_table(fitted, rows, pd.RangeIndex(1))["term"]
     assert list(terms) == ["baseline", "lookup(site)", "exp(mean(item0_item2_etc))"]
     assert reasons_for(fitted, rows, 1)["reason_1"][0] == f"z1: {terms[2]}"
 

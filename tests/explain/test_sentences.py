@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import symbed
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.explain.responses import responses_of
 from symbed.explain.sentences import sentence_of
 from symbed.formula.table import Table
@@ -36,4 +36,4 @@ def test_an_effect_is_told_in_the_targets_units(term, prediction, sentence):
 
 
 def test_a_label_keeps_only_the_users_own_backticks():
-    assert unquoted('`a``b`*(`c d` == "`e` == f")') == 'a`b*(c d is "`e` == f")'
+    assert without_backticks('`a``b`*(`c d` == "`e` == f")') == 'a`b*(c d is "`e` == f")'

@@ -32,7 +32,7 @@ from symbed.formula.tree import (
     Missing,
     call,
     constant,
-    listed,
+    list_statistic,
     lookup,
     statistic,
 )
@@ -119,7 +119,7 @@ def random_formulas():
         for members in ([0, 2, 3, 5], range(5))
         for inner in inners
     ]
-    trees += [listed(name, list(map(member, FORMS, names))) for name in STATISTICS]
+    trees += [list_statistic(name, list(map(member, FORMS, names))) for name in STATISTICS]
     return trees, table
 
 

@@ -72,10 +72,10 @@ def test_quasi_likelihoods_are_generalised_linear_models(kind):
 @pytest.mark.parametrize("kind", ["proportions", "amounts", "rates"])
 def test_a_fitted_dispersion_gives_the_usual_standard_errors(kind):
     X, target, model = quasi_reference(kind)
-    likelihood = likelihood_of(target, np.arange(N)).settled(terms(X), 0.0)
+    likelihood = likelihood_of(target, np.arange(N)).with_fitted_dispersion(terms(X), 0.0)
     errors = likelihood.fit(terms(X)).covariance.diagonal() ** 0.5
     assert errors == pytest.approx(model.fit(scale="X2").bse, rel=0.1)
-    assert likelihood.settled(terms(X), 0.0) is likelihood
+    assert likelihood.with_fitted_dispersion(terms(X), 0.0) is likelihood
 
 
 def test_tied_times_are_efrons_cox_model():
@@ -116,7 +116,9 @@ def test_without_ties_or_effects_the_baseline_is_nelson_and_aalens():
     head = likelihood_of(survival_target(y, 4, None), np.arange(4)).head(
         [(Variable("z1"),)], np.zeros((1, 4))
     )
-    assert head.baseline.at([0.5, 1, 2.5, 3, 9]) == pytest.approx([0, 0.25, 0.25, 0.75, 1.75])
+    assert head.baseline.cumulative_hazard([0.5, 1, 2.5, 3, 9]) == pytest.approx(
+        [0, 0.25, 0.25, 0.75, 1.75]
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

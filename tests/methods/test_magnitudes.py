@@ -6,10 +6,10 @@ import pytest
 
 import symbed
 from symbed import FormulaRegressor, SymbedError, assess, parse
-from symbed.constraints.homogeneity import rewritten
+from symbed.constraints.homogeneity import rescale
 from symbed.estimators.typed import TypedRegressor
 from symbed.formula.evaluator import compute
-from symbed.formula.magnitudes import deviation, length
+from symbed.formula.magnitudes import euclidean_norm, standard_deviation
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Column
@@ -40,8 +40,8 @@ def unexplained(model, table, y):
 @pytest.mark.parametrize("unit", [1, 1e-320, 1e-200, 1e200])
 def test_spreads_and_lengths_are_right_at_any_size(unit):
     values = np.array([[3.0, 1], [-4, 1]]) * [unit, 1]
-    np.testing.assert_allclose(deviation(values, 0), [3.5 * unit, 0], 1e-3)
-    np.testing.assert_allclose(length(values[:, 0]), 5 * unit, 1e-3)
+    np.testing.assert_allclose(standard_deviation(values, 0), [3.5 * unit, 0], 1e-3)
+    np.testing.assert_allclose(euclidean_norm(values[:, 0]), 5 * unit, 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_spreads_and_lengths_are_right_at_any_size(unit):
 )
 def test_a_formula_keeps_its_values_in_other_units(text):
     tree = parse_tree(text, list(T))
-    converted = rewritten(tree, {Column("a"): 51, Column("b"): 51, Column("c"): -60}).write(7)
+    converted = rescale(tree, {Column("a"): 51, Column("b"): 51, Column("c"): -60}).write(7)
     values = parse(to_text(converted), list(T)).evaluate(T * [1e51, 1e51, 1e-60, 1])
     known = {Column(name): T[name].to_numpy() for name in T}
     np.testing.assert_allclose(values, 1e7 * compute(tree, known), 1e-11)

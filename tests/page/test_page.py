@@ -15,7 +15,7 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import roc_auc_score
 
 import symbed
-from symbed.explain.reasons import leads
+from symbed.explain.reasons import margin_contributions
 from symbed.formula.table import Table
 
 HOSTILE = "</script><b>x"
@@ -400,7 +400,7 @@ def test_a_cut_off_of_a_half_is_the_confusion_table(show, small, tmp_path):
 def test_the_reasons_for_one_of_many_classes_add_up_to_its_lead(wine):
     model = quick("FormulaClassifier").fit(wine, load_wine().target)
     ranked = np.sort(np.log(model.predict_proba(wine)), axis=1)
-    assert leads(model._fitted, Table(wine))[1].sum(axis=1) == pytest.approx(
+    assert margin_contributions(model._fitted, Table(wine))[1].sum(axis=1) == pytest.approx(
         ranked[:, -1] - ranked[:, -2]
     )
 

@@ -18,16 +18,16 @@ from sklearn.utils.validation import has_fit_parameter
 from symbed.assessment import inputs, narrowing, scores, splits, stability
 from symbed.assessment.baseline_inputs import baseline_width
 from symbed.assessment.copies import copies_in_words, link_rows, originals_of
-from symbed.assessment.given import complete_rows, given_for, passed_to
+from symbed.assessment.given import complete_rows, given_arguments, given_for
 from symbed.assessment.inputs import RowValues, series_of
 from symbed.assessment.leaks import codes_of, leaks_in_words
-from symbed.assessment.problem import Outcome, Problem
+from symbed.assessment.problem import FoldResult, Problem
 from symbed.assessment.shares import shares_of
 from symbed.assessment.splits import Rows, Split
 from symbed.assessment.timing import order_in_words
 from symbed.assessment.trials import run_trial
 from symbed.assessment.verdict import leading_measure, verdict_on
-from symbed.errors import SymbedError, counted, hushed, notes
+from symbed.errors import SymbedError, count_text, mute_notes, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.explaining import Explaining
@@ -35,12 +35,12 @@ from symbed.estimators.given import Given
 from symbed.estimators.parameters import whole
 from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
-from symbed.explain.hazards import unsteady_in_words
+from symbed.explain.hazards import non_proportional_in_words
 from symbed.formula.digits import to_digits
 from symbed.formula.formula import Formula
 from symbed.formula.table import Table, in_memory
 from symbed.model.model import Fitted
-from symbed.model.trust import Promise
+from symbed.model.trust import RecordedScore
 from symbed.outcomes import prediction_of
 from symbed.outcomes.measures import OURS
 from symbed.outcomes.numbers import Numbers
@@ -49,7 +49,7 @@ from symbed.runtime.run import Run
 from symbed.tables.all_rows import most_rows_searched
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.outcomes import has_columns, is_structured
-from symbed.tables.sampling import drawn_into_memory, sample_rows
+from symbed.tables.sampling import sample_into_memory, sample_rows
 from symbed.tables.target import task_of
 
 # As many searches as there are folds, so that by default stability costs none of its own.
@@ -136,7 +136,7 @@ class _Plan(NamedTuple):
 
 
 class _Trials(NamedTuple):
-    folds: list[Outcome]
+    folds: list[FoldResult]
     # The models that count towards stability, and the share of the rows that each saw.
     repeats: list[Fitted]
     portions: list[float]
@@ -181,14 +181,14 @@ def assess(
     for name, count in (("folds", folds), ("resamples", resamples)):
         if count is not None and not (rule := whole(0, 1000)).holds(count):
             raise SymbedError(f"{name} must be {rule.wanted}, not {count!r}.")
-    X, y, label, groups, clusters, layout, sample_weight, time = drawn_into_memory(
+    X, y, label, groups, clusters, layout, sample_weight, time = sample_into_memory(
         X, y, label, groups, clusters, layout, sample_weight, time
     )
     # A masked array stays as it is, so that the estimator still sees the type of its cells.
     X = X if isinstance(X, np.ndarray) else in_memory(X)
     n_rows = X.shape[0] if issparse(X) else len(X)
     values = inputs.read_values(y, label, groups, sample_weight, time, n_rows)
-    arguments = passed_to(estimator, clusters, layout)
+    arguments = given_arguments(estimator, clusters, layout)
     model = _fit_if_needed(estimator, X, values, arguments, sample_weight)
     given = given_for(model, arguments, n_rows)
     values = _read_target_or_label(model, values, n_rows)
@@ -208,7 +208,7 @@ def assess(
 def with_promises(fitted: Fitted, held_out_scores: pd.DataFrame) -> Fitted:
     """The model with its held-out scores, if there are any, for `validate` to compare with."""
     promises = tuple(
-        Promise(row.measure, to_digits(row.score, 6), to_digits(row.error, 3))
+        RecordedScore(row.measure, to_digits(row.score, 6), to_digits(row.error, 3))
         for row in held_out_scores[held_out_scores["method"] == OURS].itertuples()
         if np.isfinite(row.score + row.error)
     )
@@ -268,7 +268,7 @@ def _draw_sample(
 ) -> _Sample:
     """Takes as many of the usable rows, and of a sparse table's columns, as can be checked."""
     fitted: Fitted = model._fitted
-    with hushed():
+    with mute_notes():
         table = model._new_rows(X)
     if values.target is None:
         usable, strata = complete_rows(given, table.n_rows), values.label
@@ -334,8 +334,8 @@ def _frame(table: Table, rows: Rows) -> pd.DataFrame:
 
 def _check_table(fitted: Fitted, sample: _Sample) -> tuple[Rows, list[str]]:
     """Each row's sampling unit, which its copies and its group share; and warnings."""
-    problem, groups, outcome = sample.problem, sample.values.groups, sample.problem.rubric
-    fitted = narrowing.narrowed(fitted, problem.frame)
+    problem, groups, outcome = sample.problem, sample.values.groups, sample.problem.outcome
+    fitted = narrowing.narrow_to_frame(fitted, problem.frame)
     codes = codes_of(fitted.columns, Table(problem.frame))
     target = outcome.target_columns[0] if outcome else None
     if target is not None and target.hasnans:
@@ -352,7 +352,7 @@ def _check_table(fitted: Fitted, sample: _Sample) -> tuple[Rows, list[str]]:
     for text in cautions:
         notes.warning("%s", text)
     # The fit has warned of this already.
-    if text := unsteady_in_words(fitted):
+    if text := non_proportional_in_words(fitted):
         cautions.append(text)
     if fitted.is_weighted and problem.weights is None:
         cautions.append(_UNWEIGHTED)
@@ -369,7 +369,7 @@ def _plan_trials(
     rng: np.random.Generator,
 ) -> _Plan:
     """Chooses the rows of each repeated search. A count of None asks for the default."""
-    problem, time, outcome = sample.problem, sample.values.time, sample.problem.rubric
+    problem, time, outcome = sample.problem, sample.values.time, sample.problem.outcome
     if len(units) < splits.FEWEST_ROWS:
         return _Plan([], [], False, f"that takes {splits.FEWEST_ROWS} rows or more.")
     if sample.values.groups is None and units.max() + 1 < splits.FEWEST_ROWS:
@@ -427,7 +427,7 @@ def _run_jobs(model: Any, sample: _Sample, jobs: list[Any], scheduler: str | Non
         forked = forks.are_available() and getattr(model, "device", "cpu") == "cpu"
         if jobs and not forked:
             run.show(0, len(jobs), "Checking")
-        for index, result in run.each(run_trial, sample.problem, jobs, forked=forked):
+        for index, result in run.as_completed(run_trial, sample.problem, jobs, forked=forked):
             results[index] = result
             run.show(len(results), len(jobs), "Checking")
     if run.interrupted:
@@ -439,7 +439,7 @@ def _summarise(
     model: Any, sample: _Sample, units: Rows, trials: _Trials, cautions: list[str], n_rows: int
 ) -> Assessment:
     fitted: Fitted = model._fitted
-    problem, outcome, folds = sample.problem, sample.problem.rubric, trials.folds
+    problem, outcome, folds = sample.problem, sample.problem.outcome, trials.folds
     pooled, predictions = scores.pool(folds, units), scores.predictions_of(folds)
     if folds:
         cautions = cautions + _check_folds(fitted, sample, units, predictions)
@@ -463,7 +463,7 @@ def _summarise(
         shares=shares,
         signs=signs,
         reconstruction=scores.reconstruction_of(folds),
-        stability=stability.of_columns(narrowing.narrowed(fitted, frame), table, selections),
+        stability=stability.of_columns(narrowing.narrow_to_frame(fitted, frame), table, selections),
         effects=effects,
         calibration=scores.calibration_of(folds, outcome),
         coverage=scores.coverage_of(folds),
@@ -482,7 +482,7 @@ def _check_folds(
     fitted: Fitted, sample: _Sample, units: Rows, predictions: pd.DataFrame
 ) -> list[str]:
     """Warnings about the held-out scores: of columns left out, and of an undeclared time order."""
-    frame, outcome, cautions = sample.problem.frame, sample.problem.rubric, []
+    frame, outcome, cautions = sample.problem.frame, sample.problem.outcome, []
     if sample.is_narrowed:
         text = narrowing.narrowing_in_words(frame.shape[1], len(fitted.columns), bool(outcome))
         cautions.append(text)
@@ -499,11 +499,11 @@ def _check_folds(
     return cautions
 
 
-def _method_in_words(model: Any, sample: _Sample, folds: list[Outcome]) -> str:
+def _method_in_words(model: Any, sample: _Sample, folds: list[FoldResult]) -> str:
     values, n_sampled = sample.values, len(sample.problem.frame)
     repeated = "fit" if _is_typed(model) else "search"
     times = "once" if len(folds) == 1 else f"{len(folds)} times"
-    rows = counted(sum(len(fold.rows) for fold in folds), "row")
+    rows = count_text(sum(len(fold.rows) for fold in folds), "row")
     if n_sampled < sample.n_usable:
         rows += f" of a sample of {n_sampled:,}"
     sentences = [
@@ -520,7 +520,7 @@ def _method_in_words(model: Any, sample: _Sample, folds: list[Outcome]) -> str:
         sentences.append("Fits and scores are weighted.")
     if any(counts := [fold.n_clusters for fold in folds]):
         start = f"from {min(counts)} to " if min(counts) < max(counts) else ""
-        sentences.append(f"Those models had {start}{counted(max(counts), 'cluster')}.")
+        sentences.append(f"Those models had {start}{count_text(max(counts), 'cluster')}.")
     sentences.append(
         "The scores belong to those models; the saved one was fitted with no row held out. ± is "
         "one standard error."

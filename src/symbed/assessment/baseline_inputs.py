@@ -9,7 +9,7 @@ from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
 from symbed.tables.composition import log_ratios
-from symbed.tables.training import inputs_of
+from symbed.tables.inputs import inputs_of
 
 # Target encoding is cross-fitted in so many folds, as scikit-learn's is.
 _FOLDS = 5

@@ -6,7 +6,7 @@ import pandas as pd
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
-from symbed.model.unusual import CLIPPED, level_counts, standard_inputs
+from symbed.model.unusual import DRIFT_CLIP, level_counts, standard_inputs
 
 COLUMNS = ["shift", "spread", "outside", "missing", "is_used", "has_drifted"]
 # A change matters if a mean moves by so many standard deviations (the usual limit of a standardised
@@ -49,7 +49,7 @@ def _compare_cells(
         # New rows are expected to be later.
         outside = np.nan
     else:
-        outside = sum(table.strangers(column.name, column.levels).values()) / table.n_rows
+        outside = sum(table.unseen_levels(column.name, column.levels).values()) / table.n_rows
     counts = summary.counts.get(column.name) if summary else None
     # Levels that a saved model left out as rare are not new.
     has_unlisted_levels = bool(counts and counts[-2])
@@ -84,11 +84,11 @@ def _compare_moments(fitted: Fitted, table: Table) -> pd.DataFrame:
     shift, spread = inputs.mean(), inputs.std()
     if summary.moments:
         # The summary's moments are of winsorised inputs.
-        inputs = inputs.clip(-CLIPPED, CLIPPED)
+        inputs = inputs.clip(-DRIFT_CLIP, DRIFT_CLIP)
         means, spreads = np.array(summary.moments).T
         spreads = np.where(spreads > 0, spreads, 1)
         # The shift that is shown goes beyond the clipping, once most of the rows do.
-        is_far = inputs.median().abs() >= CLIPPED
+        is_far = inputs.median().abs() >= DRIFT_CLIP
         shift = ((inputs.mean() - means) / spreads).mask(is_far, shift)
         spread = (inputs.std() / spreads).mask(is_far, spread)
     # A level's spread follows from its share.

@@ -10,7 +10,7 @@ from symbed.estimators.clusters import FormulaClusters
 from symbed.estimators.given import Given, given_of
 
 
-def passed_to(estimator: Any, clusters: Any, layout: Any) -> dict[str, Any]:
+def given_arguments(estimator: Any, clusters: Any, layout: Any) -> dict[str, Any]:
     """Those of these arguments of `fit` that the user passed."""
     pairs = ("clusters", clusters), ("layout", layout)
     arguments = {name: value for name, value in pairs if value is not None}

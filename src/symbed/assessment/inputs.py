@@ -8,10 +8,10 @@ import pandas as pd
 
 from symbed.assessment.splits import Rows
 from symbed.assessment.timing import ranks_of
-from symbed.errors import SymbedError, hushed
+from symbed.errors import SymbedError, mute_notes
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.heads import Hazards, Several
+from symbed.model.heads import MultiTarget, ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.tables.events import times_and_events
 from symbed.tables.outcomes import columns_for, has_columns, is_structured
@@ -80,12 +80,12 @@ def weights_of(sample_weight: Any, n_rows: int) -> Floats | None:
 def read_target(fitted: Fitted, y: Any, n_rows: int) -> Any:
     """The target as this model's fit read it: a series or, with several columns, a data frame."""
     head = fitted.model.head
-    with hushed():
-        if isinstance(head, Hazards):
+    with mute_notes():
+        if isinstance(head, ProportionalHazards):
             target = times_and_events(y, (), fitted.event_coding)
             _check_length(target, "y", n_rows)
             return target
-        if isinstance(head, Several):
+        if isinstance(head, MultiTarget):
             target = columns_for(head.targets, y)
             _check_length(target, "y", n_rows)
             table = Table(target)
@@ -99,7 +99,9 @@ def read_target(fitted: Fitted, y: Any, n_rows: int) -> Any:
 def rows_with_targets(fitted: Fitted, table: Table, target: Any) -> Rows:
     """The rows that can be scored. Of several targets, one is enough."""
     has_cells, model = pd.DataFrame(target).notna(), fitted.model
-    is_known = has_cells.any(axis=1) if isinstance(model.head, Several) else has_cells.all(axis=1)
+    is_known = (
+        has_cells.any(axis=1) if isinstance(model.head, MultiTarget) else has_cells.all(axis=1)
+    )
     is_exposed = table.numbers(model.exposure) > 0 if model.exposure else True
     return np.flatnonzero(is_known.to_numpy() & is_exposed)
 
@@ -107,6 +109,6 @@ def rows_with_targets(fitted: Fitted, table: Table, target: Any) -> Rows:
 def sampling_strata(fitted: Fitted, target: Any) -> Any:
     """What a sample of rows must keep some of each of: the classes, the events, or None."""
     head = fitted.model.head
-    if isinstance(head, Hazards):
+    if isinstance(head, ProportionalHazards):
         return target.iloc[:, 1].to_numpy(float, na_value=np.nan)
     return target if head and head.classes else None

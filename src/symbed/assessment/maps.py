@@ -10,10 +10,9 @@ import pandas as pd
 from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.neighbors import NearestNeighbors
 
-from symbed.assessment.baselines import one_thread
 from symbed.assessment.clusters import base_rate_loss, cluster_losses, layout_losses
-from symbed.assessment.problem import Losses, Outcome, Problem
-from symbed.assessment.scoring import by_size, features_of
+from symbed.assessment.problem import FoldResult, Losses, Problem
+from symbed.assessment.scoring import features_of, losses_by_size
 from symbed.assessment.splits import Split
 from symbed.estimators.scales import FormulaScales
 from symbed.formula.magnitudes import unit_of
@@ -32,7 +31,8 @@ from symbed.outcomes.measures import (
     Loss,
     is_amount,
 )
-from symbed.tables.training import ranges_of
+from symbed.runtime.blas import one_openmp_thread
+from symbed.tables.inputs import ranges_of
 
 FACTORS = "Factor analysis"
 # The usual size of a neighbourhood for judging a map. The measures' meanings name it.
@@ -41,7 +41,7 @@ _NEIGHBOURS = 10
 
 def score_map(
     problem: Problem, fitted: Fitted, split: Split, inputs: list[Floats], tables: list[Table]
-) -> Outcome:
+) -> FoldResult:
     """By reconstruction error, by nearest neighbours kept, and by their vote on any label."""
     features = [features_of(fitted, fitted.model, table) for table in tables]
     decoders = DecoderFitter(inputs[0], features[0].shape[1])
@@ -73,13 +73,16 @@ def score_map(
             by_input = pd.DataFrame(sums, names)
     if (OURS, LABEL) in losses:
         losses[GUESS, LABEL] = base_rate_loss(problem.label, split)
-    with one_thread():
+    with one_openmp_thread():
         if problem.has_clusters:
             losses |= cluster_losses(problem, fitted, split, standard, tables)
         if problem.given.layout is not None:
             losses |= layout_losses(problem.given.layout, split, standard, features[1])
-    smaller, n_clusters = by_size(problem.sizes, fitted, losses_of), len(fitted.model.profiles)
-    return Outcome(split.test, losses, smaller, by_input=by_input, n_clusters=n_clusters)
+    smaller, n_clusters = (
+        losses_by_size(problem.sizes, fitted, losses_of),
+        len(fitted.model.profiles),
+    )
+    return FoldResult(split.test, losses, smaller, by_input=by_input, n_clusters=n_clusters)
 
 
 def _linear_maps(problem: Problem, standard: list[Floats], n_axes: int) -> dict[str, list[Floats]]:

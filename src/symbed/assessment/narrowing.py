@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from symbed.assessment.splits import Rows
-from symbed.errors import hushed
-from symbed.estimators.sparse import named_columns
+from symbed.errors import mute_notes
+from symbed.estimators.inputs import named_columns
 from symbed.formula.table import Table
 from symbed.model.groups import member_of
 from symbed.model.model import Fitted
@@ -37,7 +37,7 @@ def most_jobs(has_target: bool) -> int:
 def promising_columns(model: Any, table: Table, y: Any) -> set[str]:
     """The columns that the fitted `model` or its parameters name, and the best by screening."""
     fitted: Fitted = model._fitted
-    with hushed():
+    with mute_notes():
         target = None if y is None else clone(model)._read_target(table, y, None)
     positions = sparse.best_columns(table, table.by_columns, fitted.columns, target, WIDTH)
     return {
@@ -53,7 +53,7 @@ def dense_frame(table: Table, wanted: Collection[str], index: Rows | pd.Index) -
     return pd.DataFrame(cells, index, [table.names[position] for position in positions], copy=False)
 
 
-def narrowed(fitted: Fitted, frame: pd.DataFrame) -> Fitted:
+def narrow_to_frame(fitted: Fitted, frame: pd.DataFrame) -> Fitted:
     """The model, describing only the columns of `frame`. Its decoders still give them all."""
     return replace(fitted, columns=tuple(c for c in fitted.columns if c.name in frame.columns))
 

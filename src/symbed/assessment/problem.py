@@ -22,7 +22,7 @@ class Problem:
     """What every trial needs. All that goes by row is for the rows of `frame`."""
 
     # The outcome, which has observed these rows; or None without a target.
-    rubric: Prediction | None
+    outcome: Prediction | None
     # Not fitted.
     estimator: Any
     frame: pd.DataFrame
@@ -61,7 +61,7 @@ class Problem:
         return frame
 
 
-class Outcome(NamedTuple):
+class FoldResult(NamedTuple):
     """How a model and its baselines did on the test rows of one fold."""
 
     rows: Rows

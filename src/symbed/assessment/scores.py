@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from symbed.assessment.problem import Outcome
+from symbed.assessment.problem import FoldResult
 from symbed.assessment.splits import Rows
-from symbed.formula.magnitudes import length
+from symbed.formula.magnitudes import euclidean_norm
 from symbed.formula.operators import Floats
 from symbed.model.model import Fitted
 from symbed.outcomes import Prediction
 from symbed.outcomes.measures import OURS, measure_named, score_text, side_by_side
 
-Folds = Sequence[Outcome]
+Folds = Sequence[FoldResult]
 COLUMNS = ["method", "measure", "score", "error", "lead"]
 
 
@@ -45,7 +45,7 @@ def pool(folds: Folds, units: Rows) -> pd.DataFrame:
         return ratio, np.bincount(units, loss - ratio * reference) / total
 
     def standard_error(influences: Floats) -> float:
-        return float(length(influences)) * (n_units / max(1, n_units - 1)) ** 0.5
+        return float(euclidean_norm(influences)) * (n_units / max(1, n_units - 1)) ** 0.5
 
     losses = {key: np.hstack([fold.losses[key] for fold in folds]) for key in folds[0].losses}
     records = []

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from symbed.assessment.problem import Outcome
+from symbed.assessment.problem import FoldResult
 from symbed.assessment.splits import Rows
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.operators import Floats
@@ -38,7 +38,9 @@ def weighted_losses(
     }
 
 
-def scored(outcome: Prediction, model: Model, rows: Rows, guesses: Mapping[str, Floats]) -> Outcome:
+def score_guesses(
+    outcome: Prediction, model: Model, rows: Rows, guesses: Mapping[str, Floats]
+) -> FoldResult:
     """Scores the `guesses` of each method: the model, and any baselines."""
     classes = model.head.classes if model.head else ()
     losses = {
@@ -48,7 +50,7 @@ def scored(outcome: Prediction, model: Model, rows: Rows, guesses: Mapping[str, 
     }
     predictions = outcome.prediction_table(guesses[OURS], rows, classes)
     probabilities = outcome.probabilities(guesses[OURS], classes)
-    return Outcome(rows, losses, {}, predictions, probabilities, outcome.unit)
+    return FoldResult(rows, losses, {}, predictions, probabilities, outcome.unit)
 
 
 def coverages(
@@ -62,7 +64,7 @@ def coverages(
     return weights @ is_within.sum(axis=1), weights @ (~np.isnan(actual)).sum(axis=1)
 
 
-def by_size(
+def losses_by_size(
     sizes: Sequence[int], fitted: Fitted, losses_of: Callable[[Model], dict[str, Loss]]
 ) -> dict[int, dict[str, Loss]]:
     """For each size, the losses of the model that this fit would offer at that size."""

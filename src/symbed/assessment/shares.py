@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.formula.evaluator import compute, define, evaluate
+from symbed.formula.evaluator import compute, compute_definitions, evaluate
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.table import Table
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Variable, columns_of
@@ -122,7 +122,7 @@ class _Shuffler:
     def outputs(self, changes: dict[Leaf, Any]) -> Floats:
         """Rows by the features, and then the predictions or the probabilities."""
         values, n_rows = self._values | changes, len(self._permutation)
-        define(self._model.named, values, n_rows)
+        compute_definitions(self._model.named, values, n_rows)
         features = np.column_stack(
             [np.broadcast_to(compute(tree, values), n_rows) for tree in self._model.features]
         )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.explain.effects import Sum, contributions_of, terms_of
-from symbed.formula.magnitudes import LARGEST, deviation, length
+from symbed.formula.magnitudes import LARGEST, euclidean_norm, standard_deviation
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import columns_of
@@ -99,7 +99,7 @@ def _outputs(fitted: Fitted, table: Table) -> list[_Output]:
 def _normalise(columns: Floats) -> Floats:
     """Centres columns and gives them length 1, so that their products are correlations."""
     centred = columns - columns.mean(axis=0)
-    return centred / (length(centred, 0) + 1e-300)
+    return centred / (euclidean_norm(centred, 0) + 1e-300)
 
 
 def _is_selected(model: Model, ours: _Output, theirs: list[_Output]) -> Bools:
@@ -148,13 +148,13 @@ def _gaps_of_axes(ours: list[_Output], theirs: list[_Output]) -> Floats:
     their_map = _normalise(np.column_stack([axis.values for axis in theirs]))
     aligned = their_map @ np.linalg.lstsq(their_map, _normalise(our_map))[0]
     gaps = _normalise(aligned) - _normalise(our_map)
-    return (gaps * deviation(our_map, 0) * len(our_map) ** 0.5).T
+    return (gaps * standard_deviation(our_map, 0) * len(our_map) ** 0.5).T
 
 
 def _relative_changes(output: _Output, gaps: Floats) -> Floats:
     """By what share of itself each weight must change to close the gaps."""
     if not output.sum.effects:
         return np.zeros(0)
-    lengths = deviation(output.contributions, 0) * len(gaps) ** 0.5
+    lengths = standard_deviation(output.contributions, 0) * len(gaps) ** 0.5
     changes = np.linalg.lstsq(_normalise(output.contributions), gaps - gaps.mean())[0]
     return changes / np.where(lengths, lengths, np.nan)

@@ -9,16 +9,16 @@ from sklearn.utils import get_tags
 
 from symbed.assessment import inputs
 from symbed.assessment.drift import drift_of
-from symbed.assessment.problem import Outcome
+from symbed.assessment.problem import FoldResult
 from symbed.assessment.scores import as_text, calibration_of, pool, predictions_of
-from symbed.assessment.scoring import coverages, features_of, guesses_of, scored
+from symbed.assessment.scoring import coverages, features_of, guesses_of, score_guesses
 from symbed.assessment.splits import FEWEST_ROWS, most_rows_within
 from symbed.assessment.verdict import leading_measure
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
@@ -26,8 +26,8 @@ from symbed.outcomes import Prediction, prediction_of
 from symbed.outcomes.calibration import calibration_in_words
 from symbed.outcomes.measures import CLEAR, OURS, VARIANCE, measure_named, side_by_side
 from symbed.tables.composition import log_ratios
-from symbed.tables.sampling import drawn_into_memory, sample_rows
-from symbed.tables.training import inputs_of, leaves_of, ranges_of
+from symbed.tables.inputs import inputs_of, leaves_of, ranges_of
+from symbed.tables.sampling import sample_into_memory, sample_rows
 
 # Scores are as sure on so many rows and cells as anyone needs.
 _MOST_ROWS, _MOST_CELLS = 100_000, 20_000_000
@@ -80,7 +80,7 @@ def validate(
     """
     if not (isinstance(model, FormulaEstimator) and model.__sklearn_is_fitted__()):
         raise SymbedError("validate takes a fitted model of symbed's, such as one from load.")
-    X, y, sample_weight = drawn_into_memory(X, y, sample_weight)
+    X, y, sample_weight = sample_into_memory(X, y, sample_weight)
     fitted, all_rows = model._fitted, model._present_columns(X)
     y = y if get_tags(model).target_tags.required else None
     frame, target, weights, n_rows = _draw_sample(fitted, all_rows, y, sample_weight)
@@ -94,7 +94,7 @@ def validate(
     rows = np.arange(len(frame))
     if outcome:
         guesses = guesses_of(outcome, fitted, fitted.model, table)
-        results = [scored(outcome, fitted.model, rows, {OURS: guesses})]
+        results = [score_guesses(outcome, fitted.model, rows, {OURS: guesses})]
     else:
         results = _score_decoder(fitted, table, weights)
     scores = _add_promises(fitted, pool(results, rows))
@@ -108,7 +108,7 @@ def validate(
     sample = f" a sample of {len(frame):,} of" if len(frame) < n_rows else ""
     return Validation(
         verdict=_verdict(scores, outcome, calibration, coverage, drift, unusual),
-        method=f"The saved model was applied as it is to{sample} {counted(n_rows, 'row')}, and "
+        method=f"The saved model was applied as it is to{sample} {count_text(n_rows, 'row')}, and "
         "nothing was refitted. ± is one standard error.",
         scores=scores,
         predictions=predictions_of(results),
@@ -161,7 +161,7 @@ def _why_unscorable(fitted: Fitted, target: Any) -> str:
     if len(target) < FEWEST_ROWS:
         return f"that takes {FEWEST_ROWS} rows or more"
     columns, head = pd.DataFrame(target), fitted.model.head
-    if isinstance(head, Hazards):
+    if isinstance(head, ProportionalHazards):
         return "" if columns.iloc[:, 1].any() else "no row has an event"
     if head and head.classes and not target.isin(head.classes).any():
         raise SymbedError(
@@ -175,7 +175,10 @@ def _why_unscorable(fitted: Fitted, target: Any) -> str:
 def _within_follow_up(fitted: Fitted, target: Any) -> tuple[Fitted, list[str]]:
     """The model at an earlier horizon, with a warning, if no row was followed to its own."""
     head = fitted.model.head
-    if not isinstance(head, Hazards) or (times := target.iloc[:, 0]).max() >= head.baseline.horizon:
+    if (
+        not isinstance(head, ProportionalHazards)
+        or (times := target.iloc[:, 0]).max() >= head.baseline.horizon
+    ):
         return fitted, []
     horizon = float(times.quantile(0.9, "lower") or times.max())
     caution = (
@@ -185,7 +188,7 @@ def _within_follow_up(fitted: Fitted, target: Any) -> tuple[Fitted, list[str]]:
     return fitted.at_horizon(horizon), [caution]
 
 
-def _score_decoder(fitted: Fitted, table: Table, weights: Floats | None) -> list[Outcome]:
+def _score_decoder(fitted: Fitted, table: Table, weights: Floats | None) -> list[FoldResult]:
     """How well the decoder rebuilds the rows, if the table has all the columns that it gives."""
     decoder = fitted.model.decoder
     usable = {column.name for column in fitted.columns if column.is_usable}
@@ -201,7 +204,7 @@ def _score_decoder(fitted: Fitted, table: Table, weights: Floats | None) -> list
 
     errors = squared_errors(np.clip(decoded, *ranges_of(fitted.columns)))
     losses = {(OURS, VARIANCE): (errors, squared_errors(actual.mean(axis=0)))}
-    return [Outcome(np.arange(table.n_rows), losses, {})]
+    return [FoldResult(np.arange(table.n_rows), losses, {})]
 
 
 def _add_promises(fitted: Fitted, scores: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from symbed.assessment.maps import FACTORS
 from symbed.assessment.scores import best_method
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.explain.clusters import count_in_words
 from symbed.formula.tree import columns_of
 from symbed.model.model import Fitted, Model
@@ -62,7 +62,9 @@ def verdict_on(
         opening, ending = _clusters_in_words(fitted, n_columns), ""
     else:
         subject, ending = _subject_of(model)
-        opening = f"{subject} use{ending} {len(model.columns):,} of {counted(n_columns, 'column')}"
+        opening = (
+            f"{subject} use{ending} {len(model.columns):,} of {count_text(n_columns, 'column')}"
+        )
     if scores.empty:
         stop = "" if model.profiles else "."
         return f"{opening}{stop} Nothing was checked on unseen rows: {why_not}"
@@ -132,7 +134,7 @@ def _clusters_in_words(fitted: Fitted, n_columns: int) -> str:
     if count == 1:
         return count_in_words(fitted) or "There is one cluster."
     markers = columns_of(sum((step.trees[0] for step in fitted.model.named[:count]), ()))
-    columns = f"{len(markers):,} of {counted(n_columns, 'column')}"
+    columns = f"{len(markers):,} of {count_text(n_columns, 'column')}"
     return f"There are {count} clusters, told apart by {columns}."
 
 

@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 
 from symbed.cli.new_rows import Inputs
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.explain.reasons import reasons_for
 from symbed.files.piece import Piece, copy_types
 from symbed.files.source import Source
 from symbed.files.write import ending_of, write_file, write_text
 from symbed.formula.table import ROW_INDEX, TRUTHS, Table
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
-from symbed.model.unusual import unusual_rows, usual_of
+from symbed.model.unusual import training_summary_of, unusual_rows
 from symbed.tables.identifiers import is_named_as_id
 from symbed.tables.kinds import kind_of
 
@@ -74,12 +74,14 @@ class _Counts:
         self.rows += table.n_rows
 
     def note(self, is_card: bool) -> None:
-        rows = counted(self.rows, "row")
+        rows = count_text(self.rows, "row")
         if self.filled:
             fill = "the card's fill" if is_card else "the training median"
-            notes.info("Filled %s with %s.", counted(self.filled, "missing cell"), fill)
+            notes.info("Filled %s with %s.", count_text(self.filled, "missing cell"), fill)
         if self.unfilled:
-            notes.info("An empty exposure gives no prediction: %s.", counted(self.unfilled, "row"))
+            notes.info(
+                "An empty exposure gives no prediction: %s.", count_text(self.unfilled, "row")
+            )
         if self.unusual:
             notes.info("Unusual: %s of %s.", f"{self.unusual:,}", rows)
         if self.outside:
@@ -87,7 +89,7 @@ class _Counts:
             notes.info("Outside the training range in some column: %s.", share)
         if n_new := self.new_levels.total():
             names = listing(name for name, count in self.new_levels.items() if count)
-            cells = counted(n_new, "cell")
+            cells = count_text(n_new, "cell")
             notes.info("A level not seen in training counts as none: %s in %s.", cells, names)
 
 
@@ -102,9 +104,11 @@ def write_outputs(
 ) -> None:
     """Identifiers and the `carried` columns come first. Only a table that `is_new` gets notes."""
     if extras.probabilities:
-        fitted.model.require_chances()
+        fitted.model.require_probabilities()
     ending, counts = ending_of(path) if path else "", _Counts()
-    inputs = Inputs(fitted, source, usual_of(fitted).columns if extras.unusual else (), date_order)
+    inputs = Inputs(
+        fitted, source, training_summary_of(fitted).columns if extras.unusual else (), date_order
+    )
     identifiers = _identifiers(fitted, source, carried, is_new)
     copied = [name for name in dict.fromkeys([*identifiers, *carried]) if name]
     amounts = [name for name in copied if name not in identifiers]
@@ -158,7 +162,7 @@ def _write(
     if path is None:
         write_text(frames, sys.stdout)
         return
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         if (ending := ending_of(path)) == ".xlsx":
             from symbed.export.workbook import write_workbook
 

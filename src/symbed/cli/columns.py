@@ -95,7 +95,7 @@ def load(source: Source, roles: Roles, seed: int, takes_sparse: bool = True) -> 
     if roles.date_order:
         for column in texts:
             inputs[column.name], date_format = _as_dates(column, roles.date_order)
-            formats[column.name] = formats[column.name].updated(date_format)
+            formats[column.name] = formats[column.name].merge(date_format)
         time = None if time is None else _as_dates(time, roles.date_order)[0]
 
     target = pd.concat(outcomes, axis=1) if len(outcomes) > 1 else next(iter(outcomes), None)
@@ -230,7 +230,11 @@ def _in_words(source: Source, tags: Any) -> Any:
     """The tags as a survey's value labels, if every code has one."""
     if tags is None or tags.name not in source.labels:
         return tags
-    return source.labelled(tags) if tags.dropna().isin(source.labels[tags.name]).all() else tags
+    return (
+        source.with_value_labels(tags)
+        if tags.dropna().isin(source.labels[tags.name]).all()
+        else tags
+    )
 
 
 def _numbers(piece: Piece, axes: Sequence[str]) -> pd.DataFrame:
@@ -296,7 +300,7 @@ def _use_value_labels(source: Source, inputs: pd.DataFrame, categories: Sequence
     for name in (name for name in source.labels if name in inputs):
         labels, codes = source.labels[name], inputs[name].dropna().unique()
         if name in categories or (name in source.nominal and len(codes) <= MAX_LEVELS):
-            inputs[name] = source.labelled(inputs[name])
+            inputs[name] = source.with_value_labels(inputs[name])
             categorical.append(name)
         elif inputs[name].dtype.kind in "fiu" and len(codes) > 2 and set(codes) <= labels.keys():
             left_as_numbers.append(name)

@@ -40,7 +40,7 @@ def export(
     """Write a saved model as code, SQL, spreadsheet formulas, LaTeX or a drawing."""
     from symbed.export import formats
     from symbed.model import file
-    from symbed.model.atomic import replacing
+    from symbed.model.atomic import atomic_write
 
     check_not_an_input(output, model_file(model), like)
     if (ending := output.suffix.lower() if output else "") in (".xlsx", ".xls", ".ods"):
@@ -63,7 +63,7 @@ def export(
     if output is None:
         print(text, end="")
     else:
-        with replacing(output) as draft:
+        with atomic_write(output) as draft:
             draft.write_text(text, encoding="utf-8")
 
 

@@ -23,7 +23,7 @@ from symbed.estimators.front import FrontEstimator
 from symbed.explain.curves import constants_frame
 from symbed.files.write import write_file
 from symbed.model import file
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.model.model import Fitted
 from symbed.page.privacy import check_kept
 from symbed.runtime import forks
@@ -68,7 +68,7 @@ def fit_and_write(
         features = out / "features.csv"
         write_outputs(fitted, data.source, features, carried, Extras(chances), is_new=False)
         if curve := fitted.model.curve:
-            with replacing(out / "constants.csv") as draft:
+            with atomic_write(out / "constants.csv") as draft:
                 write_file([constants_frame(curve)], draft, ".csv")
         if is_classifier(estimator) and not chances:
             notes.info("For each class's probability, add --chances to fit, transform or export.")
@@ -139,7 +139,7 @@ def _show(text: str) -> None:
 def _with_reading(fitted: Fitted, data: Data) -> Fitted:
     """With what was decided in reading the file, which the estimator has not seen."""
     columns = tuple(
-        replace(column, format=column.format.updated(data.formats[column.name]))
+        replace(column, format=column.format.merge(data.formats[column.name]))
         if column.is_usable
         else column
         for column in fitted.columns
@@ -184,7 +184,7 @@ def _report(estimator: FormulaEstimator, data: Data, out: Path, reporting: Repor
         prepare_page(estimator._fitted)
 
     # The parts of the page that need no scores are made while the forked searches run.
-    forks.chores[:] = [prepare]
+    forks.idle_tasks[:] = [prepare]
     assessment = assess(
         estimator,
         data.inputs,

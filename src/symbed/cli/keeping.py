@@ -8,7 +8,7 @@ from pathlib import Path
 
 from symbed.errors import notes
 from symbed.model import file
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.model.model import Fitted
 
 _NAMES = ("model.json", "features.csv", "constants.csv", "report.html")
@@ -38,7 +38,7 @@ def saving_first(fitted: Fitted, out: Path) -> Iterator[None]:
     moved: list[Path] = []
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with replacing(paths[0]) as draft:
+        with atomic_write(paths[0]) as draft:
             draft.write_bytes(content)
             for path in filter(Path.is_file, paths):
                 path.replace(_earlier(path))
@@ -66,7 +66,7 @@ def saving_first(fitted: Fitted, out: Path) -> Iterator[None]:
 def _rescue(content: bytes, out: Path) -> None:
     """Save the model among the temporary files, which are often on another disk."""
     where = "only on the screen"
-    with suppress(OSError), replacing(Path(tempfile.mkdtemp(), "model.json")) as draft:
+    with suppress(OSError), atomic_write(Path(tempfile.mkdtemp(), "model.json")) as draft:
         draft.write_bytes(content)
         where = f"in {draft.with_name('model.json')}"
     notes.warning("Nothing in %s was changed. This fit's model is %s.", out, where)

@@ -14,7 +14,7 @@ from symbed.files.source import Source
 from symbed.formula.date_spellings import read_dates
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.model.reading import Reading
 from symbed.tables.schema import TidyTable, without_codes
@@ -81,7 +81,7 @@ class Inputs:
     def table(self, piece: Piece) -> TidyTable:
         inputs = piece.frame(list(self.names), self._texts, self._levels)
         for spelling in self._worded:
-            inputs[spelling] = self._source.labelled(inputs[spelling])
+            inputs[spelling] = self._source.with_value_labels(inputs[spelling])
         units = {
             name: self._source.style.amounts.unit_of(spelling)
             for spelling, name in self.names.items()
@@ -117,7 +117,7 @@ def rows_to_validate(
     classes = head.classes if head else ()
     words = [label for label in classes if isinstance(label, str)]
     y: Any = piece.frame(names, names if words else (), words) if names else None
-    if names and isinstance(head, Hazards):
+    if names and isinstance(head, ProportionalHazards):
         y = times_and_events(y, names, fitted.event_coding)
     elif len(names) == 1:
         y = as_classes(y[names[0]]) if classes else y[names[0]]
@@ -129,7 +129,7 @@ def _target_names(
 ) -> list[str]:
     """The target's columns: those given, else those of the fit, or none if the file lacks them."""
     head, saved = fitted.model.head, list(fitted.targets)
-    is_survival = isinstance(head, Hazards)
+    is_survival = isinstance(head, ProportionalHazards)
     if (targets and not head) or (event and not is_survival):
         raise SymbedError(f"This model takes no {'--event' if event else '--target'}.")
     if not head:

@@ -16,7 +16,7 @@ _MOST_CORRELATED = 12
 
 
 def reliability_tables(fitted: Fitted) -> str:
-    model, sentences = fitted.model, reliability.doubts_on(fitted.model)
+    model, sentences = fitted.model, reliability.reliability_warnings(fitted.model)
     if left_out := reliability.left_out_of(fitted):
         sentences.append(f"In no scale: {listing(left_out, 30)}.")
     tables = [_scale_table(fitted), _item_table(fitted)] if model.scales else []
@@ -35,7 +35,7 @@ def _item_table(fitted: Fitted) -> str:
     items = reliability.items_of(fitted.model)
     most = _MOST_ITEMS if len(items) <= _MOST_ITEMS else _FEW
     shown = pd.concat(
-        reliability.strongest(scale, most) for _, scale in items.groupby("scale", sort=False)
+        reliability.strongest_items(scale, most) for _, scale in items.groupby("scale", sort=False)
     )
     # A name from a file must not steer the terminal.
     names = [name if name.isprintable() else repr(name) for name in shown.index]

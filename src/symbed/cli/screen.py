@@ -94,7 +94,7 @@ def _steps(fitted: Fitted, write: Write) -> list[str]:
 def _law(fitted: Fitted, write: Write) -> list[str]:
     model = fitted.model
     equations = [
-        _wrap_table(f"{output.name} = {write(tidy(model.written_out(output.trees[0])))}")
+        _wrap_table(f"{output.name} = {write(tidy(model.in_terms_of_columns(output.trees[0])))}")
         for output in model.results
     ]
     return [*equations, curve_table(model.curve), textwrap.fill(law_in_words(model), WIDTH)]
@@ -182,7 +182,7 @@ _BY_KIND: dict[Kind, Callable[[Fitted, Write], list[str]]] = {
 
 
 def _effect_lines(total: Sum, write: Write) -> str:
-    texts = [write(effect.weighted) for effect in total.effects]
+    texts = [write(effect.weighted_tree) for effect in total.effects]
     if total.intercept or not texts:
         texts.append(number_text(total.intercept))
     lines = [f"  - {text[1:]}" if text[0] == "-" else f"  + {text}" for text in texts]

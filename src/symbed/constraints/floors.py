@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import OPERATORS, Bools, Floats, Operator
 from symbed.formula.spans import Span
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Tree, call, columns_of, fold
-from symbed.tables.training import LARGEST_VALUE, Training
+from symbed.tables.description import LARGEST_VALUE
+from symbed.tables.training import Training
 
 # Where a floor lies, as a share of the way from the edge of a formula's domain to the column's low.
 # An empirical formula is trusted halfway there, a user's nearly all the way, and a law further yet.
@@ -65,7 +66,7 @@ def floors_of(
     for name in columns_of(sum(trees, ())):
         if name in positive and lows[name] > 0:
             highest = lows[name] * (_LAW_SHARE if is_law else _EMPIRICAL_SHARE)
-            floors[name] = roundest(highest * _ROUNDING_ROOM, highest, highest)
+            floors[name] = roundest_between(highest * _ROUNDING_ROOM, highest, highest)
         elif name in positive | not_negative and lows[name] >= 0:
             floors[name] = 0.0
     return floors
@@ -91,9 +92,9 @@ def raised_floors(
         margin = (low - edge) * share
         highest = edge + margin
         if may_be_zero:
-            candidates = roundest(edge, highest, edge), highest
+            candidates = roundest_between(edge, highest, edge), highest
         else:
-            candidates = roundest(edge + margin * _ROUNDING_ROOM, highest, highest), highest
+            candidates = roundest_between(edge + margin * _ROUNDING_ROOM, highest, highest), highest
         is_safe = _keeps_sign(factor, may_be_zero, low, np.array(candidates))
         raised[name] = next(compress(candidates, is_safe), low)
     return raised

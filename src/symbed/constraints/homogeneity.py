@@ -21,9 +21,9 @@ from symbed.formula.tree import (
     call,
     columns_of,
     constant,
-    expanded,
+    expand_tables,
     fold,
-    listed,
+    list_statistic,
 )
 
 # Homogeneous of degree 1: multiplying all the arguments of one of these multiplies its value.
@@ -47,7 +47,7 @@ def times_ten_to(value: float, power: float) -> float:
     return to_digits(exact, 15) if power % 1 else exact
 
 
-def rewritten(tree: Tree, powers: Mapping[Leaf, float]) -> Scalable:
+def rescale(tree: Tree, powers: Mapping[Leaf, float]) -> Scalable:
     """`tree`, for leaves whose values are multiplied by ten to their `powers`."""
 
     def leaf(node: Leaf) -> Scalable:
@@ -59,13 +59,13 @@ def rewritten(tree: Tree, powers: Mapping[Leaf, float]) -> Scalable:
         if distinct == {0} or (len(distinct) == 1 and not (node.inner or node.forms)):
             degree = 2 if node.name == "var" else 1
             return _with_power((node,), distinct.pop() * degree)
-        parts = [rewritten(part, powers).write(0) for part in node.parts]
-        return _with_power(listed(node.name, parts, node.inner), 0)
+        parts = [rescale(part, powers).write(0) for part in node.parts]
+        return _with_power(list_statistic(node.name, parts, node.inner), 0)
 
     # A lookup or a broken line is written out if the unit of its key changes.
     keys = columns_of(tuple(node for node in tree if isinstance(node, Expandable)))
     if any(powers.get(Column(name)) for name in keys):
-        tree = expanded(tree)
+        tree = expand_tables(tree)
     return fold(tree, leaf, _apply)
 
 

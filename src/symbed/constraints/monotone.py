@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from functools import partial
 
 from symbed.constraints.floors import span_above
-from symbed.formula.directions import course_of
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.tree import Tree
 from symbed.model.model import Model
 
 
 def sign_needed(tree: Tree, monotone: Mapping[str, int], floors: Mapping[str, float]) -> float:
     """The sign that a weight on `tree` must have: 0 if either will do, and NaN if neither will."""
-    directions = course_of(tree, partial(span_above, floors)).directions
+    directions = monotonicity_of(tree, partial(span_above, floors)).directions
     signs = [
         direction * monotone[name] for name, direction in directions.items() if name in monotone
     ]
@@ -25,5 +25,5 @@ def is_monotone(model: Model, monotone: Mapping[str, int]) -> bool:
     """Whether the prediction is monotone for all inputs. Of two classes, the second's counts."""
     if not (monotone and model.head):
         return True
-    trees = map(model.written_out, model.head.trees)
+    trees = map(model.in_terms_of_columns, model.head.trees)
     return all(sign_needed(tree, monotone, model.floors) >= 0 for tree in trees)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from symbed.constraints.units import Units
 from symbed.formula.tree import Tree, count_nodes
-from symbed.formula.vocabulary import needs
+from symbed.formula.vocabulary import nonlinear_operators
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Request:
 
     def has_operators(self, tree: Tree) -> bool:
         """Whether all the tree's operators are allowed. Those in the user's patterns are too."""
-        return needs(tree) <= self.operators.union(*map(needs, self.patterns))
+        return nonlinear_operators(tree) <= self.operators.union(
+            *map(nonlinear_operators, self.patterns)
+        )
 
     def allows(self, tree: Tree) -> bool:
         return count_nodes(tree) <= self.max_nodes and self.has_operators(tree)

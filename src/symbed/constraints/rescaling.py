@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from symbed.constraints.homogeneity import rewritten, times_ten_to
+from symbed.constraints.homogeneity import rescale, times_ten_to
 from symbed.errors import SymbedError, listing, notes
 from symbed.formula.algebra import tidy
 from symbed.formula.magnitudes import LARGEST, SMALLEST
@@ -115,14 +115,14 @@ class Rescaling:
         converted = self._convert(model)
         assert model.head and converted.head
         for new, old in zip(converted.head.trees, model.head.trees, strict=True):
-            equation, original = converted.written_out(new), model.written_out(old)
+            equation, original = converted.in_terms_of_columns(new), model.in_terms_of_columns(old)
             # The equation that is shown gathers the constants, which may overflow by themselves.
             if not (self._agrees(equation, original) and self._agrees(tidy(equation), original)):
                 return None
         return converted if converted.widest <= max_nodes else None
 
     def _convert(self, model: Model) -> Model:
-        features = [rewritten(tree, self._powers) for tree in model.features]
+        features = [rescale(tree, self._powers) for tree in model.features]
         feature_powers: dict[Leaf, float] = {
             Variable(name): feature.power or 0
             for name, feature in zip(model.feature_names, features, strict=True)
@@ -134,7 +134,7 @@ class Rescaling:
             head = Head(head.trees, head.family)
         head = replace(
             head,
-            sums=tuple(rewritten(tree, feature_powers).write(power) for tree in head.sums),
+            sums=tuple(rescale(tree, feature_powers).write(power) for tree in head.sums),
             limits=tuple(times_ten_to(limit, power) for limit in head.limits),
         )
         if scatter and not scatter.is_relative:

@@ -124,12 +124,12 @@ class Units:
         vectors = {
             text: np.array([powers[text].get(base, 0) for base in bases], float) for text in powers
         }
-        self.none = np.zeros(len(bases))
+        self.dimensionless = np.zeros(len(bases))
         self.known = {name: vectors[text] for name, text in units.items()}
-        self.target = self.none * np.nan if target is None else vectors[target]
+        self.target = self.dimensionless * np.nan if target is None else vectors[target]
 
     def of(self, name: str) -> Floats:
-        return self.known.get(name, self.none * np.nan)
+        return self.known.get(name, self.dimensionless * np.nan)
 
     def are_alike(self, first: str, second: str) -> bool:
         return not (np.abs(self.of(first) - self.of(second)) > _TOLERANCE).any()
@@ -146,7 +146,7 @@ class Units:
                 groups.append(dict(zip(members, powers, strict=True)))
         return groups[:_MOST_GROUPS]
 
-    def scaling(self, names: Sequence[str]) -> list[str]:
+    def scaling_columns(self, names: Sequence[str]) -> list[str]:
         """The fewest columns whose powers give the target's unit, and those that have no unit."""
         with_units = [name for name in names if name in self.known]
         without_units = [name for name in names if name not in self.known]

@@ -29,8 +29,8 @@ from symbed.model.model import Fitted, History, Model
 from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
 from symbed.tables.cautions import caution_on_new_levels, note_gaps
-from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
-from symbed.tables.schema import TidyTable, tidied
+from symbed.tables.sampling import lazy_for_dask, sample_into_memory
+from symbed.tables.schema import TidyTable, tidy_table
 from symbed.tables.training import Training, require_rows
 from symbed.trust.usual import usual_rows
 
@@ -114,7 +114,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         check_parameters(self.get_params(), self._rules)
         if self.__sklearn_is_fitted__():
             del self._state
-        table = self._table(drawn_into_memory(X)[0], None)
+        table = self._table(sample_into_memory(X)[0], None)
         # A weighted row may count as several.
         require_rows(table.n_rows, MIN_ROWS if arguments.get("sample_weight") is None else 1)
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -152,12 +152,12 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _start_run(self, started: float) -> "Run":
         """The search's threads, and what is left of `max_time`. Compiling does not count."""
-        from symbed.runtime.compiling import clock
+        from symbed.runtime.compiling import compile_time
         from symbed.runtime.run import Run
 
-        compiling_before = clock.seconds
+        compiling_before = compile_time.seconds
         self._compile()
-        spent = time.monotonic() - started - (clock.seconds - compiling_before)
+        spent = time.monotonic() - started - (compile_time.seconds - compiling_before)
         seconds = None if self.max_time is None else max(0.0, self.max_time - spent)
         threads, scheduler = joblib.effective_n_jobs(self.n_jobs), getattr(self, "scheduler", None)
         return Run(threads, seconds, bool(self.verbose), scheduler)
@@ -191,7 +191,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             shown = X = _without_booleans(X)
         else:
             given, is_named = list(X.columns), hasattr(self, "feature_names_in_")
-            if names is not None and labels.match(given, names, is_named):
+            if names is not None and labels.match_labels(given, names, is_named):
                 return Table(X, names)
             # scikit-learn refuses labels of which only some are text.
             shown = X if labels.are_text(given) else np.empty((0, len(given)))
@@ -210,7 +210,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _held_out_rows(self, X: Any, columns: Sequence[TrainingColumn]) -> Table:
         """`X` for a score that reads every column, with a warning of new levels in any."""
-        table = tidied(self._table(X, columns), columns)
+        table = tidy_table(self._table(X, columns), columns)
         caution_on_new_levels((column for column in columns if column.levels), table)
         return table
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
 
 from symbed.constraints.rescaling import without_faint_inputs
-from symbed.errors import SymbedError, hushed
+from symbed.errors import SymbedError, mute_notes
 from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.front import FrontEstimator
 from symbed.estimators.given import Given, faithfulness_of, given_of
+from symbed.estimators.inputs import note_sample, training_of, with_full_decoders
 from symbed.estimators.parameters import RULES, has_composition, one_of, whole
-from symbed.estimators.sparse import note_sample, training_of, with_full_decoders
 from symbed.explain.clusters import clusters_of, markers_of, profile_of, rules_of
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
@@ -23,8 +23,8 @@ from symbed.model.model import Fitted, Model
 from symbed.model.results import probabilities_of, scores_of
 from symbed.tables.composition import with_floors
 from symbed.tables.outliers import inlying_rows
-from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
-from symbed.tables.schema import tidied
+from symbed.tables.sampling import lazy_for_dask, sample_into_memory
+from symbed.tables.schema import tidy_table
 from symbed.tables.training import Training, require_rows
 
 if TYPE_CHECKING:
@@ -69,12 +69,12 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
         `clusters` are your own, one for each row, to be explained. `layout` is your own map, of one
         to three columns, to be imitated.
         """
-        X, clusters, layout = drawn_into_memory(X, clusters, layout)
+        X, clusters, layout = sample_into_memory(X, clusters, layout)
         return self._fit(X, clusters=clusters, layout=layout)
 
     def _search(self, fitting: Fitting, clusters: Any = None, layout: Any = None) -> Fitted:
         from symbed.methods.clusters.profiles import with_counts
-        from symbed.methods.clusters.sample import most_rows
+        from symbed.methods.clusters.sample import max_sample_rows
 
         table, parameters = fitting.table, self.get_params()
         if self.style == "rules" and has_composition(parameters):
@@ -82,14 +82,14 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
         given = given_of(clusters, layout, table.n_rows, self.n_clusters)
         order = given.shuffled_rows(table.n_rows, np.random.default_rng(fitting.seed))
         require_rows(len(order), MIN_ROWS, "with a cluster and a place")
-        n_searched = most_rows(len(table.names))
+        n_searched = max_sample_rows(len(table.names))
         training, training_rows = training_of(table, order, parameters, most_rows=n_searched)
-        tidy = tidied(table, training.columns)
+        tidy = tidy_table(table, training.columns)
         sample, rows = self._sample(training, tidy, training_rows, given, len(order))
         models = self._find_clusters(fitting, sample, given.subset(rows), fitting.scope.is_draft)
 
         def refit(part: Ints) -> Model:
-            with hushed():
+            with mute_notes():
                 kept = sample.subset(part), given.subset(rows[part])
                 return self._find_clusters(fitting, *kept, is_draft=True)[-1]
 
@@ -115,7 +115,7 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
 
         Remote rows are added, lest a small cluster be missed, and outliers are left out.
         """
-        from symbed.methods.clusters.sample import read_rows, remote_rows, sample_of
+        from symbed.methods.clusters.sample import cluster_sample, read_rows, remote_rows
 
         weights = np.ones(len(rows))
         if len(rows) < n_rows:
@@ -131,14 +131,14 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
         if may_drop and (inliers := training.subset(is_inlier)).varies:
             training, rows, weights = inliers, rows[is_inlier], weights[is_inlier]
         training = without_faint_inputs(training)
-        return sample_of(training, weights, table, rows, self.style == "scores"), rows
+        return cluster_sample(training, weights, table, rows, self.style == "scores"), rows
 
     def _find_clusters(
         self, fitting: Fitting, sample: "Sample", given: Given, is_draft: bool
     ) -> list[Model]:
-        from symbed.methods.clusters.fit import Wish, fit
+        from symbed.methods.clusters.fit import ClusterRequest, fit
 
-        wish = Wish(
+        wish = ClusterRequest(
             None if self.n_clusters == "auto" else int(self.n_clusters),
             self.n_components,
             self.max_markers,

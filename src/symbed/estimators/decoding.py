@@ -11,7 +11,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import in_memory
 from symbed.model.decoder import Decoder
 from symbed.tables.composition import as_shares, log_ratios
-from symbed.tables.training import input_blocks, ranges_of
+from symbed.tables.inputs import input_blocks, ranges_of
 
 
 class Decoding(FormulaEstimator):

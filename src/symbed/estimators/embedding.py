@@ -12,8 +12,8 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.front import FrontEstimator, Steering, distinct_required_terms
+from symbed.estimators.inputs import note_sample, training_of, with_full_decoders
 from symbed.estimators.parameters import RULES, or_share, whole
-from symbed.estimators.sparse import note_sample, training_of, with_full_decoders
 from symbed.estimators.warm import is_same_task, usable_features, whole_history
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats

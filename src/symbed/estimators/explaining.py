@@ -9,7 +9,7 @@ import pandas as pd
 
 from symbed.estimators.base import FormulaEstimator, Scope, SearchResult
 from symbed.explain.card import card_of
-from symbed.explain.effects import explained, terms_of, with_moments
+from symbed.explain.effects import contribution_table, terms_of, with_moments
 from symbed.formula.digits import to_digits
 from symbed.formula.tree import Tree
 from symbed.model.model import Fitted, Model
@@ -56,4 +56,4 @@ class Explaining(FormulaEstimator):
         """
         table = self._new_rows(X)
         rows = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(table.n_rows)
-        return explained(self._fitted, table, rows)
+        return contribution_table(self._fitted, table, rows)

@@ -7,7 +7,7 @@ the same values as either, so least squares is kept if it finds one.
 import numpy as np
 
 from symbed.constraints.request import Request
-from symbed.errors import hushed, notes
+from symbed.errors import mute_notes, notes
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.searches import Rows, Search
 from symbed.formula.operators import Floats
@@ -75,7 +75,7 @@ def search_in_suitable_family(
         return result, target
     suited = sample.in_family(family)
     # The first search has given the notes on the table.
-    with hushed():
+    with mute_notes():
         rival = search(fitting, suited, rows.in_family(family), request)
     if sample.loss(model, "gaussian") < _FAR_BETTER * sample.loss(rival.model, "gaussian"):
         return result, target

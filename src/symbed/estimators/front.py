@@ -15,7 +15,7 @@ from symbed.estimators.explaining import Explaining
 from symbed.formula.formula import Formula
 from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree
-from symbed.formula.vocabulary import chosen_operators
+from symbed.formula.vocabulary import allowed_operators
 from symbed.model.model import SIZES
 from symbed.tables.training import Training
 
@@ -32,7 +32,7 @@ class Steering:
     max_iter: int = 24_000
 
     def _request_for(self, max_features: int, max_nodes: int, **details: Any) -> Request:
-        operators, are_named = chosen_operators(self.operators), self.operators is not None
+        operators, are_named = allowed_operators(self.operators), self.operators is not None
         return Request(
             max_features, max_nodes, frozenset(operators), are_named, self.max_iter, **details
         )

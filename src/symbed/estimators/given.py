@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symbed.errors import SymbedError, counted, notes
+from symbed.errors import SymbedError, count_text, notes
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.clusters import Faithfulness
@@ -51,7 +51,7 @@ class Given(NamedTuple):
             ranks = pd.Series(order).groupby(self.clusters[order]).cumcount().to_numpy()
             order = order[np.argsort(np.minimum(ranks, _FEWEST_IN_SAMPLE), kind="stable")]
         if not is_complete.all():
-            left_out = counted((~is_complete).sum(), "row")
+            left_out = count_text((~is_complete).sum(), "row")
             notes.info("Left out %s with no cluster or place.", left_out)
         return order[is_complete[order]]
 
@@ -72,7 +72,7 @@ def given_of(clusters: Any, layout: Any, n_rows: int, n_clusters: int | str) -> 
     codes, labels = pd.factorize(series, sort=True)
     if not 1 <= len(labels) <= MAX_CLASSES:
         raise SymbedError(
-            f"{counted(len(labels), 'cluster')} were given; it takes from 1 to {MAX_CLASSES}."
+            f"{count_text(len(labels), 'cluster')} were given; it takes from 1 to {MAX_CLASSES}."
         )
     if n_clusters not in ("auto", len(labels)):
         raise SymbedError(f"{n_clusters} clusters were asked for, but {len(labels)} were given.")

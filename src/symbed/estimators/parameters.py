@@ -9,7 +9,7 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.formula.formula import Formula
-from symbed.formula.vocabulary import chosen_operators
+from symbed.formula.vocabulary import allowed_operators
 from symbed.model.clusters import MOST_MARKERS
 
 # The size of log(a/b), the smallest term of a composition.
@@ -86,7 +86,7 @@ def _is_groups(value: Any) -> bool:
 
 def _is_operators(value: Any) -> bool:
     # A name that is not known gets a message of its own.
-    return (value is None or isinstance(value, Collection)) and chosen_operators(value) is not None
+    return (value is None or isinstance(value, Collection)) and allowed_operators(value) is not None
 
 
 def _are_formulas(value: Any) -> bool:
@@ -182,7 +182,7 @@ def check_parameters(parameters: dict[str, Any], rules: Mapping[str, Rule]) -> N
         if name in rules and not rules[name].holds(value):
             raise SymbedError(f"{name} must be {rules[name].wanted}, not {value!r}.")
     if has_composition(parameters):
-        if not {"log", "/"} <= set(chosen_operators(parameters.get("operators"))):
+        if not {"log", "/"} <= set(allowed_operators(parameters.get("operators"))):
             raise SymbedError("composition needs the operators log and /.")
         if parameters.get("max_nodes", _LOG_RATIO_NODES) < _LOG_RATIO_NODES:
             raise SymbedError(

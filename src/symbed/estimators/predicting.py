@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from symbed.errors import SymbedError, counted, hushed, listing, notes
+from symbed.errors import SymbedError, count_text, listing, mute_notes, notes
 from symbed.estimators.base import Fitting, FormulaEstimator, Scope, SearchResult
-from symbed.estimators.sparse import columns_in, named_columns, typed_texts
+from symbed.estimators.inputs import columns_in, named_columns, typed_texts
 from symbed.explain.coefficients import coefficient_table
 from symbed.explain.curves import constants_frame
-from symbed.explain.hazards import unsteady_in_words
+from symbed.explain.hazards import non_proportional_in_words
 from symbed.formula.algebra import tidy
 from symbed.formula.formula import Formula
 from symbed.formula.operators import Floats
@@ -23,7 +23,7 @@ from symbed.formula.table import Table
 from symbed.formula.tree import Column, Tree, call
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
-from symbed.model.heads import Hazards, Ordered
+from symbed.model.heads import ProportionalHazards, ProportionalOdds
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
 from symbed.model.results import bounds_of, outputs_of
@@ -40,7 +40,7 @@ from symbed.tables.outcomes import (
     several_targets,
     tweedie_target,
 )
-from symbed.tables.sampling import drawn_into_memory, lazy_for_dask
+from symbed.tables.sampling import lazy_for_dask, sample_into_memory
 from symbed.tables.target import (
     Target,
     class_target,
@@ -61,7 +61,7 @@ class Predicting(FormulaEstimator):
         Rows with one value of `groups`, such as a patient's visits, count as less evidence, and
         get clustered standard errors.
         """
-        X, y, sample_weight, groups = drawn_into_memory(X, y, sample_weight, groups)
+        X, y, sample_weight, groups = sample_into_memory(X, y, sample_weight, groups)
         return self._fit(X, y, sample_weight=sample_weight, groups=groups)
 
     def _read_target(self, table: Table, y: Any, sample_weight: Any) -> Target:
@@ -138,7 +138,7 @@ class Predicting(FormulaEstimator):
 
     def _equations(self) -> list[Formula]:
         """Each linear predictor, as one formula in the table's columns."""
-        trees = list(map(self._fitted.model.written_out, self._head.trees))
+        trees = list(map(self._fitted.model.in_terms_of_columns, self._head.trees))
         if self._fitted.version == 1:
             # Tidying could change the last bit of a released model's predictions.
             return list(map(Formula, trees))
@@ -278,7 +278,7 @@ class Classifying(_WithProbabilities, ClassifierMixin, Predicting):
     @property
     def cuts_(self) -> pd.Series:
         """Of ordered classes: `equation_` less a class's cut is the log odds of it or higher."""
-        if not isinstance(head := self._head, Ordered):
+        if not isinstance(head := self._head, ProportionalOdds):
             raise AttributeError("Only a model of ordered classes has cuts_.")
         return pd.Series(head.cuts, list(head.classes[1:]), name="cut")
 
@@ -287,7 +287,7 @@ class Classifying(_WithProbabilities, ClassifierMixin, Predicting):
         """The class of each row, or None where a formula has no value."""
         classes = super().predict(X)
         if count := int(pd.isna(classes).sum()):
-            caution(f"A formula has no value in {counted(count, 'row')}, so no class is given.")
+            caution(f"A formula has no value in {count_text(count, 'row')}, so no class is given.")
         return classes
 
     @lazy_for_dask(lambda self: self.classes_)
@@ -325,7 +325,7 @@ class Surviving(Predicting):
         return self._hide_column(training, name, "entry", "says from when a row is at risk")
 
     def _complete(self, model: Model, training: Training, target: Target) -> Model:
-        assert isinstance(model.head, Hazards)
+        assert isinstance(model.head, ProportionalHazards)
         entry = "" if self.entry is None else column_name(training.names, self.entry, "entry")
         baseline = replace(model.head.baseline, entry=entry, likely_entries=target.likely_entries)
         return replace(model, head=replace(model.head, baseline=baseline))
@@ -338,14 +338,14 @@ class Surviving(Predicting):
     def _record(self, training: Training, result: SearchResult, scope: Scope) -> Fitted:
         """With a warning if the hazards are not proportional."""
         fitted = super()._record(training, result, scope)
-        if warning := unsteady_in_words(fitted):
+        if warning := non_proportional_in_words(fitted):
             notes.warning("%s", warning)
         return fitted
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Rows by `times`: the probability of being free of the event until after each."""
         predictions, head = self.predict(X), self._head
-        assert isinstance(head, Hazards)
+        assert isinstance(head, ProportionalHazards)
         cells = np.atleast_1d(per_row(times))
         if cells.ndim != 1 or cells.dtype.kind not in "fiu" or not (cells >= 0).all():
             raise SymbedError("times must be a list of numbers, and none negative or missing.")
@@ -356,7 +356,7 @@ class Surviving(Predicting):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: how often, of two rows, the one with the higher prediction fails first."""
         risks = self.predict(X)
-        with hushed():
+        with mute_notes():
             target = survival_target(y, len(risks), sample_weight, known=self._fitted.event_coding)
         assert target.events is not None
         name, table, entries = self._fitted.model.entry, self._present_columns(X), None

@@ -13,15 +13,15 @@ from symbed.errors import SymbedError, notes
 from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
 from symbed.estimators.families import search_in_suitable_family
 from symbed.estimators.front import FrontEstimator, Steering, distinct_required_terms
+from symbed.estimators.inputs import training_of
 from symbed.estimators.parameters import has_composition
 from symbed.estimators.predicting import Classifying, Predicting, Regressing, Surviving
 from symbed.estimators.searches import MAX_FEATURES, MAX_NODES, Rows, choose_search
-from symbed.estimators.sparse import training_of
 from symbed.estimators.warm import is_same_task, usable_features, whole_history
 from symbed.explain.card import failing_sides
 from symbed.formula.formula import Formula
 from symbed.glm.families import FAMILIES
-from symbed.model.front import by_size
+from symbed.model.front import front_by_size
 from symbed.model.model import Fitted, Model
 from symbed.tables.all_rows import all_rows
 from symbed.tables.target import Target
@@ -54,7 +54,7 @@ class _Predictor(Predicting, FrontEstimator, Steering):
         require_rows(len(target.values), MIN_ROWS, "with a target and a weight")
         self._check_choices(target)
 
-        order = target.shuffled(np.random.default_rng(fitting.seed))
+        order = target.row_order(np.random.default_rng(fitting.seed))
         training, sampled = training_of(table, order, self.get_params(), earlier, target)
         all_inputs, all_targets = all_rows(table, training, target, order, sampled)
         rows = Rows(self._visible_inputs(all_inputs, target), all_targets)
@@ -172,7 +172,7 @@ def _no_worse_than(start: Model, result: SearchResult, rows: Rows) -> SearchResu
     is_comparable &= getattr(old, "targets", ()) == getattr(new, "targets", ())
     if is_comparable and rows.loss(start, old.family) < rows.loss(result.model, new.family):
         smaller = [model for model in result.front if model.size < start.size]
-        return SearchResult(start, by_size(start, smaller), result.history)
+        return SearchResult(start, front_by_size(start, smaller), result.history)
     return result
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.explaining import Explaining
+from symbed.estimators.inputs import training_of, with_full_decoders
 from symbed.estimators.parameters import RULES, Rule, or_auto
-from symbed.estimators.sparse import training_of, with_full_decoders
 from symbed.explain import reliability
 from symbed.model.model import Fitted
 from symbed.tables.answers import worded_columns

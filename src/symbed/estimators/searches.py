@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.constraints.request import Request
-from symbed.errors import hushed
+from symbed.errors import mute_notes
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.warm import shift_steps
 from symbed.glm.families import FAMILIES
-from symbed.model.front import by_size
+from symbed.model.front import front_by_size
 from symbed.model.head import Family
 from symbed.model.model import Model
 from symbed.tables.outliers import without_outliers
@@ -74,7 +74,7 @@ def _search_law_or_effects(
     may_be_law = request.may_be_law and not (request.require or rows.training.part_names)
     law, moves = None, 0
     if (request.curve or may_be_law) and FAMILIES[rows.target.family].is_least_squares:
-        with hushed():
+        with mute_notes():
             sample = Rows(*without_outliers(*sample))
         law, moves = find_law(*sample, request, rival, fitting.seed, fitting.run)
     if law and (request.curve or (law.curve and law.curve.category)):
@@ -88,7 +88,7 @@ def _search_law_or_effects(
     if law:
         chosen, others = law, [model for model in (chosen, *others) if model.size < law.size]
         history.append({"step": history[-1]["step"], "loss": 1 - (law.score or 0)})
-    return SearchResult(chosen, by_size(chosen, list(others)), history)
+    return SearchResult(chosen, front_by_size(chosen, list(others)), history)
 
 
 def _search_draft(fitting: Fitting, sample: Rows, rows: Rows, request: Request) -> SearchResult:
@@ -117,4 +117,4 @@ def _search_score_card(
 
     progress = Progress(fitting.run, request.moves)
     chosen, others = fit(problems_of(*rows, request, fitting.seed)[1], progress)
-    return SearchResult(chosen, by_size(chosen, others), progress.history)
+    return SearchResult(chosen, front_by_size(chosen, others), progress.history)

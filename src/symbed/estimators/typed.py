@@ -10,8 +10,8 @@ from symbed.constraints.floors import typed_floors
 from symbed.estimators.base import MIN_ROWS, Fitting, SearchResult
 from symbed.estimators.decoding import Reconstructing
 from symbed.estimators.explaining import Explaining, spaced_rows
+from symbed.estimators.inputs import named_columns
 from symbed.estimators.predicting import Classifying, Predicting, Regressing, Surviving
-from symbed.estimators.sparse import named_columns
 from symbed.formula.formula import Formula
 from symbed.model.model import Fitted, Model
 from symbed.tables.training import prepare, require_rows

@@ -6,9 +6,10 @@ from typing import Any, Self
 from symbed.errors import SymbedError
 from symbed.estimators.base import Fitting, FormulaEstimator, SearchResult
 from symbed.model.model import Fitted
-from symbed.tables.sampling import drawn_into_memory
+from symbed.tables.inputs import inputs_of
+from symbed.tables.sampling import sample_into_memory
 from symbed.tables.target import numeric_target, refuse_constant
-from symbed.tables.training import inputs_of, prepare
+from symbed.tables.training import prepare
 
 
 @dataclass(eq=False, repr=False)
@@ -34,7 +35,7 @@ class ZSet(FormulaEstimator):
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Evolve features that predict `y`. `X_val` and `y_val` replace `validation_fraction`."""
-        return self._fit(*drawn_into_memory(X, y), X_val=X_val, y_val=y_val)
+        return self._fit(*sample_into_memory(X, y), X_val=X_val, y_val=y_val)
 
     def _search(self, fitting: Fitting, X_val: Any = None, y_val: Any = None) -> Fitted:
         from symbed.methods.zset.fit import Rows, fit

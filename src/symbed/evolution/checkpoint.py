@@ -13,7 +13,7 @@ from symbed.errors import SymbedError
 from symbed.evolution.genome import Individual
 from symbed.formula.operators import Floats
 from symbed.kernels.genes import Genes
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.model.model import History
 from symbed.version import __version__
 
@@ -89,6 +89,6 @@ class Checkpoint:
             "history": [step for step in self.history if (step["step"] or 0) < number],
         }
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self._path) as draft, draft.open("wb") as file:
+        with atomic_write(self._path) as draft, draft.open("wb") as file:
             np.savez(file, head=json.dumps(header), genes=genes, ends=ends, best=best)
         self._last_save = time.monotonic()

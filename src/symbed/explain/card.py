@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.explain.labels import unquoted, without_brackets
+from symbed.explain.labels import without_backticks, without_brackets
 from symbed.formula.operators import Operator
 from symbed.formula.printer import number_text, to_text
 from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
@@ -96,7 +96,7 @@ def question_of(tree: Tree) -> str:
             return f"Is {above} divided by {below} above {number_text(limit)}?"
         case (Column(name), Constant(limit), Operator(symbol=symbol)) if symbol in _WORDS:
             return f"Is {name} {_WORDS[symbol]} {number_text(limit)}?"
-    return f"Does {unquoted(_condition_text(tree))} hold?"
+    return f"Does {without_backticks(_condition_text(tree))} hold?"
 
 
 def _condition_text(tree: Tree) -> str:

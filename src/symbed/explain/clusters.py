@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.formula.number_words import amount_text
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import name_text, to_text
@@ -108,8 +108,9 @@ def map_in_words(fitted: Fitted) -> str:
     if len(model.profiles) < 2:
         rule = ""
     return (
-        f"{rule}The map ({', '.join(model.feature_names)}) has {counted(model.n_parts, 'part')}, "
-        "each with a score of its own, and puts a row in or between those that score highest."
+        f"{rule}The map ({', '.join(model.feature_names)}) has "
+        f"{count_text(model.n_parts, 'part')}, each with a score of its own, "
+        "and puts a row in or between those that score highest."
     )
 
 

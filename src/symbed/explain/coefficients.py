@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.model.model import Fitted
-from symbed.model.trust import UnavailableError, too_old
+from symbed.model.trust import UnavailableError, old_file_error
 from symbed.outcomes import outcome_of
 
 _ESTIMATES = ["term", "coefficient", "low", "high", "ratio"]
@@ -17,7 +17,7 @@ def coefficient_table(fitted: Fitted) -> pd.DataFrame:
     if model.head and model.head.link == "softmax":
         raise UnavailableError("A model of many classes has no one ratio for a term. See terms_.")
     if not fitted.usual and not model.coefficients:
-        raise too_old("table of coefficients")
+        raise old_file_error("table of coefficients")
     rows = []
     for entry in model.coefficients:
         low, high = entry.value - entry.reach, entry.value + entry.reach

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import pandas as pd
 
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.formula.printer import number_text
 from symbed.model.curve import Curve, Estimate
 
@@ -82,7 +82,7 @@ def curve_table(curve: Curve | None) -> str:
         lines, shown[0] = [header[0]], [f"  {curve.category}", *header[1:]]
     lines += _align_columns(shown)
     if n_more := len(rows[_MOST_LEVELS:]):
-        lines.append(f"  … and {counted(n_more, 'more row')}, which are in constants.csv.")
+        lines.append(f"  … and {count_text(n_more, 'more row')}, which are in constants.csv.")
     return "\n".join([*lines, *textwrap.wrap(curve_remarks(curve), _WIDTH)])
 
 

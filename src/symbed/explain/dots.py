@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.explain.clusters import named_markers
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
@@ -26,7 +26,7 @@ def top_markers(fitted: Fitted, count: int = 2) -> list[str]:
     """For each cluster, its strongest high markers or, if it has none, its low ones."""
     texts = []
     for high, low in named_markers(fitted).values():
-        names = ", ".join(map(unquoted, (high or low)[:count]))
+        names = ", ".join(map(without_backticks, (high or low)[:count]))
         texts.append(f"low {names}" if low and not high else names)
     return texts
 
@@ -49,4 +49,4 @@ def dots_of(fitted: Fitted, table: Table, per_cluster: int) -> Dots:
     of_occupied = means[members.any(axis=1)]
     low, span = of_occupied.min(axis=0), np.ptp(of_occupied, axis=0)
     scaled = np.clip((means - low) / np.where(span, span, 1), 0, 1)
-    return Dots(list(map(unquoted, terms)), scaled, weights @ is_above)
+    return Dots(list(map(without_backticks, terms)), scaled, weights @ is_above)

@@ -34,7 +34,7 @@ class Effect(NamedTuple):
     spread: float
 
     @property
-    def weighted(self) -> Tree:
+    def weighted_tree(self) -> Tree:
         return tidy(Summand(self.weight, (self.tree,)).tree)
 
 
@@ -57,7 +57,7 @@ def sums_of(model: Model) -> list[Sum]:
     for output, tree in outcome_of(model).sums():
         effects, intercept = [], 0.0
         for part in _parts_of(tree):
-            term = model.written_out(part._replace(weight=1.0).tree)
+            term = model.in_terms_of_columns(part._replace(weight=1.0).tree)
             if columns_of(term):
                 effects.append(Effect(part.weight, term, *next(moments, (0.0, np.nan))))
             else:
@@ -112,7 +112,7 @@ def contributions_of(fitted: Fitted, table: Table) -> Iterator[tuple[Sum, Floats
         yield total, (values[:, [trees.index(e.tree) for e in total.effects]] - centres) * weights
 
 
-def explained(fitted: Fitted, table: Table, rows: pd.Index) -> pd.DataFrame:
+def contribution_table(fitted: Fitted, table: Table, rows: pd.Index) -> pd.DataFrame:
     """A long frame of the baseline and each term's contribution, for each row and output."""
     outputs, terms, blocks, aliases = [], [], [], aliases_of(fitted)
     for total, block in contributions_of(fitted, table):

@@ -2,14 +2,14 @@
 
 from symbed.explain.labels import label_of
 from symbed.explain.summary import aliases_of
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.model.model import Fitted
 
 
-def unsteady_in_words(fitted: Fitted) -> str:
+def non_proportional_in_words(fitted: Fitted) -> str:
     """Names the terms whose hazards are clearly not proportional. It is empty if none are."""
     model = fitted.model
-    if not (isinstance(model.head, Hazards) and model.head.baseline.unsteady):
+    if not (isinstance(model.head, ProportionalHazards) and model.head.baseline.unsteady):
         return ""
     aliases = aliases_of(fitted)
     terms = [label_of(model.features[n - 1], aliases) for n in model.head.baseline.unsteady]

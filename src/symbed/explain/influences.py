@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.explain.effects import Effect, sums_of
-from symbed.formula.directions import course_of
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.spans import Span
@@ -60,7 +60,7 @@ def _influences_in(effect: Effect, columns: Mapping[str, TrainingColumn]) -> Ite
         key.name: Span() if isinstance(leaf, Statistic) and not _is_mean(leaf) else usual[key]
         for leaf, key in keys.items()
     }
-    directions = course_of(tree, possible.__getitem__).directions
+    directions = monotonicity_of(tree, possible.__getitem__).directions
 
     rng = np.random.default_rng(0)
     drawn = {
@@ -94,11 +94,13 @@ def _is_mean(node: Statistic) -> bool:
 def _usual_span(leaf: Leaf, columns: Mapping[str, TrainingColumn]) -> Span:
     """Any statistic is given the range of its members' mean, which is all that a model records."""
     if not isinstance(leaf, Statistic):
-        return course_of((leaf,), lambda name: Span(columns[name].low, columns[name].high)).span
+        return monotonicity_of(
+            (leaf,), lambda name: Span(columns[name].low, columns[name].high)
+        ).span
     ends = [
         compute(part, {Column(name): np.array([columns[name].low, columns[name].high])})
         if Column(name) in part
-        else course_of(part, lambda _: Span()).span[:2]
+        else monotonicity_of(part, lambda _: Span()).span[:2]
         for name, part in zip(leaf.members, leaf.parts, strict=True)
     ]
     low, high = np.sort(ends, axis=1).mean(axis=0)

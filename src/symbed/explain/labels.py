@@ -12,7 +12,7 @@ from symbed.formula.tree import AnyLookup, BrokenLine, Node, Tree, Variable, sub
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`((?:[^`]|``)*)`| == ')
 
 
-def unquoted(text: str) -> str:
+def without_backticks(text: str) -> str:
     """A printed formula, without the backticks around its names, and with "is" for `==`."""
 
     def replacement(match: re.Match[str]) -> str:
@@ -33,7 +33,7 @@ def label_of(tree: Tree, aliases: Mapping[Members, str]) -> str:
         for node in tree
         if isinstance(node, BrokenLine)
     }
-    text = unquoted(in_short(substitute(tree, tables), aliases))
+    text = without_backticks(in_short(substitute(tree, tables), aliases))
     return text if tables else without_brackets(text)
 
 

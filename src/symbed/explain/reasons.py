@@ -44,7 +44,7 @@ def all_reasons(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], F
     return terms, np.hstack(blocks)
 
 
-def leads(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:
+def margin_contributions(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]], Floats]:
     """As `all_reasons`, but what each term adds to the winning class's margin over the next.
 
     The last term is empty: it stands for that margin in an average row.

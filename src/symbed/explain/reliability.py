@@ -11,7 +11,7 @@ from symbed.model.model import Fitted, Model
 # By convention, a scale under this α is unreliable, and an item under this correlation is weak.
 LOW_ALPHA, LOW_REST = 0.7, 0.3
 # An item that stays in its scale in fewer of the resamples could as well belong elsewhere.
-LOW_STAYS = 0.8
+LOW_STABILITY = 0.8
 
 
 def _names(model: Model) -> pd.Index:
@@ -45,18 +45,18 @@ def left_out_of(fitted: Fitted) -> list[str]:
     return [c.name for c in fitted.columns if c.is_usable and c.name not in used]
 
 
-def strongest(items: pd.DataFrame, most: int) -> pd.DataFrame:
+def strongest_items(items: pd.DataFrame, most: int) -> pd.DataFrame:
     """Of too many items to show, those that agree most with their scale."""
     return items if len(items) <= most else items.nlargest(most, "item_rest")
 
 
-def doubts_on(model: Model, names: Mapping[str, str] | None = None) -> list[str]:
+def reliability_warnings(model: Model, names: Mapping[str, str] | None = None) -> list[str]:
     """What a reader should check, in sentences."""
     # Rounded as they are shown, so that no sentence contradicts a table.
     scales, items = scales_of(model).round(2).rename(names or {}), items_of(model).round(2)
     flags = {
         f"Unreliable, with α under {LOW_ALPHA}": scales["alpha"] < LOW_ALPHA,
         f"Correlated under {LOW_REST} with the rest of their scale": items["item_rest"] < LOW_REST,
-        f"With a stability under {LOW_STAYS:.0%}": items["stays"] < LOW_STAYS,
+        f"With a stability under {LOW_STABILITY:.0%}": items["stays"] < LOW_STABILITY,
     }
     return [f"{what}: {listing(low.index[low])}." for what, low in flags.items() if low.any()]

@@ -17,7 +17,7 @@ from symbed.explain.labels import label_of
 from symbed.explain.summary import aliases_of
 from symbed.formula.algebra import summands_of
 from symbed.formula.evaluator import evaluate
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.table import Table
 from symbed.formula.tree import (
@@ -152,7 +152,7 @@ class _PartialDependence:
         """The largest terms' responses. `written` are the first sum's effects, as printed."""
         if not len(self.rows):
             return
-        sizes = deviation(self._values[self.rows], 0) * np.abs(self._weights).max(axis=1)
+        sizes = standard_deviation(self._values[self.rows], 0) * np.abs(self._weights).max(axis=1)
         ranked = np.argsort(-sizes, kind="stable")
         subjects = [subject for place in ranked for subject in self._subjects(place)]
         for subject in list(dict.fromkeys(subjects))[:most]:

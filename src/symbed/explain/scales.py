@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from symbed.formula.directions import course_of
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.operators import Operator
 from symbed.formula.spans import Span
 from symbed.formula.tree import Category, Column, Constant, Lookup, Tree, call, columns_of, constant
@@ -15,7 +15,7 @@ class Member(NamedTuple):
     base: Tree
     is_standardised: bool = False
     # The number from which a reverse-scored item is subtracted: the 7 of `7 - A1`.
-    turn: float = 0.0
+    reversal_total: float = 0.0
 
 
 def member_in(form: Tree) -> Member:
@@ -25,7 +25,7 @@ def member_in(form: Tree) -> Member:
     form = _with_column(form, column)
     match form:
         case (Constant(turn), Column(), Operator(name="sub")):
-            return Member(name, -1.0, column, turn=turn)
+            return Member(name, -1.0, column, reversal_total=turn)
     signed, scale = _without_constant(form, "quotient")
     is_reversed = signed[-1:] == call("neg")
     base, centre = _without_constant(signed[:-1] if is_reversed else signed, "sub", "add")
@@ -33,7 +33,7 @@ def member_in(form: Tree) -> Member:
     is_level = len(base) == 1 and isinstance(base[0], Category)
     if (is_level or base in (column, *logs)) and scale >= 0:
         return Member(name, -1.0 if is_reversed else 1.0, base, bool(scale or centre))
-    return Member(name, course_of(form, lambda _: Span()).directions[name], ())
+    return Member(name, monotonicity_of(form, lambda _: Span()).directions[name], ())
 
 
 def _with_column(form: Tree, column: Tree) -> Tree:

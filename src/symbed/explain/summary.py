@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.explain.naming import Members, names_of
 from symbed.explain.scales import member_in
-from symbed.formula.pi import PI
+from symbed.formula.pi import PI_MULTIPLES
 from symbed.formula.printer import key_text, members_text, number_text, to_text
 from symbed.formula.tree import (
     AnyLookup,
@@ -81,7 +81,7 @@ def members_in_short(members: Members, most: int) -> str:
     """A scale's members get only their signs, and a note says what else is done to them all."""
     rest = f" and {len(members) - most:,} more" if len(members) > most else ""
     read = list(map(member_in, members))
-    turns = {member.turn for member in read if member.sign < 0}
+    turns = {member.reversal_total for member in read if member.sign < 0}
     # A column that is standard already needs no arithmetic, so a few may have none.
     n_standard = sum(member.is_standardised for member in read)
     if 2 * n_standard > len(read) and not any(turns):
@@ -99,12 +99,12 @@ def members_in_short(members: Members, most: int) -> str:
 def size_of(fitted: Fitted) -> str:
     model = fitted.model.without_map() if fitted.model.has_rules else fitted.model
     usable = sum(column.is_usable for column in fitted.columns)
-    used = f"{len(model.columns):,} of {counted(usable, 'column')}"
+    used = f"{len(model.columns):,} of {count_text(usable, 'column')}"
     in_full = sum(count_connections(tree) + 1 for tree in model.formulas)
     aside = ""
     if in_full > model.n_nodes:
         aside = f" ({model.n_nodes:,} if a list or table counts as one)"
-    return f"{counted(in_full, 'node')}{aside}, using {used}"
+    return f"{count_text(in_full, 'node')}{aside}, using {used}"
 
 
 def skipping_in_words(model: Model) -> str:
@@ -128,12 +128,16 @@ def law_in_words(model: Model) -> str:
         return f"This is {what}, and is not claimed to be a law. {reach}"
     if not (model.kind == "law" and model.scatter and model.head):
         return ""
-    size, nodes = model.scatter.size, model.written_out(model.head.trees[0])
+    size, nodes = model.scatter.size, model.in_terms_of_columns(model.head.trees[0])
     amount = f"{100 * size:.2g}% of the target" if model.scatter.is_relative else f"{size:.2g}"
     left = f"leaves a scatter of {amount}" if size else "fits exactly"
     inner = [part for node in nodes if isinstance(node, Statistic) for part in node.inner]
     sizes = dict.fromkeys(abs(n.value) for n in (*nodes, *inner) if isinstance(n, Constant))
-    named = [f" {number_text(value)} is {PI[value]}." for value in sizes if value in PI]
+    named = [
+        f" {number_text(value)} is {PI_MULTIPLES[value]}."
+        for value in sizes
+        if value in PI_MULTIPLES
+    ]
     return f"This is a law: it holds on held-out rows, {left}, and is not clipped.{''.join(named)}"
 
 
@@ -147,5 +151,5 @@ def monotone_in_words(fitted: Fitted) -> str:
         for sign, verb in ((1, "falls"), (-1, "rises"))
         if (names := [name for name, direction in given.items() if direction == sign])
     ]
-    what = outcome_of(fitted.model).moved(label_text)
+    what = outcome_of(fitted.model).quantity_text(label_text)
     return f"The {what} {', and '.join(parts)}." if parts else ""

@@ -30,7 +30,7 @@ def export(fitted: Fitted, name: str, **options: Any) -> str:
     if unknown := options.keys() - inspect.signature(write).parameters.keys():
         raise SymbedError(f"The {name} export has no option {min(unknown)!r}.")
     if options.get("chances"):
-        fitted.model.require_chances()
+        fitted.model.require_probabilities()
     if fitted.model.has_rules:
         fitted = fitted.with_model(fitted.model.without_map())
     if name in ("python", "sql", "sympy"):

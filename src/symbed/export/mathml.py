@@ -5,7 +5,7 @@ from html import escape
 
 from symbed.explain.clusters import map_in_words
 from symbed.explain.effects import sums_of
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.explain.summary import aliases_of, members_in_short, skipping_in_words, strongest_levels
 from symbed.export.typeset import Notation, Typesetter
 from symbed.formula.algebra import summands_of, total_of
@@ -83,7 +83,7 @@ def model_html(fitted: Fitted) -> str:
     notes = [_lookup_note(table, setter) for table in setter.tables[:_MOST_SHOWN]]
     lists = {node.parts for node in nodes if isinstance(node, Statistic)}
     for members in [members for members in aliases if members in lists][:_MOST_SHOWN]:
-        listed = escape(unquoted(members_in_short(members, _MOST_MEMBERS)))
+        listed = escape(without_backticks(members_in_short(members, _MOST_MEMBERS)))
         notes.append(f"<b>{escape(aliases[members])}</b>: {listed}")
     notes += _input_notes(fitted, set(columns_of(nodes)))
     if remark:
@@ -144,7 +144,7 @@ def _by_effect(model: Model, setter: Typesetter) -> Iterator[str]:
     outcome, predictors = prediction_of(model), sums_of(model)
     yield from (f'<p class="rule">{escape(line)}</p>' for line in outcome.rule().splitlines())
     for predictor in predictors[:_MOST_SHOWN]:
-        trees = [effect.weighted for effect in predictor.effects]
+        trees = [effect.weighted_tree for effect in predictor.effects]
         if predictor.intercept or not trees:
             trees.append(constant(predictor.intercept))
         terms = setter.terms(total_of([part for tree in trees for part in summands_of(tree)]))

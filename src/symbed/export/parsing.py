@@ -26,7 +26,7 @@ from symbed.model.outputs import Choice, Label
 from symbed.model.results import outputs_of
 from symbed.model.steps import is_step_name, readable_by, split_steps
 from symbed.model.text import model_text
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class ParsedModel:
 
     def evaluate(self, table: Any) -> Any:
         """A data frame of `z1`, `z2`, … and `prediction`. Columns are matched by name."""
-        rows = tidied(Table(table), self._columns)
+        rows = tidy_table(Table(table), self._columns)
         outputs = outputs_of(self._model, self.fills, rows, self._has_probabilities)
         note_near_levels(self._model.formulas, rows)
         return outputs.set_axis(table.index) if isinstance(table, pd.DataFrame) else outputs

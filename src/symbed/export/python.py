@@ -12,7 +12,7 @@ from symbed.errors import SymbedError
 from symbed.export.python_cells import HELPERS, reading_lines
 from symbed.export.spelling import nesting, spell, spell_operator
 from symbed.formula.definitions import Definition, Softmax
-from symbed.formula.directions import course_of
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.evaluator import OVERFLOW_LIMIT
 from symbed.formula.operators import Binding, Operator
 from symbed.formula.printer import Printed
@@ -269,7 +269,9 @@ def _choice_functions(model: Model, choice: Choice, start: str, chances: bool) -
 
 
 def _result_code(model: Model, tree: Tree) -> str:
-    if _may_overflow(model, model.written_out(tree)) and (saturating := _saturating_code(tree, {})):
+    if _may_overflow(model, model.in_terms_of_columns(tree)) and (
+        saturating := _saturating_code(tree, {})
+    ):
         return f"finite_or({_code(tree, {})}, {saturating})"
     return _code(tree, {})
 
@@ -282,7 +284,7 @@ def _may_overflow(model: Model, tree: Tree) -> bool:
 
     if not model.is_bounded:
         return False
-    span = course_of(tree, span_of_column).span
+    span = monotonicity_of(tree, span_of_column).span
     return span.may_be_nan or not span.is_finite
 
 

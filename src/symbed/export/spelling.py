@@ -14,7 +14,7 @@ from symbed.formula.tree import (
     Statistic,
     Tree,
     constant,
-    expanded,
+    expand_tables,
     fold,
     substitute,
 )
@@ -49,7 +49,7 @@ def spell(
             return number(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
         return leaf(node), Binding.ATOM
 
-    return fold(expanded(tree), spell_leaf, combine)
+    return fold(expand_tables(tree), spell_leaf, combine)
 
 
 def entries(node: Statistic) -> list[Tree]:

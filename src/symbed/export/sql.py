@@ -41,7 +41,7 @@ from symbed.formula.tree import (
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import CLUSTER, Choice
-from symbed.tables.training import LARGEST_VALUE
+from symbed.tables.description import LARGEST_VALUE
 
 TESTED = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
 _ALIASES = {"postgresql": "postgres", "mariadb": "mysql"}

@@ -29,7 +29,7 @@ from symbed.model.atomic import NO_ROOM
 from symbed.model.model import Fitted
 from symbed.model.outputs import Choice, best_labels
 from symbed.model.results import values_by_name
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 
 # Excel's limit, less the row of names.
 _MAX_ROWS = 1_048_575
@@ -173,7 +173,7 @@ def _write_cell(sheet: Any, row: int, place: int, cell: object, formats: dict[st
 
 def _cached_results(fitted: Fitted, chunk: pd.DataFrame, chances: bool) -> list[list[Any]]:
     """What each formula gives, for programs that show a workbook without computing it."""
-    table = tidied(Table(chunk), fitted.columns)
+    table = tidy_table(Table(chunk), fitted.columns)
     values, results = values_by_name(fitted.model, fitted.fills, table)
     filled = [_filled_values(fitted, table, name) for name in fitted.fills]
     empty = [1.0 * table.is_missing(name) for name in fitted.model.skipped_columns]

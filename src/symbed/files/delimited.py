@@ -13,7 +13,7 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from symbed.errors import SymbedError, counted, notes
+from symbed.errors import SymbedError, count_text, notes
 from symbed.files.amounts import is_measure
 from symbed.files.layout import TOP_ROWS, Layout
 from symbed.files.numerals import is_numeral
@@ -142,8 +142,8 @@ def table_of(rows: list[Any], width: int) -> Any:
 
 def _ragged_error(line: int | None, n_cells: int, width: int, text: str) -> SymbedError:
     return SymbedError(
-        f"{f'line {line}' if line else 'a line'} has {counted(n_cells, 'cell')}, but the table has "
-        f"{counted(width, 'column')}: {text[:60]!r}."
+        f"{f'line {line}' if line else 'a line'} has {count_text(n_cells, 'cell')}, "
+        f"but the table has {count_text(width, 'column')}: {text[:60]!r}."
     )
 
 

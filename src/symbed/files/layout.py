@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
 
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.files.amounts import amount_of
 from symbed.files.numerals import is_missing, is_numeral, is_quantity
 from symbed.files.subheaders import Row, count_subheaders
@@ -57,7 +57,7 @@ def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> L
         first.pop()
     if len(first) != width:
         raise SymbedError(
-            f"row {used[0] + 1} has {counted(len(first), 'cell')}, but most rows have {width}. "
+            f"row {used[0] + 1} has {count_text(len(first), 'cell')}, but most rows have {width}. "
             "If it is not the header, pass --skip-rows; if the separator is wrong, --sep."
         )
     if reading.transpose:
@@ -74,7 +74,7 @@ def layout_of(rows: list[Row], reading: Reading, expected: Collection[str]) -> L
     if subheaders := [rows[number] for number in used[1 : count + 1]]:
         notes.info(
             "Skipped the units or other text in %s under the header: %s.",
-            counted(count, "row"),
+            count_text(count, "row"),
             listing((cell[:40] for row in subheaders for cell in row if cell), 4),
         )
         n_whole = sum(len(row) == width for row in subheaders)
@@ -114,7 +114,7 @@ def _below_titles(rows: list[Row], used: list[int], width: int) -> list[int]:
         )
         if not is_title or all(map(is_numeral, filter(None, row))):
             if place:
-                notes.info("Skipped %s above the header.", counted(place, "title row"))
+                notes.info("Skipped %s above the header.", count_text(place, "title row"))
             return used[place:]
     return used
 

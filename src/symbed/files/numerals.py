@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symbed.errors import SymbedError, hushed, listing, notes
+from symbed.errors import SymbedError, listing, mute_notes, notes
 from symbed.files.amounts import (
     AMBIGUOUS,
     SPACES,
@@ -83,7 +83,7 @@ class Style:
     def format_of(self, name: str) -> CellFormat:
         """What a model must remember of this column's cells, beyond what is usual."""
         codes = tuple(text for text in self.missing_in(name) if text not in MISSING)
-        return self.amounts.format_of(name).updated(CellFormat(missing=codes))
+        return self.amounts.format_of(name).merge(CellFormat(missing=codes))
 
     def convert(self, name: str, cells: Any) -> Any:
         """An Arrow column of text as numbers or, if any cell is not one, as tidied text."""
@@ -152,7 +152,7 @@ def style_of(
     if (earlier.decimal or earlier.thousands) and not (reading.decimal or reading.thousands):
         marked = replace(reading, decimal=earlier.decimal, thousands=earlier.thousands)
         remembered = style_of(columns, typed, marked, sep, Reading())
-        with suppress(SymbedError), hushed():
+        with suppress(SymbedError), mute_notes():
             proved = style_of(columns, typed, reading, sep, Reading())
             return proved if proved.is_sure and proved.decimal != remembered.decimal else remembered
         return remembered

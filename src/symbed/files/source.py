@@ -182,7 +182,7 @@ class Source:
         if opaque := [name for name in self.opaque if name in names]:
             raise SymbedError(f"Column {opaque[0]!r} holds lists, records or bytes, not values.")
 
-    def labelled(self, codes: Any) -> Any:
+    def with_value_labels(self, codes: Any) -> Any:
         """A series of codes as a category of their value labels. A code with no label stays."""
         labels = self.labels[codes.name]
 

@@ -12,7 +12,7 @@ def to_digits(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def shortest(value: float, slack: float, least: int = 1) -> float:
+def shortest_rounding(value: float, slack: float, least: int = 1) -> float:
     """The rounding with the fewest digits, from `least`, within `slack`. No digits give 0."""
     for digits in range(least, _MOST_DIGITS):
         rounded = to_digits(value, digits) if digits else 0.0
@@ -21,7 +21,7 @@ def shortest(value: float, slack: float, least: int = 1) -> float:
     return to_digits(value, _MOST_DIGITS)
 
 
-def roundest(low: float, high: float, near: float) -> float:
+def roundest_between(low: float, high: float, near: float) -> float:
     """The roundest number from `low` to `high`; of several, the one nearest to `near`."""
     if low <= 0 <= high:
         return 0.0

@@ -55,7 +55,7 @@ class Monotonicity(NamedTuple):
     line: tuple[float, float] | None = None
 
 
-def course_of(tree: Tree, span_of_column: Callable[[str], Span]) -> Monotonicity:
+def monotonicity_of(tree: Tree, span_of_column: Callable[[str], Span]) -> Monotonicity:
     """Prove what the tree's structure allows. A direction is EITHER where there is no proof."""
 
     def leaf(node: Leaf) -> Monotonicity:
@@ -77,12 +77,12 @@ def course_of(tree: Tree, span_of_column: Callable[[str], Span]) -> Monotonicity
                 heights = list(node.table.values())
                 rises = [after - before for before, after in pairwise(heights)]
                 slope = _sign(Span(min(rises), max(rises)))
-                inner = course_of(argument, span_of_column)
+                inner = monotonicity_of(argument, span_of_column)
                 return Monotonicity(Span(min(heights), max(heights)), _chain_rule([inner], [slope]))
             case Missing():
                 return Monotonicity(span_among(0, 1), {})
             case Statistic() if node.name in ("mean", "median", "min", "max") and not node.inner:
-                parts = [course_of(part, span_of_column) for part in node.parts]
+                parts = [monotonicity_of(part, span_of_column) for part in node.parts]
                 span = Span(min(p.span.low for p in parts), max(p.span.high for p in parts))
                 return Monotonicity(span, _chain_rule(parts, [1] * len(parts)))
             case Statistic():

@@ -30,7 +30,7 @@ from symbed.formula.tree import (
     Unknown,
     Variable,
     columns_of,
-    expanded,
+    expand_tables,
     numeric_columns_of,
     value_of,
     with_members,
@@ -77,7 +77,7 @@ class Evaluator:
         self._trees, self._named = trees, dependencies_of(named, trees)
         self._fills, self._floors, self._saturate = fills, floors, saturate
         all_trees = [*(tree for definition in self._named for tree in definition.trees), *trees]
-        nodes = tuple(dict.fromkeys(node for tree in all_trees for node in expanded(tree)))
+        nodes = tuple(dict.fromkeys(node for tree in all_trees for node in expand_tables(tree)))
         self._columns, self._numeric_columns = columns_of(nodes), numeric_columns_of(nodes)
         self._coded_leaves = [
             node for node in dict.fromkeys(with_members(nodes)) if isinstance(node, _CodedLeaf)
@@ -100,7 +100,7 @@ class Evaluator:
             rows = slice(start, min(start + self._block_rows, table.n_rows))
             known = self._read_numbers(table, cells, rows)
             known |= {node: values[rows] for node, values in coded.items()}
-            define(self._named, known, rows.stop - start)
+            compute_definitions(self._named, known, rows.stop - start)
             for tree, values in zip(self._trees, outputs[rows].T, strict=True):
                 values[:] = compute(tree, known)
                 if self._saturate and np.isnan(values).any():
@@ -132,7 +132,7 @@ class Evaluator:
 
 
 @np.errstate(all="ignore")
-def define(named: Sequence[Definition], known: dict[Leaf, Any], n_rows: int) -> None:
+def compute_definitions(named: Sequence[Definition], known: dict[Leaf, Any], n_rows: int) -> None:
     """Add each named value to `known`, in order."""
     for definition in named:
         if isinstance(definition, Value):

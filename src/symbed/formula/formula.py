@@ -10,7 +10,7 @@ from symbed.formula.evaluator import evaluate
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
-from symbed.formula.table import Table, gist_of
+from symbed.formula.table import Table, normalise_level
 from symbed.formula.tree import (
     Tree,
     columns_of,
@@ -67,9 +67,11 @@ def note_near_levels(trees: Iterable[Tree], table: Table) -> None:
     A formula does not know the other training levels, so it cannot warn of any other cell.
     """
     for name, levels in levels_of(sum(trees, ())).items():
-        known = {gist_of(level): level for level in levels}
-        if near := [cell for cell in table.strangers(name, levels) if gist_of(cell) in known]:
-            meant = listing(dict.fromkeys(known[gist_of(cell)] for cell in near))
+        known = {normalise_level(level): level for level in levels}
+        if near := [
+            cell for cell in table.unseen_levels(name, levels) if normalise_level(cell) in known
+        ]:
+            meant = listing(dict.fromkeys(known[normalise_level(cell)] for cell in near))
             notes.warning("In %r, %s does not count as %s.", name, listing(near), meant)
 
 

@@ -19,14 +19,14 @@ def unit_of(values: Any, axis: int | None = None) -> Any:
     return np.ldexp(1.0, np.where(np.abs(exponents) > _ORDINARY_EXPONENT, exponents, 0))
 
 
-def deviation(values: Floats, axis: int | None = None) -> Any:
+def standard_deviation(values: Floats, axis: int | None = None) -> Any:
     """The standard deviation, at any size."""
     if ((units := unit_of(values, axis)) == 1).all():
         return values.std(axis)
     return (values / (units if axis is None else np.expand_dims(units, axis))).std(axis) * units
 
 
-def length(values: Floats, axis: int | None = None) -> Any:
+def euclidean_norm(values: Floats, axis: int | None = None) -> Any:
     """The Euclidean norm, at any size."""
     units = unit_of(values, axis)
     scaled = values / (units if axis is None else np.expand_dims(units, axis))

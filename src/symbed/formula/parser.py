@@ -32,7 +32,7 @@ from symbed.formula.tree import (
     Unknown,
     Variable,
     constant,
-    listed,
+    list_statistic,
     value_of,
 )
 
@@ -310,7 +310,7 @@ class Parser:
             while tokens.accept(","):
                 parts.append(self._member(nesting))
             tokens.expect("]")
-            self._nodes += listed(token.text, parts, inner)
+            self._nodes += list_statistic(token.text, parts, inner)
             count = len(parts)
         else:
             first = self.column()

@@ -18,5 +18,5 @@ _MULTIPLES = {
     "4π²": 4 * pi**2,
     "√(2π)": sqrt(2 * pi),
 }
-PI = {value: text for text, value in _MULTIPLES.items()}
-PI |= {1 / value: f"1/({text})".replace("(π)", "π") for text, value in _MULTIPLES.items()}
+PI_MULTIPLES = {value: text for text, value in _MULTIPLES.items()}
+PI_MULTIPLES |= {1 / value: f"1/({text})".replace("(π)", "π") for text, value in _MULTIPLES.items()}

@@ -53,7 +53,7 @@ def by_spelling(weights: Mapping[str, float]) -> tuple[dict[str, float], dict[st
     return exact, truths
 
 
-def gist_of(level: str, keeps_case: bool = False) -> str:
+def normalise_level(level: str, keeps_case: bool = False) -> str:
     """What is left of a level without its letter case, width, spaces and final full stop."""
     text = unicodedata.normalize("NFKC", level)
     if not keeps_case:
@@ -353,7 +353,7 @@ class Table:
         by_code = [known.get(cell, 0) for cell in distinct.tolist()]
         return np.array([*by_code, 0], np.int64)[rows] - 1
 
-    def strangers(self, name: str, levels: Sequence[str]) -> dict[str, int]:
+    def unseen_levels(self, name: str, levels: Sequence[str]) -> dict[str, int]:
         """The cells that hold none of these levels and are not missing, with their counts."""
         codes, distinct = self.levels(name)
         # A boolean column is described by "true" alone.

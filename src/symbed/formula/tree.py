@@ -167,7 +167,7 @@ class BrokenLine:
         """The same, as the first height plus the share of each later rise that is reached."""
         terms: list[Tree] = [(self.weights[0],)]
         for (low, before), (high, after) in pairwise(zip(self.knots, self.weights, strict=True)):
-            inside = call("clip", expanded(self.argument), constant(low), constant(high))
+            inside = call("clip", expand_tables(self.argument), constant(low), constant(high))
             share = call("quotient", call("sub", inside, constant(low)), constant(high - low))
             terms.append(call("mul", call("sub", (after,), (before,)), share))
         return _sum_of(terms)
@@ -260,7 +260,7 @@ def statistic(name: str, indices: Sequence[int], names: Sequence[str], inner: Tr
     return (Statistic(name, tuple(names[index] for index in indices), is_range, inner),)
 
 
-def listed(name: str, parts: Sequence[Tree], inner: Tree = ()) -> Tree:
+def list_statistic(name: str, parts: Sequence[Tree], inner: Tree = ()) -> Tree:
     """A statistic of a list, in which each part is a tree of one column."""
     is_bare = all(len(part) == 1 and isinstance(part[0], Column) for part in parts)
     forms = () if is_bare else tuple(parts)
@@ -347,14 +347,16 @@ def count_connections(tree: Tree) -> int:
     return count_nodes(tree) - 1 + members + levels
 
 
-def expanded(tree: Tree) -> Tree:
+def expand_tables(tree: Tree) -> Tree:
     """With each table of numbers or holidays, and each broken line, written out."""
     return tuple(chain.from_iterable(n.tree if isinstance(n, Expandable) else (n,) for n in tree))
 
 
 def with_members(tree: Tree) -> Tree:
-    """The `expanded` nodes, with those of each statistic's members in its place."""
-    parts = (node.parts if isinstance(node, Statistic) else [(node,)] for node in expanded(tree))
+    """The `expand_tables` nodes, with those of each statistic's members in its place."""
+    parts = (
+        node.parts if isinstance(node, Statistic) else [(node,)] for node in expand_tables(tree)
+    )
     return tuple(chain.from_iterable(chain.from_iterable(parts)))
 
 
@@ -365,7 +367,7 @@ def numeric_columns_of(tree: Tree) -> tuple[str, ...]:
 
 def date_columns_of(tree: Tree) -> tuple[str, ...]:
     """The columns that a tree reads as dates."""
-    return tuple(dict.fromkeys(n.column for n in expanded(tree) if isinstance(n, DatePart)))
+    return tuple(dict.fromkeys(n.column for n in expand_tables(tree) if isinstance(n, DatePart)))
 
 
 def columns_of(tree: Tree) -> tuple[str, ...]:

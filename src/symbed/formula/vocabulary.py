@@ -44,7 +44,7 @@ def is_linear(operator: Operator, are_constant: Sequence[bool]) -> bool:
     return operator.name in ("add", "sub", "neg")
 
 
-def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
+def allowed_operators(operators: Iterable[str] | str | None) -> set[str]:
     """The non-linear operators among those named. Sums and weights are always allowed."""
     if operators is None:
         return set(NON_LINEAR)
@@ -58,18 +58,18 @@ def chosen_operators(operators: Iterable[str] | str | None) -> set[str]:
     return chosen
 
 
-def needs(tree: Tree, constants: Collection[str] = ()) -> set[str]:
+def nonlinear_operators(tree: Tree, constants: Collection[str] = ()) -> set[str]:
     """The operators that make a tree non-linear. The columns in `constants` stand for numbers."""
     used: set[str] = set()
 
     def is_constant(node: Leaf) -> bool:
         if isinstance(node, Statistic):
             used.update({node.name} - {"mean", "slope"})
-            used.update(*(needs(part) for part in (node.inner, *node.forms) if part))
+            used.update(*(nonlinear_operators(part) for part in (node.inner, *node.forms) if part))
         if isinstance(node, NumberLookup | HolidayLookup):
             used.add(">")
         if isinstance(node, BrokenLine):
-            used.update({"min", "max"}, needs(node.argument, constants))
+            used.update({"min", "max"}, nonlinear_operators(node.argument, constants))
         is_named = isinstance(node, Column) and node.name in constants
         return is_named or isinstance(node, Constant | Unknown)
 

@@ -12,11 +12,11 @@ from scipy.special import chdtri
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.glm.likelihood import Likelihood, standardised
+from symbed.glm.likelihood import Likelihood, standardise
 from symbed.glm.newton import ProfileLikelihood, scores_of
 from symbed.glm.poisson import Poisson
 from symbed.model.head import Head
-from symbed.model.heads import Baseline, Hazards
+from symbed.model.heads import Baseline, ProportionalHazards
 from symbed.tables.target import Target
 
 # A saved baseline steps at no more times than this, which keeps a model's file small.
@@ -192,7 +192,7 @@ class Cox(ProfileLikelihood):
         times = tuple(self._steps[kept].tolist())
         rounded = tuple(to_digits(hazard, 4) for hazard in hazards[kept])
         baseline = Baseline(times, rounded, end, horizon, self.non_proportional(scores, features))
-        return Hazards(trees, self.family, self.link, baseline=baseline)
+        return ProportionalHazards(trees, self.family, self.link, baseline=baseline)
 
     def non_proportional(self, scores: Floats, features: Floats) -> tuple[int, ...]:
         """The features, counted from 1, whose hazard ratios clearly change with time.
@@ -200,7 +200,7 @@ class Cox(ProfileLikelihood):
         It is Grambsch and Therneau's score test of each feature times the rank of the time, with
         Bonferroni's correction.
         """
-        features, rows = standardised(features, self.weights)[0], self._event_rows
+        features, rows = standardise(features, self.weights)[0], self._event_rows
         relative, _, at_risk = self._risks(scores)
         means = self._means_at_risk(scores, features)
         ranks = self._mean_of_ties(np.linspace(-0.5, 0.5, len(rows)))

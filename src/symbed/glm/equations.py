@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from symbed.formula.algebra import Summand, total_of
-from symbed.formula.digits import shortest
+from symbed.formula.digits import shortest_rounding
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable
 from symbed.glm.likelihood import Likelihood, Solution
@@ -44,7 +44,7 @@ def rounded_coefficients(
         if index in ones:
             row[index] = 1.0
         elif not (is_intercept[turn] and abs(exact) < slack):
-            row[index] = shortest(exact, slack, least)
+            row[index] = shortest_rounding(exact, slack, least)
         if scale:
             regression = covariance[turn] / variance
             values = values + regression * ((row[index] - exact) / scale)
@@ -59,8 +59,10 @@ def sum_of(coefficients: Sequence[float] | Floats) -> Tree:
     return total_of(Summand(coefficient, factor) for coefficient, factor in parts if coefficient)
 
 
-def widened(low: float, high: float, margin: float) -> tuple[float, float]:
+def prediction_limits(low: float, high: float, margin: float) -> tuple[float, float]:
     """Round limits for a prediction, about `margin` beyond the range of the target."""
     # A target that is never negative stays so.
-    below = 0.0 if 0 <= low < margin < high - low else shortest(low - margin, margin / 2, 0)
-    return below, shortest(high + margin, margin / 2, 0)
+    below = (
+        0.0 if 0 <= low < margin < high - low else shortest_rounding(low - margin, margin / 2, 0)
+    )
+    return below, shortest_rounding(high + margin, margin / 2, 0)

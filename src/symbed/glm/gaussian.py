@@ -8,7 +8,7 @@ import numpy as np
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import constant
-from symbed.glm.likelihood import Likelihood, Solution, standardised, with_ones
+from symbed.glm.likelihood import Likelihood, Solution, standardise, with_ones
 from symbed.model.head import Head
 from symbed.tables.target import Target
 
@@ -30,7 +30,7 @@ class Gaussian(Likelihood):
         super().__init__(weights)
         self._values, self._floor, self.link = values, floor, "log" if is_log else "identity"
         linked = np.log(values) if is_log else values
-        (self._standard,), (self.centre,), (unit,) = standardised(linked[None], weights)
+        (self._standard,), (self.centre,), (unit,) = standardise(linked[None], weights)
         self.unit = float(unit) if unit < np.inf else 0.0
 
     @classmethod

@@ -143,7 +143,7 @@ class Likelihood(ABC):
     def centre_and_unit(self, score: int) -> tuple[float, float]:
         return self.centre, self.unit
 
-    def settled(self, features: Floats, ridge: Floats | float) -> Self:
+    def with_fitted_dispersion(self, features: Floats, ridge: Floats | float) -> Self:
         """A copy with the dispersion that these features leave, or itself if that is much alike."""
         return self
 
@@ -164,7 +164,7 @@ class Likelihood(ABC):
         return is_free
 
 
-def standardised(features: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def standardise(features: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """Weighted z-scores, with their means and standard deviations. A constant becomes 0."""
     shares = weights / weights.sum()
     # Dividing by the largest size first keeps the squares from overflowing.

@@ -10,7 +10,7 @@ from symbed.formula.tree import Tree
 from symbed.glm.equations import sum_of
 from symbed.glm.likelihood import Likelihood, Solution, with_ones
 from symbed.model.head import Head, by_name
-from symbed.model.outputs import computed
+from symbed.model.outputs import compute_outputs
 
 # A fit ends when a step promises fewer nats than this, which is far below any term's penalty.
 _TOLERANCE = 1e-3
@@ -111,4 +111,6 @@ class ProfileLikelihood(NewtonLikelihood):
 
 def scores_of(sums: Sequence[Tree], features: Floats) -> Floats:
     """The values of printed linear predictors, in the rows of these features."""
-    return computed(sums, by_name(np.vstack([features, np.zeros(features.shape[1])]).T), True).T
+    return compute_outputs(
+        sums, by_name(np.vstack([features, np.zeros(features.shape[1])]).T), True
+    ).T

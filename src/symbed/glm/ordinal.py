@@ -12,7 +12,7 @@ from symbed.formula.tree import Tree, constant
 from symbed.glm.logistic import Logistic
 from symbed.glm.newton import ProfileLikelihood, backtracking, scores_of
 from symbed.model.head import Head
-from symbed.model.heads import Ordered
+from symbed.model.heads import ProportionalOdds
 from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
@@ -128,4 +128,4 @@ class Ordinal(ProfileLikelihood):
         # A rare class has a narrow gap, which rounding must not distort.
         decimals = max(2, 1 - int(np.floor(np.log10(np.diff(exact).min(initial=1)))))
         cuts = tuple(round(float(cut), decimals) + 0.0 for cut in exact)
-        return Ordered((total,), self.family, self.link, self.classes, cuts=cuts)
+        return ProportionalOdds((total,), self.family, self.link, self.classes, cuts=cuts)

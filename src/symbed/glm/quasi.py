@@ -37,7 +37,7 @@ class DispersedLikelihood(NewtonLikelihood):
         residuals, information = self._row_derivatives(scores)
         return residuals * self.weights, information * self.weights
 
-    def settled(self, features: Floats, ridge: Floats | float) -> Self:
+    def with_fitted_dispersion(self, features: Floats, ridge: Floats | float) -> Self:
         """The dispersion is the squared residuals over their expectation, allowing for leverage.
 
         Unlike Pearson's, it weighs rows by their information, as the test of a new term does.

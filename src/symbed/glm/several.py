@@ -9,9 +9,9 @@ from scipy.linalg import block_diag
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree, constant
-from symbed.glm.likelihood import SAME_DISPERSION, Likelihood, Solution, standardised, with_ones
+from symbed.glm.likelihood import SAME_DISPERSION, Likelihood, Solution, standardise, with_ones
 from symbed.model.head import Head
-from symbed.model.heads import Several
+from symbed.model.heads import MultiTarget
 from symbed.tables.target import Target
 
 # The share of a target's variance under which residuals are only those of rounded constants.
@@ -44,7 +44,7 @@ class SeveralGaussians(Likelihood):
         self._cell_weights = self._is_present * weights
         self._sizes = self._cell_weights.sum(axis=1) + 1e-300
         parts = [
-            standardised(np.nan_to_num(row)[None], cells + 1e-300)
+            standardise(np.nan_to_num(row)[None], cells + 1e-300)
             for row, cells in zip(values, self._cell_weights, strict=True)
         ]
         standard, self.centres, spreads = map(np.concatenate, zip(*parts, strict=True))
@@ -151,7 +151,7 @@ class SeveralGaussians(Likelihood):
         exact = -size / 2 * np.log(np.maximum(1 - 2 * gains / size, 1e-6))
         return (exact - (self.n_scores - 1) / 2) / self._redundancy
 
-    def settled(self, features: Floats, ridge: Floats | float) -> Self:
+    def with_fitted_dispersion(self, features: Floats, ridge: Floats | float) -> Self:
         scores = self.fit(features, ridge).scores
         deviations, residuals = np.sqrt(self._variances(scores)), self._residuals(scores)
         scales = deviations / np.exp(np.log(deviations).mean())
@@ -166,7 +166,7 @@ class SeveralGaussians(Likelihood):
         return type(self)(self._values, self.weights, self._names, scales, redundancy)
 
     def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return Several(tuple(sums), self.family, self.link, targets=self._names)
+        return MultiTarget(tuple(sums), self.family, self.link, targets=self._names)
 
     def null_head(self) -> Head:
         return self.head((constant(to_digits(mean, 12)) for mean in self.centres), np.empty(0))

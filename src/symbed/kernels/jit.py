@@ -17,7 +17,7 @@ from numba.core import event
 from symbed.errors import notes
 from symbed.formula import operators
 from symbed.kernels import sealing
-from symbed.runtime.compiling import clock
+from symbed.runtime.compiling import compile_time
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -94,7 +94,7 @@ def kernel(signature: str, *, exact: bool = False) -> Callable[[F], F]:
             with event.install_listener("numba:compile", _announcer):
                 compiled.compile(signature)
             if compiled.stats.cache_misses:
-                clock.seconds += time.monotonic() - start
+                compile_time.seconds += time.monotonic() - start
         compiled.disable_compile()
         return cast(F, compiled)
 

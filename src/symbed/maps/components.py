@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 
 
@@ -12,7 +12,7 @@ class Scaler:
 
     def __init__(self, rows: Floats) -> None:
         self.means = rows.mean(axis=0)
-        self.deviations = np.where(np.ptp(rows, axis=0), deviation(rows, 0), 0)
+        self.deviations = np.where(np.ptp(rows, axis=0), standard_deviation(rows, 0), 0)
         self.divisors = np.where(self.deviations, self.deviations, np.inf)
 
     def __call__(self, rows: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import SMALLEST, deviation
+from symbed.formula.magnitudes import SMALLEST, standard_deviation
 from symbed.formula.operators import Floats
+from symbed.glm.ridge import press
 from symbed.maps.components import Scaler, standardise
 from symbed.model.decoder import Decoder
 
@@ -65,11 +66,11 @@ class DecoderFitter:
         """A random-feature ridge regression, and its leave-one-out R² on standardised columns."""
         slopes, biases = _random_layer(features)
         units = np.maximum(features @ slopes.T + biases, 0)
-        weights, press = _leave_one_out_ridge(units - units.mean(axis=0), self.scores)
+        weights, error = _leave_one_out_ridge(units - units.mean(axis=0), self.scores)
         weights = _to_digits(weights.T, 5)
         intercepts = _to_digits(-weights @ units.mean(axis=0), 5)
         layers = np.column_stack([slopes, biases]), np.column_stack([weights, intercepts])
-        return self.with_layers(layers), float(((self.scores**2).sum() - press) / self._total)
+        return self.with_layers(layers), float(((self.scores**2).sum() - error) / self._total)
 
     def with_layers(self, layers: tuple[Floats, ...]) -> Decoder:
         """A decoder whose last layer gives the `scores`."""
@@ -82,7 +83,7 @@ def _random_layer(features: Floats) -> tuple[Floats, Floats]:
     The first units are opposite pairs that bend at the mean, and so give the linear part.
     """
     rng, (n_rows, n_axes) = np.random.default_rng(0), features.shape
-    spreads = np.where(np.ptp(features, axis=0) > SMALLEST, deviation(features, 0), 1)
+    spreads = np.where(np.ptp(features, axis=0) > SMALLEST, standard_deviation(features, 0), 1)
     slopes = np.vstack([np.eye(n_axes), -np.eye(n_axes), rng.normal(size=(_UNITS, n_axes))])
     slopes = _to_digits(slopes / np.linalg.norm(slopes, axis=1, keepdims=True) / spreads, 4)
     knots = 0.8 * features[rng.integers(n_rows, size=len(slopes))] + 0.2 * features.mean(axis=0)
@@ -92,18 +93,11 @@ def _random_layer(features: Floats) -> tuple[Floats, Floats]:
 
 def _leave_one_out_ridge(centred: Floats, targets: Floats) -> tuple[Floats, float]:
     """The weights at the penalty with the least leave-one-out sum of squares (PRESS), and that."""
-    n_rows = len(centred)
     left, singular, right = np.linalg.svd(centred, full_matrices=False)
-    projections = left.T @ targets
-
-    def press(ridge: float) -> float:
-        shrinkage = singular**2 / (singular**2 + ridge)
-        residuals = targets - left * shrinkage @ projections
-        one_minus_leverages = 1 - 1 / n_rows - left**2 @ shrinkage
-        return float(((residuals / one_minus_leverages[:, None]) ** 2).sum())
-
-    least, ridge = min((press(ridge), ridge) for ridge in _RIDGES * n_rows)
-    return right.T * (singular / (singular**2 + ridge)) @ projections, least
+    ridges = _RIDGES * len(centred)
+    errors = press(left, singular**2 / (singular**2 + ridges[:, None]), targets)
+    ridge = ridges[errors.argmin()]
+    return right.T * (singular / (singular**2 + ridge)) @ (left.T @ targets), float(errors.min())
 
 
 def _to_digits(values: Floats, digits: int) -> Floats:

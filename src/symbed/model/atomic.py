@@ -14,7 +14,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a draft to write to, which is renamed to `path` only if the block succeeds."""
     if Path(path).exists() and not Path(path).is_file():
         # A device or a pipe must be written to, not replaced.

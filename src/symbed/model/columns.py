@@ -54,7 +54,7 @@ class CellFormat(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
                 continue
         return sorted({number for number in numbers if math.isfinite(number)})
 
-    def updated(self, other: "CellFormat") -> "CellFormat":
+    def merge(self, other: "CellFormat") -> "CellFormat":
         """A copy with each field that `other` sets, and with the missing codes of both."""
         changes = {name: getattr(other, name) for name in msgspec.to_builtins(other)}
         changes["missing"] = tuple(dict.fromkeys((*self.missing, *other.missing)))

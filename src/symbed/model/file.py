@@ -20,7 +20,7 @@ from symbed.formula.tree import (
     date_columns_of,
     numeric_columns_of,
 )
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.model.columns import TrainingColumn
 from symbed.model.decoder import Decoder
 from symbed.model.intervals import SCORES, error_scale_of
@@ -39,7 +39,7 @@ from symbed.model.schema import (
     Step,
 )
 from symbed.model.steps import readable_by, split_steps
-from symbed.model.trust import Usual
+from symbed.model.trust import TrainingSummary
 
 # A file is read whole, so this bounds the memory that a damaged or foreign one can take.
 MAX_BYTES = 100_000_000
@@ -53,7 +53,7 @@ _SEQUENCE_FIELDS = (
 
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
     content = encode(fitted)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(content)
 
 
@@ -169,7 +169,7 @@ def _check_column(column: TrainingColumn) -> None:
         raise ValueError(f"the format of {column.name!r} makes no sense")
 
 
-def _check_summary(usual: Usual, columns: tuple[TrainingColumn, ...]) -> None:
+def _check_summary(usual: TrainingSummary, columns: tuple[TrainingColumn, ...]) -> None:
     inputs = {(column.name, level) for column in columns for level in column.levels}
     numbers = {(c.name, None) for c in columns if c.kind == "number" and not c.levels}
     # A count for each level, or one for all numbers; and then for other levels and for empty cells.

@@ -8,7 +8,7 @@ from symbed.model.model import Model
 T = TypeVar("T")
 
 
-def undominated(ranked: Iterable[T], beats: Callable[[T, T], bool]) -> list[T]:
+def pareto_front(ranked: Iterable[T], beats: Callable[[T, T], bool]) -> list[T]:
     """The candidates, in order, that are not beaten by an earlier one that was kept."""
     kept: list[T] = []
     for candidate in ranked:
@@ -17,7 +17,7 @@ def undominated(ranked: Iterable[T], beats: Callable[[T, T], bool]) -> list[T]:
     return kept
 
 
-def by_size(chosen: Model, others: Iterable[Model]) -> list[Model]:
+def front_by_size(chosen: Model, others: Iterable[Model]) -> list[Model]:
     """The chosen model, and the simpler ones that some limits on size would select."""
     if not chosen.columns:
         return [chosen]
@@ -28,4 +28,4 @@ def by_size(chosen: Model, others: Iterable[Model]) -> list[Model]:
 
     worse = [model for model in others if model.merit < chosen.merit or not model.columns]
     ranked = sorted(worse, key=lambda model: (model.size, -model.merit))
-    return sorted([*undominated(ranked, beats), chosen], key=lambda model: model.size)
+    return sorted([*pareto_front(ranked, beats), chosen], key=lambda model: model.size)

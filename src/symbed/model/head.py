@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from symbed.formula.definitions import Value, softmax
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
-from symbed.model.outputs import Choice, Label, Output, best_labels, computed
+from symbed.model.outputs import Choice, Label, Output, best_labels, compute_outputs
 
 PREDICTION = "prediction"
 # In order, a linear predictor is: the prediction; its logarithm; the log odds of the second class
@@ -93,7 +93,7 @@ class Head:
 
     def values(self, features: Floats) -> Floats:
         """The values of `trees`, as rows by trees."""
-        return computed(self.trees, by_name(features), self.is_bounded)
+        return compute_outputs(self.trees, by_name(features), self.is_bounded)
 
     def scores(self, features: Floats) -> Floats:
         """Rows by classes, or by predicted numbers."""

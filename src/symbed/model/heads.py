@@ -13,7 +13,7 @@ from symbed.formula.definitions import Value
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.model.head import PREDICTION, Head
-from symbed.model.outputs import Choice, Output, computed
+from symbed.model.outputs import Choice, Output, compute_outputs
 
 SCORE = "score"
 # A difference of two probabilities near 1 is exact only down to this, and its logarithm must exist.
@@ -21,7 +21,7 @@ _LEAST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
-class Ordered(Head):
+class ProportionalOdds(Head):
     """Proportional odds: `score - cut` is the log odds of the classes above that cut."""
 
     cuts: tuple[float, ...] = ()
@@ -49,7 +49,7 @@ class Ordered(Head):
 
     def scores(self, features: Floats) -> Floats:
         score = self.values(features)[:, 0]
-        return computed(self._log_probabilities, {SCORE: score}, is_bounded=True)
+        return compute_outputs(self._log_probabilities, {SCORE: score}, is_bounded=True)
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ class Baseline:
     entry: str = ""
     likely_entries: tuple[str, ...] = ()
 
-    def at(self, times: Any) -> Floats:
+    def cumulative_hazard(self, times: Any) -> Floats:
         """The cumulative hazard at these times."""
         return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]
 
 
 @dataclass(frozen=True)
-class Hazards(Head):
+class ProportionalHazards(Head):
     """Cox's proportional hazards: survival to time t is exp(-baseline(t)*exp(prediction))."""
 
     baseline: Baseline = Baseline()
@@ -82,13 +82,15 @@ class Hazards(Head):
     def outputs(self) -> tuple[Output, ...]:
         horizon = self.baseline.horizon
         name = "survival_" + np.format_float_positional(horizon, trim="-").replace(".", "_")
-        hazard = constant(0 - float(self.baseline.at(horizon)))
+        hazard = constant(0 - float(self.baseline.cumulative_hazard(horizon)))
         survival = call("exp", call("mul", hazard, call("exp", (Variable(PREDICTION),))))
         return *super().outputs, Value(name, survival)
 
     def survival(self, predictions: Floats, times: Any) -> Floats:
         """The probability of surviving, with predictions and times broadcast together."""
-        return np.exp(-self.baseline.at(times) * np.exp(np.minimum(predictions, 700)))
+        return np.exp(
+            -self.baseline.cumulative_hazard(times) * np.exp(np.minimum(predictions, 700))
+        )
 
     def at_horizon(self, horizon: Any) -> Self:
         end = self.baseline.end
@@ -101,7 +103,7 @@ class Hazards(Head):
 
 
 @dataclass(frozen=True)
-class Several(Head):
+class MultiTarget(Head):
     """A linear predictor in the same features for each of the `targets`."""
 
     targets: tuple[str, ...] = ()

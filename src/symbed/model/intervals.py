@@ -18,7 +18,7 @@ from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.model.head import PREDICTION
 from symbed.model.model import Fitted, Model
-from symbed.model.trust import Spread, too_old
+from symbed.model.trust import ErrorDistribution, old_file_error
 
 # The normal scores at which quantiles are kept. They span the middle 99.7% of the errors.
 SCORES = np.linspace(-3, 3, 25)
@@ -40,7 +40,7 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise SymbedError(f"An interval's level is between 0 and 1, such as 0.9, not {level!r}.")
     if not model.spreads:
-        raise too_old("record of its errors, for intervals")
+        raise old_file_error("record of its errors, for intervals")
     ends = []
     for output, spread in zip(model.head.outputs, model.spreads, strict=True):
         scale = error_scale_of(spread, output.name, model)
@@ -60,12 +60,12 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
     return replace(fitted, model=replace(model, extras=(*model.extras, *ends)))
 
 
-def error_scale_of(spread: Spread, output: str, model: Model) -> Tree:
+def error_scale_of(spread: ErrorDistribution, output: str, model: Model) -> Tree:
     """The scale of an output's errors, as a tree of that output and the features."""
     return parse_tree(spread.formula, [], [output, *model.feature_names])
 
 
-def _quantiles(spread: Spread, level: float) -> tuple[float, float]:
+def _quantiles(spread: ErrorDistribution, level: float) -> tuple[float, float]:
     """The scaled errors at the interval's two ends.
 
     The tails are equal, unless fewer rows can fall below, as with counts. Beyond the last quantile

@@ -30,10 +30,10 @@ from symbed.model.columns import EventCoding, TrainingColumn
 from symbed.model.curve import Curve
 from symbed.model.decoder import Decoder
 from symbed.model.head import Head
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.model.outputs import Choice, Output
 from symbed.model.reading import Reading
-from symbed.model.trust import Coefficient, Promise, Spread, Usual
+from symbed.model.trust import Coefficient, ErrorDistribution, RecordedScore, TrainingSummary
 
 History = list[dict[str, int | float | None]]
 # A plain predictor is "effects", a "law", a clipped "equation" or a "card". A plain "map",
@@ -106,9 +106,9 @@ class Model:
     faithfulness: Faithfulness | None = None
     curve: Curve | None = None
     # The errors of each predicted number; each term's inference; and each score at the fit.
-    spreads: tuple[Spread, ...] = ()
+    spreads: tuple[ErrorDistribution, ...] = ()
     coefficients: tuple[Coefficient, ...] = ()
-    promises: tuple[Promise, ...] = ()
+    promises: tuple[RecordedScore, ...] = ()
     # Of an embedding: the share of the variance that each feature adds, by linear regression.
     variance_shares: tuple[float, ...] = ()
     # The names of the features that are means of the answered items: see `formula/skipping.py`.
@@ -187,7 +187,7 @@ class Model:
         """The number of regions that a cluster map blends by a softmax."""
         return sum(len(step.names) for step in self.named if isinstance(step, Softmax))
 
-    def require_chances(self) -> None:
+    def require_probabilities(self) -> None:
         if not self.choice:
             raise SymbedError("Only a model of classes or clusters has probabilities.")
         if self.has_rules:
@@ -217,7 +217,7 @@ class Model:
     def evaluator(self, trees: Sequence[Tree], fills: Mapping[str, float]) -> Evaluator:
         return Evaluator(trees, fills, self.floors, self.is_bounded, self.named)
 
-    def written_out(self, tree: Tree) -> Tree:
+    def in_terms_of_columns(self, tree: Tree) -> Tree:
         """A tree of the features and of the outputs after them, as one of the columns."""
         if any(isinstance(node, Variable) and node.name[0] != "z" for node in tree):
             for step in reversed(self.results):
@@ -257,12 +257,14 @@ class Model:
     @property
     def entry(self) -> str:
         """The column from which a row is at risk, if there is one."""
-        return self.head.baseline.entry if isinstance(self.head, Hazards) else ""
+        return self.head.baseline.entry if isinstance(self.head, ProportionalHazards) else ""
 
     @property
     def non_inputs(self) -> tuple[str, ...]:
         """The columns that describe the outcome, and so may not predict it."""
-        likely = self.head.baseline.likely_entries if isinstance(self.head, Hazards) else ()
+        likely = (
+            self.head.baseline.likely_entries if isinstance(self.head, ProportionalHazards) else ()
+        )
         return tuple(filter(None, (self.exposure, self.entry, *likely)))
 
     @property
@@ -293,7 +295,7 @@ class Fitted:
     front: tuple[Model, ...] = ()
     # The format of the file that it came from, if any.
     version: int | None = None
-    usual: Usual | None = None
+    usual: TrainingSummary | None = None
     # The names of the target's columns, if they had any; and whether rows had weights.
     targets: tuple[str, ...] = ()
     is_weighted: bool = False
@@ -363,7 +365,7 @@ class Fitted:
         """With the probability of surviving to that time as an output."""
         if horizon is None:
             return self
-        if not isinstance(head := self.model.head, Hazards):
+        if not isinstance(head := self.model.head, ProportionalHazards):
             raise SymbedError("Only a model of times to an event has a horizon.")
         # Of the scores at the fit, only the first, the concordance, holds for any horizon.
         promises = self.model.promises

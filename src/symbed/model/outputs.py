@@ -44,7 +44,9 @@ def best_labels(labels: Sequence[Label], scores: Floats) -> NDArray[Any]:
     return np.asarray(winners)
 
 
-def computed(trees: Sequence[Tree], values: Mapping[str, Floats], is_bounded: bool) -> Floats:
+def compute_outputs(
+    trees: Sequence[Tree], values: Mapping[str, Floats], is_bounded: bool
+) -> Floats:
     """Rows by trees of named `values`. Finite results are those of plain arithmetic.
 
     A bounded output stays defined where a term overflows, by saturating arithmetic.

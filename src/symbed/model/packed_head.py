@@ -7,7 +7,7 @@ import msgspec
 
 from symbed.formula.tree import Variable
 from symbed.model.head import Family, Head, Link
-from symbed.model.heads import Baseline, Hazards, Ordered, Several
+from symbed.model.heads import Baseline, MultiTarget, ProportionalHazards, ProportionalOdds
 from symbed.model.outputs import Choice, Output
 from symbed.model.schema import PackedHead
 
@@ -19,9 +19,9 @@ _KINDS: dict[tuple[Family, Link], type[Head]] = {
     ("proportion", "logit"): Head,
     ("binomial", "logit"): Head,
     ("multinomial", "softmax"): Head,
-    ("ordinal", "cumulative"): Ordered,
-    ("cox", "hazard"): Hazards,
-    ("several", "each"): Several,
+    ("ordinal", "cumulative"): ProportionalOdds,
+    ("cox", "hazard"): ProportionalHazards,
+    ("several", "each"): MultiTarget,
 }
 # It stands in for a linear predictor, to show where one lies inside its clip and inverse link.
 _PLACEHOLDER = Variable("")

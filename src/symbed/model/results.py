@@ -11,7 +11,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Variable
 from symbed.model.model import Fitted, Model
-from symbed.model.outputs import Choice, best_labels, computed
+from symbed.model.outputs import Choice, best_labels, compute_outputs
 
 
 def values_by_name(
@@ -24,7 +24,7 @@ def values_by_name(
     values = dict(zip(names + model.feature_names, columns, strict=True))
     known, results = dict(values), {}
     for output in model.results:
-        results[output.name] = computed(output.trees, known, model.is_bounded)
+        results[output.name] = compute_outputs(output.trees, known, model.is_bounded)
         known[output.name] = results[output.name][:, 0]
     return values, results
 

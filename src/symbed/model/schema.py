@@ -16,7 +16,7 @@ from symbed.model.heads import Baseline
 from symbed.model.model import History, Kind, Points, Scale, Scatter
 from symbed.model.outputs import Label
 from symbed.model.reading import Reading
-from symbed.model.trust import Coefficient, Promise, Spread, Usual
+from symbed.model.trust import Coefficient, ErrorDistribution, RecordedScore, TrainingSummary
 
 VERSION = 4
 Matrix = list[list[float]]
@@ -75,9 +75,9 @@ class PackedModel(CommonFields):
     profiles: list[Profile] = []
     faithfulness: Faithfulness | None = None
     curve: Curve | None = None
-    spreads: list[Spread] = []
+    spreads: list[ErrorDistribution] = []
     coefficients: list[Coefficient] = []
-    promises: list[Promise] = []
+    promises: list[RecordedScore] = []
     variance_shares: list[float] = []
     skipping: list[str] = []
     # The last step of its decoder, where that is not the one in `File.outputs`.
@@ -103,6 +103,6 @@ class File(Header, Generic[M], forbid_unknown_fields=True):
     outputs: DecoderOutputs | None
     targets: list[str] = []
     is_weighted: bool = False
-    usual: Usual | None = None
+    usual: TrainingSummary | None = None
     event_coding: EventCoding | None = None
     reading: Reading = Reading()

@@ -9,14 +9,14 @@ class UnavailableError(SymbedError, AttributeError):
     """This model lacks what was asked of it. As a property's error, `hasattr` understands it."""
 
 
-def too_old(what: str) -> UnavailableError:
+def old_file_error(what: str) -> UnavailableError:
     return UnavailableError(
         f"This model has no {what}, as an earlier symbed saved it. Fit it again to get that."
     )
 
 
 @dataclass(frozen=True)
-class Usual:
+class TrainingSummary:
     """A factor model of the standardised inputs: numeric columns, and levels of categories."""
 
     n_rows: int
@@ -47,7 +47,7 @@ class Usual:
 
 
 @dataclass(frozen=True)
-class Spread:
+class ErrorDistribution:
     """The errors of one prediction: the scale `formula` times a number with these `quantiles`."""
 
     # A formula of the prediction and the features, as text.
@@ -76,7 +76,7 @@ class Coefficient:
 
 
 @dataclass(frozen=True)
-class Promise:
+class RecordedScore:
     """A score at the time of the fit. One from the training rows has no standard error."""
 
     measure: str

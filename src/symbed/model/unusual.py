@@ -15,25 +15,25 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted
-from symbed.model.trust import Usual, too_old
+from symbed.model.trust import TrainingSummary, old_file_error
 
 # In standard deviations. A larger one would say no more, and its square could overflow.
 _LARGEST_DEVIATION = 1e9
 # For drift, values further out count as this far, so that a few cannot move a mean.
-CLIPPED = 4.0
+DRIFT_CLIP = 4.0
 # To keep the list short, so many columns at most are blamed, each with this share of the top blame.
 _MOST_BLAMED, _BLAMED_SHARE = 5, 0.6
 
 
-def usual_of(fitted: Fitted) -> Usual:
+def training_summary_of(fitted: Fitted) -> TrainingSummary:
     if fitted.usual is None:
-        raise too_old("summary of its training rows")
+        raise old_file_error("summary of its training rows")
     return fitted.usual
 
 
 def unusual_rows(fitted: Fitted, table: Table) -> pd.DataFrame:
     """Score each row by the columns that `table` has. A `score` above 1 is unusual."""
-    usual = usual_of(fitted)
+    usual = training_summary_of(fitted)
     if not usual.columns:
         nothing = {"score": 0.0, "is_unusual": False, "columns": [[] for _ in range(table.n_rows)]}
         return pd.DataFrame(nothing)
@@ -45,7 +45,7 @@ def unusual_rows(fitted: Fitted, table: Table) -> pd.DataFrame:
 
 def standard_inputs(fitted: Fitted, table: Table) -> Floats:
     """Rows by the summary's standardised inputs, with NaN for empty cells and absent columns."""
-    usual, present = usual_of(fitted), set(table.names)
+    usual, present = training_summary_of(fitted), set(table.names)
     inputs = np.full((table.n_rows, len(usual.columns)), np.nan, order="F")
     for cells, name, level in zip(inputs.T, usual.columns, usual.levels, strict=True):
         if name in present and level is None:
@@ -54,8 +54,8 @@ def standard_inputs(fitted: Fitted, table: Table) -> Floats:
             cells[:] = np.where(table.is_missing(name), np.nan, table.indicator(name, level))
     floors = floors_in(fitted.columns, usual.columns)
     with np.errstate(all="ignore"):
-        deviations = logged(inputs, usual.shifts, floors) - usual.centres
-        standardised = without_totals(deviations, floors > 0) / usual.spreads
+        deviations = log_inputs(inputs, usual.shifts, floors) - usual.centres
+        standardised = centre_log_parts(deviations, floors > 0) / usual.spreads
     return np.clip(standardised, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
 
 
@@ -71,7 +71,7 @@ def floors_in(columns: Sequence[TrainingColumn], names: Collection[str]) -> Floa
     return np.array([floors[name] for name in names])
 
 
-def logged(inputs: Floats, shifts: Sequence[float | None], floors: Floats) -> Floats:
+def log_inputs(inputs: Floats, shifts: Sequence[float | None], floors: Floats) -> Floats:
     """Take logarithms of parts and of skewed inputs. A value far below the range stays extreme."""
     result = inputs.copy(order="K")
     for cells, shift, floor in zip(result.T, shifts, floors, strict=True):
@@ -82,7 +82,7 @@ def logged(inputs: Floats, shifts: Sequence[float | None], floors: Floats) -> Fl
     return result
 
 
-def without_totals(deviations: Floats, is_part: Bools) -> Floats:
+def centre_log_parts(deviations: Floats, is_part: Bools) -> Floats:
     """Centre each row's log parts, as in the centred log-ratio: only their ratios count."""
     if not is_part.any():
         return deviations
@@ -91,7 +91,7 @@ def without_totals(deviations: Floats, is_part: Bools) -> Floats:
     return deviations - np.outer(np.nansum(parts, axis=1) / counts, is_part)
 
 
-def surprises(inputs: Floats, loadings: Floats, noises: Floats) -> tuple[Floats, Floats]:
+def precision_products(inputs: Floats, loadings: Floats, noises: Floats) -> tuple[Floats, Floats]:
     """Each complete row times the precision matrix, and the diagonal of that matrix.
 
     Their quotient is an input's residual, given all the others. The precision of the factor model
@@ -115,14 +115,14 @@ def _missingness_patterns(is_present: Bools) -> Iterator[tuple[Any, Bools]]:
         yield np.ix_(rows, is_present[rows[0]]), is_present[rows[0]]
 
 
-def _score_rows(usual: Usual, inputs: Floats) -> pd.DataFrame:
+def _score_rows(usual: TrainingSummary, inputs: Floats) -> pd.DataFrame:
     loadings = np.reshape(usual.loadings, (len(usual.columns), -1))
     noises, limits, is_present = np.array(usual.noises), np.array(usual.limits), ~np.isnan(inputs)
     # For each cell: its standardised residual as a share of its limit, and its contribution to the
     # row's squared Mahalanobis distance. Both are 0 for an empty cell.
     residuals, contributions = np.zeros((2, *inputs.shape))
     for cells, is_used in _missingness_patterns(is_present):
-        products, diagonal = surprises(inputs[cells], loadings[is_used], noises[is_used])
+        products, diagonal = precision_products(inputs[cells], loadings[is_used], noises[is_used])
         residuals[cells] = np.abs(products) / (np.sqrt(diagonal) * limits[is_used])
         contributions[cells] = products * inputs[cells]
     # A mean of few squares varies more, so the divisor lies between the inputs present and all.

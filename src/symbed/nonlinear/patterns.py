@@ -21,7 +21,7 @@ from symbed.formula.tree import (
     Variable,
     call,
     constant,
-    expanded,
+    expand_tables,
     unknowns_of,
 )
 from symbed.nonlinear.guesses import Guesses, Reader, roles_in
@@ -47,7 +47,9 @@ class Pattern:
         self.is_scale[self.linear] = False
         self._variables = [Variable(f"?{index}") for index in indices]
         remaining = iter(self._variables)
-        self._tree: Tree = sum((_with_variables(node, remaining) for node in expanded(tree)), ())
+        self._tree: Tree = sum(
+            (_with_variables(node, remaining) for node in expand_tables(tree)), ()
+        )
         leaves = (n for n in self._tree if not isinstance(n, Operator | Constant | Variable))
         self._leaves: Any = {leaf: read((leaf,)) for leaf in leaves}
 

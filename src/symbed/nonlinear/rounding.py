@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symbed.formula.digits import shortest, to_digits
+from symbed.formula.digits import shortest_rounding, to_digits
 from symbed.formula.operators import Floats
 from symbed.nonlinear.estimates import Estimates, estimate
 from symbed.nonlinear.least_squares import TINY
@@ -21,7 +21,7 @@ _RARE, _RARE_SLACK = 25, 2.5
 def round_separately(value: float, standard_error: float) -> float:
     """Rounds one constant to two digits or more. That of an exact fit keeps twelve."""
     slack = _SLACK * standard_error if math.isfinite(standard_error) else 0.005 * abs(value)
-    return shortest(value, max(slack, 1e-12 * abs(value)), 2)
+    return shortest_rounding(value, max(slack, 1e-12 * abs(value)), 2)
 
 
 def round_jointly(fit: Estimates) -> Floats:

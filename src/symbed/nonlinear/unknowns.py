@@ -25,7 +25,7 @@ from symbed.formula.tree import (
     unknowns_of,
 )
 from symbed.glm.families import likelihood_of
-from symbed.glm.likelihood import Likelihood, Solution, standardised
+from symbed.glm.likelihood import Likelihood, Solution, standardise
 from symbed.nonlinear.constants import set_unknowns
 from symbed.nonlinear.guesses import Reader, roles_in
 from symbed.nonlinear.least_squares import levenberg_marquardt
@@ -76,7 +76,7 @@ def with_fitted_unknowns(
 
 def _rows_to_fit(trees: Sequence[Tree], training: Training, target: Target) -> Ints:
     """A sample with the extremes of each column, where the formulas must be defined too."""
-    rows = target.shuffled(np.random.default_rng(0))[:_MOST_ROWS]
+    rows = target.row_order(np.random.default_rng(0))[:_MOST_ROWS]
     if len(rows) == len(target.values):
         return rows
     columns = map(Column, columns_of(sum(trees, ())))
@@ -104,7 +104,7 @@ class _ProfileLoss:
         features = self._features(constants)
         if not (np.abs(features) < LARGEST).all():
             return None
-        features, _, _ = standardised(features, self._likelihood.weights)
+        features, _, _ = standardise(features, self._likelihood.weights)
         return self._likelihood.fit(features, self._likelihood.typed_ridge)
 
     def loss(self, constants: Floats) -> float:
@@ -196,7 +196,7 @@ class _ProfileLoss:
         solution = self._solve(constants)
         if solution is None or likelihood.has_many_scores:
             return constants
-        _, centres, spreads = standardised(self._features(constants), likelihood.weights)
+        _, centres, spreads = standardise(self._features(constants), likelihood.weights)
         coefficients = solution.coefficients[0] * likelihood.unit
         slopes = coefficients[:-1] / spreads
         intercept = coefficients[-1] + likelihood.centre - slopes @ centres

@@ -54,7 +54,7 @@ class Outcome:
         """What goes before a term, to say which sum it is in."""
         return f"{output}: " if self.has_titles else ""
 
-    def moved(self, short: Shorten) -> str:
+    def quantity_text(self, short: Shorten) -> str:
         """The name of what a column raises or lowers."""
         return self.quantity
 

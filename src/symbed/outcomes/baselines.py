@@ -25,7 +25,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import Variable
 from symbed.glm import tweedie
 from symbed.glm.cox import Cox
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.outcomes.measures import GUESS
 
 LOGISTIC, BOOSTING = "Logistic regression", "Gradient boosting"
@@ -136,7 +136,7 @@ class RidgeCox:
         return self
 
     def predict(self, X: Floats) -> Floats:
-        assert isinstance(self._head, Hazards)
+        assert isinstance(self._head, ProportionalHazards)
         risks = X @ self._coefficients
         return np.column_stack([risks, self._head.survival(risks, self._horizon)])
 

@@ -12,7 +12,7 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, call
 from symbed.model.head import Head
-from symbed.model.heads import SCORE, Ordered
+from symbed.model.heads import SCORE, ProportionalOdds
 from symbed.model.outputs import Label
 from symbed.model.text import label_text
 from symbed.outcomes.base import Shorten, is_highest
@@ -207,7 +207,7 @@ class TwoClasses(Classes):
     def sums(self) -> list[tuple[Label, Tree]]:
         return [(self.classes[1], call("sub", *self.head.sums[::-1]))]
 
-    def moved(self, short: Shorten) -> str:
+    def quantity_text(self, short: Shorten) -> str:
         return f"probability of {short(self.classes[1])}"
 
     def contribution_units(self, target: str, short: Shorten) -> str:
@@ -220,7 +220,7 @@ class TwoClasses(Classes):
         return expit(sums)
 
     def axis_label(self, target: str, short: Shorten) -> str:
-        return self.moved(short)
+        return self.quantity_text(short)
 
     def change_text(self, target: str, move: float) -> str:
         odds_ratio = np.exp(min(move, LARGEST_LOG))
@@ -271,7 +271,7 @@ class OrderedClasses(Classes):
     Its effects are told by the probability of being above the middle cut.
     """
 
-    head: Ordered
+    head: ProportionalOdds
     is_factor, ratio_name = True, "odds ratio"
     quantity = "probability of a higher class"
     units_phrase = "as factors on the odds of a higher class"
@@ -312,7 +312,7 @@ class OrderedClasses(Classes):
         return table.loc[labels, labels]
 
     @property
-    def pinned(self) -> dict[str, Any]:
+    def fixed_parameters(self) -> dict[str, Any]:
         return {"order": list(self.classes)}
 
     @cached_property

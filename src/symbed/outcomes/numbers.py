@@ -15,7 +15,7 @@ from symbed.formula.printer import name_text, number_text
 from symbed.formula.table import Table
 from symbed.formula.tree import Tree
 from symbed.model.head import PREDICTION, Head
-from symbed.model.heads import Several
+from symbed.model.heads import MultiTarget
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 from symbed.outcomes.base import Shorten
@@ -162,7 +162,7 @@ class _Rates(LogNumbers):
         return replace(self.head, exposure=0).scores(features)
 
     @property
-    def pinned(self) -> dict[str, Any]:
+    def fixed_parameters(self) -> dict[str, Any]:
         return {"family": self.head.family}
 
     @cached_property
@@ -256,7 +256,7 @@ class Proportions(Numbers):
         return _frame(self.head, "sigmoid")
 
     @property
-    def pinned(self) -> dict[str, Any]:
+    def fixed_parameters(self) -> dict[str, Any]:
         return {"family": "binomial"}
 
     def baseline_guesses(
@@ -269,7 +269,7 @@ class Proportions(Numbers):
 class SeveralNumbers(Numbers):
     """Several targets, any of which a row may lack. They are scored by their mean R²."""
 
-    head: Several
+    head: MultiTarget
     is_signed = is_amount = False
     has_titles = True
     score_meaning = "is the mean share of a target's spread that the formulas account for"

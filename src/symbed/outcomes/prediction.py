@@ -144,7 +144,7 @@ class Prediction(Outcome, ABC):
         return 1.0
 
     @property
-    def pinned(self) -> dict[str, Any]:
+    def fixed_parameters(self) -> dict[str, Any]:
         """The parameters that make a repeated search give a model of this same kind."""
         return {}
 

@@ -11,7 +11,7 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import number_text
 from symbed.formula.table import Table
 from symbed.model.head import Head
-from symbed.model.heads import Hazards
+from symbed.model.heads import ProportionalHazards
 from symbed.model.outputs import Label
 from symbed.outcomes.base import Shorten
 from symbed.outcomes.measures import BRIER, CONCORDANCE, GUESS, Loss, discordance
@@ -29,7 +29,7 @@ class Survival(Prediction):
     A guess is a risk, and the probability of surviving to the horizon.
     """
 
-    head: Hazards
+    head: ProportionalHazards
     is_factor, ratio_name = True, "hazard ratio"
     score_name = "Randomness explained"
     score_meaning = "is an R² for censored times, from the partial likelihood"
@@ -54,7 +54,7 @@ class Survival(Prediction):
         return f"{ratio_text(move)} times the hazard"
 
     def rule(self) -> str:
-        hazard = number_text(float(self.head.baseline.at(self.horizon)))
+        hazard = number_text(float(self.head.baseline.cumulative_hazard(self.horizon)))
         return f"probability of {self.event_name()} = exp(-{hazard}*exp(prediction))"
 
     def frame(self, output: Label) -> Frame:
@@ -115,7 +115,7 @@ class Survival(Prediction):
         return {"Ridge Cox": RidgeCox(self.horizon), GUESS: RidgeCox(self.horizon, 0)}
 
     def guesses(self, head: Head, features: Floats) -> Floats:
-        assert isinstance(head, Hazards)
+        assert isinstance(head, ProportionalHazards)
         risks = np.nan_to_num(head.predict(features))
         return np.column_stack([risks, head.survival(risks, self.horizon)])
 

@@ -20,7 +20,7 @@ _CUT_OFFS = np.concatenate([np.arange(1, 10), np.arange(10, 991, 10), np.arange(
 
 def card_view(assessment: Assessment, fitted: Fitted) -> dict[str, Any] | None:
     """Of the saved model or a smaller one, if that is a card."""
-    card, outcome = card_of(fitted), assessment._problem.rubric
+    card, outcome = card_of(fitted), assessment._problem.outcome
     if not (card and outcome):
         return None
     target, conditions = short(outcome.target_name), fitted.model.features
@@ -52,7 +52,7 @@ def cut_off_view(assessment: Assessment) -> dict[str, Any] | None:
 
     The folds' cards have other points, so their counts would not be those of the printed card.
     """
-    fitted, outcome = assessment._fitted, assessment._problem.rubric
+    fitted, outcome = assessment._fitted, assessment._problem.outcome
     held_out = assessment._probabilities
     if not (isinstance(outcome, Classes) and len(outcome.classes) == 2 and len(held_out)):
         return None

@@ -8,7 +8,7 @@ import pandas as pd
 from symbed.assessment.assess import Assessment
 from symbed.explain.clusters import clusters_of, markers_of, named_markers, typical_values
 from symbed.explain.dots import dots_of, top_markers
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.table import Table
 from symbed.model.model import Fitted
@@ -36,8 +36,8 @@ def clusters_view(assessment: Assessment) -> dict[str, Any]:
             colour=COLOURS[index % len(COLOURS)],
             symbol=_SYMBOLS[index // len(COLOURS) % len(_SYMBOLS)],
             rule=fitted.model.profiles[index].rule,
-            high=list(map(unquoted, high)),
-            low=list(map(unquoted, low)),
+            high=list(map(without_backticks, high)),
+            low=list(map(without_backticks, low)),
             markers=means.to_dict("records"),
         )
     dots_per_cluster = max(1, min(4, _MOST_DOTS // len(fitted.model.profiles)))

@@ -17,7 +17,7 @@ from symbed.outcomes import outcome_of
 from symbed.page.charts import Chart, Series, chart
 from symbed.page.palette import COLOURS, GREY
 from symbed.page.values import short
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 
 # The most rows that are drawn, and the points of a curve: in a chart, and in a small multiple.
 _MOST_DOTS, _MOST_POINTS = 1000, 200
@@ -58,12 +58,12 @@ class _Scatter(NamedTuple):
 
 
 def _scatter_of(assessment: Assessment) -> _Scatter | None:
-    fitted, outcome = assessment._fitted, assessment._problem.rubric
+    fitted, outcome = assessment._fitted, assessment._problem.outcome
     numbers, model = list(fitted.fills), fitted.model
     is_curve = outcome_of(model).is_amount and len(numbers) == 1 and len(model.columns) < 3
     if not (outcome and is_curve) or model.exposure or fitted.by_name[numbers[0]].kind == "date":
         return None
-    table = tidied(Table(assessment._problem.frame), fitted.columns)
+    table = tidy_table(Table(assessment._problem.frame), fitted.columns)
     x, y = table.numbers(numbers[0]), outcome.target.to_numpy(float)
     if len(np.unique(x[~np.isnan(x)])) < 4:
         return None

@@ -31,10 +31,10 @@ _LEFT, _WIDTH, _BOTTOM, _HEIGHT, _BINS = 56, 236, 108, 100, 24
 def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
     """For each target that has any effect, its `name`, its `plots` and its `interactions`."""
     fitted, problem, views = assessment._fitted, assessment._problem, []
-    if not (fitted.model.head and problem.rubric):
+    if not (fitted.model.head and problem.outcome):
         return []
-    for name, model in problem.rubric.by_target()[:_MOST_TARGETS]:
-        single, target = replace(fitted, model=model), short(name or problem.rubric.target_name)
+    for name, model in problem.outcome.by_target()[:_MOST_TARGETS]:
+        single, target = replace(fitted, model=model), short(name or problem.outcome.target_name)
         if responses := responses_of(single, problem.frame, _MOST_EFFECTS):
             view = {
                 "name": target,
@@ -109,7 +109,9 @@ def _terms(fitted: Fitted, response: Response) -> list[str]:
     if fitted.model.is_one_equation or response.scores.shape[1] > 1:
         return []
     aliases = aliases_of(fitted)
-    return [for_the_screen(effect.weighted, aliases) for effect in response.effects[:_MOST_TERMS]]
+    return [
+        for_the_screen(effect.weighted_tree, aliases) for effect in response.effects[:_MOST_TERMS]
+    ]
 
 
 def _lines(response: Response, heights: Floats) -> dict[str, Any]:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from symbed.assessment.assess import Assessment
-from symbed.assessment.narrowing import narrowed
-from symbed.errors import counted
+from symbed.assessment.narrowing import narrow_to_frame
+from symbed.errors import count_text
 from symbed.explain.effects import sums_of
-from symbed.explain.labels import label_of, unquoted
+from symbed.explain.labels import label_of, without_backticks
 from symbed.explain.summary import aliases_of
 from symbed.explain.words import words_of
 from symbed.formula.number_words import amount_text
@@ -21,8 +21,9 @@ from symbed.page.charts import Chart, Series, chart
 from symbed.page.effects import STABLE, effects_view
 from symbed.page.palette import COLOURS
 from symbed.page.values import short
+from symbed.tables.inputs import inputs_of, leaves_of
 from symbed.tables.ordering import is_ordered, runs
-from symbed.tables.training import Training, inputs_of, leaves_of
+from symbed.tables.training import Training
 
 _MOST_AXES, _MOST_SHARES, _MOST_BARS = 24, 200, 10
 _MOST_STABLE_COLUMNS, _MOST_STABLE_EFFECTS, _MOST_POINTS = 15, 40, 2000
@@ -76,7 +77,7 @@ def _axis_cautions(stability: pd.DataFrame) -> dict[str, str]:
         elif n_unstable:
             cautions[axis] = (
                 f"Fewer than half of the repeated searches found {n_unstable} of its "
-                f"{counted(len(effects), 'term')}."
+                f"{count_text(len(effects), 'term')}."
             )
     return cautions
 
@@ -87,12 +88,14 @@ def _effect_stability(assessment: Assessment) -> pd.DataFrame:
     trees = (effect.tree for total in sums_of(fitted.model) for effect in total.effects)
     aliases = aliases_of(fitted)
     labels = {to_text(tree): label_of(tree, aliases) for tree in trees}
-    return table.assign(term=[labels.get(text) or unquoted(text) for text in table["term"]])
+    return table.assign(
+        term=[labels.get(text) or without_backticks(text) for text in table["term"]]
+    )
 
 
 def _spectrum(assessment: Assessment) -> Chart | None:
     """The mean of ordered columns, over a band for each formula that marks the columns it uses."""
-    fitted = narrowed(assessment._fitted, assessment._problem.frame)
+    fitted = narrow_to_frame(assessment._fitted, assessment._problem.frame)
     if not (leaves := leaves_of(fitted.columns)):
         return None
     rows = inputs_of(fitted.columns, Table(assessment._problem.frame.iloc[:500]))

@@ -14,7 +14,7 @@ from symbed.assessment.assess import Assessment, assess
 from symbed.assessment.validate import Validation
 from symbed.errors import SymbedError
 from symbed.explain.curves import constant_rows, curve_remarks
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.explain.summary import law_in_words, monotone_in_words
 from symbed.export.drawing import places_of, points_of
 from symbed.export.formats import FORMATS
@@ -39,7 +39,7 @@ from symbed.page.templates import compile_all, write
 from symbed.page.validation import write_validation
 from symbed.page.values import short
 from symbed.page.views import Views
-from symbed.tables.training import notes_on
+from symbed.tables.remarks import notes_on
 
 # The script's data, of the models and the columns, may take so many of the page's 5 MB.
 _MOST_BYTES = 4_200_000
@@ -107,7 +107,7 @@ def write_page(
     """Returns a sentence on which of the table's cells the page holds."""
     fitted, problem = assessment._fitted, assessment._problem
     outcome, shown = outcome_of(fitted.model), shown_columns(fitted, keep)
-    target = problem.rubric.target_name if problem.rubric else None
+    target = problem.outcome.target_name if problem.outcome else None
     views, cut_off = Views(assessment, shown), cut_off_view(assessment)
     front = sizes_view(assessment, views.frame, shown)
     data = views.data(_MOST_BYTES - len(htmlsafe_json_dumps(front, separators=(",", ":")))) | {
@@ -134,14 +134,14 @@ def write_page(
         command=command,
         n_rows=n_rows,
         is_cluster_map=fitted.model.kind == "clusters",
-        shuffled_output=outcome.moved(short),
+        shuffled_output=outcome.quantity_text(short),
         card=card_view(assessment, fitted),
         cut_off=cut_off,
         fitted_curve=fitted_curve(assessment),
         multiples=small_multiples(assessment),
         scales=scales_view(fitted),
         ratios=ratios_view(fitted),
-        n_events=events_in_words(problem.rubric),
+        n_events=events_in_words(problem.outcome),
         **_formulas_view(fitted),
         **meaning_view(assessment),
         **clusters_view(assessment),
@@ -191,7 +191,10 @@ def _trees(fitted: Fitted) -> dict[str, Any]:
     """For each feature, its nodes with their coordinates."""
     trees, names = {}, fitted.model.feature_names[:_MOST_TREES]
     for name, tree in zip(names, fitted.model.features, strict=False):
-        nodes = [node._replace(label=short(unquoted(node.label), 30)) for node in points_of(tree)]
+        nodes = [
+            node._replace(label=short(without_backticks(node.label), 30))
+            for node in points_of(tree)
+        ]
         if 1 < len(nodes) <= _MOST_NODES:
             trees[name] = list(zip(nodes, places_of(nodes), strict=True))
     return trees

@@ -8,7 +8,7 @@ import pandas as pd
 
 from symbed.assessment.assess import Assessment
 from symbed.explain.labels import label_of
-from symbed.explain.reasons import all_reasons, leads
+from symbed.explain.reasons import all_reasons, margin_contributions
 from symbed.explain.summary import aliases_of
 from symbed.explain.words import words_of
 from symbed.formula.number_words import probability_text
@@ -93,7 +93,7 @@ def _contributions(fitted: Fitted, table: Table) -> tuple[list[tuple[str, Tree]]
             return leaves[0].name
         return short(label_of(term, aliases), 160)
 
-    explain = leads if outcome_of(fitted.model).has_rivals else all_reasons
+    explain = margin_contributions if outcome_of(fitted.model).has_rivals else all_reasons
     terms, contributions = explain(fitted, table)
     return [(title + name_of(tree), tree) for title, tree in terms], contributions
 

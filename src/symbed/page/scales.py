@@ -29,12 +29,12 @@ def scales_view(fitted: Fitted) -> dict[str, Any]:
     return {
         "summary": reliability.scales_of(model).rename(names),
         "items_by_scale": {
-            name: reliability.strongest(items, _MOST_ITEMS) for name, items in by_scale
+            name: reliability.strongest_items(items, _MOST_ITEMS) for name, items in by_scale
         },
         "correlations": correlations.iloc[:_MOST_CORRELATED, :_MOST_CORRELATED],
-        "cautions": reliability.doubts_on(model, names),
+        "cautions": reliability.reliability_warnings(model, names),
         "left_out": listing(reliability.left_out_of(fitted), _MOST_LEFT_OUT),
         "low_alpha": reliability.LOW_ALPHA,
         "low_rest": reliability.LOW_REST,
-        "low_stays": reliability.LOW_STAYS,
+        "low_stays": reliability.LOW_STABILITY,
     }

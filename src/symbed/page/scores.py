@@ -5,7 +5,7 @@ from typing import Any
 from symbed.assessment.assess import Assessment
 from symbed.assessment.scores import best_method
 from symbed.assessment.verdict import leading_measure
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.explain.effects import sums_of
 from symbed.model.model import Fitted
 from symbed.outcomes.classes import Classes
@@ -20,7 +20,7 @@ _MOST_CLASSES = 20
 
 def scores_view(assessment: Assessment) -> dict[str, Any]:
     scores, predictions = assessment.scores, assessment.predictions
-    outcome = assessment._problem.rubric
+    outcome = assessment._problem.outcome
     headline, headline_meaning = _headline(assessment)
     confusion = None
     if isinstance(outcome, Classes) and len(predictions):
@@ -46,7 +46,7 @@ def _headline(assessment: Assessment) -> tuple[list[Figure], str]:
     fitted, scores = assessment._fitted, assessment.scores
     if not fitted.model.columns or fitted.model.profiles:
         return [], ""
-    measure = leading_measure(scores, assessment._problem.rubric)
+    measure = leading_measure(scores, assessment._problem.outcome)
     # An error in the target's units means little at a glance.
     measure = R2 if measure == RMSE else measure
     by_method = scores[scores["measure"] == measure].set_index("method")["score"]
@@ -63,7 +63,7 @@ def _size(fitted: Fitted) -> Figure:
     model, n_columns = fitted.model, sum(column.is_usable for column in fitted.columns)
     if model.head and not model.is_one_equation:
         terms = {effect.tree for total in sums_of(model) for effect in total.effects}
-        size = counted(len(terms), "term")
+        size = count_text(len(terms), "term")
     else:
-        size = counted(1 if model.head else len(model.features), "formula")
-    return size, f"in {len(model.columns):,} of {counted(n_columns, 'column')}"
+        size = count_text(1 if model.head else len(model.features), "formula")
+    return size, f"in {len(model.columns):,} of {count_text(n_columns, 'column')}"

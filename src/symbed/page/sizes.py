@@ -9,7 +9,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from symbed.assessment.assess import Assessment
-from symbed.errors import counted
+from symbed.errors import count_text
 from symbed.explain.summary import size_of
 from symbed.export.mathml import model_html
 from symbed.model.model import Fitted, Model
@@ -52,7 +52,7 @@ def sizes_view(
             room -= n_bytes
         else:
             texts = {"html": "Too long to show here.", "texts": {}, "refused": {}}
-        parts = f"{counted(model.n_parts, 'part')}, " if model.n_parts else ""
+        parts = f"{count_text(model.n_parts, 'part')}, " if model.n_parts else ""
         card = card_view(assessment, fitted)
         views[model] = texts | {
             "nodes": model.n_nodes,

@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from symbed.explain.labels import unquoted
+from symbed.explain.labels import without_backticks
 from symbed.formula.number_words import amount_text, probability_text
-from symbed.model.atomic import replacing
+from symbed.model.atomic import atomic_write
 from symbed.page.values import short
 from symbed.version import __version__
 
@@ -32,7 +32,7 @@ _TEMPLATES.filters.update(
     thousands="{:,}".format,
     probability=probability_text,
     amount=amount_text,
-    unquoted=unquoted,
+    unquoted=without_backticks,
 )
 _TEMPLATES.globals.update(short=short, version=__version__)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
@@ -49,5 +49,5 @@ def render(template: str, **values: Any) -> str:
 
 def write(template: str, path: Path, **values: Any) -> None:
     text = render(template, **values)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -10,9 +10,9 @@ from sklearn.decomposition import PCA
 
 from symbed.assessment.assess import Assessment
 from symbed.assessment.baseline_inputs import baseline_inputs
-from symbed.assessment.narrowing import narrowed
+from symbed.assessment.narrowing import narrow_to_frame
 from symbed.errors import listing
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.model.unusual import unusual_rows
@@ -31,7 +31,7 @@ class Views:
     def __init__(self, assessment: Assessment, shown: Collection[str]) -> None:
         self._assessment, self._problem = assessment, assessment._problem
         frame, model, shown = self._problem.frame, assessment._fitted.model, set(shown)
-        columns = narrowed(assessment._fitted, frame).columns
+        columns = narrow_to_frame(assessment._fitted, frame).columns
         self._shown = tuple(column for column in columns if column.name in shown)
         others = [column.name for column in self._shown if column.kind != "identifier"]
         # The first `_n_used` of these columns are always in the page, and the rest if they fit.
@@ -71,7 +71,7 @@ class Views:
             "blamed": {row: ", ".join(map(short, names)) for row, names in blamed.items()},
             "components": list(map(numbers_of, self._principal_components().T)),
         }
-        if self._problem.rubric and self._problem.rubric.is_amount:
+        if self._problem.outcome and self._problem.outcome.is_amount:
             predicted = self._assessment.predictions["predicted"]
             data["actual"] = numbers_of(self._problem.target.iloc[self._rows])
             data["predicted"] = numbers_of(predicted.reindex(self.frame.index))
@@ -86,7 +86,7 @@ class Views:
         return f"The report holds {cells}, for {len(self.frame):,} rows."
 
     def _label_and_targets(self, most_targets: int | None = None) -> list[pd.Series]:
-        outcome, label = self._problem.rubric, self._problem.label
+        outcome, label = self._problem.outcome, self._problem.label
         targets = outcome.target_columns[:most_targets] if outcome else []
         return targets if label is None else [label, *targets]
 
@@ -104,7 +104,7 @@ class Views:
         (inputs,) = baseline_inputs(self._shown, [Table(self.frame)], None)
         if not inputs.shape[1]:
             return np.zeros((len(inputs), 1))
-        spreads = np.where(np.ptp(inputs, axis=0), deviation(inputs, 0), np.inf)
+        spreads = np.where(np.ptp(inputs, axis=0), standard_deviation(inputs, 0), np.inf)
         standard = (inputs - inputs.mean(axis=0)) / spreads
         count = min(len(self._assessment._fitted.model.features), MOST_AXES, *standard.shape)
         return PCA(count, random_state=0).set_output(transform="default").fit_transform(standard)

@@ -14,8 +14,14 @@ _n_searches = 0
 
 
 @cache
-def _controller() -> Any:
-    return ThreadpoolController()
+def _libraries(user_api: str) -> Any:
+    """Finding the loaded libraries is slow, so it is done once, when a kind is first needed."""
+    return ThreadpoolController().select(user_api=user_api)
+
+
+def one_openmp_thread() -> Any:
+    """For baselines, whose trials have a thread each already. It holds for this thread only."""
+    return _libraries("openmp").limit(limits=1)
 
 
 @contextmanager
@@ -23,7 +29,7 @@ def one_blas_thread() -> Iterator[None]:
     global _n_searches
     with _lock:
         if not _n_searches:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_libraries("blas").limit(limits=1))
         _n_searches += 1
     try:
         yield

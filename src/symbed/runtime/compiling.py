@@ -5,4 +5,4 @@ class _Stopwatch:
     seconds = 0.0
 
 
-clock = _Stopwatch()
+compile_time = _Stopwatch()

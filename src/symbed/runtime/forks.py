@@ -22,7 +22,7 @@ allowed = threading.Event()
 # A child inherits the work, so the table is never pickled.
 _work: list[Callable[[Any], Any]] = []
 # Tasks for the parent to do while the children work, as it would otherwise only wait.
-chores: list[Callable[[], object]] = []
+idle_tasks: list[Callable[[], object]] = []
 
 
 def are_available() -> bool:
@@ -57,8 +57,8 @@ def _drain(
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _set_up_child) as pool:
         try:
             futures = {pool.submit(_work_on, item): index for index, item in waiting.items()}
-            while chores:
-                chores.pop()()
+            while idle_tasks:
+                idle_tasks.pop()()
             while futures and not is_stopped():
                 for future in wait(futures, 0.1, FIRST_COMPLETED).done:
                     index, result = futures.pop(future), future.result()

@@ -131,7 +131,7 @@ class Run:
             worker.result()
         return results
 
-    def each(
+    def as_completed(
         self,
         function: Callable[[S, T], R],
         shared: S,

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import joblib
 import pandas as pd
 
-from symbed.errors import counted, hushed, in_rough_time, notes
-from symbed.model.atomic import replacing
+from symbed.errors import count_text, in_rough_time, mute_notes, notes
+from symbed.model.atomic import atomic_write
 from symbed.runtime.blas import one_blas_thread
 from symbed.runtime.run import Run
 from symbed.version import __version__
@@ -55,14 +55,14 @@ def carry_out(
         _announce(waiting, len(done), cores)
         folder.mkdir(parents=True, exist_ok=True)
         if scheduler:
-            results = run.each(_run_job, shared, waiting)
+            results = run.as_completed(_run_job, shared, waiting)
         else:
             for job in waiting:
                 job.compile()
             results = _in_processes(shared, waiting, cores, run)
         run.show(len(done), len(jobs), "Runs")
         for index, records in results:
-            with replacing(paths[waiting[index]]) as draft:
+            with atomic_write(paths[waiting[index]]) as draft:
                 draft.write_text(json.dumps(records))
             done[waiting[index]] = records
             run.show(len(done), len(jobs), "Runs")
@@ -84,15 +84,15 @@ def _announce(waiting: Sequence[Job], n_done: int, cores: int) -> None:
     seconds = max(sum(costs) / cores, *costs, 1) if costs else 0
     notes.info(
         "%s to do, and %s done before. This will take roughly %s on %s.",
-        counted(len(waiting), "run"),
+        count_text(len(waiting), "run"),
         f"{n_done:,}",
         in_rough_time(seconds),
-        counted(cores, "core"),
+        count_text(cores, "core"),
     )
 
 
 def _run_job(shared: Any, job: Job) -> list[Record]:
-    with hushed(), one_blas_thread():
+    with mute_notes(), one_blas_thread():
         return job.run(shared)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
 
-from symbed.assessment.baselines import TunedPLS
 from symbed.estimators.predictors import FormulaRegressor
 from symbed.estimators.zset import ZSet
 from symbed.formula.operators import Floats
+from symbed.outcomes.baselines import TunedPLS
 from symbed.runtime.arrays import with_arrays
 from symbed.studies.functions import Rows, problem
 from symbed.studies.learners import LEARNERS

@@ -8,7 +8,7 @@ from symbed.errors import notes
 from symbed.formula.operators import Ints
 from symbed.formula.table import Table
 from symbed.tables.composition import as_ratios
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 from symbed.tables.target import Target
 from symbed.tables.training import Training, training_rows
 
@@ -35,7 +35,7 @@ def all_rows(
             replace(column, kind="many levels") if column.kind == "category" else column
             for column in training.columns
         )
-        whole = training_rows(columns, tidied(table, training.columns), target.rows[rows])
+        whole = training_rows(columns, tidy_table(table, training.columns), target.rows[rows])
         if training.part_names:
             whole = replace(whole, values=as_ratios(columns, whole.values))
     if len(rows) < len(order):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.formula.table import TRUTHS, Table
 from symbed.formula.tree import Tree, call, constant, lookup
 from symbed.model.columns import CellFormat, other_forms
@@ -28,7 +28,7 @@ _WORDED_TYPES = ("string", "categorical", "boolean", "mixed-integer")
 Points = dict[str, float]
 
 
-class Worded(NamedTuple):
+class WordedColumn(NamedTuple):
     # The points of each spelling of an answer, and how many cells hold each text.
     points: Points
     counts: Mapping[str, int]
@@ -49,7 +49,7 @@ class Worded(NamedTuple):
         return call("add", table, constant(median)) if median else table
 
 
-def worded_columns(table: Table, order: Sequence[Any] | None) -> dict[str, Worded]:
+def worded_columns(table: Table, order: Sequence[Any] | None) -> dict[str, WordedColumn]:
     """Finds the columns of ordered answers, and tells the user how they are scored.
 
     The user's `order` comes first, then numbers in the answers, a declared order, and known words.
@@ -67,7 +67,7 @@ def worded_columns(table: Table, order: Sequence[Any] | None) -> dict[str, Worde
         on_ladder = {name: counts[name] for name in ladders if ladders[name] == ladder}
         points |= _points_from_ladder(on_ladder, ladder)
     worded = {
-        name: Worded(points[name], counts[name])
+        name: WordedColumn(points[name], counts[name])
         for name in counts
         if not counts[name].keys().isdisjoint(points.get(name, ()))
     }
@@ -193,7 +193,7 @@ def _whole_scale(steps: frozenset[int], sharing: Mapping[frozenset[int], int]) -
     return sorted(all_steps if is_part_of(all_steps) else steps)
 
 
-def _report_scoring(worded: Mapping[str, Worded]) -> None:
+def _report_scoring(worded: Mapping[str, WordedColumn]) -> None:
     scorings: dict[str, list[str]] = {}
     strays = Counter[str]()
     for name, (points, counts) in worded.items():
@@ -205,5 +205,5 @@ def _report_scoring(worded: Mapping[str, Worded]) -> None:
     if strays:
         caution(
             f"An answer outside its scale counts as missing: "
-            f"{listing(strays)} in {counted(strays.total(), 'cell')}."
+            f"{listing(strays)} in {count_text(strays.total(), 'cell')}."
         )

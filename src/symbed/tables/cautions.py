@@ -4,8 +4,8 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from symbed.errors import counted, listing, notes
-from symbed.formula.table import Table, gist_of
+from symbed.errors import count_text, listing, notes
+from symbed.formula.table import Table, normalise_level
 from symbed.model.columns import TrainingColumn
 
 # These call an estimator again and again, on parts of one table.
@@ -28,7 +28,7 @@ def on_spellings(name: str, levels: Iterable[object], what: str = "levels") -> l
     by_gist = defaultdict(list)
     for level in levels:
         if isinstance(level, str):
-            by_gist[gist_of(level)].append(str(level))
+            by_gist[normalise_level(level)].append(str(level))
     alike = [level for spellings in by_gist.values() if len(spellings) > 1 for level in spellings]
     advice = "If they mean the same, spell them alike."
     return [f"In {name!r}, these are different {what}: {listing(alike)}. {advice}"] if alike else []
@@ -36,13 +36,13 @@ def on_spellings(name: str, levels: Iterable[object], what: str = "levels") -> l
 
 def caution_on_new_levels(categories: Iterable[TrainingColumn], table: Table) -> None:
     for column in categories:
-        if unseen := table.strangers(column.name, column.levels):
-            known = {gist_of(level): level for level in column.levels}
-            meant = [known[gist] for gist in map(gist_of, unseen) if gist in known]
+        if unseen := table.unseen_levels(column.name, column.levels):
+            known = {normalise_level(level): level for level in column.levels}
+            meant = [known[gist] for gist in map(normalise_level, unseen) if gist in known]
             hint = f" Did you mean {listing(dict.fromkeys(meant))}?" if meant else ""
             caution(
                 f"A level not seen in training counts as none: {listing(unseen)} in "
-                f"{counted(sum(unseen.values()), 'cell')} of {column.name!r}.{hint}",
+                f"{count_text(sum(unseen.values()), 'cell')} of {column.name!r}.{hint}",
                 topic=f"new levels of {column.name}",
             )
 
@@ -64,7 +64,7 @@ def note_gaps(columns: Sequence[TrainingColumn], table: Table) -> None:
         ("Gave no value for {}", [c for c in gaps if not c.has_fill]),
     ):
         if affected:
-            cells = counted(sum(counts[column] for column in affected), "missing cell")
+            cells = count_text(sum(counts[column] for column in affected), "missing cell")
             sentences.append(f"{action.format(cells)} in {listing(c.name for c in affected)}.")
     text = " ".join(sentences)
     if all(column.n_missing for column in gaps):

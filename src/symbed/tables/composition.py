@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.formula.digits import to_digits
 from symbed.formula.magnitudes import SMALLEST
 from symbed.formula.operators import Bools, Floats
@@ -82,10 +82,10 @@ def _note_zeros(is_zero: Bools, floors: list[float]) -> None:
     if is_zero.any():
         used = np.array(floors)[is_zero.any(axis=0)]
         ends = " to ".join(dict.fromkeys(f"{end:g}" for end in (used.min(), used.max())))
-        cells = f"{is_zero.sum():,} of {counted(is_zero.size, 'cell')}"
+        cells = f"{is_zero.sum():,} of {count_text(is_zero.size, 'cell')}"
         notes.info("A part is 0 in %s. There it counts as its floor: %s.", cells, ends)
     if count := int(is_zero.all(axis=1).sum()):
-        notes.warning("Every part is 0 in %s, whose ratios say nothing.", counted(count, "row"))
+        notes.warning("Every part is 0 in %s, whose ratios say nothing.", count_text(count, "row"))
 
 
 def log_ratios(columns: Sequence[TrainingColumn], inputs: Floats) -> Floats:

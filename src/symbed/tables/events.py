@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.errors import SymbedError, counted, listing, notes
+from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.table import Table, in_memory
 from symbed.model.columns import EventCoding
@@ -134,7 +134,7 @@ def survival_target(
     if not (events[is_known] == 1).any():
         raise SymbedError("No row has an event, so there is no hazard to predict.")
     if count := int((~is_known).sum()):
-        notes.info("Left out %s whose time or event is missing.", counted(count, "row"))
+        notes.info("Left out %s whose time or event is missing.", count_text(count, "row"))
     kept, weights = weigh_rows(is_known, sample_weight)
     if not events[kept].any():
         raise SymbedError("Every row that has an event has a weight of 0.")
@@ -143,10 +143,10 @@ def survival_target(
     names, coding, n_events = frame.attrs["names"], frame.attrs["coding"], int(events[kept].sum())
     notes.info(
         "There are %s, where %r is %s, and %s.",
-        counted(n_events, "event"),
+        count_text(n_events, "event"),
         names[1],
         " or ".join(coding.events),
-        counted(int(kept.sum()) - n_events, "censored row"),
+        count_text(int(kept.sum()) - n_events, "censored row"),
     )
     return Target(
         kept,

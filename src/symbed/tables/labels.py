@@ -14,7 +14,7 @@ def are_text(labels: Sequence[Any]) -> bool:
     return all(type(label) is str for label in labels)
 
 
-def match(labels: Sequence[Any], names: Sequence[str], were_text: bool) -> bool:
+def match_labels(labels: Sequence[Any], names: Sequence[str], were_text: bool) -> bool:
     """Whether the labels are the training `names`. If not, they may still be read by position.
 
     It refuses labels that contradict the names. Text against text is left to scikit-learn.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from symbed.formula.table import gist_of
+from symbed.formula.table import normalise_level
 from symbed.model.columns import CellFormat, other_forms
 
 # A text is a code if it has up to 2 letters, or up to 6 in mixed cases, as `AaBbCc` has.
@@ -14,7 +14,7 @@ def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellForma
     """The levels and their other spellings. The commonest spelling names each level."""
     alike = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        alike[gist_of(text)].append(text)
+        alike[normalise_level(text)].append(text)
     level_of: dict[str, str] = {}
     keeps_case = False
     for texts in alike.values():
@@ -22,7 +22,7 @@ def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellForma
         keeps_case |= are_codes
         firsts: dict[str, str] = {}
         for text in texts:
-            key = gist_of(text, keeps_case=True) if are_codes else ""
+            key = normalise_level(text, keeps_case=True) if are_codes else ""
             level_of[text] = firsts.setdefault(key, text)
     others = {text: level for text, level in level_of.items() if text != level}
     others |= {form: level_of[text] for form, text in other_forms(level_of).items()}

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.tables.training import Training
 
@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"(.*?)([0-9]+(?:\.[0-9]+)?)(\D*)")
 
 def runs(training: Training, rows: Floats) -> list[Ints]:
     """Stretches of adjacent numeric columns in which neighbours have like scales."""
-    spreads, places = deviation(rows, 0) * (np.ptp(rows, axis=0) > 0), training.positions
+    spreads, places = standard_deviation(rows, 0) * (np.ptp(rows, axis=0) > 0), training.positions
     left, right = spreads[:-1], spreads[1:]
     alike = (left < _LIKE_SCALE * right) & (right < _LIKE_SCALE * left)
     joined = alike & (np.diff(places) == 1) & (places[:-1] >= 0)
@@ -29,7 +29,7 @@ def runs(training: Training, rows: Floats) -> list[Ints]:
 
 def smoothness(rows: Floats, run: Ints, lag: int = 1) -> float:
     """The median correlation of columns that are `lag` apart. At 1, a spectrum's is near 1."""
-    standard = (rows[:, run] - rows[:, run].mean(axis=0)) / deviation(rows[:, run], 0)
+    standard = (rows[:, run] - rows[:, run].mean(axis=0)) / standard_deviation(rows[:, run], 0)
     return float(np.median((standard[:, lag:] * standard[:, :-lag]).mean(axis=0)))
 
 

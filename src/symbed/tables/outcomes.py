@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbed.errors import SymbedError, counted, listing, notes, suggestion
+from symbed.errors import SymbedError, count_text, listing, notes, suggestion
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table, in_memory
 from symbed.model.columns import TrainingColumn
 from symbed.tables.class_order import order_of
 from symbed.tables.kinds import kind_of
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 from symbed.tables.target import Target, class_target, numeric_target, per_row, weigh_rows
 
 # Each target gets an equation of its own, and more than this would not be read.
@@ -35,7 +35,7 @@ def column_name(names: Sequence[str], column: Any, parameter: str = "exposure") 
 def _exposures_in(table: Table, name: str) -> Floats:
     """The column's numbers. A duration is in the unit that the model will give it."""
     column = TrainingColumn(name, "number", high=np.inf, format=kind_of(table, name).format)
-    return tidied(table, [column]).numbers(name)
+    return tidy_table(table, [column]).numbers(name)
 
 
 def count_target(table: Table, y: Any, sample_weight: Any, exposure: Any = None) -> Target:
@@ -72,7 +72,7 @@ def _rate_target(table: Table, target: Target, exposure: Any, noun: str) -> Targ
         kept = target.kept.copy()
         kept[rows] = sizes > 0
         if count := len(rows) - int(kept.sum()):
-            notes.info("Left out %s whose exposure is 0 or missing.", counted(count, "row"))
+            notes.info("Left out %s whose exposure is 0 or missing.", count_text(count, "row"))
         target = replace(target, kept=kept, exposures=sizes).subset(sizes > 0)
     if not target.values.any():
         raise SymbedError(f"Every {noun} is 0, so there is no rate to predict.")
@@ -156,11 +156,11 @@ def several_targets(y: Any, n_rows: int, sample_weight: Any) -> Target:
         cells[single.kept] = single.values
     is_empty = np.isnan(table).all(axis=1)
     if count := int(is_empty.sum()):
-        notes.info("Left out %s in which every target is missing.", counted(count, "row"))
+        notes.info("Left out %s in which every target is missing.", count_text(count, "row"))
     kept, weights = weigh_rows(np.asarray(~is_empty), sample_weight)
     table = table[kept]
     for name, count in zip(frame, (~np.isnan(table)).sum(axis=0), strict=True):
         if count < min(_FEWEST_CELLS, len(table)):
-            raise SymbedError(f"The target {name!r} has only {counted(int(count), 'value')}.")
+            raise SymbedError(f"The target {name!r} has only {count_text(int(count), 'value')}.")
     ranks = pd.DataFrame(table).rank(pct=True).mean(axis=1).to_numpy()
     return Target(kept, ranks, weights, "several", table=table, names=tuple(frame))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symbed.errors import counted, notes
+from symbed.errors import count_text, notes
 from symbed.formula.operators import Bools, Floats
 from symbed.tables.target import Target
 from symbed.tables.training import Training
@@ -66,7 +66,7 @@ def inlying_rows(training: Training, target: Target | None = None) -> Bools:
         return every_row
     notes.warning(
         "Left out %s with a wild cell, far beyond the rest of its column: %s. Check it.",
-        counted(count, "row"),
+        count_text(count, "row"),
         ", ".join(examples[:6]),
     )
     return is_kept

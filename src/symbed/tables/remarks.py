@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from symbed.errors import counted, listing
+from symbed.errors import count_text, listing
 from symbed.formula.calendar import date_text
 from symbed.model.columns import TrainingColumn
 from symbed.tables.cautions import on_spellings
@@ -44,7 +44,7 @@ def routine_notes(columns: Sequence[TrainingColumn], keeps_constants: bool) -> I
     if flags := [column.name for column in incomplete if column.low == column.high == 1]:
         yield f"If a blank means no in {listing(flags)}, make it a category (--category)."
     if filled := [column for column in incomplete if not _is_constant(column)]:
-        cells = counted(sum(column.n_missing for column in filled), "missing cell")
+        cells = count_text(sum(column.n_missing for column in filled), "missing cell")
         is_low = all(column.fill == column.beyond(-1) for column in filled)
         is_low = is_low and any(column.fill < column.low for column in filled)
         fill = "a value that meets no threshold" if is_low else "the column's median"

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from symbed.errors import SymbedError, hushed, notes
+from symbed.errors import SymbedError, mute_notes, notes
 from symbed.files.sampling import MOST_CLASSES, ROWS_OF_A_CLASS
 from symbed.files.source import most_rows
 from symbed.formula.operators import Ints
@@ -31,7 +31,7 @@ def _is_dask(data: Any) -> bool:
     return hasattr(type(data), "map_partitions")
 
 
-def drawn_into_memory(X: Any, *per_row: Any) -> tuple[Any, ...]:
+def sample_into_memory(X: Any, *per_row: Any) -> tuple[Any, ...]:
     """Samples a Dask frame, with the same rows of `y` and the like. Other data is unchanged."""
     if not _is_dask(X):
         return X, *per_row
@@ -76,7 +76,7 @@ def lazy_for_dask(names: Callable[[Any], Any]) -> Callable[[F], F]:
                 columns = result.columns if isinstance(result, pd.DataFrame) else names(self)
                 return pd.DataFrame(result, part.index, columns)
 
-            with hushed():
+            with mute_notes():
                 empty = of_part(X._meta)
             return X.map_partitions(of_part, meta=empty, enforce_metadata=False)
 

@@ -117,7 +117,7 @@ class TidyTable(Table):
         return pd.Series(pd.array(tidy, "string").take(codes, allow_fill=True))
 
 
-def tidied(table: Table, columns: Iterable[TrainingColumn]) -> TidyTable:
+def tidy_table(table: Table, columns: Iterable[TrainingColumn]) -> TidyTable:
     return TidyTable(table, {column.name: column for column in columns})
 
 

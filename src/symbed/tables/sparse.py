@@ -35,7 +35,7 @@ def is_too_large(table: Table, order: Ints) -> bool:
     return table.sparse is not None and len(sample_of(order)) * len(table.names) > MOST_CELLS
 
 
-def screened(
+def screen_columns(
     table: Table, order: Ints, target: Target | None, wanted: Collection[str]
 ) -> tuple[Training, Ints]:
     """A `Training` that describes every column, but holds only the `wanted` and the best.
@@ -73,7 +73,9 @@ def best_columns(
     """The places of the `count` best columns. Without a target, `stored` rows are used."""
     fills = np.array([column.fill for column in columns])
     scores = (
-        _marginal_scores(table, fills, target) if target else _communalities(filled(stored, fills))
+        _marginal_scores(table, fills, target)
+        if target
+        else _communalities(fill_missing(stored, fills))
     )
     scores[[column.low == column.high for column in columns]] = -1
     return np.argsort(-scores, kind="stable")[:count]
@@ -84,7 +86,7 @@ def rows_of(table: Table, rows: Ints) -> Any:
     return table.by_columns[rows].astype(np.float64, copy=False)
 
 
-def filled(matrix: Any, fills: Floats) -> Any:
+def fill_missing(matrix: Any, fills: Floats) -> Any:
     """A matrix that is stored by columns, in float64 and with its NaN cells filled."""
     cells = np.where(np.isnan(matrix.data), np.repeat(fills, np.diff(matrix.indptr)), matrix.data)
     return _with_cells(matrix, cells)
@@ -131,7 +133,7 @@ def _marginal_scores(table: Table, fills: Floats, target: Target) -> Floats:
     matrix, scores = table.by_columns, []
     width = max(1, _BLOCK * len(fills) // max(1, matrix.nnz))
     for start in range(0, len(fills), width):
-        block = filled(matrix[:, start : start + width], fills[start : start + width])
+        block = fill_missing(matrix[:, start : start + width], fills[start : start + width])
         is_nonzero = _with_cells(block, 1.0 * (block.data != 0))
         scores.append(np.maximum(squared_correlations(block), squared_correlations(is_nonzero)))
     return np.concatenate(scores)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
-from symbed.errors import SymbedError, counted, notes
+from symbed.errors import SymbedError, count_text, notes
 from symbed.formula.date_spellings import SECONDS, read_seconds
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table, cells_of, in_memory
@@ -97,7 +97,7 @@ class Target:
             return values - self.exposures[rows] * (self.values.sum() / self.exposures.sum())
         return 1.0 * (values == np.arange(len(self.classes))[:, None]) if self.classes else values
 
-    def shuffled(self, rng: np.random.Generator) -> Ints:
+    def row_order(self, rng: np.random.Generator) -> Ints:
         """The rows in random order, but one of each class first, so any sample has them all."""
         order = rng.permutation(len(self.values))
         if not self.classes and self.events is None:
@@ -297,5 +297,5 @@ def _rows_with_target(missing: Bools, name: str, notes_gaps: bool = True) -> Boo
     if missing.all():
         raise SymbedError(f"The target {name!r} is missing (NaN) in every row.")
     if notes_gaps and missing.any():
-        notes.info("Left out %s whose target is missing.", counted(int(missing.sum()), "row"))
+        notes.info("Left out %s whose target is missing.", count_text(int(missing.sum()), "row"))
     return ~missing

@@ -10,7 +10,7 @@ import numpy as np
 
 from symbed.errors import SymbedError, notes, suggestion
 from symbed.formula.calendar import Dates, as_days, from_days, part_of
-from symbed.formula.evaluator import compute, define
+from symbed.formula.evaluator import compute, compute_definitions
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table
 from symbed.formula.tree import (
@@ -27,18 +27,11 @@ from symbed.model.columns import TrainingColumn
 from symbed.model.groups import member_of
 from symbed.model.model import Model
 from symbed.tables.cautions import caution
-from symbed.tables.description import LARGEST_VALUE as LARGEST_VALUE
 from symbed.tables.description import draft_columns, measure_column, require_columns
-from symbed.tables.description import numeric_column as numeric_column
-from symbed.tables.inputs import centred_logs, places_of_parts
-from symbed.tables.inputs import input_blocks as input_blocks
-from symbed.tables.inputs import inputs_of as inputs_of
-from symbed.tables.inputs import leaves_of as leaves_of
-from symbed.tables.inputs import ranges_of as ranges_of
+from symbed.tables.inputs import centred_logs, leaves_of, places_of_parts
 from symbed.tables.kinds import Kind
-from symbed.tables.remarks import notes_on as notes_on
 from symbed.tables.remarks import routine_notes, surprises
-from symbed.tables.schema import tidied
+from symbed.tables.schema import tidy_table
 
 # No default search can use more rows than this, so a larger table need not be copied.
 _MOST_SAMPLED = 50_000
@@ -94,7 +87,7 @@ class Training:
         return places_of_parts(self.columns)
 
     @cached_property
-    def compared(self) -> Floats:
+    def distance_values(self) -> Floats:
         """`values` as they are used for distances, with centred log-ratios for any parts."""
         return centred_logs(self.values, self.parts) if self.part_names else self.values
 
@@ -169,7 +162,7 @@ class Training:
     def values_of(self, trees: Sequence[Tree], model: Model) -> Floats:
         """Rows by trees, which may read the model's named values."""
         known, n_rows = _Inputs(self, slice(None)), len(self.values)
-        define(model.named, known, n_rows)
+        compute_definitions(model.named, known, n_rows)
         return np.column_stack([np.broadcast_to(compute(tree, known), n_rows) for tree in trees])
 
     def subset(self, rows: Ints | Bools) -> "Training":
@@ -262,7 +255,7 @@ def prepare(
     every_row = np.arange(table.n_rows)
     listed = every_row if rows is None else every_row[rows]
     drafts = draft_columns(table, listed, known or {}, predicts, named)
-    tidy = tidied(table, drafts)
+    tidy = tidy_table(table, drafts)
     # A slice copies nothing.
     measured = slice(None) if np.array_equal(listed, every_row) else listed
     columns = tuple(measure_column(draft, tidy, measured, fills_low) for draft in drafts)

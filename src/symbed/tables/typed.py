@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from symbed.errors import SymbedError, counted
+from symbed.errors import SymbedError, count_text
 from symbed.formula.magnitudes import LARGEST
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
@@ -77,7 +77,7 @@ def required_categories(training: Training, terms: Iterable[object]) -> dict[str
 def require_finite(training: Training, tree: Tree) -> None:
     if count := int((~(np.abs(training.reader()(tree)) < LARGEST)).sum()):
         raise SymbedError(
-            f"{to_text(tree)} has no finite value in {counted(count, 'row')}. The guarded "
+            f"{to_text(tree)} has no finite value in {count_text(count, 'row')}. The guarded "
             "div(a, b), logabs(a) and sqrtabs(a) always have one."
         )
 

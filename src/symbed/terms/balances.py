@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.tree import Column, Tree, call, listed
+from symbed.formula.tree import Column, Tree, call, list_statistic
 from symbed.tables.training import Training
 
 # On either side of a balance. More would be hard to read.
@@ -56,7 +56,9 @@ class Parts:
         if balance.size == 2:
             return call("log", call("quotient", *above, *below))
         sides = ([call("log", part) for part in side] for side in (above, below))
-        return call("sub", *(listed("mean", logs) if len(logs) > 1 else logs[0] for logs in sides))
+        return call(
+            "sub", *(list_statistic("mean", logs) if len(logs) > 1 else logs[0] for logs in sides)
+        )
 
     def candidates(self, aim: Floats) -> Ints:
         """The parts that are worth trying in a balance that is to predict `aim`."""
@@ -64,7 +66,7 @@ class Parts:
         by_variance = np.argsort(self.spreads)
         return np.union1d(by_correlation[:_MOST_CORRELATED], by_variance[:_LEAST_VARYING])
 
-    def around(self, indices: Ints, signs: Floats) -> list[Balance]:
+    def balance_around(self, indices: Ints, signs: Floats) -> list[Balance]:
         """A balance of these signed parts, if there is one. Others may join as a reference."""
         aim = signs @ self.standard[indices]
         start = Balance(tuple(indices[signs > 0].tolist()), tuple(indices[signs < 0].tolist()))
@@ -72,7 +74,7 @@ class Parts:
         path = self._path(aim, _REFERENCE_GAIN, start) or self._path(aim, _REFERENCE_GAIN)
         return path[-1:]
 
-    def following(self, aims: Floats) -> list[Tree]:
+    def balances_for(self, aims: Floats) -> list[Tree]:
         """The balances of each size that predict one of these aims."""
         if not self.names:
             return []

@@ -19,7 +19,7 @@ class Family(NamedTuple):
     costs: Floats
 
 
-def listed(training: Training, trees: Sequence[Tree], costs: Floats) -> Family:
+def family_of(training: Training, trees: Sequence[Tree], costs: Floats) -> Family:
     def compute(rows: Floats) -> Floats:
         return np.array(list(map(training.calculator(rows), trees)))
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symbed.formula.digits import shortest, to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.digits import shortest_rounding, to_digits
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.tree import Column, Tree, call, constant, listed
-from symbed.terms.shapes import shifted
+from symbed.formula.tree import Column, Tree, call, constant, list_statistic
+from symbed.terms.origin import shift_origin
 
 # A column is logged if its skewness is above this, so that a few rows would rule a mean, and its
 # logarithm's is under half of its own.
@@ -30,7 +30,7 @@ class Members:
         self, names: Sequence[str], values: Floats, lows: Floats, takes_logs: bool = True
     ) -> None:
         self.names, self._lows, self._highs = names, lows, values.max(axis=1)
-        self._spreads = deviation(values, 1)
+        self._spreads = standard_deviation(values, 1)
         # A median that fills a gap may lie between two answers.
         self._is_item = ~(values % 0.5).any(axis=1) & (self._highs - lows < _MOST_POINTS)
         skewness = _skewness(values)
@@ -41,7 +41,7 @@ class Members:
         self.is_logged[self.is_logged] = is_better
         bases = values.copy()
         bases[self.is_logged] = logs[is_better]
-        self._centres, self._units = bases.mean(axis=1), deviation(bases, 1)
+        self._centres, self._units = bases.mean(axis=1), standard_deviation(bases, 1)
         divisors = np.where(np.ptp(bases, axis=1), self._units, np.inf)
         # Columns by rows. A constant column is 0.
         self.standard = (bases - self._centres[:, None]) / divisors[:, None]
@@ -69,11 +69,11 @@ class Members:
         return list(map(key, indices, signs))
 
     def mean(self, indices: Sequence[int], signs: Sequence[float]) -> Tree:
-        return listed("mean", self.forms(indices, signs))
+        return list_statistic("mean", self.forms(indices, signs))
 
     def weighted_mean(self, indices: Sequence[int], weights: Sequence[float]) -> Tree:
         """The mean of the standardised columns, with each one's weight in its divisor."""
-        return listed("mean", self._standard_forms(indices, weights))
+        return list_statistic("mean", self._standard_forms(indices, weights))
 
     def values(self, indices: Sequence[int], signs: Sequence[float]) -> Floats:
         """The values of `mean`, up to a shift, a factor and rounding, without writing it."""
@@ -121,7 +121,7 @@ def member_form(base: Tree, centre: float, spread: float, weight: float) -> Tree
     """`weight*(base - centre)/spread`, with few digits. The weight's size is in the divisor."""
     slack = 0.05 * to_digits(float(spread), 2)
     unit = to_digits(float(spread / abs(weight)), 2)
-    centred = shifted(base, shortest(float(centre), slack, 0))
+    centred = shift_origin(base, shortest_rounding(float(centre), slack, 0))
     signed = centred if weight > 0 else call("neg", centred)
     return signed if unit == 1 else call("quotient", signed, constant(unit))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Column, Constant, Node, Tree, constant, substitute
@@ -50,7 +50,7 @@ def rewrites(
     @cache
     def summary(tree: Tree) -> tuple[Floats, float, float]:
         values = np.nan_to_num(read(tree))
-        return values, float(deviation(values, 0)), float(np.abs(values).mean())
+        return values, float(standard_deviation(values, 0)), float(np.abs(values).mean())
 
     for draws in rng.random((count, 9)).tolist():
         for_whole, for_hoist, for_term, for_part, for_partner, for_pattern, *for_constants = draws

@@ -7,7 +7,7 @@ import numpy as np
 
 from symbed.errors import SymbedError
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, unknowns_of
@@ -36,7 +36,7 @@ def parse_patterns(texts: Iterable[object]) -> list[Tree]:
 
 def guesses_for(pattern: Tree, values: Floats, is_fine: bool = False) -> list[tuple[float, ...]]:
     """A random sample from a grid of round constants that suit `x`, after the user's guesses."""
-    spread, unknowns = float(deviation(values)) or 1.0, unknowns_of(pattern)
+    spread, unknowns = float(standard_deviation(values)) or 1.0, unknowns_of(pattern)
     sizes = [1, 2, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9]), spread / 3, 3 * spread]
     sizes += [rate / spread for rate in (0.3, 0.6, 1, 1.5, 2, 3, 4.5, -0.5, -1.5)]
     if is_fine and len(unknowns) == 1:

@@ -29,11 +29,11 @@ _MOST_CLUSTERED, _MOST_CLUSTERS = 1500, 60
 class Scale(NamedTuple):
     """The most central member is first, and most signs are positive."""
 
-    places: tuple[int, ...]
+    indices: tuple[int, ...]
     signs: tuple[float, ...]
 
 
-def found_scales(standard: Floats, scores: Floats, counts: Iterable[int]) -> list[Scale]:
+def find_scales(standard: Floats, scores: Floats, counts: Iterable[int]) -> list[Scale]:
     """`standard` is columns by rows, and `scores` their principal components by rows.
 
     For each of the `counts`, that many components are rotated.
@@ -44,12 +44,12 @@ def found_scales(standard: Floats, scores: Floats, counts: Iterable[int]) -> lis
     for loadings in scores[:3] @ standard.T:
         candidates += _from_component(loadings)
     candidates += islice(_from_clusters(standard), _MOST_CLUSTERS)
-    return _distinct(coherent(standard, scale) for scale in _distinct(candidates))
+    return _distinct(analyse_items(standard, scale) for scale in _distinct(candidates))
 
 
-def coherent(standard: Floats, scale: Scale) -> Scale:
+def analyse_items(standard: Floats, scale: Scale) -> Scale:
     """The scale without members of low item-rest correlation. Empty if it measures two things."""
-    indices, signs = np.array(scale.places), np.array(scale.signs)
+    indices, signs = np.array(scale.indices), np.array(scale.signs)
     items = standard[indices] * signs[:, None]
     (n_items, n_rows), total = items.shape, items.sum(axis=0)
     with_rest = items @ total - n_rows
@@ -60,7 +60,7 @@ def coherent(standard: Floats, scale: Scale) -> Scale:
         return Scale((), ())
     kept = _scale_of(indices[is_kept], (signs * correlations)[is_kept])
     if not is_kept.all():
-        return coherent(standard, kept)
+        return analyse_items(standard, kept)
     gram = items @ items.T if n_items < n_rows else items.T @ items
     second, first = np.linalg.eigvalsh(gram / n_rows)[-2:]
     # Marchenko and Pastur's bound on the eigenvalues of noise.
@@ -116,4 +116,4 @@ def _scale_of(indices: Ints, loadings: Floats) -> Scale:
 
 
 def _distinct(scales: Iterable[Scale]) -> list[Scale]:
-    return list({frozenset(scale.places): scale for scale in scales if scale.places}.values())
+    return list({frozenset(scale.indices): scale for scale in scales if scale.indices}.values())

@@ -3,18 +3,18 @@
 import numpy as np
 
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import length
+from symbed.formula.magnitudes import euclidean_norm
 from symbed.formula.operators import Floats
 from symbed.glm import tweedie
 from symbed.glm.poisson import deviances
 from symbed.glm.survival import concordance
 from symbed.model.head import Head
-from symbed.model.trust import Promise
+from symbed.model.trust import RecordedScore
 from symbed.outcomes import measures
 from symbed.tables.target import Target
 
 
-def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, ...]:
+def promises_of(head: Head, features: Floats, target: Target) -> tuple[RecordedScore, ...]:
     outputs, values = head.scores(features), target.values
     shares, scores = target.weights / target.weights.sum(), dict[str, float]()
     if target.events is not None:
@@ -43,7 +43,9 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[Promise, 
             deviance = tweedie.deviances(values, outputs[:, 0], exposures) @ shares
             scores[measures.TWEEDIE_D2] = 1 - deviance / null_deviance
     return tuple(
-        Promise(name, to_digits(score, 6)) for name, score in scores.items() if np.isfinite(score)
+        RecordedScore(name, to_digits(score, 6))
+        for name, score in scores.items()
+        if np.isfinite(score)
     )
 
 
@@ -52,6 +54,6 @@ def _r2_and_rmse(actual: Floats, predicted: Floats, shares: Floats) -> tuple[flo
     is_known = ~np.isnan(actual)
     actual, predicted = actual[is_known], predicted[is_known]
     shares = shares[is_known] / shares[is_known].sum()
-    rmse = length((actual - predicted) * np.sqrt(shares))
-    deviation = length((actual - actual @ shares) * np.sqrt(shares))
+    rmse = euclidean_norm((actual - predicted) * np.sqrt(shares))
+    deviation = euclidean_norm((actual - actual @ shares) * np.sqrt(shares))
     return float(1 - (rmse / deviation) ** 2) if deviation else np.nan, float(rmse)

@@ -18,13 +18,13 @@ from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
-from symbed.glm.likelihood import standardised, with_ones
+from symbed.glm.likelihood import standardise, with_ones
 from symbed.glm.tweedie import POWER
 from symbed.model.head import Family, by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model
-from symbed.model.outputs import computed
-from symbed.model.trust import Spread
+from symbed.model.outputs import compute_outputs
+from symbed.model.trust import ErrorDistribution
 from symbed.nonlinear.constants import constants_of
 from symbed.tables.target import Target
 
@@ -56,7 +56,7 @@ class _Errors(NamedTuple):
 
 def spreads_of(
     model: Model, features: Floats, target: Target, n_rows: int, n_candidates: int
-) -> tuple[Spread, ...]:
+) -> tuple[ErrorDistribution, ...]:
     """A spread for each output, from some of the `n_rows` that the model was fitted on.
 
     The model's terms were selected from `n_candidates` columns, which is 0 if they were typed.
@@ -82,15 +82,15 @@ def spreads_of(
             are_whole=not (actual % 1).any(),
         )
         scale = find_scale(errors)
-        scales = np.maximum(computed([scale], errors.values, True)[:, 0], 1e-300)
+        scales = np.maximum(compute_outputs([scale], errors.values, True)[:, 0], 1e-300)
 
         # Training residuals are too small. Akaike's final prediction error says by how much.
         n_effective = n_rows * is_known.mean() / (weights @ weights / len(weights))
-        freedom = _degrees_of_freedom(model.written_out(head.sums[index]), n_candidates)
+        freedom = _degrees_of_freedom(model.in_terms_of_columns(head.sums[index]), n_candidates)
         inflation = math.sqrt((n_effective + freedom) / max(n_effective - freedom, n_effective / 8))
         quantiles = tuple(to_digits(q, 4) for q in inflation * find_quantiles(errors, scales))
         is_never_negative = bool(np.nanmin(actual) >= 0 and predicted.min() >= 0)
-        spreads.append(Spread(to_text(scale), quantiles, 0.0, is_never_negative))
+        spreads.append(ErrorDistribution(to_text(scale), quantiles, 0.0, is_never_negative))
     return tuple(spreads)
 
 
@@ -113,8 +113,8 @@ def _log_linear_scale(errors: _Errors) -> Tree:
     if not sizes.any():
         return constant(1)
     sizes, candidates = sizes / sizes.max(), _scale_candidates(errors)
-    columns = np.nan_to_num(computed(candidates, errors.values, True).T)
-    standard, _, deviations = standardised(columns, weights)
+    columns = np.nan_to_num(compute_outputs(candidates, errors.values, True).T)
+    standard, _, deviations = standardise(columns, weights)
     chosen: list[int] = []
     log_scales = np.full(len(sizes), np.log(np.average(sizes, weights=weights)))
     for _ in range(_MOST_SCALE_TERMS):

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.glm.cox import Cox
-from symbed.glm.likelihood import Likelihood, Solution, standardised
+from symbed.glm.likelihood import Likelihood, Solution, standardise
 from symbed.glm.poisson import Poisson
 from symbed.glm.quasi import QuasiLikelihood
 
@@ -34,9 +34,9 @@ class Estimates(NamedTuple):
 
 def estimates_of(likelihood: Likelihood, features: Floats, groups: Ints | None) -> Estimates:
     """`features` are terms by rows, and the estimates are of their slopes."""
-    standard, _, deviations = standardised(features, likelihood.weights)
+    standard, _, deviations = standardise(features, likelihood.weights)
     if isinstance(likelihood, QuasiLikelihood):
-        likelihood = likelihood.settled(standard, 0.0)
+        likelihood = likelihood.with_fitted_dispersion(standard, 0.0)
     solution, are_penalised = _fit_despite_separation(likelihood, standard)
     freedom = max(likelihood.n - len(features) - 1, 1)
     dispersion = _dispersion(likelihood, solution, freedom)

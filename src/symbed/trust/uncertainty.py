@@ -30,7 +30,7 @@ def with_uncertainty(
     `prespecified` are the required terms, or None if all were typed. A trial needs only the chosen
     model's intervals.
     """
-    order, n_rows = target.shuffled(np.random.default_rng(0)), len(target.values)
+    order, n_rows = target.row_order(np.random.default_rng(0)), len(target.values)
     samples = [np.sort(order[:count]) for count in (_MOST_ROWS, _FRONT_ROWS)]
     large, small = [(training.reader(rows), target.subset(rows)) for rows in samples]
     n_candidates = 0 if prespecified is None else len(training.leaves) + training.n_screened

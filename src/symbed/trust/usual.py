@@ -13,11 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Category, Column, columns_of
-from symbed.model.trust import Usual
-from symbed.model.unusual import CLIPPED, floors_in, level_counts, logged, surprises, without_totals
+from symbed.model.trust import TrainingSummary
+from symbed.model.unusual import (
+    DRIFT_CLIP,
+    centre_log_parts,
+    floors_in,
+    level_counts,
+    log_inputs,
+    precision_products,
+)
 from symbed.tables.training import Training
 from symbed.trust.faults import MOST_FAULTY, faulty_rows
 
@@ -53,7 +60,7 @@ class _FactorModel(NamedTuple):
     unique_variances: Floats
 
 
-def usual_rows(training: Training, used: Collection[str]) -> Usual:
+def usual_rows(training: Training, used: Collection[str]) -> TrainingSummary:
     """Of a very wide table, the summary watches the `used` columns, and a random set of others.
 
     Dates and categories of many levels are not watched, as new rows are expected to bring new ones.
@@ -61,7 +68,7 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
     rows = np.random.default_rng(0).permutation(len(training.values))[:_MOST_ROWS]
     if not training.leaves:
         counts = _count_levels(training, rows, ())
-        return Usual(len(rows), (), (), (), (), (), (), (), (), 1.0, (), counts)
+        return TrainingSummary(len(rows), (), (), (), (), (), (), (), (), 1.0, (), counts)
     watched = _watched_inputs(training, used)
     leaves = [training.leaves[index] for index in watched]
     names = [columns_of((leaf,))[0] for leaf in leaves]
@@ -84,10 +91,10 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
     limits, most_distance = _cross_validate_limits(fit, ~np.isnan(sound), rate)
 
     # Drift is measured against all the rows, faulty or not.
-    centred = without_totals(logged(inputs, fit.shifts, floors) - fit.means, floors > 0)
-    clipped = np.clip(centred / fit.deviations, -CLIPPED, CLIPPED)
+    centred = centre_log_parts(log_inputs(inputs, fit.shifts, floors) - fit.means, floors > 0)
+    clipped = np.clip(centred / fit.deviations, -DRIFT_CLIP, DRIFT_CLIP)
     moments = zip(np.nanmean(clipped, axis=0), np.nanstd(clipped, axis=0), strict=True)
-    return Usual(
+    return TrainingSummary(
         len(rows),
         tuple(names),
         tuple(leaf.level if isinstance(leaf, Category) else None for leaf in leaves),
@@ -105,10 +112,10 @@ def usual_rows(training: Training, used: Collection[str]) -> Usual:
 
 def _fit_factor_model(inputs: Floats, floors: Floats, is_level: Bools) -> _FactorModel:
     shifts = _log_shifts(inputs)
-    inputs = logged(inputs, shifts, floors)
+    inputs = log_inputs(inputs, shifts, floors)
     means, is_present = np.nanmean(inputs, axis=0), ~np.isnan(inputs)
-    centred = np.nan_to_num(without_totals(inputs - means, floors > 0))
-    deviations = deviation(centred, 0) / np.sqrt(is_present.mean(axis=0))
+    centred = np.nan_to_num(centre_log_parts(inputs - means, floors > 0))
+    deviations = standard_deviation(centred, 0) / np.sqrt(is_present.mean(axis=0))
     # In a constant column, any other value is odd.
     deviations = np.maximum(deviations, 1e-9 * np.abs(means) + 1e-290)
     n_rows, width = inputs.shape
@@ -126,7 +133,7 @@ def _find_faults(inputs: Floats, fit: _FactorModel) -> Bools:
     is_measured = ~is_tied & (is_present.mean(axis=0) > 0.5)
     if not is_measured.any():
         return np.zeros(len(inputs), bool)
-    residuals = surprises(fit.standard, fit.loadings, fit.unique_variances)[0]
+    residuals = precision_products(fit.standard, fit.loadings, fit.unique_variances)[0]
     residuals = np.where(is_present, residuals, np.nan)
     # The values are judged too: faults can skew a column, and its logarithm then draws them in.
     is_faulty = faulty_rows(np.hstack([residuals[:, is_measured], inputs[:, is_measured]]))
@@ -176,7 +183,7 @@ def _log_shifts(inputs: Floats) -> tuple[float | None, ...]:
     """
     lows, means = np.nanmin(inputs, axis=0), np.nanmean(inputs, axis=0)
     centred = np.nan_to_num(inputs - means)
-    standard = centred / (deviation(centred, 0) + 1e-300)
+    standard = centred / (standard_deviation(centred, 0) + 1e-300)
     has_many_values = ((inputs > lows) & (inputs < np.nanmax(inputs, axis=0))).any(axis=0)
     is_skewed = ((standard * standard * standard).mean(axis=0) > _SKEWED) & has_many_values
     shifts = (means - lows) / 3 - lows
@@ -210,7 +217,7 @@ def _impute(standard: Floats, is_present: Bools, factorise: Factoring) -> Floats
         return standard
     damping = ~is_present / np.sqrt(np.maximum((~is_present).sum(axis=1, keepdims=True), 1))
     for _ in range(2):
-        scaled_residuals, precisions = surprises(standard, *factorise(standard))
+        scaled_residuals, precisions = precision_products(standard, *factorise(standard))
         standard = standard - np.clip(damping * scaled_residuals / precisions, -3, 3)
     return standard
 
@@ -224,7 +231,9 @@ def _cross_validate_limits(
     for fold in range(min(_FOLDS, n_rows)):
         is_held_out = np.arange(n_rows) % _FOLDS == fold
         held_out = standard[is_held_out]
-        scaled_residuals, precisions = surprises(held_out, *fit.factorise(standard[~is_held_out]))
+        scaled_residuals, precisions = precision_products(
+            held_out, *fit.factorise(standard[~is_held_out])
+        )
         z_scores[is_held_out] = np.abs(scaled_residuals) / np.sqrt(precisions)
         distances[is_held_out] = np.sqrt(np.maximum((scaled_residuals * held_out).mean(axis=1), 0))
     z_scores *= is_present

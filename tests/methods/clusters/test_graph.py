@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 
 import symbed
 from symbed import FormulaClusters
-from symbed.errors import hushed
+from symbed.errors import mute_notes
+from symbed.estimators.base import Scope
 from symbed.formula.table import Table
 from symbed.methods.clusters import sample
 from symbed.methods.clusters.depth import raw_counts
@@ -24,8 +25,7 @@ def quick(X, **options):
 def count_of(X, **options):
     """Without the resamples and the smaller maps."""
     model = FormulaClusters(max_parts=1, n_components=1, random_state=0, **options)
-    model._is_draft = True
-    return model.fit(X).n_clusters_
+    return model._fit(X, scope=Scope(is_draft=True)).n_clusters_
 
 
 def curve(rng, n_rows=1000):
@@ -150,7 +150,7 @@ def test_raw_counts_are_divided_by_depth_inside_the_model(caplog, tmp_path, is_s
 def test_pixels_and_answers_are_no_raw_counts():
     rng = np.random.default_rng(0)
     answers = (rng.normal(size=(300, 1)) + rng.normal(size=(300, 30))).round().clip(0, 3)
-    with hushed():
+    with mute_notes():
         assert not any(raw_counts(prepare(Table(X))) for X in (load_digits().data, answers))
 
 

@@ -12,7 +12,7 @@ from symbed import FormulaEmbedding, parse
 from symbed.formula.evaluator import evaluate
 from symbed.formula.printer import to_text
 from symbed.formula.table import Table
-from symbed.formula.vocabulary import needs
+from symbed.formula.vocabulary import nonlinear_operators
 from symbed.methods.embedding.nested import Nester, _has_unguarded_power
 
 
@@ -22,7 +22,9 @@ def embed(table, style="free", **parameters):
 
 
 def operators_of(model):
-    return set().union(*(needs(f._tree) for size in model.front_["formulas"] for f in size))
+    return set().union(
+        *(nonlinear_operators(f._tree) for size in model.front_["formulas"] for f in size)
+    )
 
 
 def product_table(seed, n_rows=200, n_readings=10):

@@ -7,7 +7,7 @@ import pytest
 from symbed.constraints.request import Request
 from symbed.formula.parser import parse_tree
 from symbed.formula.table import Table
-from symbed.formula.vocabulary import chosen_operators
+from symbed.formula.vocabulary import allowed_operators
 from symbed.methods.prediction import variables
 from symbed.methods.prediction.fit import problems_of
 from symbed.methods.prediction.problem import Progress
@@ -30,7 +30,7 @@ def search_of(has_classes, seed):
     )
     score = a + 0.1 * X["b"] + 0.3 * c - 1 + rng.logistic(size=2000)
     target = class_target(score > 0, 2000) if has_classes else numeric_target(score, 2000)
-    request = Request(12, 15, frozenset(chosen_operators(None)), False, 1000)
+    request = Request(12, 15, frozenset(allowed_operators(None)), False, 1000)
     problem = problems_of(prepare(Table(X)), target, request, 0)[0]
     search = Stepwise(problem, problem.likelihood, Progress(Run(), 1000))
     terms = [problem.term(parse_tree(text)) for text in ("a", "c", *CANDIDATES)]

@@ -124,7 +124,7 @@ def test_a_worded_model_is_saved_explained_and_exported(tmp_path, caplog):
     np.testing.assert_allclose(model.transform(worded), scores)
     np.testing.assert_allclose(symbed.parse_model(model.export("text")).evaluate(worded), scores)
     members = [member_in(part) for tree in model._fitted.model.features for part in tree[0].parts]
-    assert {m.column: m.turn for m in members if m.sign < 0} == {"A2": 6, "B2": 6}
+    assert {m.column: m.reversal_total for m in members if m.sign < 0} == {"A2": 6, "B2": 6}
 
     exec(model.export("python"), program := {})
     np.testing.assert_allclose(program["transform"](worded), scores)

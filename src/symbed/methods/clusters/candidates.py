@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.tree import Category, Column, Missing, Tree, call, columns_of, listed
+from symbed.formula.tree import Category, Column, Missing, Tree, call, columns_of, list_statistic
 from symbed.maps.components import standardise
 from symbed.maps.tsne import Singles
 from symbed.maps.windows import means_and_slopes
@@ -78,7 +78,7 @@ class Candidates:
 
         self.raw = np.vstack(blocks)
         others = self.raw[self.n_numeric :]
-        self._spreads = deviation(others, 1)
+        self._spreads = standard_deviation(others, 1)
         self._spreads[: len(indicators)] = self._spreads[: len(indicators)].clip(_LEAST_SPREAD)
         others = (others - others.mean(axis=1, keepdims=True)) / self._spreads[:, None]
         self.standard = np.vstack([self.members.standard, self._parts.standard, others])
@@ -116,8 +116,11 @@ class Candidates:
         """Terms whose sum is near that of these standardised candidates, up to a constant."""
 
         def scaled_like(indices: list[int], tree: Tree, sign: float = 1.0) -> Term:
-            spread, values = deviation(weights[indices] @ self.standard[indices]), self.read(tree)
-            return Term(float(sign * spread / (deviation(values) or np.inf)), tree, values)
+            spread, values = (
+                standard_deviation(weights[indices] @ self.standard[indices]),
+                self.read(tree),
+            )
+            return Term(float(sign * spread / (standard_deviation(values) or np.inf)), tree, values)
 
         terms, first_part = [], len(self.members.names)
         if columns := [index for index in chosen if index < first_part]:
@@ -127,7 +130,7 @@ class Candidates:
             tree = call("quotient", tree, self.depth) if self.depth else tree
             terms.append(scaled_like(columns, tree, sign))
         if parts := [index for index in chosen if first_part <= index < self.n_numeric]:
-            balances = self._parts.around(np.array(parts) - first_part, weights[parts])
+            balances = self._parts.balance_around(np.array(parts) - first_part, weights[parts])
             terms += [scaled_like(parts, self._parts.tree(balance)) for balance in balances]
         for index in chosen:
             if index >= self.n_numeric:
@@ -140,9 +143,12 @@ class Candidates:
             return self.members.base(columns[0])
         if self.depth:
             # The members are not centred, as a centre is no count to be divided by the depth.
-            bases, spreads = map(self.members.base, columns), deviation(self.raw[columns], 1)
+            bases, spreads = (
+                map(self.members.base, columns),
+                standard_deviation(self.raw[columns], 1),
+            )
             members = zip(bases, spreads, weights, strict=True)
-            return listed("mean", [member_form(base, 0, sd, w) for base, sd, w in members])
+            return list_statistic("mean", [member_form(base, 0, sd, w) for base, sd, w in members])
         if (np.abs(weights) != 1).any():
             return self.members.weighted_mean(columns, weights)
         return self.members.mean(columns, weights)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from symbed.errors import SymbedError, counted
+from symbed.errors import SymbedError, count_text
 from symbed.formula.definitions import Value
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree, Variable
@@ -31,7 +31,7 @@ from symbed.runtime.run import Run
 _SMALLEST_SEGMENT = 0.1
 
 
-class Wish(NamedTuple):
+class ClusterRequest(NamedTuple):
     """What the user asks for."""
 
     # None is for as many clusters as stand apart, and for as many parts as the rows support.
@@ -50,7 +50,7 @@ class Wish(NamedTuple):
 _Divider = Callable[[Ints], Ints]
 
 
-def fit(sample: Sample, wish: Wish, seed: int, run: Run, is_draft: bool) -> list[Model]:
+def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: bool) -> list[Model]:
     """Models whose maps have ever more parts. A draft has only the last, and no stability."""
     # 1. Place the rows in the space of the principal components.
     run.show(0, 100, "Finding clusters")
@@ -119,12 +119,14 @@ def fit(sample: Sample, wish: Wish, seed: int, run: Run, is_draft: bool) -> list
 
 
 def _describe_by_rules(
-    search: RuleSearch, clusters: Ints, wish: Wish
+    search: RuleSearch, clusters: Ints, wish: ClusterRequest
 ) -> tuple[list[Tree], list[Profile], Ints]:
     """The rules' formulas and profiles, and the rows' clusters: the user's, or else the rules'."""
     rules = search.rules(np.arange(len(clusters)))
     if len(rules) < search.count and (wish.labels or wish.n_clusters):
-        raise SymbedError(f"The columns allow {counted(len(rules), 'rule')}, not {search.count}.")
+        raise SymbedError(
+            f"The columns allow {count_text(len(rules), 'rule')}, not {search.count}."
+        )
     leaves = search.leaves(rules)
     if wish.labels:
         order = linear_sum_assignment(pd.crosstab(clusters, leaves), maximize=True)[1]
@@ -135,7 +137,9 @@ def _describe_by_rules(
     return list(map(formula_of, rules)), list(map(rule_profile, rules)), clusters
 
 
-def _classifier(trees: list[Tree], profiles: list[Profile], wish: Wish, separator: str) -> Model:
+def _classifier(
+    trees: list[Tree], profiles: list[Profile], wish: ClusterRequest, separator: str
+) -> Model:
     """The model without its map: a row is in the cluster whose formula is highest."""
     stem = "rule" if wish.has_rules else "score"
     named = tuple(Value(f"{stem}{separator}{index}", tree) for index, tree in enumerate(trees))
@@ -146,5 +150,5 @@ def _classifier(trees: list[Tree], profiles: list[Profile], wish: Wish, separato
 
 def _require_distinct_rows(rows: Floats, count: int) -> None:
     if count > 1 and (n_distinct := len(pd.DataFrame(rows).drop_duplicates())) < count:
-        distinct = counted(n_distinct, "distinct row")
+        distinct = count_text(n_distinct, "distinct row")
         raise SymbedError(f"{count} clusters were asked for, but there are only {distinct}.")

@@ -10,7 +10,7 @@ import numpy as np
 from symbed.constraints.floors import floors_of
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.definitions import Definition, Softmax, Value
-from symbed.formula.digits import shortest, to_digits
+from symbed.formula.digits import shortest_rounding, to_digits
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree, Variable, columns_of
 from symbed.maps.decoding import DecoderFitter
@@ -69,7 +69,9 @@ class Mapper:
         rng: np.random.Generator,
     ) -> None:
         self._training, self._clusters, self._classifier = training, clusters, classifier
-        self._decoders = DecoderFitter(training.compared, n_axes if layout is None else len(layout))
+        self._decoders = DecoderFitter(
+            training.distance_values, n_axes if layout is None else len(layout)
+        )
         self._is_line = layout is None and n_axes == 1
         # The map is fitted to crosses of two parents. A real row is both of its own.
         self._parents = np.tile(np.arange(len(clusters)), (2, 1))
@@ -122,14 +124,14 @@ class Mapper:
             inherited = Summand(weight, (self._score_variables[part.cluster],))
             intercept = float(part.mean_logit - (weight * scores + part.markers.values).mean())
             tree = sum_tree(
-                [inherited, *part.markers.summands], shortest(intercept, LOGIT_SLACK, 0)
+                [inherited, *part.markers.summands], shortest_rounding(intercept, LOGIT_SLACK, 0)
             )
             logits.append(Value(f"part{suffix}", tree))
             shares.append(f"share{suffix}")
             # The places are named one by one, as a spreadsheet limits the length of a formula.
             for axis, direction in enumerate(part.directions):
                 intercept = float(part.centres[axis] - direction.values @ part.row_weights)
-                tree = sum_tree(direction.summands, shortest(intercept, 0.005 * spread, 0))
+                tree = sum_tree(direction.summands, shortest_rounding(intercept, 0.005 * spread, 0))
                 places[axis].append(Value(f"place{axis + 1}{suffix}", tree))
         axes = [
             total_of(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.formula.algebra import summands_of
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.parser import parse_tree
 from symbed.formula.printer import to_text
@@ -52,7 +52,7 @@ def with_counts(
     model: Model, sample: Training, in_sample: Ints, clusters: Ints
 ) -> tuple[Profile, ...]:
     """The profiles, with sizes from all the rows' `clusters` and means from those `in_sample`."""
-    sample = replace(sample, values=as_shares(sample.columns, sample.compared))
+    sample = replace(sample, values=as_shares(sample.columns, sample.distance_values))
     read, count = sample.reader(), len(model.profiles)
     sizes = np.bincount(clusters[clusters >= 0], minlength=count)
     means = _cluster_means(sample, in_sample, count)
@@ -84,6 +84,6 @@ def _cluster_means(sample: Training, clusters: Ints, count: int) -> pd.DataFrame
         if Column(name) in sample.places:
             inputs.iloc[is_empty, sample.places[Column(name)]] = np.nan
     means = inputs.groupby(clusters).mean().reindex(range(count))
-    effects = (means - sample.values.mean(axis=0)) / deviation(sample.values, 0)
+    effects = (means - sample.values.mean(axis=0)) / standard_deviation(sample.values, 0)
     explained = (effects**2).mul(np.bincount(clusters, minlength=count), axis=0).sum()
     return means.iloc[:, np.argsort(-explained.to_numpy(), kind="stable")]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from symbed.formula.algebra import Summand, total_of
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import level_text, name_text, to_text
 from symbed.formula.tree import Category, Missing, Tree, call, columns_of, constant
@@ -22,7 +22,7 @@ from symbed.maps.components import unit_length
 from symbed.methods.clusters.candidates import Candidates
 from symbed.methods.clusters.sample import ENOUGH_ROWS, evenly_spaced
 from symbed.terms.rotation import principal_scores
-from symbed.terms.scales import found_scales
+from symbed.terms.scales import find_scales
 
 # A rule of more conditions is hard to read, so it has them only if there are many clusters.
 _CONDITIONS = 3
@@ -178,7 +178,9 @@ def _thresholds(values: Floats) -> Floats:
     quarters = np.diff(distinct)[gaps] / 4
     lows = [*quantiles[:-1], *distinct[gaps] + quarters]
     highs = [*quantiles[1:], *distinct[gaps + 1] - quarters]
-    return np.unique([roundest(a, b, (a + b) / 2) for a, b in zip(lows, highs, strict=True)])
+    return np.unique(
+        [roundest_between(a, b, (a + b) / 2) for a, b in zip(lows, highs, strict=True)]
+    )
 
 
 def _drop_implied(rule: Rule) -> Rule:
@@ -192,8 +194,8 @@ def _sum_scores(candidates: Candidates) -> Iterator[Tree]:
         return
     standard = members.standard[:, evenly_spaced(members.standard.shape[1], ENOUGH_ROWS)]
     scores = principal_scores(standard.T, _FACTORS).T
-    for scale in found_scales(standard, scores, range(1, len(scores) + 1)):
-        signs = dict(zip(scale.places[:_MOST_ITEMS], scale.signs, strict=False))
+    for scale in find_scales(standard, scores, range(1, len(scores) + 1)):
+        signs = dict(zip(scale.indices[:_MOST_ITEMS], scale.signs, strict=False))
         if len(signs) >= _FEWEST_ITEMS and members.are_items(list(signs)):
             items = sorted(signs, key=lambda item: (-signs[item], item))
             yield total_of(Summand(signs[item], (members.base(item),)) for item in items)

@@ -41,7 +41,7 @@ class Sample(NamedTuple):
         return Sample(self.training.subset(rows), self.weights[rows], counts, self.depth)
 
 
-def most_rows(n_columns: int) -> int:
+def max_sample_rows(n_columns: int) -> int:
     return int(np.clip(_MOST_CELLS // n_columns, ENOUGH_ROWS, _MOST_ROWS))
 
 
@@ -66,20 +66,22 @@ def read_rows(described: Training, table: Table, rows: Ints) -> Training:
 
 def remote_rows(described: Training, table: Table) -> Ints:
     """The table's rows that are least like the sample, whose few rare ones form no community."""
-    values, n_sampled = described.compared, len(described.values)
+    values, n_sampled = described.distance_values, len(described.values)
     standardise = Scaler(values)
     distinct = np.unique(values[evenly_spaced(n_sampled, ENOUGH_ROWS)], axis=0)
     n_centres = min(_CENTRES, len(distinct))
     k_means = KMeans(n_centres, init="random", n_init=1, max_iter=10, random_state=0)
     k_means.fit(standardise(distinct))
     distances = [
-        k_means.transform(standardise(read_rows(described, table, rows).compared)).min(axis=1)
+        k_means.transform(standardise(read_rows(described, table, rows).distance_values)).min(
+            axis=1
+        )
         for rows in np.array_split(np.arange(table.n_rows), ceil(table.n_rows / n_sampled))
     ]
     return np.argsort(-np.concatenate(distances), kind="stable")[: int(_RARE_SHARE * n_sampled)]
 
 
-def sample_of(
+def cluster_sample(
     training: Training, weights: Floats, table: Table, rows: Ints, normalises: bool
 ) -> Sample:
     """`training` holds these `rows` of the tidy `table`."""

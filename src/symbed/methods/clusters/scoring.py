@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.errors import notes
-from symbed.formula.digits import shortest
+from symbed.formula.digits import shortest_rounding
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.methods.clusters.candidates import Candidates
@@ -42,7 +42,9 @@ class Scores(NamedTuple):
         return list(map(sum_tree, summands, self.intercepts.tolist()))
 
     def round(self, slack: float = LOGIT_SLACK) -> "Scores":
-        intercepts = [shortest(intercept, slack, 0) for intercept in self.intercepts.tolist()]
+        intercepts = [
+            shortest_rounding(intercept, slack, 0) for intercept in self.intercepts.tolist()
+        ]
         return self._replace(intercepts=np.array(intercepts, float))
 
 

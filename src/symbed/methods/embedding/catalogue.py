@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from symbed.formula.digits import roundest
-from symbed.formula.magnitudes import deviation
+from symbed.formula.digits import roundest_between
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Category, Column, Tree, call, constant
 from symbed.maps.windows import means_and_slopes
 from symbed.methods.embedding.task import Task, Term
 from symbed.methods.embedding.variables import Groups, finds_means, group_means
 from symbed.tables.ordering import sequences
-from symbed.terms.scales import found_scales
+from symbed.terms.scales import find_scales
 
 # Every move rates every term, so a wider table offers only its columns of highest communality.
 _MOST_COLUMNS = 1500
@@ -46,11 +46,11 @@ def list_terms(task: Task, sample: Ints, groups: Groups, starts: Sequence[Floats
     scales = [task.term(tree, "given") for tree in means]
     if finds_means(groups) and len(members.names) > 1:
         n_factors = range(max(1, n_axes - 1), min(n_axes + 4, len(task.scores) + 1))
-        scales += map(task.scale, found_scales(members.standard, task.scores, n_factors))
+        scales += map(task.scale, find_scales(members.standard, task.scores, n_factors))
         stretches = sequences(task.training, task.values)
         for trees, _ in means_and_slopes(task.training, stretches, task.values):
             terms += map(task.term, trees)
-    balances = task.parts.following(np.vstack([task.scores[: n_axes + 3], *starts]))
+    balances = task.parts.balances_for(np.vstack([task.scores[: n_axes + 3], *starts]))
     return [*terms, *scales, *_steps(task, columns), *map(task.term, balances)]
 
 
@@ -73,6 +73,8 @@ def _middle_of_gap(ordered: Floats) -> float | None:
     lows, highs = inner[: -n_strays - 1], inner[n_strays + 1 :]
     widest = (highs - lows).argmax()
     low, high = lows[widest], highs[widest]
-    if high - low <= max(deviation(ordered[ordered <= low]), deviation(ordered[ordered >= high])):
+    if high - low <= max(
+        standard_deviation(ordered[ordered <= low]), standard_deviation(ordered[ordered >= high])
+    ):
         return None
-    return roundest(low + (high - low) / 4, high - (high - low) / 4, (low + high) / 2)
+    return roundest_between(low + (high - low) / 4, high - (high - low) / 4, (low + high) / 2)

@@ -81,7 +81,7 @@ def draw(
     # 1. Set up the loss on a sample of rows.
     training, n_axes, width = _clean(training), request.max_features, request.max_nodes
     rows = np.random.default_rng(0).permutation(len(training.values))[:_DECODER_ROWS]
-    _require_distinct_columns(training.compared[rows[:_LOSS_ROWS]], n_axes)
+    _require_distinct_columns(training.distance_values[rows[:_LOSS_ROWS]], n_axes)
     task = Task(training, rows[:_LOSS_ROWS], request, objective, run)
 
     # 2. List the starts and the terms.
@@ -124,7 +124,7 @@ def draw(
     task.report(float(losses.min()), 1, "Done")
 
     # 6. Write each size as formulas, and fit its decoder.
-    fit_decoder = DecoderFitter(training.compared[rows], n_axes).fit
+    fit_decoder = DecoderFitter(training.distance_values[rows], n_axes).fit
     kind: Kind = "map" if nesting_seed is None else "axes"
     models = [
         model_of(formulas_of(task, state.axes, limit), training, rows, fit_decoder, kind)

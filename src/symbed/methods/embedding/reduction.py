@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from symbed.constraints.request import Request
-from symbed.errors import SymbedError, counted
+from symbed.errors import SymbedError, count_text
 from symbed.maps.decoding import linear_decoder
 from symbed.methods.embedding.settings import WIDTHS
 from symbed.methods.embedding.sparse_components import (
@@ -73,7 +73,7 @@ class Reduction:
         while (score := self._model(components, max_nodes).score or 0) < share:
             if len(components) < count or count == most:
                 raise SymbedError(
-                    f"{counted(len(components), 'feature')} rebuild {score:.1%} of the "
+                    f"{count_text(len(components), 'feature')} rebuild {score:.1%} of the "
                     f"variance, and there can be no more. Ask for less than {share:g}."
                 )
             # Each further one adds about as much as the next principal component, at most.
@@ -106,7 +106,7 @@ class Reduction:
             self.variables.formula(component, spread, max_nodes)
             for component, spread in zip(components, spreads, strict=True)
         ]
-        inputs = self._training.compared
+        inputs = self._training.distance_values
         return model_of(
             trees, self._training, slice(None), lambda features: linear_decoder(features, inputs)
         )
@@ -114,6 +114,7 @@ class Reduction:
 
 def no_room_error(n_features: int, max_nodes: int) -> SymbedError:
     return SymbedError(
-        f"The required terms, with their weights, do not fit in {counted(n_features, 'formula')} "
-        f"of {max_nodes} nodes. Raise max_nodes, or require less."
+        f"The required terms, with their weights, do not fit in "
+        f"{count_text(n_features, 'formula')} of {max_nodes} nodes. "
+        "Raise max_nodes, or require less."
     )

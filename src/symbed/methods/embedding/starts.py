@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from symbed.formula.algebra import summands_of
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, columns_of
 from symbed.methods.embedding.reduction import Reduction
@@ -57,7 +57,9 @@ def axis_of(task: Task, tree: Tree) -> Axis | None:
     summands = [(weight, summand) for weight, summand in summands if columns_of(summand)]
     for option in (summands, [(1.0, tree)]):
         varying = [(weight, summand) for weight, summand in option if np.ptp(task.read(summand))]
-        weights = np.array([weight * deviation(task.read(summand)) for weight, summand in varying])
+        weights = np.array(
+            [weight * standard_deviation(task.read(summand)) for weight, summand in varying]
+        )
         axis = Axis(tuple(task.term(summand, "given") for _, summand in varying), weights)
         if varying and width_of(axis.terms) <= task.request.max_nodes and np.ptp(axis.values):
             return axis

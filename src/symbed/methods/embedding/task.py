@@ -72,7 +72,7 @@ class Task:
         self, training: Training, rows: Ints, request: Request, objective: str, run: Run
     ) -> None:
         self.training, self.rows, self.request, self.run = training, rows, request, run
-        self.read, self.values = training.reader(rows), training.compared[rows]
+        self.read, self.values = training.reader(rows), training.distance_values[rows]
         self.n_axes, self.parts = request.max_features, Parts(training, rows)
         self.column_index = {name: index for index, name in enumerate(training.names)}
         self.nat = _LEAST_GAIN + _OVERFITTING / len(rows)
@@ -114,7 +114,7 @@ class Task:
     def scale(self, scale: Scale) -> Term:
         """A signed mean, which counts as two nodes."""
         members = self.members
-        columns = np.array([self.column_index[members.names[index]] for index in scale.places])
+        columns = np.array([self.column_index[members.names[index]] for index in scale.indices])
         values, penalty = _standardise(members.values(*scale)), self._penalty(2, len(columns), 0)
         return Term(partial(members.mean, *scale), values, columns, 2, penalty, is_scale=True)
 

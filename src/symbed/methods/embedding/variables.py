@@ -8,10 +8,18 @@ import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.formula.algebra import Summand, total_of
-from symbed.formula.digits import shortest, to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.digits import shortest_rounding, to_digits
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints
-from symbed.formula.tree import Category, Column, Tree, call, columns_of, count_nodes, listed
+from symbed.formula.tree import (
+    Category,
+    Column,
+    Tree,
+    call,
+    columns_of,
+    count_nodes,
+    list_statistic,
+)
 from symbed.maps.components import loadings_of, unit_length
 from symbed.maps.windows import means_and_slopes
 from symbed.methods.embedding.settings import OVERHEAD
@@ -20,8 +28,8 @@ from symbed.tables.ordering import sequences
 from symbed.tables.training import Training
 from symbed.terms.balances import Parts
 from symbed.terms.members import Members, member_form
+from symbed.terms.origin import shift_origin
 from symbed.terms.rotation import varimax
-from symbed.terms.shapes import shifted
 
 # The factor model has this many more components than there are features. With 20, features
 # rebuild 0.005 less of a wide table, and 200 gain nothing.
@@ -149,15 +157,15 @@ class Variables:
             terms, signs = [self._mean(members, signs)], np.ones(1)
         else:
             terms = [self._trees[member] for member in members]
-        weights = signs / [deviation(read(term)) for term in terms]
+        weights = signs / [standard_deviation(read(term)) for term in terms]
         weights = weights * spread / (weights @ [read(term) for term in terms]).std()
         scaled = total_of(
             Summand(float(to_digits(weight, 2)), (term,))
             for weight, term in zip(weights, terms, strict=True)
         )
         centre = float(read(scaled).mean())
-        origin = shortest(centre, 0.1 * spread, 0) if abs(centre) > _FAR * spread else 0
-        for tree in (shifted(scaled, origin), scaled):
+        origin = shortest_rounding(centre, 0.1 * spread, 0) if abs(centre) > _FAR * spread else 0
+        for tree in (shift_origin(scaled, origin), scaled):
             if count_nodes(tree) <= max_nodes:
                 return tree
         return terms[0] if len(terms) == 1 else scaled
@@ -168,8 +176,10 @@ class Variables:
         forms = []
         for member, sign in zip(members, signs, strict=True):
             values = self._read(self._trees[member])
-            forms.append(member_form(self._trees[member], values.mean(), deviation(values), sign))
-        return listed("mean", forms)
+            forms.append(
+                member_form(self._trees[member], values.mean(), standard_deviation(values), sign)
+            )
+        return list_statistic("mean", forms)
 
 
 def _safe_unit_length(columns: Floats) -> Floats:
@@ -221,4 +231,4 @@ def _balances(parts: Parts, components: Floats) -> Iterator[Tree]:
     if parts.names:
         unrotated = unit_length(components)
         rotated = varimax(unrotated, unit_length(parts.standard))
-        yield from parts.following(np.vstack([unrotated, rotated]))
+        yield from parts.balances_for(np.vstack([unrotated, rotated]))

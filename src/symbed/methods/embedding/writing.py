@@ -8,7 +8,7 @@ import numpy as np
 from symbed.constraints.floors import floors_of, raised_floors
 from symbed.formula.algebra import Summand, summands_of, total_of
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Lookup, Tree, call, count_nodes, lookup
 from symbed.maps.decoding import by_added_variance
@@ -34,7 +34,7 @@ def formulas_of(task: Task, axes: Sequence[Axis], width: int) -> list[Tree]:
 def _summand(task: Task, term: Term, standardised_weight: float) -> Summand:
     """The term in its own units, with a weight of two digits."""
     tree = term.tree
-    weight = standardised_weight / deviation(task.read(tree))
+    weight = standardised_weight / standard_deviation(task.read(tree))
     if term.source == "search" and tree[-1:] == call("mul"):
         # A product takes its weight without brackets.
         product, *others = summands_of(tree)
@@ -59,7 +59,7 @@ def model_of(
 ) -> Model:
     """The model of these features, in the order of the variance that they add in the `rows`."""
     features = np.column_stack(list(map(training.reader(rows), trees)))
-    order, shares = by_added_variance(features, training.compared[rows])
+    order, shares = by_added_variance(features, training.distance_values[rows])
     decoder, score = fit_decoder(features[:, order])
     lows = {c.name: c.floor or c.low for c in training.columns if c.kind == "number"}
     return Model.of(

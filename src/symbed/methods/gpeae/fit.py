@@ -17,7 +17,7 @@ from symbed.evolution.thesis import FUNCTIONS, Scaling, evolve_encoder
 from symbed.formula.operators import Floats
 from symbed.kernels.genes import Genes
 from symbed.maps.decoding import DecoderFitter
-from symbed.methods.gpeae.front import Scorer, pareto_front, pruned_models
+from symbed.methods.gpeae.front import Scorer, front_within, pruned_models
 from symbed.methods.gpeae.gpu import AcceleratedReconstruction, require_cuda
 from symbed.methods.gpeae.solved import SolvedReconstruction
 from symbed.methods.gpeae.trained import (
@@ -95,7 +95,7 @@ def fit(
     # 3. Prune it step by step, and write each step as standardised formulas.
     scorer = Scorer(read, decoders, options.prior_weight)
     models = pruned_models(encoder.genes, solved, Writer(scaling, read), scorer, run)
-    front = pareto_front(models, options.max_nodes)
+    front = front_within(models, options.max_nodes)
 
     # 4. The thesis's model is the winner as it was evolved, with its own network.
     if not options.is_solved:
@@ -141,5 +141,5 @@ def _network_objective(scaled: Floats, options: Options, run: Run) -> Objective 
 
 def _on_cluster(objective: Objective, run: Run, population: list[Genes]) -> list[Score]:
     """An encoder that is not scored before a stop gets the worst score."""
-    scores = dict(run.each(operator.call, objective, population, is_small=True))
+    scores = dict(run.as_completed(operator.call, objective, population, is_small=True))
     return [scores.get(index, WORST) for index in range(len(population))]

@@ -15,7 +15,7 @@ from symbed.methods.gpeae.pruning import pruning_path
 from symbed.methods.gpeae.solved import SolvedReconstruction
 from symbed.methods.gpeae.writing import Writer
 from symbed.model.decoder import Decoder
-from symbed.model.front import undominated
+from symbed.model.front import pareto_front
 from symbed.model.model import Model
 from symbed.runtime.run import Run
 
@@ -60,9 +60,9 @@ def pruned_models(
     return models
 
 
-def pareto_front(models: list[Model], max_nodes: int | None) -> list[Model]:
+def front_within(models: list[Model], max_nodes: int | None) -> list[Model]:
     """The models within the limit that beat all smaller ones. If none is within, the smallest."""
     by_size = sorted(models, key=lambda model: (model.size, -(model.score or 0)))
     within = [model for model in by_size if max_nodes is None or model.widest <= max_nodes]
-    front = undominated(within, lambda kept, model: (kept.score or 0) >= (model.score or 0))
+    front = pareto_front(within, lambda kept, model: (kept.score or 0) >= (model.score or 0))
     return front or by_size[:1]

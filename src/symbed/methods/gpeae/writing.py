@@ -13,8 +13,8 @@ import numpy as np
 
 from symbed.evolution.thesis import Scaling
 from symbed.formula.algebra import Summand, summands_of, total_of
-from symbed.formula.digits import roundest, shortest
-from symbed.formula.magnitudes import deviation
+from symbed.formula.digits import roundest_between, shortest_rounding
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Operator
 from symbed.formula.tree import Tree, call, constant
 from symbed.kernels.genes import Genes, fold_outputs
@@ -129,7 +129,7 @@ class Writer:
         """`if`. A choice between two values a constant apart becomes a step."""
         # A test is often exactly 0 at a column's minimum, where rounding error must not decide it.
         values = self._values(test)
-        holds = values > ROUNDING_ERROR * deviation(values)
+        holds = values > ROUNDING_ERROR * standard_deviation(values)
         if holds.all() or not holds.any():
             return above if holds.all() else otherwise
         gap = above.minus(otherwise)
@@ -147,7 +147,7 @@ class Writer:
         tree = self._to_tree(test.times(1 / scale), has_intercept=False)
         n_below = np.count_nonzero(~holds if scale > 0 else holds)
         low, high = np.sort(self._read(tree))[n_below - 1 : n_below + 1].tolist()
-        threshold = roundest(low, (low + high) / 2, low)
+        threshold = roundest_between(low, (low + high) / 2, low)
         return call("gt" if scale > 0 else "le", tree, constant(threshold))
 
     def _factor_out(self, a: Affine, b: Affine) -> tuple[float, float, Tree, Tree]:
@@ -157,7 +157,7 @@ class Writer:
         tree = self._to_tree(first, has_intercept=False)
         # Rounded weights move the mean.
         drift = float(self._values(first).mean() - self._read(tree).mean())
-        spread = deviation(self._read(tree))
+        spread = standard_deviation(self._read(tree))
         other = self._to_tree(second.shift(-drift), least_spread=spread)
         return scale, a.intercept + scale * drift, tree, other
 
@@ -171,7 +171,9 @@ class Writer:
         return sum(parts, np.full_like(self._read(constant(0)), a.intercept))
 
     def _by_importance(self, a: Affine) -> list[Tree]:
-        return sorted(a.weights, key=lambda t: -abs(a.weights[t]) * deviation(self._read(t)))
+        return sorted(
+            a.weights, key=lambda t: -abs(a.weights[t]) * standard_deviation(self._read(t))
+        )
 
     def _leading_weight(self, a: Affine) -> float:
         weight = a.weights[self._by_importance(a)[0]]
@@ -179,7 +181,7 @@ class Writer:
 
     def _z_score(self, a: Affine) -> Affine:
         values = self._values(a)
-        spread = deviation(values)
+        spread = standard_deviation(values)
         return a.shift(-values.mean()).times(1 / spread) if spread else Affine({})
 
     def _to_tree(
@@ -191,14 +193,14 @@ class Writer:
     ) -> Tree:
         """A formula with rounded weights, and the intercept that then keeps the mean."""
         tolerance = ROUNDING_ERROR if is_exact else _TOLERANCE
-        slack = tolerance * max(deviation(self._values(a)), least_spread)
+        slack = tolerance * max(standard_deviation(self._values(a)), least_spread)
         summands, intercept = [], a.intercept
         for term in self._by_importance(a):
             values, exact = self._read(term), a.weights[term]
-            if weight := shortest(exact, slack / deviation(values), least=0):
+            if weight := shortest_rounding(exact, slack / standard_deviation(values), least=0):
                 summands.append(_summand(weight, term))
             intercept += (exact - weight) * values.mean()
-        if has_intercept and (intercept := shortest(intercept, slack, least=0)):
+        if has_intercept and (intercept := shortest_rounding(intercept, slack, least=0)):
             summands.append(Summand(intercept))
         return total_of(summands)
 

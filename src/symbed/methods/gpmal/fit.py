@@ -17,7 +17,8 @@ from symbed.kernels.genes import Genes
 from symbed.methods.gpmal.kernels.ranks import mean_agreement
 from symbed.model.model import History, Model
 from symbed.runtime.run import Run
-from symbed.tables.training import LARGEST_VALUE, Training
+from symbed.tables.description import LARGEST_VALUE
+from symbed.tables.training import Training
 
 # Ordering all neighbours costs rows² log rows, so a larger table is judged on a sample.
 _MAX_ROWS = 5000

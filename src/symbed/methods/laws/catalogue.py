@@ -13,7 +13,7 @@ from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Constant, Tree, Unknown, Variable, unknowns_of
-from symbed.formula.vocabulary import needs
+from symbed.formula.vocabulary import nonlinear_operators
 from symbed.methods.laws import settings
 from symbed.methods.laws.dimensions import is_dimensionless
 from symbed.methods.laws.sample import Sample
@@ -152,7 +152,7 @@ class Catalogue:
         parts = [] if only_waves else list(self._patterns())
         for text in _WAVES if only_waves else _TEMPLATES:
             template = _template(text)
-            if needs(template) <= self._request.operators:
+            if nonlinear_operators(template) <= self._request.operators:
                 penalty = settings.FACTOR_PENALTY + len(template) / 2
                 for arguments, rate, extra in self._rates(text, sizes, not only_waves):
                     rates = [rate] * len(unknowns_of(template))

@@ -29,7 +29,7 @@ def has_target_dimension(law: Law, sample: Sample, units: Units) -> bool:
 def is_dimensionless(product: Product, sample: Sample, units: Units) -> bool:
     if _reads_offset_unit([product], sample, units):
         return False
-    return not _differ(_of_product(product, sample, units), units.none)
+    return not _differ(_of_product(product, sample, units), units.dimensionless)
 
 
 def _differ(first: Floats, second: Floats) -> bool:
@@ -46,18 +46,18 @@ def _of_sum(law: Law, sample: Sample, units: Units) -> Floats:
     dimensions = [_of_product(product, sample, units) for product in law]
     # Multiplied out, `n*(T + 273.15)` has a term that lacks the temperature's dimension.
     if _reads_offset_unit(law, sample, units):
-        return units.none * np.nan
+        return units.dimensionless * np.nan
     return _common_dimension(dimensions, units)
 
 
 def _of_product(product: Product, sample: Sample, units: Units) -> Floats:
-    total = units.none
+    total = units.dimensionless
     for index, power in product.powers.items():
         total = total + power.value * units.of(columns_of(sample.columns[index])[0])
     for factor in product.factors:
         dimensions = [_of_sum(argument, sample, units) for argument in factor.arguments]
         if factor.function not in _KEEPS_DIMENSION:
-            dimensions.insert(0, units.none)
+            dimensions.insert(0, units.dimensionless)
         total = total + factor.power.value * _common_dimension(dimensions, units)
     return total
 
@@ -66,4 +66,4 @@ def _common_dimension(dimensions: list[Floats], units: Units) -> Floats:
     known = [dimension for dimension in dimensions if not np.isnan(dimension).any()]
     if any(_differ(dimension, known[0]) for dimension in known):
         raise DimensionError
-    return known[0] if known else units.none * np.nan
+    return known[0] if known else units.dimensionless * np.nan

@@ -13,7 +13,7 @@ from symbed.constraints.request import Request
 from symbed.constraints.rescaling import Rescaling, note_fallback, without_faint_inputs
 from symbed.errors import SymbedError
 from symbed.formula.algebra import tidy
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Bools, Floats, Ints, Operator
 from symbed.formula.tree import Tree
 from symbed.methods.laws import settings
@@ -42,7 +42,7 @@ from symbed.tables.copies import independent_share
 from symbed.tables.ordering import sequences
 from symbed.tables.target import Target
 from symbed.tables.training import Training
-from symbed.terms.shapes import shifted
+from symbed.terms.origin import shift_origin
 
 # The search needs this many independent rows to choose among thousands of formulas.
 _FEWEST_ROWS = 12
@@ -226,7 +226,7 @@ def _from_near_origins(sample: Sample) -> list[Tree]:
     for column, values in zip(sample.columns, sample.values, strict=True):
         low, width = float(values.min()), float(np.ptp(values))
         if width < _NARROW * abs(low):
-            column = shifted(column, roundest(low - width, low + width, low))
+            column = shift_origin(column, roundest_between(low - width, low + width, low))
         columns.append(column)
     return columns
 

@@ -24,7 +24,7 @@ from symbed.formula.tree import (
     substitute,
 )
 from symbed.tables.training import Training
-from symbed.terms.families import Family, listed
+from symbed.terms.families import Family, family_of
 
 # Waves are tried with up to this many radians in half the range, and the fastest still spans about
 # thirty bins.
@@ -136,4 +136,4 @@ def neighbour_family(training: Training, stretch: Ints, allows: Callable[[Tree],
     kinds += product(("min", "max", "std"), ("abs(x)", "x - prev"))
     trees = [training.statistic(name, stretch.tolist(), parse_inner(text)) for name, text in kinds]
     trees = list(filter(allows, trees))
-    return listed(training, trees, np.array([count_nodes(tree) - 1.0 for tree in trees]))
+    return family_of(training, trees, np.array([count_nodes(tree) - 1.0 for tree in trees]))

@@ -20,11 +20,11 @@ from symbed.formula.tree import (
     call,
     columns_of,
     count_nodes,
-    expanded,
+    expand_tables,
     fold,
     numeric_columns_of,
 )
-from symbed.glm.equations import widened
+from symbed.glm.equations import prediction_limits
 from symbed.methods.laws import settings
 from symbed.methods.laws.verdict import Claim, Standing
 from symbed.model.head import Head
@@ -50,7 +50,7 @@ def model_of(
     floors = floors_of([tree], lowest, request.monotone, not is_clipped)
     if not any(isinstance(node, Statistic) for node in tree):
         floors = _floors_where_defined(tree, floors, lowest, training)
-    limits = widened(y.min(), y.max(), _MARGIN * np.ptp(y)) if is_clipped else ()
+    limits = prediction_limits(y.min(), y.max(), _MARGIN * np.ptp(y)) if is_clipped else ()
     model = Model.of(
         features,
         kind="law" if is_law else "equation",
@@ -69,7 +69,7 @@ def _floors_where_defined(
     """`log(age - 19)` needs a floor near the data, where `log(age)` needs one only near 0."""
     read = training.reader(slice(settings.FINAL_ROWS))
     leaves: dict[Any, Any] = {Column(name): read((Column(name),)) for name in lowest}
-    leaves |= {node: read((node,)) for node in expanded(tree) if isinstance(node, Lookup)}
+    leaves |= {node: read((node,)) for node in expand_tables(tree) if isinstance(node, Lookup)}
 
     def lowest_defined(name: str, floor: float) -> float:
         for value in (floor, to_digits(lowest[name] * 0.45, 2), to_digits(lowest[name] * 0.9, 2)):

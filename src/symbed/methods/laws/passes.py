@@ -171,7 +171,7 @@ def _try_dimensionless_groups(search: Search, columns: list[int]) -> None:
 
     values = np.reshape(logs, (-1, len(sample.target))).astype(np.float32)
     atoms = Atoms(values, np.array([settings.COLUMN_PENALTY * len(g) for g in groups]), build)
-    scaling = [indices[name] for name in units.scaling(list(indices))]
+    scaling = [indices[name] for name in units.scaling_columns(list(indices))]
     noise = sample.noises[RELATIVE]
     laws = starts.products(sample, noise, scaling, atoms, settings.MOST_FACTORS + 1)
     search.try_laws(laws, noise)

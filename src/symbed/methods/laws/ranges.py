@@ -32,7 +32,7 @@ from symbed.nonlinear.least_squares import TINY, levenberg_marquardt, orthonorma
 from symbed.runtime.run import Run
 from symbed.tables.ordering import runs, smoothness
 from symbed.tables.training import Training
-from symbed.terms.families import Family, listed
+from symbed.terms.families import Family, family_of
 from symbed.terms.windows import windows
 
 # A shorter stretch is as well written column by column, and a longer one takes too long.
@@ -62,7 +62,9 @@ def search_ranges(
     if not regression.is_promising(families, 2, _PROMISING):
         # A mean may be small beside a few other terms, and still be all that they leave.
         terms = list(filter(allows, _likely_terms(sample)))
-        families.append(listed(training, terms, np.full(len(terms), sample.selection_penalty + 2)))
+        families.append(
+            family_of(training, terms, np.full(len(terms), sample.selection_penalty + 2))
+        )
         if not regression.is_promising(families, 5, 1 - settings.LOW_NOISE):
             return None
     trees = regression.select(families, min(4, request.max_features))
@@ -74,10 +76,10 @@ def search_ranges(
         terms = list(filter(allows, (call("pow", x, constant(n)) for x in ends for n in (2, 3, 4))))
         families.append(histogram_family(training, values, stretch, allows))
         families.append(neighbour_family(training, stretch, allows))
-        families.append(listed(training, terms, np.full(len(terms), 4.0)))
+        families.append(family_of(training, terms, np.full(len(terms), 4.0)))
     for _ in range(3):
         before = trees
-        current = listed(training, trees, np.array([2.0 + count_nodes(tree) for tree in trees]))
+        current = family_of(training, trees, np.array([2.0 + count_nodes(tree) for tree in trees]))
         trees = regression.refine(regression.select([*families, current], request.max_features))
         if run.stopped or regression.score(trees) > regression.score(before) - settings.STRONG_LEAD:
             trees = regression.best_of(before, trees)

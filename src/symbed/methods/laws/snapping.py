@@ -12,7 +12,7 @@ import numpy as np
 from symbed.formula.digits import to_digits
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
-from symbed.formula.pi import PI
+from symbed.formula.pi import PI_MULTIPLES
 from symbed.formula.tree import call, constant
 from symbed.methods.laws.fitting import Trace, fit_numbers
 from symbed.methods.laws.sample import Sample
@@ -54,7 +54,7 @@ def best_round_number(value: float, standard_error: float, is_power: bool) -> tu
     # A zero earns a little, as it removes a part of the law.
     penalties |= _FRACTIONS | {0.0: -1.0}
     if not (is_power or standard_error > _PRECISE * size):
-        penalties |= dict.fromkeys(PI, 3.5)
+        penalties |= dict.fromkeys(PI_MULTIPLES, 3.5)
     score, best = min(
         (penalty + min(abs(option - size) / standard_error, 1e9) ** 2 / 2, option)
         for option, penalty in penalties.items()

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.pi import PI
+from symbed.formula.pi import PI_MULTIPLES
 from symbed.formula.tree import Column, Constant, Tree, columns_of, count_nodes, numeric_columns_of
 from symbed.methods.laws import settings
 from symbed.methods.laws.residuals import lacks_fit, serial_z_score, winsorise
@@ -26,7 +26,7 @@ from symbed.tables.ordering import sequences
 from symbed.tables.training import Training
 
 # What an angle is usually multiplied by, shifted by or raised to.
-_USUAL_IN_ANGLES = {0.5, 1, 2, 3, 180, *PI}
+_USUAL_IN_ANGLES = {0.5, 1, 2, 3, 180, *PI_MULTIPLES}
 # With more scatter beside the target's size, or fewer rows, a formula can mimic any noisy target.
 _MOST_SCATTER, _FEWEST_NOISY_ROWS = 0.125, 100
 # A polynomial in the columns must leave this share of a law's residuals. It takes some by accident.

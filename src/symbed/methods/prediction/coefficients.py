@@ -9,7 +9,7 @@ import numpy as np
 
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column, Statistic, Tree
-from symbed.glm.likelihood import Likelihood, Solution, standardised, with_ones
+from symbed.glm.likelihood import Likelihood, Solution, standardise, with_ones
 from symbed.glm.multinomial import Multinomial
 from symbed.glm.several import SeveralGaussians
 from symbed.methods.prediction.problem import Problem
@@ -133,7 +133,7 @@ class ClassesFitter(Fitter):
 
     def _contrast_signs_of(self, tree: Tree) -> Floats:
         """For each class, 1 if it is above the other rows, and -1 if it is below."""
-        standard = standardised(self._problem.values([tree]), self._problem.weights)[0]
+        standard = standardise(self._problem.values([tree]), self._problem.weights)[0]
         effects = contrasts(standard, self._problem.memberships)[:, 0]
         return np.asarray(np.sign(effects) * (np.abs(effects) > 1e-9))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Category, Column, Tree, columns_of
-from symbed.glm.likelihood import standardised
+from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.selection import evenly_spaced
 from symbed.methods.prediction.survey import SAMPLE_ROWS
 from symbed.tables.kinds import MAX_INDICATORS
@@ -38,7 +38,7 @@ def find_confounders(
     rows = evenly_spaced(len(weights), SAMPLE_ROWS)
     read, weights = training.reader(rows), weights[rows]
     roots, n_rows, names = np.sqrt(weights), weights.sum(), set()
-    inputs = standardised(np.array(list(map(read, trees))), weights)[0] * roots
+    inputs = standardise(np.array(list(map(read, trees))), weights)[0] * roots
     for term in terms:
         residuals, candidates = term[rows] * roots, inputs
         for _ in range(most):

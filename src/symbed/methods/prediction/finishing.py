@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from symbed.constraints.floors import span_above
-from symbed.formula.digits import shortest, to_digits
-from symbed.formula.directions import course_of
-from symbed.formula.magnitudes import deviation
+from symbed.formula.digits import shortest_rounding, to_digits
+from symbed.formula.directions import monotonicity_of
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import (
     BrokenLine,
@@ -25,8 +25,8 @@ from symbed.formula.tree import (
     holiday_lookup,
     lookup,
 )
-from symbed.glm.equations import rounded_coefficients, sum_of, widened
-from symbed.glm.likelihood import Solution, standardised
+from symbed.glm.equations import prediction_limits, rounded_coefficients, sum_of
+from symbed.glm.likelihood import Solution, standardise
 from symbed.methods.prediction.selection import best_first
 from symbed.methods.prediction.stepwise import Stepwise
 from symbed.methods.prediction.term import Fit
@@ -60,7 +60,7 @@ def finish(search: Stepwise, fit: Fit) -> Model:
         if len(parts) == 1 and (first.is_given or not isinstance(first.tree[0], Expandable)):
             trees.append(first.tree)
             continue
-        spreads = standardised(problem.values(parts), problem.weights)[2]
+        spreads = standardise(problem.values(parts), problem.weights)[2]
         # Rounding to a step has a variance of step²/12, so this one costs `tolerance` nats.
         standard_error = math.sqrt(likelihood.variance(solution) / likelihood.n)
         step = math.sqrt(24 * tolerance) * standard_error * likelihood.unit
@@ -68,7 +68,7 @@ def finish(search: Stepwise, fit: Fit) -> Model:
         tables.append(number)
 
     values = problem.values(trees)
-    design, centres, spreads = standardised(values, problem.weights)
+    design, centres, spreads = standardise(values, problem.weights)
     if tables:
         firsts = [indices[0] for indices in fit.features]
         is_used = solution.is_free[:, firsts] if likelihood.has_many_scores else None
@@ -97,7 +97,7 @@ def _rounded_table(trees: list[Tree], slopes: Floats, step: float) -> Tree:
     node, *factor = trees[0]
     if isinstance(node, Category):
         levels = (getattr(tree[0], "level", "") for tree in trees)
-        rounded = (shortest(slope, step / 4, 2) for slope in slopes)
+        rounded = (shortest_rounding(slope, step / 4, 2) for slope in slopes)
         return lookup(node.column, dict(zip(levels, rounded, strict=True)))
     assert isinstance(node, Expandable)
     exact = {key: height * (slopes[0] or 1) for key, height in node.table.items()}
@@ -127,7 +127,7 @@ def _model(search: Stepwise, trees: list[Tree], values: Floats, coefficients: Fl
         logs = coefficients[0, :-1] @ values
         total = np.exp(logs - logs.max()) @ problem.weights
         intercept = math.log(target.values @ problem.weights / total) - logs.max()
-        coefficients[0, -1] = shortest(intercept, 0.004, 0)
+        coefficients[0, -1] = shortest_rounding(intercept, 0.004, 0)
     floors = problem.floors(trees)
     head = unclipped = likelihood.head(map(sum_of, coefficients), values)
     limits = [
@@ -148,7 +148,7 @@ def _model(search: Stepwise, trees: list[Tree], values: Floats, coefficients: Fl
 
 def _term_ranges(trees: list[Tree], floors: dict[str, float]) -> Floats:
     """The least and the most that each term can be in any row, by interval arithmetic."""
-    return np.array([course_of(tree, partial(span_above, floors)).span[:2] for tree in trees])
+    return np.array([monotonicity_of(tree, partial(span_above, floors)).span[:2] for tree in trees])
 
 
 def _limits(
@@ -159,12 +159,12 @@ def _limits(
     with np.errstate(over="ignore", invalid="ignore"):
         ends = np.sort(ranges * coefficients[:-1, None])
         least, most = np.nan_to_num(ends.sum(axis=0) + coefficients[-1], nan=np.inf)
-    low, high = widened(amounts.min(), amounts.max(), _MARGIN * np.ptp(amounts))
+    low, high = prediction_limits(amounts.min(), amounts.max(), _MARGIN * np.ptp(amounts))
     if search.likelihood.link != "log":
         is_linear = not search.problem.request.operators
         return (low, high), not (is_linear or low <= least <= most <= high)
     # A power law is trusted far beyond the data, but not a model that is much of an exponential.
-    sizes, reach = np.abs(coefficients[:-1]) * deviation(values, 1), math.log(_LOG_MARGIN)
+    sizes, reach = np.abs(coefficients[:-1]) * standard_deviation(values, 1), math.log(_LOG_MARGIN)
     if sizes[~(ends[:, 1] < 1e4)].sum() > _MARGIN * sizes.sum():
         top = math.ceil(10 * math.log(high)) / 10
     else:
@@ -180,6 +180,6 @@ def _mean_r2(predictions: Floats, targets: Floats, weights: Floats) -> float:
     unexplained = []
     for predicted, actual in zip(predictions, targets, strict=True):
         rows = ~np.isnan(actual)
-        residuals = (predicted - actual)[rows] / standardised(actual[None, rows], weights[rows])[2]
+        residuals = (predicted - actual)[rows] / standardise(actual[None, rows], weights[rows])[2]
         unexplained.append(np.average(residuals**2, weights=weights[rows]))
     return float(1 - np.mean(unexplained))

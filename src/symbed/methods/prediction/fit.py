@@ -33,7 +33,7 @@ def problems_of(
     training = without_faint_inputs(training)
     # A fit's time for each row grows with the square of the classes.
     count = max(1000, SAMPLE_ROWS * 5 // max(5, len(target.classes)))
-    sample = np.sort(target.shuffled(np.random.default_rng(seed))[:count])
+    sample = np.sort(target.row_order(np.random.default_rng(seed))[:count])
     survey = Survey(training, target, request, sample)
     whole = Problem(training, target, request, survey)
     if len(sample) == whole.n_rows:
@@ -127,7 +127,7 @@ def search_from(
     is_new = all(term.is_given for term in start)
     if is_new:
         best = search.improve(best, proposers, limits)
-    likelihood = search.likelihood.settled(best.design, best.ridges)
+    likelihood = search.likelihood.with_fitted_dispersion(best.design, best.ridges)
     if problem.groups:
         problem.groups.calibrate(search.likelihood.derivatives(best.solution.scores)[0])
     elif is_new and likelihood is search.likelihood:

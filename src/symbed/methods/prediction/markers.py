@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 from symbed.formula.operators import Floats, Ints
-from symbed.glm.likelihood import standardised
+from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.penalty import MEMBER
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.selection import best_first
@@ -29,7 +29,7 @@ def class_contrasts(problem: Problem, values: Floats) -> tuple[Floats, Floats]:
 
     A clear one is large, and passes Benjamini and Hochberg's procedure within its class.
     """
-    effects = contrasts(standardised(values, problem.weights)[0], problem.memberships)
+    effects = contrasts(standardise(values, problem.weights)[0], problem.memberships)
     sizes = problem.memberships.sum(axis=1, keepdims=True)
     precisions = np.sqrt(np.maximum(sizes * (1 - sizes / sizes.sum()), 0))
     p_values = 2 * ndtr(-np.abs(effects) * precisions)

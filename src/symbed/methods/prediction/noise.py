@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from symbed.formula.evaluator import compute
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints, Operator
 from symbed.formula.tree import Column, Constant, Node, Statistic, Tree
+from symbed.glm.ridge import press
 from symbed.methods.prediction.selection import evenly_spaced
 from symbed.tables.training import Training
 
@@ -62,11 +63,13 @@ class Noise:
         sizes = {node: size for node in tree if (size := self._size(node))}
         with np.errstate(all="ignore"):
             if len(tree) == 1:
-                return float(min((sizes[tree[0]] / deviation(self._read(tree), 0)) ** 2, 1e9))
+                return float(
+                    min((sizes[tree[0]] / standard_deviation(self._read(tree), 0)) ** 2, 1e9)
+                )
             leaves = (node for node in tree if not isinstance(node, Operator | Constant))
             known: Any = {leaf: self._read((leaf,)) for leaf in leaves}
             values, ridge = compute(tree, known), 0.0
-            spread = deviation(values, 0)
+            spread = standard_deviation(values, 0)
             for node, size in sizes.items():
                 step = size / len(values) ** 0.5
                 low = compute(tree, known | {node: known[node] - step})
@@ -86,9 +89,7 @@ def _root_penalty(readings: Floats, target: Floats) -> float:
     eigenvalues, projections = singular_values**2, target @ axes
     penalties = (eigenvalues[0] or 1.0) * np.logspace(-10, 0, 41)
     shrinkages = eigenvalues / (eigenvalues + penalties[:, None])
-    residuals = target - (shrinkages * projections) @ axes.T
-    leverages = 1 / len(target) + shrinkages @ (axes**2).T
-    press = ((residuals / np.maximum(1 - leverages, 1e-14)) ** 2).sum(axis=1)
+    errors = press(axes, shrinkages, target[:, None])
     unexplained = np.maximum(target @ target - shrinkages @ projections**2, 1e-300)
     deviances = (len(target) - 1) * np.log(unexplained) - np.log(1 - shrinkages).sum(axis=1)
-    return float(unit * np.sqrt(penalties[min(press.argmin(), deviances.argmin())]))
+    return float(unit * np.sqrt(penalties[min(errors.argmin(), deviances.argmin())]))

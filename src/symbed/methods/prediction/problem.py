@@ -10,12 +10,12 @@ import numpy as np
 from symbed.constraints.floors import floors_of, raised_floors
 from symbed.constraints.monotone import sign_needed
 from symbed.constraints.request import Request
-from symbed.formula.directions import course_of
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Column, Tree, columns_of
 from symbed.glm.families import FAMILIES
-from symbed.glm.likelihood import standardised
+from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.confounders import find_confounders
 from symbed.methods.prediction.groups import Groups
 from symbed.methods.prediction.penalty import COEFFICIENT, Description, Penalty
@@ -99,7 +99,7 @@ class Problem:
         return np.reshape(list(map(self.read, trees)), (len(trees), self.n_rows))
 
     def _standard(self, term: Term) -> Floats:
-        return np.asarray(standardised(self.read(term.tree)[None], self.weights)[0][0])
+        return np.asarray(standardise(self.read(term.tree)[None], self.weights)[0][0])
 
     def mean_and_error(self, values: Floats) -> tuple[float, float]:
         """The weighted mean over the rows, and its standard error."""
@@ -129,7 +129,7 @@ class Problem:
 
     def _directions(self, tree: Tree) -> dict[str, float]:
         """Whether it rises or falls with each column, within the training ranges."""
-        return course_of(tree, self.survey.spans.__getitem__).directions
+        return monotonicity_of(tree, self.survey.spans.__getitem__).directions
 
     def floors(self, trees: Sequence[Tree]) -> dict[str, float]:
         lows = self.survey.lows

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable
 from symbed.constraints.monotone import is_monotone
 from symbed.errors import SymbedError, listing
 from symbed.formula.printer import to_text
-from symbed.formula.tree import Column, DatePart, HolidayLookup, Missing, Tree, columns_of, expanded
+from symbed.formula.tree import (
+    Column,
+    DatePart,
+    HolidayLookup,
+    Missing,
+    Tree,
+    columns_of,
+    expand_tables,
+)
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.stepwise import Stepwise
 from symbed.methods.prediction.term import Fit, Term
@@ -36,7 +44,7 @@ def _subject_of(problem: Problem, tree: Tree) -> object:
         return None
     if isinstance(tree[0], HolidayLookup):
         return (DatePart(names[0], "day"),)
-    for node in expanded(tree):
+    for node in expand_tables(tree):
         if isinstance(node, DatePart):
             part = {"month": "yearday", "year": "days"}.get(node.part, node.part)
             return (DatePart(names[0], part),)

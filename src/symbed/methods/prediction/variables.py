@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from symbed.formula.calendar import Dates, day_number, part_of
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Column, DatePart, Tree, columns_of
 from symbed.methods.prediction.cycles import is_calendar_part
@@ -80,8 +80,8 @@ def of_values(base: Tree, values: Floats, subject: Hashable, regular: Floats) ->
     low, high = float(ordered[n_beyond]), float(ordered[-1 - n_beyond])
     if len(inner := knots[(low < knots) & (knots < high)]):
         low_slack, high_slack = (inner[0] - low) / 5, (high - inner[-1]) / 5
-        first = roundest(ordered[0] - low_slack, low + low_slack, low)
-        variable.ends = first, roundest(high - high_slack, ordered[-1] + high_slack, high)
+        first = roundest_between(ordered[0] - low_slack, low + low_slack, low)
+        variable.ends = first, roundest_between(high - high_slack, ordered[-1] + high_slack, high)
     return variable
 
 
@@ -94,7 +94,7 @@ def _knots(ordered: Floats, count: int) -> list[float]:
     margin = max(fewest, n / (2 * count))
     for rank in np.linspace(margin, n - margin, count):
         ranks = np.clip([rank - reach - 1, rank + reach - 1, rank - 1], 0, n - 1).astype(int)
-        knot = roundest(*ordered[ranks].tolist())
+        knot = roundest_between(*ordered[ranks].tolist())
         n_below = int(np.searchsorted(ordered, knot, side="right"))
         if fewest <= n_below <= n - fewest:
             by_split.setdefault(n_below, knot)

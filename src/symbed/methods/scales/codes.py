@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from symbed.errors import counted, listing
+from symbed.errors import count_text, listing
 from symbed.formula.operators import Bools, Floats
 from symbed.maps.components import unit_length
 from symbed.methods.scales.keying import MOST_PAIRED, critical_correlation
 from symbed.model.columns import CellFormat
 from symbed.tables.cautions import caution
-from symbed.tables.training import Training, numeric_column
+from symbed.tables.description import numeric_column
+from symbed.tables.training import Training
 from symbed.terms.codes import CODES
 
 # Beside a few answers, a single digit is a customary code too.
@@ -67,15 +68,16 @@ def without_codes(training: Training) -> Training:
             continue
         old = columns[position := training.positions[index]]
         missing = CellFormat(tuple(f"{code:g}" for code in codes if not low <= code <= high))
-        new = numeric_column(old.name, cells, old.format.updated(missing))
+        new = numeric_column(old.name, cells, old.format.merge(missing))
         columns[position] = replace(new, n_missing=old.n_missing + n_codes)
         values[:, index] = np.nan_to_num(cells, nan=new.fill)
         if n_codes:
             names.append(old.name)
             gaps[old.name] = np.isnan(cells)
+    listed_codes = " or ".join(f"{code:g}" for code in codes)
     caution(
-        f"{' or '.join(f'{code:g}' for code in codes)} in {counted(int(is_code.sum()), 'cell')} of "
-        f"{listing(names)} looks like a code for no answer, so it counts as missing."
+        f"{listed_codes} in {count_text(int(is_code.sum()), 'cell')} "
+        f"of {listing(names)} looks like a code for no answer, so it counts as missing."
     )
     return replace(training, columns=tuple(columns), values=values, gaps=gaps)
 

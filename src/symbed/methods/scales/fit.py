@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from symbed.constraints.floors import floors_of
-from symbed.errors import SymbedError, counted, listing, notes
-from symbed.formula.magnitudes import deviation
+from symbed.errors import SymbedError, count_text, listing, notes
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Ints
-from symbed.formula.tree import Column, Node, Tree, constant, listed, substitute
+from symbed.formula.tree import Column, Node, Tree, constant, list_statistic, substitute
 from symbed.maps.components import loadings_of, unit_length
 from symbed.maps.decoding import linear_decoder
 from symbed.methods.scales.counting import supported_key
@@ -67,7 +67,7 @@ def fit(
     for number, signs in enumerate(key.T, 1):
         items = np.flatnonzero(signs).tolist()
         forms = [substitute(form, points) for form in members.forms(items, signs[items].tolist())]
-        trees.append(listed("mean", forms) if len(forms) > 1 else forms[0])
+        trees.append(list_statistic("mean", forms) if len(forms) > 1 else forms[0])
         filled = np.array(list(map(read, forms)))
         scores.append(filled.mean(axis=0))
         answers.append(np.where(is_empty[items], np.nan, filled))
@@ -94,7 +94,7 @@ def _usable_columns(
     names = [name for name in training.names if name in worded or Column(name) in training.places]
     read = training.reader(rows)
     values = np.reshape([read(worded.get(n, (Column(n),))) for n in names], (-1, len(rows)))
-    varies = (np.ptp(values, axis=1) > 0) & (deviation(values, 1) > 0)
+    varies = (np.ptp(values, axis=1) > 0) & (standard_deviation(values, 1) > 0)
     names, values = list(compress(names, varies)), values[varies]
     advice = (
         "To use ordered answers, list them from low to high (--order), or write them as numbers."
@@ -118,7 +118,7 @@ def _usable_columns(
 
 def _are_copies(values: Floats) -> Bools:
     """Whether each column is a linear function of an earlier one, and so would count twice."""
-    columns = unit_length(values / deviation(values, 1)[:, None])
+    columns = unit_length(values / standard_deviation(values, 1)[:, None])
     # Copies have the same projection on any direction, but for its sign.
     projections = np.abs(columns @ np.random.default_rng(0).normal(size=(columns.shape[1], 2)))
     return np.asarray(pd.DataFrame(projections.round(8)).duplicated())
@@ -129,6 +129,6 @@ def _report_count(supported: int, asked: int | None) -> None:
         result = "Do not trust these scales" if asked else "There are no scales"
         notes.warning("%s: no columns go together more clearly than shuffled ones do.", result)
     elif asked is None:
-        notes.info("The table supports %s, by parallel analysis.", counted(supported, "scale"))
+        notes.info("The table supports %s, by parallel analysis.", count_text(supported, "scale"))
     elif asked != supported:
-        notes.info("The table supports %s, not %d.", counted(supported, "scale"), asked)
+        notes.info("The table supports %s, not %d.", count_text(supported, "scale"), asked)

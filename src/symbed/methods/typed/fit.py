@@ -11,7 +11,7 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import Tree, Variable
 from symbed.glm.equations import rounded_coefficients, sum_of
 from symbed.glm.families import likelihood_of
-from symbed.glm.likelihood import standardised
+from symbed.glm.likelihood import standardise
 from symbed.methods.typed.constants import has_plain_unknowns, typed_curve
 from symbed.model.head import Head
 from symbed.model.model import Model
@@ -29,7 +29,7 @@ _MOST_ROWS = 20_000
 def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: Run) -> Model:
     require_size(target)
     typed, trees = trees, with_fitted_unknowns(trees, training, target, run)
-    rows = target.shuffled(np.random.default_rng(seed))[:_MOST_ROWS]
+    rows = target.row_order(np.random.default_rng(seed))[:_MOST_ROWS]
     likelihood, read = likelihood_of(target, rows), training.reader(rows)
 
     # One formula for a number gets standard errors, and may be the whole equation.
@@ -44,8 +44,8 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
 
     values = np.array(list(map(read, trees)))
     _zero_extreme_features(trees, values, likelihood.unit)
-    features, centres, spreads = standardised(values, likelihood.weights)
-    likelihood = likelihood.settled(features, likelihood.typed_ridge)
+    features, centres, spreads = standardise(values, likelihood.weights)
+    likelihood = likelihood.with_fitted_dispersion(features, likelihood.typed_ridge)
     is_used = np.ones((likelihood.n_scores, len(trees)), bool)
     # Only differences between many classes matter, so the first is given no coefficients.
     is_used[0] = not likelihood.is_relative

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from symbed.formula.digits import shortest
+from symbed.formula.digits import shortest_rounding
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Bools, Floats
 from symbed.formula.tree import Column, Constant, Lookup, Node, NumberLookup, Tree, Unknown
@@ -133,7 +133,7 @@ class CurveFit:
         if not isinstance(levels[0], str):
             return NumberLookup(Column(category), levels, weights)
         median = float(np.median(values))
-        return Lookup(category, levels, weights, shortest(median, abs(median) / 100))
+        return Lookup(category, levels, weights, shortest_rounding(median, abs(median) / 100))
 
 
 def fit_curve(form: Form, series: Series, is_final: bool = False) -> CurveFit | None:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.errors import SymbedError, suggestion
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Unknown, call, constant, fold, substitute, unknowns_of
 from symbed.methods.laws import settings
 from symbed.nonlinear.guesses import roles_in
+from symbed.terms.origin import shift_origin
 from symbed.terms.patterns import ARGUMENT
-from symbed.terms.shapes import shifted
 
 
 class Form(NamedTuple):
@@ -258,7 +258,7 @@ def tree_along(form: Form, column: Tree, x: Floats) -> Tree:
     low, width = float(x.min()), float(np.ptp(x))
     if not form.is_shift_invariant or abs(low) < 2 * width:
         return substitute(form.tree, {ARGUMENT: column})
-    origin = roundest(low - width / 4, low, low)
+    origin = roundest_between(low - width / 4, low, low)
 
     def rewrite_negation(operator: Operator, operands: list[Tree]) -> Tree:
         if operator.name == "neg" and operands[0] == (ARGUMENT,):
@@ -266,7 +266,7 @@ def tree_along(form: Form, column: Tree, x: Floats) -> Tree:
         return call(operator.name, *operands)
 
     tree = fold(form.tree, lambda leaf: (leaf,), rewrite_negation)
-    return substitute(tree, {ARGUMENT: shifted(column, origin)})
+    return substitute(tree, {ARGUMENT: shift_origin(column, origin)})
 
 
 def in_field_order(form: Form, constants: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from symbed.constraints.request import Request
 from symbed.formula.algebra import summands_of, total_of
-from symbed.formula.digits import shortest
+from symbed.formula.digits import shortest_rounding
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Lookup, Node, Tree, columns_of
@@ -141,4 +141,4 @@ def _with_default_level(node: Node) -> Node:
     if not isinstance(node, Lookup):
         return node
     values = list(node.table.values())
-    return replace(node, default=shortest(float(np.mean(values)), np.ptp(values) / 20))
+    return replace(node, default=shortest_rounding(float(np.mean(values)), np.ptp(values) / 20))

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from symbed.formula.algebra import Summand, total_of
 from symbed.formula.digits import to_digits
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Tree, Variable, call, constant
 from symbed.glm.likelihood import Likelihood
@@ -29,7 +29,7 @@ def card_model(problem: Problem, fit: Fit) -> Model:
     if not trees:
         return Model.of([constant(0)], kind="card", head=likelihood.null_head(), score=0.0)
     values = problem.values(trees)
-    spreads = deviation(values, 1)
+    spreads = standard_deviation(values, 1)
     # The intercept is profiled out, as it makes up for any change in the slopes.
     hessian = np.outer(spreads, spreads) * np.linalg.inv(fit.solution.covariance[:-1, :-1])
     least = np.array([term.is_required for term in fit.terms], int)

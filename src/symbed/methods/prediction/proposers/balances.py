@@ -82,7 +82,7 @@ class Balances:
             markers = ranked[np.abs(effects[ranked]) > np.abs(effects).max() / 2]
             highs.append(set(markers[effects[markers] > 0].tolist()))
             if len(markers) > 1:
-                yield from self.parts.around(markers, np.sign(effects[markers]))
+                yield from self.parts.balance_around(markers, np.sign(effects[markers]))
         for first, second in combinations(highs, 2):
             if first - second and second - first:
                 yield Balance(tuple(first - second), tuple(second - first))

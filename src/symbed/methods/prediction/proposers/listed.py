@@ -14,7 +14,7 @@ from symbed.methods.prediction.term import Term
 from symbed.tables.ordering import CURVE, smoothness
 from symbed.tables.training import Training
 from symbed.terms.rotation import principal_scores
-from symbed.terms.scales import found_scales
+from symbed.terms.scales import find_scales
 from symbed.terms.windows import WIDTHS, least_width, window_family, window_starts, windows
 
 # The most windows for each statistic, which limits the time; and their fewest columns, as a
@@ -88,10 +88,10 @@ def scales(problem: Problem) -> Iterator[Term]:
     if not survey.is_wide or len(survey.names) > 1000 or survey.sequences:
         return
     standard = survey.members.standard[:, :1000]
-    for scale in found_scales(standard, principal_scores(standard.T, counts[-1]).T, counts):
-        if len(scale.places) > 2:
+    for scale in find_scales(standard, principal_scores(standard.T, counts[-1]).T, counts):
+        if len(scale.indices) > 2:
             # Its members were picked without a look at the target.
-            description = Description(1 + MEMBER.nats / 3 * len(scale.places))
+            description = Description(1 + MEMBER.nats / 3 * len(scale.indices))
             yield problem.term(survey.members.mean(*scale), description)
 
 

@@ -10,7 +10,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import Constant, Expandable, Node, Tree, call, columns_of, count_nodes
-from symbed.glm.likelihood import standardised
+from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.penalty import Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.pools import Pool
@@ -101,7 +101,7 @@ def _tune_constants(problem: Problem, screen: Screen, tree: Tree) -> Tree:
     """A few damped Gauss-Newton steps, with derivatives by finite differences."""
 
     def gain_of(values: Floats) -> float:
-        standard = standardised(np.nan_to_num(values)[None], problem.weights)[0]
+        standard = standardise(np.nan_to_num(values)[None], problem.weights)[0]
         return float(screen.gains(screen.moments(standard), 1e-3)[0])
 
     def values_at(constants: Floats) -> Floats:
@@ -118,7 +118,7 @@ def _tune_constants(problem: Problem, screen: Screen, tree: Tree) -> Tree:
             if not np.isfinite(jacobian := np.array([values, *changes])).all():
                 break
             # The term and its derivatives are fitted together, and their ratios give the step.
-            standard, _, spreads = standardised(jacobian, problem.weights)
+            standard, _, spreads = standardise(jacobian, problem.weights)
             output = int(np.abs(screen.residuals @ standard[0]).argmax())
             gradient, hessian = screen.quadratic(standard, output)
             damping = np.append(1e-6, np.full(len(constants), 1e-3)) * (hessian[0, 0] + 1e-9)

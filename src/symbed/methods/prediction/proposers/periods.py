@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from symbed.formula.digits import roundest
+from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
 from symbed.formula.tree import call, constant
@@ -15,7 +15,7 @@ from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Screen
 from symbed.methods.prediction.term import Term
 from symbed.methods.prediction.variables import Variable
-from symbed.terms.shapes import shifted
+from symbed.terms.origin import shift_origin
 
 # The periodogram's cells, which allow 256 cycles; and its zero padding, so that no peak is missed.
 _CELLS, _PADDING = 1024, 4
@@ -45,7 +45,7 @@ def cosine(problem: Problem, variable: Variable, screen: Screen) -> Iterator[Ter
         # The centre is the first crest, as far as the rows can tell where it lies.
         crest = values.min() + (phase / rate - values.min()) % (math.tau / rate)
         slack = 0.5 / rate / math.sqrt(gain)
-        angle = shifted(variable.base, roundest(crest - slack, crest + slack, crest))
+        angle = shift_origin(variable.base, roundest_between(crest - slack, crest + slack, crest))
         if not is_radians:
             scaled = simplify(call("mul", constant(6.283), angle))
             angle = call("quotient", scaled, constant(period))
@@ -96,4 +96,4 @@ def _round_period(shares: Floats, span: float, cycles: float, screen: Screen) ->
     usual = [known for known in (*PERIODS, 365.25, 3.5) if shortest <= known <= longest]
     if usual:
         return min(usual, key=lambda known: abs(known - period))
-    return roundest(shortest, longest, period)
+    return roundest_between(shortest, longest, period)

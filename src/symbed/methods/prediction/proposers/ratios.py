@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.formula.evaluator import compute
-from symbed.formula.magnitudes import deviation
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Column, Statistic, Tree, Variable, call, columns_of, substitute
 from symbed.methods.prediction.penalty import CLEAR_GAIN, Description
@@ -47,7 +47,10 @@ class Ratios:
         for index in np.flatnonzero(self._is_column):
             lows[index] = problem.survey.lows[min(self._amounts[index].columns)]
         self._is_positive = lows > 0
-        self._sizes, self._spreads = np.abs(self._values).mean(axis=1), deviation(self._values, 1)
+        self._sizes, self._spreads = (
+            np.abs(self._values).mean(axis=1),
+            standard_deviation(self._values, 1),
+        )
         self._description = CLEAR_GAIN.plus(Description(1 + problem.penalty.per_column))
 
     def __call__(self, screen: Screen) -> Iterator[Pool]:

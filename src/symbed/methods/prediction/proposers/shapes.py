@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from symbed.constraints.floors import floors_of, span_above
-from symbed.formula.digits import roundest
-from symbed.formula.directions import course_of
+from symbed.formula.digits import roundest_between
+from symbed.formula.directions import monotonicity_of
 from symbed.formula.evaluator import compute
 from symbed.formula.operators import Floats
 from symbed.formula.simplifier import simplify
@@ -176,7 +176,7 @@ def _widths(least: float, most: float) -> Floats:
 
 def _season(variable: Variable, period: float) -> Family:
     """One cosine, which is highest at `c`."""
-    step = roundest(period / 100, period / 40, period / 70)
+    step = roundest_between(period / 100, period / 40, period / 70)
     crests = np.round(np.arange(0, period, step), 10)
     text = "cos(v - c)" if period == math.tau else f"cos(6.283*(v - c)/{period})"
     return family(variable, text, Description(4), crests, turns=True)
@@ -189,9 +189,9 @@ def _beside_codes(variable: Variable) -> Family:
     least, most, slack = float(regular[0]), float(regular[-1]), float(np.ptp(regular)) / 50
     under, over, ends = codes[codes < least], codes[codes > most], []
     if len(under):
-        ends.append(roundest(max(least - slack, (under[-1] + least) / 2), least, least))
+        ends.append(roundest_between(max(least - slack, (under[-1] + least) / 2), least, least))
     if len(over):
-        ends.append(roundest(most, min(most + slack, (over[0] + most) / 2), most))
+        ends.append(roundest_between(most, min(most + slack, (over[0] + most) / 2), most))
     if len(ends) == 2:
         return family(variable, "clip(v, c, w)", Description(), *ends)
     return family(variable, "max(v, c)" if len(under) else "min(v, c)", Description(), *ends)
@@ -210,7 +210,7 @@ def _patterns(problem: Problem, variable: Variable) -> Iterator[Family]:
             # It must have a value between the rows too, and far beyond them.
             spans = partial(span_above, floors_of([tree], problem.survey.lows), top=1e30)
             is_guarded = tree[-1:] in (call("sigmoid"), call("expcap"))
-            if is_guarded or not course_of(tree, spans).span.may_be_nan:
+            if is_guarded or not monotonicity_of(tree, spans).span.may_be_nan:
                 trees.append(tree)
         if trees:
             known: Any = {Column(variable.name): variable.values}

@@ -23,7 +23,14 @@ from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_parts
 from symbed.tables.kinds import Kind
 from symbed.tables.outcomes import column_name
-from symbed.tables.sparse import MOST_CELLS, filled, is_too_large, moments, rows_of, screened
+from symbed.tables.sparse import (
+    MOST_CELLS,
+    fill_missing,
+    is_too_large,
+    moments,
+    rows_of,
+    screen_columns,
+)
 from symbed.tables.target import Target
 from symbed.tables.totals import note_constant_total
 from symbed.tables.training import Training, prepare, sample_of
@@ -47,7 +54,7 @@ def training_of(
                 f"A composition is searched as a dense table, of up to {MOST_CELLS:,} cells if it "
                 "comes as a sparse one. Leave out the rarest parts, or pass a dense table."
             )
-        return screened(table, order, target, set(named))
+        return screen_columns(table, order, target, set(named))
     sample = sample_of(order) if most_rows is None else np.sort(order[:most_rows])
     training = prepare(
         table,
@@ -112,7 +119,9 @@ def with_full_decoders(
         return list(models)
     decoder, searched = models[0].decoder, training.positions
     assert decoder is not None
-    cells = filled(rows_of(table, sample), np.array([column.fill for column in training.columns]))
+    cells = fill_missing(
+        rows_of(table, sample), np.array([column.fill for column in training.columns])
+    )
     offset, scale = moments(cells, np.full(len(sample), 1 / len(sample)))
 
     def regress_on(inputs: Floats) -> Floats:

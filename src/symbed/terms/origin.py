@@ -3,6 +3,6 @@
 from symbed.formula.tree import Tree, call, constant
 
 
-def shifted(base: Tree, by: float) -> Tree:
+def shift_origin(base: Tree, by: float) -> Tree:
     """`base - by`, written without a negative constant."""
     return call("sub" if by > 0 else "add", base, constant(abs(by))) if by else base
