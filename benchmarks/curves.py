@@ -129,7 +129,7 @@ def real_trial(name):
 
     x, model = X.to_numpy(float)[:, 0], fit(X, y)
     theirs = np.std(y - curve(x, *curve_fit(curve, x, y, start, maxfev=10**5)[0]))
-    tree = model._fitted.model.in_terms_of_columns(model._fitted.model.head.sums[0])
+    tree = model._fitted.model.in_terms_of_columns(model._fitted.model.glm.linear_predictors[0])
     numbers = sum(isinstance(node, Constant) and abs(node.value) not in (0, 1, 2) for node in tree)
     ratio = np.sqrt(np.mean((y - model.predict(X)) ** 2)) / theirs
     return (

@@ -82,8 +82,8 @@ def model_text(rng):
     scores = [formula(rng, 2, variables=features) for _ in range(3)]
     labels = rng.choice([rng.sample(LEVELS, 3), ["-2", "0", "1"], ["false", "true"]])
     argmax = f"prediction = argmax({', '.join(map(': '.join, zip(labels, scores, strict=False)))})"
-    heads = ["", f"prediction = {scores[0]}", argmax, f"{argmax}\nchances = softmax"]
-    return "\n".join([*lines, rng.choice(heads)])
+    glms = ["", f"prediction = {scores[0]}", argmax, f"{argmax}\nchances = softmax"]
+    return "\n".join([*lines, rng.choice(glms)])
 
 
 def spoil_text(rng, text):

@@ -52,7 +52,7 @@ def test_the_outcomes_load_no_baseline_until_one_is_asked_for():
 )
 def test_each_kind_of_number_tells_a_change_in_its_own_terms(family, link, text):
     model = symbed.assess(["a"], X, NUMBERS, folds=0).estimator._fitted.model
-    outcome = prediction_of(replace(model, head=replace(model.head, family=family, link=link)))
+    outcome = prediction_of(replace(model, glm=replace(model.glm, family=family, link=link)))
     assert outcome.change_text("y", np.log(2)).endswith(text)
 
 

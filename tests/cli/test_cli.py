@@ -117,7 +117,7 @@ def test_a_family_is_chosen_or_given(cli, kind, options, family):
     _, X, y = outcomes.example(kind, 300)
     X.join(y).to_csv("table.csv", index=False)
     assert cli("fit", "table.csv", "--target", y.name, "--folds", 2, *options)[0] == 0
-    assert symbed.load("symbed-out/model.json")._fitted.model.head.family == family
+    assert symbed.load("symbed-out/model.json")._fitted.model.glm.family == family
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_the_report_scores_it_beside_its_baseline(kind, tmp_path):
         ("survival", "family", "gaussian"),
     ],
 )
-def test_a_damaged_head_is_refused(kind, part, spoilt, tmp_path):
+def test_a_damaged_glm_is_refused(kind, part, spoilt, tmp_path):
     fitted(kind)[0].save(path := tmp_path / "model.json")
     content = json.loads(path.read_text())
     content["model"]["head"][part] = spoilt

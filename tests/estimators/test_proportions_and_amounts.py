@@ -28,7 +28,7 @@ def shares(n, seed):
 
 
 def family_of(model):
-    return model._fitted.model.head.family
+    return model._fitted.model.glm.family
 
 
 def test_proportions_and_their_intervals_stay_within_0_and_1(caplog):

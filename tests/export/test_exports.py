@@ -36,7 +36,7 @@ from symbed.formula.tree import (
     lookup,
     statistic,
 )
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.intervals import with_interval
 from symbed.model.model import Model
 from symbed.model.results import outputs_of
@@ -230,7 +230,7 @@ def scored_model():
         f"z4 = {symbed.Formula(lookup('site', levels))} "
         'prediction = argmax("no": 0, "yes": z1 + z2, "it\'s": 0.1*z3 - z4)'
     )._model
-    return model_of(parsed.features, table, head=parsed.head, floors={"b": 3.0}), table
+    return model_of(parsed.features, table, glm=parsed.glm, floors={"b": 3.0}), table
 
 
 def test_floors_lookups_and_probabilities(run):
@@ -256,7 +256,7 @@ def test_named_values_and_their_softmax(run):
 
 def test_a_prediction_on_a_log_scale(run, small):
     parsed = symbed.parse_model("z1 = a z2 = b prediction = exp(1.9*z1 + z2 + 8.4)")._model
-    assert_same_outputs(run, model_of(parsed.features, small, head=parsed.head), small[:5])
+    assert_same_outputs(run, model_of(parsed.features, small, glm=parsed.glm), small[:5])
 
 
 def test_the_python_export_reads_a_frame_as_the_model_does():
@@ -301,7 +301,7 @@ def awkward_model():
     trees += [(Missing("site"),), lookup("smoker", {"true": 2, "false": -3})]
     trees += [(Category("smoker", "true"),), statistic("median", range(len(names)), names)]
     scores = symbed.parse_model('z1 = 0 z2 = 0 prediction = argmax("a": z1, "b": z2, "c": 0)')
-    return model_of(trees, table, head=Head.of(scores._model.head.trees, tuple(LEVELS[:3]))), table
+    return model_of(trees, table, glm=GLM.of(scores._model.glm.trees, tuple(LEVELS[:3]))), table
 
 
 def test_any_name_level_or_class_stays_text(run):

@@ -12,7 +12,7 @@ from symbed.glm.gaussian import Gaussian
 from symbed.glm.logistic import Binomial
 from symbed.glm.multinomial import Multinomial
 from symbed.glm.poisson import Poisson
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.tables.target import class_target, numeric_target
 
 N = 300
@@ -49,7 +49,7 @@ def in_units(likelihood, solution):
     return coefficients
 
 
-def test_the_table_has_every_family_that_a_head_can_name():
+def test_the_table_has_every_family_that_a_glm_can_name():
     assert set(FAMILIES) == set(get_args(Family))
 
 
@@ -174,20 +174,20 @@ def test_multinomial_covariance_is_the_inverse_of_the_information():
 @each_family
 def test_the_null_model_gives_the_weighted_mean(family):
     target, likelihood = TARGETS[family], likelihood_for(family)
-    means, head = target.matrix(ROWS) @ WEIGHTS / WEIGHTS.sum(), likelihood.null_head()
-    outputs = (head.probabilities if head.classes else head.scores)(np.zeros((1, 1)))
+    means, glm = target.matrix(ROWS) @ WEIGHTS / WEIGHTS.sum(), likelihood.null_glm()
+    outputs = (glm.probabilities if glm.classes else glm.scores)(np.zeros((1, 1)))
     assert outputs[0] == pytest.approx(means)
     assert likelihood.relative_error(likelihood.null_solution.scores) == pytest.approx(1)
 
 
 @each_family
-def test_a_head_predicts_what_was_unpenalised_fit(family):
+def test_a_glm_predicts_what_was_unpenalised_fit(family):
     target, likelihood = TARGETS[family], likelihood_for(family)
     solution = unpenalised_fit(likelihood)
-    head = likelihood.head(map(sum_of, in_units(likelihood, solution)), FEATURES)
-    assert (head.family, head.classes) == (family, target.classes)
-    outputs = (head.probabilities if head.classes else head.scores)(FEATURES.T)
+    glm = likelihood.glm(map(sum_of, in_units(likelihood, solution)), FEATURES)
+    assert (glm.family, glm.classes) == (family, target.classes)
+    outputs = (glm.probabilities if glm.classes else glm.scores)(FEATURES.T)
     assert outputs.T[-likelihood.n_scores :] == pytest.approx(likelihood.means(solution.scores))
-    losses = likelihood.head_errors(head.scores(FEATURES.T), target)
+    losses = likelihood.glm_errors(glm.scores(FEATURES.T), target)
     ratios = losses / likelihood.row_losses(solution.scores)
     assert ratios == pytest.approx(ratios[0])

@@ -95,10 +95,10 @@ def test_ordered_classes_are_proportional_odds():
     reference = model.fit(method="newton", disp=False)
     assert solution.coefficients[0, :-1] == pytest.approx(reference.params[:4], abs=1e-4)
     assert errors[:-1] == pytest.approx(reference.bse[:4], rel=1e-4)
-    head = likelihood.head(map(sum_of, solution.coefficients), terms(X))
+    glm = likelihood.glm(map(sum_of, solution.coefficients), terms(X))
     cuts = model.transform_threshold_params(reference.params)[1:-1]
-    assert head.cuts == pytest.approx(cuts, abs=0.006)
-    assert head.probabilities(terms(X).T) == pytest.approx(reference.predict(), abs=0.003)
+    assert glm.cuts == pytest.approx(cuts, abs=0.006)
+    assert glm.probabilities(terms(X).T) == pytest.approx(reference.predict(), abs=0.003)
 
 
 def test_each_of_several_targets_is_least_squares_on_its_own_rows():
@@ -113,10 +113,10 @@ def test_each_of_several_targets_is_least_squares_on_its_own_rows():
 
 def test_without_ties_or_effects_the_baseline_is_nelson_and_aalens():
     y = np.array([(1, 1.0), (0, 2), (1, 3), (1, 4)], [("status", bool), ("days", float)])
-    head = likelihood_of(survival_target(y, 4, None), np.arange(4)).head(
+    glm = likelihood_of(survival_target(y, 4, None), np.arange(4)).glm(
         [(Variable("z1"),)], np.zeros((1, 4))
     )
-    assert head.baseline.cumulative_hazard([0.5, 1, 2.5, 3, 9]) == pytest.approx(
+    assert glm.baseline.cumulative_hazard([0.5, 1, 2.5, 3, 9]) == pytest.approx(
         [0, 0.25, 0.25, 0.75, 1.75]
     )
 

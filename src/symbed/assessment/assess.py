@@ -317,7 +317,7 @@ def _most_rows(model: Any, table: Table) -> int:
         return most
     # A predictor gets the rows that its search sees, as far as the baselines' columns fit.
     width = max(len(fitted.columns), baseline_width(fitted.columns))
-    n_predictors = len(fitted.model.head.trees) if fitted.model.head else 1
+    n_predictors = len(fitted.model.glm.trees) if fitted.model.glm else 1
     return max(most, most_rows_searched(width, n_predictors))
 
 

@@ -11,7 +11,7 @@ from symbed.assessment.timing import ranks_of
 from symbed.errors import SymbedError, mute_notes
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.heads import MultiTarget, ProportionalHazards
+from symbed.model.glm import MultiTarget, ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.tables.events import times_and_events
 from symbed.tables.outcomes import columns_for, has_columns, is_structured
@@ -79,19 +79,19 @@ def weights_of(sample_weight: Any, n_rows: int) -> Floats | None:
 
 def read_target(fitted: Fitted, y: Any, n_rows: int) -> Any:
     """The target as this model's fit read it: a series or, with several columns, a data frame."""
-    head = fitted.model.head
+    glm = fitted.model.glm
     with mute_notes():
-        if isinstance(head, ProportionalHazards):
+        if isinstance(glm, ProportionalHazards):
             target = times_and_events(y, (), fitted.event_coding)
             _check_length(target, "y", n_rows)
             return target
-        if isinstance(head, MultiTarget):
-            target = columns_for(head.targets, y)
+        if isinstance(glm, MultiTarget):
+            target = columns_for(glm.targets, y)
             _check_length(target, "y", n_rows)
             table = Table(target)
             return pd.DataFrame({name: table.numbers(name) for name in table.names})
         target = series_of(y, "y", n_rows)
-        if target.dtype.kind in "fiub" or (head and head.classes):
+        if target.dtype.kind in "fiub" or (glm and glm.classes):
             return target
         return pd.Series(amounts_of(Table(target.to_frame("y")), "y"), name=target.name)
 
@@ -100,7 +100,7 @@ def rows_with_targets(fitted: Fitted, table: Table, target: Any) -> Rows:
     """The rows that can be scored. Of several targets, one is enough."""
     has_cells, model = pd.DataFrame(target).notna(), fitted.model
     is_known = (
-        has_cells.any(axis=1) if isinstance(model.head, MultiTarget) else has_cells.all(axis=1)
+        has_cells.any(axis=1) if isinstance(model.glm, MultiTarget) else has_cells.all(axis=1)
     )
     is_exposed = table.numbers(model.exposure) > 0 if model.exposure else True
     return np.flatnonzero(is_known.to_numpy() & is_exposed)
@@ -108,7 +108,7 @@ def rows_with_targets(fitted: Fitted, table: Table, target: Any) -> Rows:
 
 def sampling_strata(fitted: Fitted, target: Any) -> Any:
     """What a sample of rows must keep some of each of: the classes, the events, or None."""
-    head = fitted.model.head
-    if isinstance(head, ProportionalHazards):
+    glm = fitted.model.glm
+    if isinstance(glm, ProportionalHazards):
         return target.iloc[:, 1].to_numpy(float, na_value=np.nan)
-    return target if head and head.classes else None
+    return target if glm and glm.classes else None

@@ -24,8 +24,8 @@ def features_of(fitted: Fitted, model: Model, table: Table) -> Floats:
 
 
 def guesses_of(outcome: Prediction, fitted: Fitted, model: Model, table: Table) -> Floats:
-    assert model.head
-    return outcome.guesses(model.head, features_of(fitted, model, table))
+    assert model.glm
+    return outcome.guesses(model.glm, features_of(fitted, model, table))
 
 
 def weighted_losses(
@@ -42,7 +42,7 @@ def score_guesses(
     outcome: Prediction, model: Model, rows: Rows, guesses: Mapping[str, Floats]
 ) -> FoldResult:
     """Scores the `guesses` of each method: the model, and any baselines."""
-    classes = model.head.classes if model.head else ()
+    classes = model.glm.classes if model.glm else ()
     losses = {
         (method, measure): loss
         for method in guesses

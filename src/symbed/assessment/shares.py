@@ -13,7 +13,7 @@ from symbed.formula.evaluator import compute, compute_definitions, evaluate
 from symbed.formula.operators import Floats, Operator
 from symbed.formula.table import Table
 from symbed.formula.tree import Column, Constant, Leaf, Statistic, Variable, columns_of
-from symbed.model.head import PREDICTION
+from symbed.model.glm import PREDICTION
 from symbed.model.model import Fitted
 from symbed.outcomes import outcome_of
 
@@ -28,14 +28,14 @@ def shares_of(fitted: Fitted, table: Table) -> tuple[pd.DataFrame, pd.DataFrame]
     """Shares and signs, as columns by outputs: the features, and then any prediction."""
     model, shuffler = fitted.model, _Shuffler(fitted, table)
     outputs, n_features = list(model.feature_names), len(model.features)
-    if model.head:
+    if model.glm:
         outputs.append(PREDICTION)
     positions = {name: position for position, name in enumerate(model.columns)}
     importances, net_shares = np.zeros((2, len(positions), len(outputs)))
 
     def by_output(sums: Floats) -> Floats:
         """The prediction's movement is summed over its classes or targets."""
-        return np.append(sums[:n_features], sums[n_features:].sum()) if model.head else sums
+        return np.append(sums[:n_features], sums[n_features:].sum()) if model.glm else sums
 
     with np.errstate(all="ignore"):
         before = shuffler.outputs({})

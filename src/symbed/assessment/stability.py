@@ -107,10 +107,10 @@ def _is_selected(model: Model, ours: _Output, theirs: list[_Output]) -> Bools:
     is_selected = np.zeros(len(ours.sum.effects), bool)
     our_columns = [set(columns_of(effect.tree)) for effect in ours.sum.effects]
     for other in theirs:
-        if model.head and other.sum.output != ours.sum.output:
+        if model.glm and other.sum.output != ours.sum.output:
             continue
         correlations = _normalise(ours.contributions).T @ _normalise(other.contributions)
-        if not model.head:
+        if not model.glm:
             correlations = np.abs(correlations)
         their_columns = [set(columns_of(effect.tree)) for effect in other.sum.effects]
         is_alike = np.array([a == b for a in our_columns for b in their_columns], bool)
@@ -124,19 +124,19 @@ def _gaps(model: Model, ours: list[_Output], repeat: Model, theirs: list[_Output
     if model.profiles:
         # Another search has other clusters, whose scores say nothing of these weights.
         return None
-    if not (model.head and repeat.head):
+    if not (model.glm and repeat.glm):
         return _gaps_of_axes(ours, theirs)
     if [output.sum.output for output in ours] != [output.sum.output for output in theirs]:
         return None
     our_sums = np.array([output.values for output in ours])
     their_sums = np.array([output.values for output in theirs])
-    if model.head.link == "log" and repeat.head.link != "log":
+    if model.glm.link == "log" and repeat.glm.link != "log":
         their_sums = np.log(np.maximum(their_sums, np.exp(our_sums.min())))
-    elif model.head.link != "log" and repeat.head.link == "log":
+    elif model.glm.link != "log" and repeat.glm.link == "log":
         their_sums = np.exp(their_sums)
     gaps = their_sums - our_sums
     gaps -= gaps.mean(axis=1, keepdims=True)
-    if len(gaps) > 1 and model.head.is_relative:
+    if len(gaps) > 1 and model.glm.is_relative:
         # What is added to every class's score changes no probability.
         gaps -= np.median(gaps, axis=0)
     return gaps

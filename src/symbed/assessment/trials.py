@@ -117,7 +117,7 @@ def score(problem: Problem, fitted: Fitted, split: Split) -> FoldResult:
     train, test = tables
 
     def predict(model: Model) -> Floats:
-        if model.head:
+        if model.glm:
             return guesses_of(outcome, fitted, model, test)
         # The Z set gives only features, which are scored by a linear regression on them.
         seen, unseen = features_of(fitted, model, train), features_of(fitted, model, test)

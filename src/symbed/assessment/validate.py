@@ -18,7 +18,7 @@ from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.estimators.base import FormulaEstimator
 from symbed.formula.operators import Floats
 from symbed.formula.table import Table
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import unusual_rows
@@ -131,7 +131,7 @@ def _draw_sample(
     weights = inputs.weights_of(sample_weight, table.n_rows)
     usable, strata = np.arange(table.n_rows), None
     if y is not None:
-        if not fitted.model.head:
+        if not fitted.model.glm:
             raise SymbedError(f"A {fitted.estimator} makes no prediction to score. Leave y out.")
         y = inputs.read_target(fitted, y, table.n_rows)
         usable = inputs.rows_with_targets(fitted, table, y)
@@ -160,12 +160,12 @@ def _needed_columns(fitted: Fitted, table: Table) -> list[str]:
 def _why_unscorable(fitted: Fitted, target: Any) -> str:
     if len(target) < FEWEST_ROWS:
         return f"that takes {FEWEST_ROWS} rows or more"
-    columns, head = pd.DataFrame(target), fitted.model.head
-    if isinstance(head, ProportionalHazards):
+    columns, glm = pd.DataFrame(target), fitted.model.glm
+    if isinstance(glm, ProportionalHazards):
         return "" if columns.iloc[:, 1].any() else "no row has an event"
-    if head and head.classes and not target.isin(head.classes).any():
+    if glm and glm.classes and not target.isin(glm.classes).any():
         raise SymbedError(
-            f"The model knows the classes {listing(head.classes)}, but the target has "
+            f"The model knows the classes {listing(glm.classes)}, but the target has "
             f"{listing(target.unique().tolist())}."
         )
     constant = [name for name in columns if columns[name].nunique() < 2]
@@ -174,15 +174,15 @@ def _why_unscorable(fitted: Fitted, target: Any) -> str:
 
 def _within_follow_up(fitted: Fitted, target: Any) -> tuple[Fitted, list[str]]:
     """The model at an earlier horizon, with a warning, if no row was followed to its own."""
-    head = fitted.model.head
+    glm = fitted.model.glm
     if (
-        not isinstance(head, ProportionalHazards)
-        or (times := target.iloc[:, 0]).max() >= head.baseline.horizon
+        not isinstance(glm, ProportionalHazards)
+        or (times := target.iloc[:, 0]).max() >= glm.baseline.horizon
     ):
         return fitted, []
     horizon = float(times.quantile(0.9, "lower") or times.max())
     caution = (
-        f"No row was followed to the model's horizon of {head.baseline.horizon:g}, so "
+        f"No row was followed to the model's horizon of {glm.baseline.horizon:g}, so "
         f"probabilities are checked at {horizon:g}. See that the times are in the unit of the fit."
     )
     return fitted.at_horizon(horizon), [caution]

@@ -54,7 +54,7 @@ def verdict_on(
     `why_not` says why there are no scores, if there are none.
     """
     model, n_columns = fitted.model, sum(column.is_usable for column in fitted.columns)
-    if outcome and model.head and not model.n_features:
+    if outcome and model.glm and not model.n_features:
         return _null_model_in_words(scores, outcome.null_text)
     if not model.columns and model.kind == "scales":
         return "No columns go together clearly enough to make a scale, so the one output is 0."
@@ -102,7 +102,7 @@ def _subject_of(model: Model) -> tuple[str, str]:
         amount = f"{100 * size:.2g}% of the target" if scatter.is_relative else f"{size:.2g}"
         fit = f"it leaves only a scatter of {amount}" if size else "it fits exactly"
         return f"This is a law: {fit}. It", "s"
-    if model.head and not model.is_one_equation:
+    if model.glm and not model.is_one_equation:
         return "The model", "s"
     if model.is_one_equation or len(model.features) == 1:
         return "This formula", "s"

@@ -14,7 +14,7 @@ from symbed.files.source import Source
 from symbed.formula.date_spellings import read_dates
 from symbed.formula.table import Table
 from symbed.model.columns import TrainingColumn
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import ProportionalHazards
 from symbed.model.model import Fitted
 from symbed.model.reading import Reading
 from symbed.tables.schema import TidyTable, without_codes
@@ -102,8 +102,8 @@ def rows_to_validate(
     from symbed.tables.events import times_and_events
     from symbed.tables.target import as_classes
 
-    head, names = fitted.model.head, _target_names(fitted, source, targets, event)
-    if fitted.usual and head:
+    glm, names = fitted.model.glm, _target_names(fitted, source, targets, event)
+    if fitted.usual and glm:
         watched = [*fitted.usual.watched, *fitted.model.non_inputs]
     else:
         watched = [column.name for column in fitted.columns if column.is_usable]
@@ -114,10 +114,10 @@ def rows_to_validate(
     piece, n_rows = source.sample(most, 0, names[-1] if names else None)
     if (X := inputs.table(piece)).n_rows < n_rows:
         notes.info("Checking %s rows, drawn evenly from all %s.", f"{X.n_rows:,}", f"{n_rows:,}")
-    classes = head.classes if head else ()
+    classes = glm.classes if glm else ()
     words = [label for label in classes if isinstance(label, str)]
     y: Any = piece.frame(names, names if words else (), words) if names else None
-    if names and isinstance(head, ProportionalHazards):
+    if names and isinstance(glm, ProportionalHazards):
         y = times_and_events(y, names, fitted.event_coding)
     elif len(names) == 1:
         y = as_classes(y[names[0]]) if classes else y[names[0]]
@@ -128,11 +128,11 @@ def _target_names(
     fitted: Fitted, source: Source, targets: Sequence[str], event: str | None
 ) -> list[str]:
     """The target's columns: those given, else those of the fit, or none if the file lacks them."""
-    head, saved = fitted.model.head, list(fitted.targets)
-    is_survival = isinstance(head, ProportionalHazards)
-    if (targets and not head) or (event and not is_survival):
+    glm, saved = fitted.model.glm, list(fitted.targets)
+    is_survival = isinstance(glm, ProportionalHazards)
+    if (targets and not glm) or (event and not is_survival):
         raise SymbedError(f"This model takes no {'--event' if event else '--target'}.")
-    if not head:
+    if not glm:
         return []
     names = [*(targets or saved[:1]), event or saved[1]] if is_survival else list(targets or saved)
     if targets or event:

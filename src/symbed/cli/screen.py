@@ -142,7 +142,7 @@ def _added_variance(model: Model, index: int) -> str:
 
 def _equations(fitted: Fitted, write: Write) -> list[str]:
     """Each linear predictor, with an effect on each line."""
-    if not (fitted.model.n_features and fitted.model.head):
+    if not (fitted.model.n_features and fitted.model.glm):
         return _steps(fitted, write)
     outcome = prediction_of(fitted.model)
     lines = [outcome.rule()]

@@ -23,7 +23,7 @@ def sign_needed(tree: Tree, monotone: Mapping[str, int], floors: Mapping[str, fl
 
 def is_monotone(model: Model, monotone: Mapping[str, int]) -> bool:
     """Whether the prediction is monotone for all inputs. Of two classes, the second's counts."""
-    if not (monotone and model.head):
+    if not (monotone and model.glm):
         return True
-    trees = map(model.in_terms_of_columns, model.head.trees)
+    trees = map(model.in_terms_of_columns, model.glm.trees)
     return all(sign_needed(tree, monotone, model.floors) >= 0 for tree in trees)

@@ -16,7 +16,7 @@ from symbed.formula.magnitudes import LARGEST, SMALLEST
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Column, Constant, Leaf, Tree, Variable
 from symbed.glm.families import FAMILIES
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.model import Model
 from symbed.tables.target import Target
 from symbed.tables.training import Training
@@ -113,8 +113,8 @@ class Rescaling:
         if not (self._powers or self._target_power):
             return model
         converted = self._convert(model)
-        assert model.head and converted.head
-        for new, old in zip(converted.head.trees, model.head.trees, strict=True):
+        assert model.glm and converted.glm
+        for new, old in zip(converted.glm.trees, model.glm.trees, strict=True):
             equation, original = converted.in_terms_of_columns(new), model.in_terms_of_columns(old)
             # The equation that is shown gathers the constants, which may overflow by themselves.
             if not (self._agrees(equation, original) and self._agrees(tidy(equation), original)):
@@ -127,15 +127,17 @@ class Rescaling:
             Variable(name): feature.power or 0
             for name, feature in zip(model.feature_names, features, strict=True)
         }
-        head, scatter, power = model.head, model.scatter, self._target_power
-        assert head
-        if head.link == "log" and power:
+        glm, scatter, power = model.glm, model.scatter, self._target_power
+        assert glm
+        if glm.link == "log" and power:
             # A multiplier outside the exponential is not part of the linear predictor.
-            head = Head(head.trees, head.family)
-        head = replace(
-            head,
-            sums=tuple(rescale(tree, feature_powers).write(power) for tree in head.sums),
-            limits=tuple(times_ten_to(limit, power) for limit in head.limits),
+            glm = GLM(glm.trees, glm.family)
+        glm = replace(
+            glm,
+            linear_predictors=tuple(
+                rescale(tree, feature_powers).write(power) for tree in glm.linear_predictors
+            ),
+            limits=tuple(times_ten_to(limit, power) for limit in glm.limits),
         )
         if scatter and not scatter.is_relative:
             scatter = replace(scatter, size=times_ten_to(scatter.size, power))
@@ -146,7 +148,7 @@ class Rescaling:
         return Model.of(
             (feature.write(feature.power or 0) for feature in features),
             kind=model.kind,
-            head=head,
+            glm=glm,
             points=model.points,
             score=model.score,
             scatter=scatter,

@@ -138,7 +138,7 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
     ) -> list[Model]:
         from symbed.methods.clusters.fit import ClusterRequest, fit
 
-        wish = ClusterRequest(
+        request = ClusterRequest(
             None if self.n_clusters == "auto" else int(self.n_clusters),
             self.n_components,
             self.max_markers,
@@ -148,7 +148,7 @@ class FormulaClusters(ClusterMixin, Reconstructing, FrontEstimator):
             given.labels,
             None if given.layout is None else given.layout.T,
         )
-        return fit(sample, wish, fitting.seed, fitting.run, is_draft)
+        return fit(sample, request, fitting.seed, fitting.run, is_draft)
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)

@@ -11,7 +11,7 @@ from symbed.errors import mute_notes, notes
 from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.searches import Rows, Search
 from symbed.formula.operators import Floats
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.tables.target import Target
 
 # Least squares suits values between 0 and 1 unless they crowd against a bound, as they do when

@@ -16,7 +16,7 @@ from symbed.estimators.scales import FormulaScales
 from symbed.estimators.typed import TYPED
 from symbed.estimators.zset import ZSet
 from symbed.model import file
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import ProportionalHazards
 from symbed.model.model import Model
 
 _PREDICTORS = FormulaRegressor, FormulaClassifier, FormulaSurvival
@@ -29,8 +29,8 @@ def _suits(model: Model, estimator: FormulaEstimator) -> bool:
     if isinstance(estimator, FormulaClusters) or model.kind == "clusters":
         return isinstance(estimator, FormulaClusters) and model.kind == "clusters"
     return (
-        bool(model.head) == hasattr(estimator, "predict")
-        and isinstance(model.head, ProportionalHazards) == hasattr(estimator, "predict_survival")
+        bool(model.glm) == hasattr(estimator, "predict")
+        and isinstance(model.glm, ProportionalHazards) == hasattr(estimator, "predict_survival")
         and bool(model.choice) == is_classifier(estimator)
         and not model.named
     )

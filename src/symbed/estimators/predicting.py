@@ -22,8 +22,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.table import Table
 from symbed.formula.tree import Column, Tree, call
 from symbed.glm.survival import concordance
-from symbed.model.head import Head
-from symbed.model.heads import ProportionalHazards, ProportionalOdds
+from symbed.model.glm import GLM, ProportionalHazards, ProportionalOdds
 from symbed.model.intervals import with_interval
 from symbed.model.model import Fitted, Model
 from symbed.model.results import bounds_of, outputs_of
@@ -131,18 +130,18 @@ class Predicting(FormulaEstimator):
         return coefficient_table(self._fitted)
 
     @property
-    def _head(self) -> Head:
-        head = self._fitted.model.head
-        assert head is not None
-        return head
+    def _glm(self) -> GLM:
+        glm = self._fitted.model.glm
+        assert glm is not None
+        return glm
 
     def _equations(self) -> list[Formula]:
         """Each linear predictor, as one formula in the table's columns."""
-        trees = list(map(self._fitted.model.in_terms_of_columns, self._head.trees))
+        trees = list(map(self._fitted.model.in_terms_of_columns, self._glm.trees))
         if self._fitted.version == 1:
             # Tidying could change the last bit of a released model's predictions.
             return list(map(Formula, trees))
-        if self._head.is_relative:
+        if self._glm.is_relative:
             trees = [call("sub", tree, trees[0]) for tree in trees]
         return [Formula(tidy(tree)) for tree in trees]
 
@@ -155,7 +154,7 @@ class Predicting(FormulaEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """The prediction for each row."""
         features = self._features(X)
-        return self._head.predict(features)
+        return self._glm.predict(features)
 
 
 def _score(measure: Any, predicted: Any, y: Any, sample_weight: Any) -> float:
@@ -197,7 +196,7 @@ class Regressing(RegressorMixin, Predicting):
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
-        equations, names = self._equations(), getattr(self._head, "targets", ())
+        equations, names = self._equations(), getattr(self._glm, "targets", ())
         self.equation_: Any = dict(zip(names, equations, strict=True)) if names else equations[0]
         return self
 
@@ -269,18 +268,18 @@ class Classifying(_WithProbabilities, ClassifierMixin, Predicting):
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
-        self.classes_ = np.array(self._head.classes)[self._head.sorting]
+        self.classes_ = np.array(self._glm.classes)[self._glm.sorting]
         equations = self._equations()
-        by_class = dict(zip(self._head.classes, equations, strict=False))
+        by_class = dict(zip(self._glm.classes, equations, strict=False))
         self.equation_ = equations[-1] if len(equations) <= 2 else by_class
         return self
 
     @property
     def cuts_(self) -> pd.Series:
         """Of ordered classes: `equation_` less a class's cut is the log odds of it or higher."""
-        if not isinstance(head := self._head, ProportionalOdds):
+        if not isinstance(glm := self._glm, ProportionalOdds):
             raise AttributeError("Only a model of ordered classes has cuts_.")
-        return pd.Series(head.cuts, list(head.classes[1:]), name="cut")
+        return pd.Series(glm.cuts, list(glm.classes[1:]), name="cut")
 
     @lazy_for_dask(lambda _: None)
     def predict(self, X: Any) -> NDArray[Any]:
@@ -294,7 +293,7 @@ class Classifying(_WithProbabilities, ClassifierMixin, Predicting):
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, for each row."""
         features = self._features(X)
-        return self._head.probabilities(features)[:, self._head.sorting]
+        return self._glm.probabilities(features)[:, self._glm.sorting]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict(X)`, in the rows that have a target."""
@@ -325,10 +324,10 @@ class Surviving(Predicting):
         return self._hide_column(training, name, "entry", "says from when a row is at risk")
 
     def _complete(self, model: Model, training: Training, target: Target) -> Model:
-        assert isinstance(model.head, ProportionalHazards)
+        assert isinstance(model.glm, ProportionalHazards)
         entry = "" if self.entry is None else column_name(training.names, self.entry, "entry")
-        baseline = replace(model.head.baseline, entry=entry, likely_entries=target.likely_entries)
-        return replace(model, head=replace(model.head, baseline=baseline))
+        baseline = replace(model.glm.baseline, entry=entry, likely_entries=target.likely_entries)
+        return replace(model, glm=replace(model.glm, baseline=baseline))
 
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
@@ -344,14 +343,14 @@ class Surviving(Predicting):
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Rows by `times`: the probability of being free of the event until after each."""
-        predictions, head = self.predict(X), self._head
-        assert isinstance(head, ProportionalHazards)
+        predictions, glm = self.predict(X), self._glm
+        assert isinstance(glm, ProportionalHazards)
         cells = np.atleast_1d(per_row(times))
         if cells.ndim != 1 or cells.dtype.kind not in "fiu" or not (cells >= 0).all():
             raise SymbedError("times must be a list of numbers, and none negative or missing.")
-        if (cells > (end := head.baseline.end)).any():
+        if (cells > (end := glm.baseline.end)).any():
             caution(f"No row was followed beyond {end:g}, so later times get its probabilities.")
-        return head.survival(predictions[:, None], cells)
+        return glm.survival(predictions[:, None], cells)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: how often, of two rows, the one with the higher prediction fails first."""

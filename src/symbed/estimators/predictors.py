@@ -72,7 +72,7 @@ class _Predictor(Predicting, FrontEstimator, Steering):
             result = _no_worse_than(earlier.model, result, Rows(training, target))
         result = result._replace(history=whole_history(earlier, result.history))
 
-        if result.model.head and result.model.head.family != target.family:
+        if result.model.glm and result.model.glm.family != target.family:
             notes.info("The target is modelled as counts, as that is clearly better.")
         if not result.model.n_features:
             guess = FAMILIES[target.family].null_text
@@ -166,7 +166,7 @@ def _with_card_fills(training: Training, result: SearchResult) -> Training:
 
 def _no_worse_than(start: Model, result: SearchResult, rows: Rows) -> SearchResult:
     """A warm start keeps its first model if that predicts the same thing, with a lower loss."""
-    old, new = start.head, result.model.head
+    old, new = start.glm, result.model.glm
     assert old and new
     is_comparable = (old.family, old.classes) == (new.family, new.classes)
     is_comparable &= getattr(old, "targets", ()) == getattr(new, "targets", ())

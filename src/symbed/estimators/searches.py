@@ -13,7 +13,7 @@ from symbed.estimators.base import Fitting, SearchResult
 from symbed.estimators.warm import shift_steps
 from symbed.glm.families import FAMILIES
 from symbed.model.front import front_by_size
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.model.model import Model
 from symbed.tables.outliers import without_outliers
 from symbed.tables.target import Target
@@ -34,9 +34,9 @@ class Rows(NamedTuple):
 
     def loss(self, model: Model, family: Family) -> float:
         """The weighted total of a family's losses, for the model's predictions of these rows."""
-        assert model.head is not None
+        assert model.glm is not None
         features = np.column_stack(list(map(self.training.reader(), model.features)))
-        losses = FAMILIES[family].head_errors(model.head.scores(features), self.target)
+        losses = FAMILIES[family].glm_errors(model.glm.scores(features), self.target)
         return float(losses @ self.target.weights)
 
 

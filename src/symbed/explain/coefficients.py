@@ -14,7 +14,7 @@ _DETAILS = ["is_selected", "standard_error", "is_penalised"]
 def coefficient_table(fitted: Fitted) -> pd.DataFrame:
     """With several targets, a last column says which `output` each row is for."""
     model = fitted.model
-    if model.head and model.head.link == "softmax":
+    if model.glm and model.glm.link == "softmax":
         raise UnavailableError("A model of many classes has no one ratio for a term. See terms_.")
     if not fitted.usual and not model.coefficients:
         raise old_file_error("table of coefficients")

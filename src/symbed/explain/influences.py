@@ -37,9 +37,9 @@ class Influence(NamedTuple):
 def influences_of(fitted: Fitted) -> list[list[Influence]]:
     """For each feature, an entry for each leaf of each term."""
     model, columns = fitted.model, {column.name: column for column in fitted.columns}
-    if model.head:
+    if model.glm:
         # Its recorded spreads are those of the prediction's effects.
-        model = replace(model, head=None, moments=())
+        model = replace(model, glm=None, moments=())
     with np.errstate(all="ignore"):
         return [
             [influence for effect in axis.effects for influence in _influences_in(effect, columns)]

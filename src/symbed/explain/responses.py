@@ -73,7 +73,7 @@ class Response(NamedTuple):
 
 def responses_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Response]:
     """The responses that move the prediction most, the largest first. A map has none."""
-    if not (fitted.model.head and fitted.model.n_features):
+    if not (fitted.model.glm and fitted.model.n_features):
         return []
     with np.errstate(all="ignore"):
         dependence = _PartialDependence(*with_parts_as_columns(fitted, frame))
@@ -99,7 +99,7 @@ class Interaction(NamedTuple):
 
 def interactions_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Interaction]:
     """Conditional plots for the products and ratios of two columns, in the order of the terms."""
-    if not fitted.model.head or fitted.model.is_one_equation:
+    if not fitted.model.glm or fitted.model.is_one_equation:
         return []
     fitted, frame = with_parts_as_columns(fitted, frame)
     terms = [effect.tree for total in sums_of(fitted.model) for effect in total.effects]

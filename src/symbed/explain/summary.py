@@ -122,13 +122,13 @@ def law_in_words(model: Model) -> str:
         what = "a fitted curve" if model.curve else "a fitted formula"
         reach = (
             "It is clipped a little beyond the training targets."
-            if model.head and model.head.limits
+            if model.glm and model.glm.limits
             else "Trust it only a little way beyond these rows."
         )
         return f"This is {what}, and is not claimed to be a law. {reach}"
-    if not (model.kind == "law" and model.scatter and model.head):
+    if not (model.kind == "law" and model.scatter and model.glm):
         return ""
-    size, nodes = model.scatter.size, model.in_terms_of_columns(model.head.trees[0])
+    size, nodes = model.scatter.size, model.in_terms_of_columns(model.glm.trees[0])
     amount = f"{100 * size:.2g}% of the target" if model.scatter.is_relative else f"{size:.2g}"
     left = f"leaves a scatter of {amount}" if size else "fits exactly"
     inner = [part for node in nodes if isinstance(node, Statistic) for part in node.inner]
@@ -143,8 +143,8 @@ def law_in_words(model: Model) -> str:
 
 def monotone_in_words(fitted: Fitted) -> str:
     """States the directions that the user asked for. It is empty if there are none."""
-    given, head = fitted.parameters.get("monotone"), fitted.model.head
-    if not (head and isinstance(given, dict)):
+    given, glm = fitted.parameters.get("monotone"), fitted.model.glm
+    if not (glm and isinstance(given, dict)):
         return ""
     parts = [
         f"never {verb} as {' or '.join(names)} rises"

@@ -73,7 +73,7 @@ def model_html(fitted: Fitted) -> str:
     model, aliases = fitted.model, aliases_of(fitted)
     setter = Typesetter(MATHML, aliases)
     definitions, results, remark = _steps_shown(fitted)
-    if model.head and model.n_features and model.kind == "effects":
+    if model.glm and model.n_features and model.kind == "effects":
         parts = list(_by_effect(model, setter))
     else:
         parts = [html for step in definitions[:_MOST_SHOWN] for html in _step_html(step, setter)]

@@ -19,8 +19,8 @@ from symbed.formula.table import Table
 from symbed.formula.tokens import Tokens
 from symbed.formula.tree import date_columns_of, levels_of, numeric_columns_of
 from symbed.model.columns import PLAIN, CellFormat, ColumnKind, TrainingColumn
-from symbed.model.head import PREDICTION
-from symbed.model.migration import head_of
+from symbed.model.glm import PREDICTION
+from symbed.model.migration import glm_of
 from symbed.model.model import Model
 from symbed.model.outputs import Choice, Label
 from symbed.model.results import outputs_of
@@ -92,14 +92,14 @@ def parse_model(text: str, columns: Iterable[Any] | None = None) -> ParsedModel:
     if tokens.peek().kind != "end" or not steps:
         tokens.unexpected("the end, or a name and its formula" if steps else "'z1'")
     named, features, results = split_steps(steps)
-    has_head = not named and results and results[0].name == PREDICTION
-    head = head_of(results[0]) if has_head else None
+    has_glm = not named and results and results[0].name == PREDICTION
+    glm = glm_of(results[0]) if has_glm else None
     model = Model.of(
         features,
-        head=head,
+        glm=glm,
         floors=settings["floor"],
         named=named,
-        extras=results[1:] if head else results,
+        extras=results[1:] if glm else results,
         skipping=skipping,
     )
     schema = _infer_schema(model, settings["fill"], settings["format"])

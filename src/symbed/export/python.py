@@ -32,7 +32,7 @@ from symbed.formula.tree import (
     Variable,
 )
 from symbed.model.columns import Schema
-from symbed.model.head import PREDICTION
+from symbed.model.glm import PREDICTION
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice
 
@@ -248,8 +248,8 @@ def _stacked(outputs: list[str]) -> str:
 
 def _choice_functions(model: Model, choice: Choice, start: str, chances: bool) -> Iterator[str]:
     """`scores`, `predict` and `predict_proba`, with the classes in the estimator's order."""
-    if model.head and model.head.classes:
-        labels, trees = zip(*(choice.scores[index] for index in model.head.sorting), strict=True)
+    if model.glm and model.glm.classes:
+        labels, trees = zip(*(choice.scores[index] for index in model.glm.sorting), strict=True)
         choice = Choice(choice.name, labels, trees)
     scores = "".join(f"        {_result_code(model, tree)},\n" for tree in choice.trees)
     first = "z1" if model.features else model.named[0].names[0]

@@ -15,8 +15,7 @@ from symbed.formula.tree import Tree
 from symbed.glm.likelihood import Likelihood, standardise
 from symbed.glm.newton import ProfileLikelihood, scores_of
 from symbed.glm.poisson import Poisson
-from symbed.model.head import Head
-from symbed.model.heads import Baseline, ProportionalHazards
+from symbed.model.glm import GLM, Baseline, ProportionalHazards
 from symbed.tables.target import Target
 
 # A saved baseline steps at no more times than this, which keeps a model's file small.
@@ -179,7 +178,7 @@ class Cox(ProfileLikelihood):
         counts = share * expected + (1 - share) * self._events
         return Poisson(counts, self.weights * emphasis, np.log(expected) - scores)
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+    def glm(self, sums: Iterable[Tree], features: Floats) -> GLM:
         scores = scores_of(trees := tuple(sums), features)
         relative, _, at_risk = self._risks(scores)
         # Breslow's cumulative hazard, with Efron's risk sets, for the row of the highest score.
@@ -220,7 +219,7 @@ class Cox(ProfileLikelihood):
         return tuple((1 + np.flatnonzero(is_clear & is_large)).tolist())
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         return Cox.of(target, np.arange(len(outputs)), target.weights).row_losses(outputs.T)
 
 

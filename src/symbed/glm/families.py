@@ -11,7 +11,7 @@ from symbed.glm.poisson import Poisson
 from symbed.glm.proportion import Proportion
 from symbed.glm.several import SeveralGaussians
 from symbed.glm.tweedie import Tweedie
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.tables.target import Target
 
 _KINDS: list[type[Likelihood]] = [

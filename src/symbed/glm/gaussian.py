@@ -9,7 +9,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import constant
 from symbed.glm.likelihood import Likelihood, Solution, standardise, with_ones
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.tables.target import Target
 
 
@@ -80,9 +80,9 @@ class Gaussian(Likelihood):
     def loss_reduction(self, gains: Floats) -> Floats:
         return -self.n / 2 * np.log(np.maximum(1 - 2 * gains / self.n, 1e-6))
 
-    def null_head(self) -> Head:
-        return Head((constant(to_digits(np.average(self._values, weights=self.weights), 12)),))
+    def null_glm(self) -> GLM:
+        return GLM((constant(to_digits(np.average(self._values, weights=self.weights), 12)),))
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         return ((outputs[:, 0] - target.values) / (np.abs(target.values).max() or 1)) ** 2

@@ -14,7 +14,7 @@ import numpy as np
 
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.model.head import Family, Head, Link
+from symbed.model.glm import GLM, Family, Link
 from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
@@ -101,17 +101,17 @@ class Likelihood(ABC):
         """
 
     @abstractmethod
-    def null_head(self) -> Head:
+    def null_glm(self) -> GLM:
         """The best model that uses no feature."""
 
     @staticmethod
     @abstractmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
-        """Each row's loss for the outputs of `Head.scores`, by which models can be compared."""
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
+        """Each row's loss for the outputs of `GLM.scores`, by which models can be compared."""
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+    def glm(self, sums: Iterable[Tree], features: Floats) -> GLM:
         """The model with these linear predictors of the features `z1`, `z2`, … as printed."""
-        return Head(tuple(sums), self.family, self.link, self.classes)
+        return GLM(tuple(sums), self.family, self.link, self.classes)
 
     @cached_property
     def null_solution(self) -> Solution:

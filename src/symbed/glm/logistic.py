@@ -9,7 +9,7 @@ from scipy.special import expit, log_softmax
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree, constant
 from symbed.glm.newton import NewtonLikelihood
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
@@ -39,7 +39,7 @@ class Logistic(NewtonLikelihood):
         return residuals * self.weights, probabilities * (1 - probabilities) * self.weights
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         return -log_softmax(outputs, axis=1)[np.arange(len(outputs)), target.values.astype(int)]
 
 
@@ -58,8 +58,8 @@ class Binomial(Logistic):
         soft = share * expit(scores[0]) + (1 - share) * self.indicators[1]
         return Binomial(np.array([1 - soft, soft]), self.weights * emphasis, classes=self.classes)
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
-        return super().head((constant(0), *sums), features)
+    def glm(self, sums: Iterable[Tree], features: Floats) -> GLM:
+        return super().glm((constant(0), *sums), features)
 
 
 def cross_entropies(proportions: Floats, log_odds: Floats) -> Floats:

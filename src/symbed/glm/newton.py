@@ -9,7 +9,7 @@ from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.glm.equations import sum_of
 from symbed.glm.likelihood import Likelihood, Solution, with_ones
-from symbed.model.head import Head, by_name
+from symbed.model.glm import GLM, by_name
 from symbed.model.outputs import compute_outputs
 
 # A fit ends when a step promises fewer nats than this, which is far below any term's penalty.
@@ -81,9 +81,9 @@ class NewtonLikelihood(Likelihood):
         coefficients[:, -1] = self._first_intercepts()
         return coefficients
 
-    def null_head(self) -> Head:
+    def null_glm(self) -> GLM:
         sums = map(sum_of, np.round(self.null_solution.coefficients, 10))
-        return self.head(sums, np.empty((0, len(self.weights))))
+        return self.glm(sums, np.empty((0, len(self.weights))))
 
 
 class ProfileLikelihood(NewtonLikelihood):

@@ -11,8 +11,7 @@ from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree, constant
 from symbed.glm.logistic import Logistic
 from symbed.glm.newton import ProfileLikelihood, backtracking, scores_of
-from symbed.model.head import Head
-from symbed.model.heads import ProportionalOdds
+from symbed.model.glm import GLM, ProportionalOdds
 from symbed.model.outputs import Label
 from symbed.tables.target import Target
 
@@ -33,7 +32,7 @@ class _Cuts(NamedTuple):
 class Ordinal(ProfileLikelihood):
     family, link = "ordinal", "cumulative"
     target_text, null_text = "ordered classes", Logistic.null_text
-    head_errors = staticmethod(Logistic.head_errors)
+    glm_errors = staticmethod(Logistic.glm_errors)
 
     def __init__(self, codes: Ints, weights: Floats, *, classes: tuple[Label, ...]) -> None:
         super().__init__(weights)
@@ -119,7 +118,7 @@ class Ordinal(ProfileLikelihood):
         cross = features @ curvatures[:, 1:-1]
         return np.asarray(cross @ np.linalg.solve(self._gradient_and_hessian(cuts)[1], cross.T))
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+    def glm(self, sums: Iterable[Tree], features: Floats) -> GLM:
         """The cuts absorb the linear predictor's constant."""
         (total,) = sums
         terms = [term for term in summands_of(total) if term.above]

@@ -46,7 +46,7 @@ class Poisson(DispersedLikelihood):
         return LEAST_SHARE * self.means(scores).mean() if (self.counts % 1).any() else 1.0
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         return deviances(target.values, outputs[:, 0]) / 2
 
 

@@ -43,6 +43,6 @@ class Proportion(QuasiLikelihood):
         return self._proportions - means, means * expit(-scores)
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         actual, means = target.values, np.clip(outputs[:, 0], _NEAREST, 1 - _NEAREST)
         return np.asarray(rel_entr(actual, means) + rel_entr(1 - actual, 1 - means))

@@ -10,8 +10,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.tree import Tree, constant
 from symbed.glm.likelihood import SAME_DISPERSION, Likelihood, Solution, standardise, with_ones
-from symbed.model.head import Head
-from symbed.model.heads import MultiTarget
+from symbed.model.glm import GLM, MultiTarget
 from symbed.tables.target import Target
 
 # The share of a target's variance under which residuals are only those of rounded constants.
@@ -165,14 +164,14 @@ class SeveralGaussians(Likelihood):
             return self
         return type(self)(self._values, self.weights, self._names, scales, redundancy)
 
-    def head(self, sums: Iterable[Tree], features: Floats) -> Head:
+    def glm(self, sums: Iterable[Tree], features: Floats) -> GLM:
         return MultiTarget(tuple(sums), self.family, self.link, targets=self._names)
 
-    def null_head(self) -> Head:
-        return self.head((constant(to_digits(mean, 12)) for mean in self.centres), np.empty(0))
+    def null_glm(self) -> GLM:
+        return self.glm((constant(to_digits(mean, 12)) for mean in self.centres), np.empty(0))
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         assert target.table is not None
         sizes = np.nanmax(target.table, axis=0) - np.nanmin(target.table, axis=0)
         return np.nansum(((outputs - target.table) / np.where(sizes, sizes, 1)) ** 2, axis=1)

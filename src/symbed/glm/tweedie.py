@@ -55,7 +55,7 @@ class Tweedie(QuasiLikelihood):
         return (self._rates - means) * factors, means * factors
 
     @staticmethod
-    def head_errors(outputs: Floats, target: Target) -> Floats:
+    def glm_errors(outputs: Floats, target: Target) -> Floats:
         exposures = 1.0 if target.exposures is None else target.exposures
         return deviances(target.values, outputs[:, 0], exposures) / 2
 

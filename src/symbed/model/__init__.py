@@ -1,6 +1,6 @@
 """A fitted model as plain data, which loads, transforms and exports without the search.
 
-`model` holds the formulas, and `columns` the schema of the table that they read. `head` and `heads`
+`model` holds the formulas, and `columns` the schema of the table that they read. `glm` and `heads`
 turn the features into a prediction, by a linear predictor and a link. Together they make a list of
 steps, which is all that an export reads. `results` computes them.
 

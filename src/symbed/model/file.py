@@ -27,7 +27,7 @@ from symbed.model.intervals import SCORES, error_scale_of
 from symbed.model.migration import EarlierModel, upgrade_model, with_format
 from symbed.model.model import Fitted, Model
 from symbed.model.outputs import Choice
-from symbed.model.packed_head import pack_head, unpack_head
+from symbed.model.packed_glm import pack_glm, unpack_glm
 from symbed.model.rare_levels import without_rare_levels
 from symbed.model.schema import (
     VERSION,
@@ -114,7 +114,7 @@ def _pack(model: Model, shared_outputs: DecoderOutputs | None) -> PackedModel:
     fields |= {name: list(getattr(model, name)) for name in _SEQUENCE_FIELDS}
     return PackedModel(
         steps=list(map(_pack_step, model.steps)),
-        head=pack_head(model.head) if model.head else None,
+        glm=pack_glm(model.glm) if model.glm else None,
         floors=dict(model.floors),
         decoder=[layer.tolist() for layer in model.decoder.layers] if model.decoder else [],
         outputs=None if outputs == shared_outputs else outputs,
@@ -198,16 +198,16 @@ def _unpack(packed: PackedModel | EarlierModel, file: File[Any], names: list[str
         decoder = _unpack_decoder(packed.decoder, outputs, len(features), n_outputs)
     if any(columns_of(tree) for result in results for tree in result.trees):
         raise ValueError("only the features, and the values before them, may read a column")
-    head = unpack_head(packed.head, results, len(features)) if packed.head else None
+    glm = unpack_glm(packed.glm, results, len(features)) if packed.glm else None
     fields = {name: getattr(packed, name) for name in _VALUE_FIELDS}
     fields |= {name: tuple(getattr(packed, name)) for name in _SEQUENCE_FIELDS}
     model = Model(
         features,
         decoder=decoder,
-        head=head,
+        glm=glm,
         floors=packed.floors,
         named=named,
-        extras=results[len(head.outputs) :] if head else results,
+        extras=results[len(glm.outputs) :] if glm else results,
         **fields,
     )
     _check_inputs(model, file.columns)
@@ -228,17 +228,17 @@ def _check_inputs(model: Model, columns: list[TrainingColumn]) -> None:
         raise ValueError("only a column of dates is read as a date")
     if not numeric.issuperset(model.floors):
         raise ValueError("only a numeric column has a floor")
-    if model.head and model.named:
+    if model.glm and model.named:
         raise ValueError("a prediction is made of the features alone")
 
 
 def _check_figures(model: Model, columns: list[str]) -> None:
     """Check that what is stored beside the formulas matches them."""
-    head, n_features = model.head, len(model.features)
+    glm, n_features = model.glm, len(model.features)
     shapes = [(len(scale.members), len(scale.correlations)) for scale in model.scales]
     if shapes and shapes != [(len(columns_of(tree)), n_features) for tree in model.features]:
         raise ValueError("the scales' figures do not match their formulas")
-    can_be_card = head and head.family in ("binomial", "cox")
+    can_be_card = glm and glm.family in ("binomial", "cox")
     if model.points and not (can_be_card and len(model.points.each) == n_features):
         raise ValueError("the card's points do not match its formulas")
     if len(model.variance_shares) not in (0, n_features):
@@ -247,7 +247,7 @@ def _check_figures(model: Model, columns: list[str]) -> None:
         raise ValueError("the errors' quantiles are not whole")
     # Parsing these texts raises an error if they are damaged.
     if model.spreads:
-        for output, spread in zip(head.outputs if head else (), model.spreads, strict=True):
+        for output, spread in zip(glm.outputs if glm else (), model.spreads, strict=True):
             error_scale_of(spread, output.name, model)
     for coefficient in model.coefficients:
         parse_tree(coefficient.term, columns)

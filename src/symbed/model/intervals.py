@@ -16,7 +16,7 @@ from symbed.formula.definitions import Value
 from symbed.formula.digits import to_digits
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Tree, Variable, call, constant
-from symbed.model.head import PREDICTION
+from symbed.model.glm import PREDICTION
 from symbed.model.model import Fitted, Model
 from symbed.model.trust import ErrorDistribution, old_file_error
 
@@ -27,7 +27,7 @@ SCORES = np.linspace(-3, 3, 25)
 def has_intervals(model: Model) -> bool:
     """Whether the model is of a family that can have prediction intervals."""
     families = ("gaussian", "poisson", "tweedie", "proportion", "several")
-    return bool(model.head and model.head.family in families)
+    return bool(model.glm and model.glm.family in families)
 
 
 def with_interval(fitted: Fitted, level: Any) -> Fitted:
@@ -35,14 +35,14 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
     if level is None:
         return fitted
     model = fitted.model
-    if not (model.head and has_intervals(model)):
+    if not (model.glm and has_intervals(model)):
         raise SymbedError("Only a prediction of numbers or counts has an interval.")
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise SymbedError(f"An interval's level is between 0 and 1, such as 0.9, not {level!r}.")
     if not model.spreads:
         raise old_file_error("record of its errors, for intervals")
     ends = []
-    for output, spread in zip(model.head.outputs, model.spreads, strict=True):
+    for output, spread in zip(model.glm.outputs, model.spreads, strict=True):
         scale = error_scale_of(spread, output.name, model)
         for name, quantile in zip(("low", "high"), _quantiles(spread, float(level)), strict=True):
             sign = "sub" if quantile < 0 or (name == "low" and not quantile) else "add"
@@ -54,7 +54,7 @@ def with_interval(fitted: Fitted, level: Any) -> Fitted:
                 tree = call(sign, tree, constant(spread.margin))
             if spread.is_never_negative:
                 tree = call("max", tree, constant(0))
-            if model.head.family == "proportion":
+            if model.glm.family == "proportion":
                 tree = call("min", tree, constant(1))
             ends.append(Value(name + output.name.removeprefix(PREDICTION), tree))
     return replace(fitted, model=replace(model, extras=(*model.extras, *ends)))

@@ -13,10 +13,10 @@ from symbed.formula.definitions import Value
 from symbed.formula.parser import parse_tree
 from symbed.formula.tree import Constant, Tree, call
 from symbed.model.columns import CellFormat, TrainingColumn, other_forms
-from symbed.model.head import PREDICTION, Head
+from symbed.model.glm import GLM, PREDICTION
 from symbed.model.model import Kind, Points
 from symbed.model.outputs import Label, Output
-from symbed.model.schema import CommonFields, PackedHead, PackedModel, Step
+from symbed.model.schema import CommonFields, PackedGLM, PackedModel, Step
 
 
 class EarlierModel(CommonFields, kw_only=True):
@@ -30,15 +30,15 @@ class EarlierModel(CommonFields, kw_only=True):
 def upgrade_model(old: EarlierModel, estimator: str, parameters: Mapping[str, Any]) -> PackedModel:
     names = [f"z{number}" for number in range(1, len(old.features) + 1)]
     steps = [Step([name], [text]) for name, text in zip(names, old.features, strict=True)]
-    kind, head, points = _kind(old, estimator, parameters.get("style")), None, None
+    kind, glm, points = _kind(old, estimator, parameters.get("style")), None, None
     if old.prediction:
         steps.append(Step([PREDICTION], list(old.prediction), argmax=list(old.classes)))
         tree = parse_tree(old.prediction[-1], [], names)
-        inferred = Head.of([tree], old.classes) if old.classes else _numeric_head(tree)
-        head = PackedHead(inferred.family, inferred.link, inferred.limits)
+        inferred = GLM.of([tree], old.classes) if old.classes else _numeric_glm(tree)
+        glm = PackedGLM(inferred.family, inferred.link, inferred.limits)
         points = _points(tree) if kind == "card" else None
     fields = {name: getattr(old, name) for name in CommonFields.__struct_fields__}
-    return PackedModel(kind=kind, steps=steps, head=head, points=points, **fields)
+    return PackedModel(kind=kind, steps=steps, glm=glm, points=points, **fields)
 
 
 def with_format(column: TrainingColumn) -> TrainingColumn:
@@ -47,20 +47,20 @@ def with_format(column: TrainingColumn) -> TrainingColumn:
     return replace(column, format=CellFormat(spellings=spellings))
 
 
-def head_of(prediction: Output) -> Head:
+def glm_of(prediction: Output) -> GLM:
     """The family and link, as far as a prediction's formula shows them."""
     if isinstance(prediction, Value):
-        return _numeric_head(prediction.tree)
-    return Head.of(prediction.trees, prediction.labels)
+        return _numeric_glm(prediction.tree)
+    return GLM.of(prediction.trees, prediction.labels)
 
 
-def _numeric_head(tree: Tree) -> Head:
+def _numeric_glm(tree: Tree) -> GLM:
     is_log = tree[-1:] == call("exp")
     predictor, limits = tree[:-1] if is_log else tree, tuple[float, ...]()
     match predictor:
         case (*inner, Constant(low), Constant(high), last) if (last,) == call("clip"):
             predictor, limits = tuple(inner), (low, high)
-    return Head((predictor,), link="log" if is_log else "identity", limits=limits)
+    return GLM((predictor,), link="log" if is_log else "identity", limits=limits)
 
 
 def _kind(old: EarlierModel, estimator: str, style: object) -> Kind:

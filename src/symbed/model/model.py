@@ -29,8 +29,7 @@ from symbed.model.clusters import Faithfulness, Profile
 from symbed.model.columns import EventCoding, TrainingColumn
 from symbed.model.curve import Curve
 from symbed.model.decoder import Decoder
-from symbed.model.head import Head
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import GLM, ProportionalHazards
 from symbed.model.outputs import Choice, Output
 from symbed.model.reading import Reading
 from symbed.model.trust import Coefficient, ErrorDistribution, RecordedScore, TrainingSummary
@@ -84,7 +83,7 @@ class Model:
     features: tuple[Tree, ...]
     n_connections: int
     decoder: Decoder | None = None
-    head: Head | None = None
+    glm: GLM | None = None
     # How good it looked to the search, from the training rows. Higher is better.
     score: float | None = None
     # A smaller value of one of these columns is raised to its floor before any formula reads it.
@@ -99,7 +98,7 @@ class Model:
     points: Points | None = None
     # Values that are no outputs, which the features and the outputs after them may read.
     named: tuple[Definition, ...] = ()
-    # Outputs besides the features and the head's prediction. They read only earlier values.
+    # Outputs besides the features and the GLM's prediction. They read only earlier values.
     extras: tuple[Output, ...] = ()
     # Of clusters: one for each; and how well they follow the user's own, if any were given.
     profiles: tuple[Profile, ...] = ()
@@ -148,7 +147,7 @@ class Model:
     @property
     def results(self) -> tuple[Output, ...]:
         """The outputs after the features."""
-        return (*self.head.outputs, *self.extras) if self.head else self.extras
+        return (*self.glm.outputs, *self.extras) if self.glm else self.extras
 
     @property
     def definitions(self) -> tuple[Definition, ...]:
@@ -177,7 +176,7 @@ class Model:
 
     @property
     def is_bounded(self) -> bool:
-        return bool(self.head and self.head.is_bounded)
+        return bool(self.glm and self.glm.is_bounded)
 
     def as_formulas(self) -> list[Formula]:
         return [Formula(tree, self.named) for tree in self.features]
@@ -257,27 +256,27 @@ class Model:
     @property
     def entry(self) -> str:
         """The column from which a row is at risk, if there is one."""
-        return self.head.baseline.entry if isinstance(self.head, ProportionalHazards) else ""
+        return self.glm.baseline.entry if isinstance(self.glm, ProportionalHazards) else ""
 
     @property
     def non_inputs(self) -> tuple[str, ...]:
         """The columns that describe the outcome, and so may not predict it."""
         likely = (
-            self.head.baseline.likely_entries if isinstance(self.head, ProportionalHazards) else ()
+            self.glm.baseline.likely_entries if isinstance(self.glm, ProportionalHazards) else ()
         )
         return tuple(filter(None, (self.exposure, self.entry, *likely)))
 
     @property
     def exposure(self) -> str | None:
         """The column by which a rate is multiplied."""
-        is_rate = self.head and self.head.exposure
+        is_rate = self.glm and self.glm.exposure
         return next(iter(columns_of(self.features[-1])), None) if is_rate else None
 
     def with_exposure(self, name: str) -> Self:
-        assert self.head
+        assert self.glm
         features = (*self.features[: self.n_features], (Column(name),))
-        head = replace(self.head, exposure=len(features))
-        return replace(self, features=features, head=head, floors={**self.floors, name: 0.0})
+        glm = replace(self.glm, exposure=len(features))
+        return replace(self, features=features, glm=glm, floors={**self.floors, name: 0.0})
 
 
 @dataclass(frozen=True, eq=False)
@@ -365,13 +364,13 @@ class Fitted:
         """With the probability of surviving to that time as an output."""
         if horizon is None:
             return self
-        if not isinstance(head := self.model.head, ProportionalHazards):
+        if not isinstance(glm := self.model.glm, ProportionalHazards):
             raise SymbedError("Only a model of times to an event has a horizon.")
         # Of the scores at the fit, only the first, the concordance, holds for any horizon.
         promises = self.model.promises
-        if horizon != head.baseline.horizon:
+        if horizon != glm.baseline.horizon:
             promises = promises[:1]
-        model = replace(self.model, head=head.at_horizon(horizon), promises=promises)
+        model = replace(self.model, glm=glm.at_horizon(horizon), promises=promises)
         return self.with_model(model)
 
     def choose(
@@ -399,7 +398,7 @@ class Fitted:
                 f"formulas of up to {smallest.widest} nodes, and {smallest.n_nodes} in all."
             )
         # An embedding's score leaves out the neighbours, which its search also weighed.
-        best = max(within, key=lambda model: model.merit) if self.model.head else within[-1]
+        best = max(within, key=lambda model: model.merit) if self.model.glm else within[-1]
         # A repeated search, as for held-out scores, must look for a model of this size.
         size = dict(zip(SIZES, (best.widest, max(1, best.n_features), best.n_parts), strict=True))
         parameters = {name: size.get(name, value) for name, value in self.parameters.items()}

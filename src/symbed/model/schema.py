@@ -11,8 +11,7 @@ import msgspec
 from symbed.model.clusters import Faithfulness, Profile
 from symbed.model.columns import EventCoding, TrainingColumn
 from symbed.model.curve import Curve
-from symbed.model.head import Family, Link
-from symbed.model.heads import Baseline
+from symbed.model.glm import Baseline, Family, Link
 from symbed.model.model import History, Kind, Points, Scale, Scatter
 from symbed.model.outputs import Label
 from symbed.model.reading import Reading
@@ -37,7 +36,7 @@ class Step(_Strict):
     argmax: list[Label] = []
 
 
-class PackedHead(_Strict):
+class PackedGLM(_Strict):
     family: Family
     link: Link
     limits: tuple[float, ...] = ()
@@ -70,7 +69,7 @@ class DecoderOutputs(_Strict):
 class PackedModel(CommonFields):
     kind: Kind
     steps: list[Step]
-    head: PackedHead | None = None
+    glm: PackedGLM | None = msgspec.field(default=None, name="head")
     points: Points | None = None
     profiles: list[Profile] = []
     faithfulness: Faithfulness | None = None

@@ -8,8 +8,7 @@ from symbed.errors import SymbedError
 from symbed.formula.definitions import Definition, Softmax, Value
 from symbed.formula.printer import FEATURE_NAME
 from symbed.formula.tree import Tree
-from symbed.model.head import PREDICTION
-from symbed.model.heads import SCORE
+from symbed.model.glm import PREDICTION, SCORE
 from symbed.model.outputs import CLUSTER, Choice, Output
 
 # Names are written into programs. With a digit last, none is a keyword or a helper of theirs.

@@ -8,7 +8,7 @@ Applying or exporting a saved model needs only the words, and must start quickly
 scikit-learn, as `baselines`, `glm` and `tables` do, is imported by the method that uses it.
 """
 
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.model.model import Model
 from symbed.outcomes.base import Clusters, Outcome
 from symbed.outcomes.classes import ManyClasses, OrderedClasses, TwoClasses
@@ -38,15 +38,15 @@ BY_FAMILY: dict[Family, type[Prediction]] = {
 
 
 def prediction_of(model: Model) -> Prediction:
-    """What a model predicts. Features without a head, as ZSet's are, are taken to be of numbers."""
-    if model.head is None:
+    """What a model predicts. Features without a GLM, as ZSet's are, are taken to be of numbers."""
+    if model.glm is None:
         return Numbers(model)
-    if model.head.family == "gaussian" and model.head.link == "log":
+    if model.glm.family == "gaussian" and model.glm.link == "log":
         return LogNumbers(model)
-    return BY_FAMILY[model.head.family](model)
+    return BY_FAMILY[model.glm.family](model)
 
 
 def outcome_of(model: Model) -> Outcome:
-    if model.head:
+    if model.glm:
         return prediction_of(model)
     return Clusters(model) if model.kind == "clusters" else Outcome(model)

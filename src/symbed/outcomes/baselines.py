@@ -25,7 +25,7 @@ from symbed.formula.operators import Floats
 from symbed.formula.tree import Variable
 from symbed.glm import tweedie
 from symbed.glm.cox import Cox
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import ProportionalHazards
 from symbed.outcomes.measures import GUESS
 
 LOGISTIC, BOOSTING = "Logistic regression", "Gradient boosting"
@@ -132,13 +132,13 @@ class RidgeCox:
             degrees_of_freedom = len(axes) - penalty * solution.covariance.diagonal()[:-1].sum()
             path.append((unpenalised_loss + degrees_of_freedom, slopes))
         self._coefficients = min(path, key=lambda step: step[0])[1] @ axes
-        self._head = cox.head([(Variable("z1"),)], (X @ self._coefficients)[None])
+        self._glm = cox.glm([(Variable("z1"),)], (X @ self._coefficients)[None])
         return self
 
     def predict(self, X: Floats) -> Floats:
-        assert isinstance(self._head, ProportionalHazards)
+        assert isinstance(self._glm, ProportionalHazards)
         risks = X @ self._coefficients
-        return np.column_stack([risks, self._head.survival(risks, self._horizon)])
+        return np.column_stack([risks, self._glm.survival(risks, self._horizon)])
 
 
 class TunedPLS:

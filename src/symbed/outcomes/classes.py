@@ -11,8 +11,7 @@ from symbed.formula.number_words import amount_text, probability_text, ratio_tex
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import number_text
 from symbed.formula.tree import Tree, call
-from symbed.model.head import Head
-from symbed.model.heads import SCORE, ProportionalOdds
+from symbed.model.glm import GLM, SCORE, ProportionalOdds
 from symbed.model.outputs import Label
 from symbed.model.text import label_text
 from symbed.outcomes.base import Shorten, is_highest
@@ -61,18 +60,18 @@ class Classes(Prediction):
         """0 for a right class, and from 1 to 2 for a wrong one, as the truth gets less likely."""
         differs = predicted.astype(object) != actual.astype(object).to_numpy()
         codes = pd.Index(self.classes).get_indexer(actual)
-        probabilities = self.head.probabilities(features)[np.arange(len(codes)), codes]
+        probabilities = self.glm.probabilities(features)[np.arange(len(codes)), codes]
         return (predicted.notna() & differs).to_numpy() * (2 - probabilities)
 
     def row_facts(
         self, features: Floats, actual: Any, held_out: Any, short: Shorten
     ) -> dict[str, Any]:
-        probabilities = self.head.probabilities(features)
+        probabilities = self.glm.probabilities(features)
         facts: dict[str, Any] = {"Actual": list(map(short, actual))}
-        winners = zip(self.head.predict(features), probabilities.max(axis=1), strict=True)
+        winners = zip(self.glm.predict(features), probabilities.max(axis=1), strict=True)
         facts["Predicted"] = [f"{short(label)} ({probability_text(p)})" for label, p in winners]
         if self.has_rivals:
-            seconds = np.argsort(-self.head.scores(features), axis=1, kind="stable")[:, 1]
+            seconds = np.argsort(-self.glm.scores(features), axis=1, kind="stable")[:, 1]
             facts["Next"] = [
                 f"{short(self.classes[code])} ({probability_text(row[code])})"
                 for code, row in zip(seconds, probabilities, strict=True)
@@ -120,8 +119,8 @@ class Classes(Prediction):
 
         return classifiers(n_rows, n_columns, len(classes))
 
-    def guesses(self, head: Head, features: Floats) -> Floats:
-        return softmax(head.scores(features), axis=1)
+    def guesses(self, glm: GLM, features: Floats) -> Floats:
+        return softmax(glm.scores(features), axis=1)
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
         codes, winners = self.actual(rows, classes), guesses.argmax(axis=1)
@@ -205,7 +204,7 @@ class TwoClasses(Classes):
     is_factor, ratio_name = True, "odds ratio"
 
     def sums(self) -> list[tuple[Label, Tree]]:
-        return [(self.classes[1], call("sub", *self.head.sums[::-1]))]
+        return [(self.classes[1], call("sub", *self.glm.linear_predictors[::-1]))]
 
     def quantity_text(self, short: Shorten) -> str:
         return f"probability of {short(self.classes[1])}"
@@ -214,7 +213,7 @@ class TwoClasses(Classes):
         return f"as factors on the odds of {short(self.classes[1])}"
 
     def importance_outputs(self, features: Floats) -> Floats:
-        return self.head.probabilities(features)[:, 1:]
+        return self.glm.probabilities(features)[:, 1:]
 
     def means(self, sums: Floats) -> Floats:
         return expit(sums)
@@ -241,13 +240,13 @@ class ManyClasses(Classes):
     units_phrase = "to the lead of the predicted class over the next"
 
     def sums(self) -> list[tuple[Label, Tree]]:
-        return list(zip(self.classes, self.head.sums, strict=True))
+        return list(zip(self.classes, self.glm.linear_predictors, strict=True))
 
     def explains(self, sums: Floats) -> Bools:
         return is_highest(sums)
 
     def importance_outputs(self, features: Floats) -> Floats:
-        return self.head.probabilities(features)
+        return self.glm.probabilities(features)
 
     def means(self, sums: Floats) -> Floats:
         return softmax(sums, axis=-1)
@@ -271,7 +270,7 @@ class OrderedClasses(Classes):
     Its effects are told by the probability of being above the middle cut.
     """
 
-    head: ProportionalOdds
+    glm: ProportionalOdds
     is_factor, ratio_name = True, "odds ratio"
     quantity = "probability of a higher class"
     units_phrase = "as factors on the odds of a higher class"
@@ -279,16 +278,16 @@ class OrderedClasses(Classes):
 
     @property
     def _middle_cut(self) -> int:
-        return (len(self.head.cuts) - 1) // 2
+        return (len(self.glm.cuts) - 1) // 2
 
     def sums(self) -> list[tuple[Label, Tree]]:
-        return [(SCORE, self.head.sums[0])]
+        return [(SCORE, self.glm.linear_predictors[0])]
 
     def importance_outputs(self, features: Floats) -> Floats:
-        return self.head.values(features)
+        return self.glm.values(features)
 
     def means(self, sums: Floats) -> Floats:
-        return expit(sums - self.head.cuts[self._middle_cut])
+        return expit(sums - self.glm.cuts[self._middle_cut])
 
     def axis_label(self, target: str, short: Shorten) -> str:
         return f"probability of {short(self.classes[self._middle_cut + 1])} or higher"
@@ -298,7 +297,7 @@ class OrderedClasses(Classes):
 
     def rule(self) -> str:
         lines = [f"prediction = the likeliest of {' < '.join(map(label_text, self.classes))}"]
-        for label, cut in zip(self.classes[1:], self.head.cuts, strict=True):
+        for label, cut in zip(self.classes[1:], self.glm.cuts, strict=True):
             shift = f"{'-' if cut > 0 else '+'} {number_text(abs(cut))}"
             lines.append(f"log odds of {label_text(label)} or higher = score {shift}")
         return "\n".join(lines)

@@ -14,8 +14,7 @@ from symbed.formula.operators import Floats, Ints
 from symbed.formula.printer import name_text, number_text
 from symbed.formula.table import Table
 from symbed.formula.tree import Tree
-from symbed.model.head import PREDICTION, Head
-from symbed.model.heads import MultiTarget
+from symbed.model.glm import GLM, PREDICTION, MultiTarget
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 from symbed.outcomes.base import Shorten
@@ -52,7 +51,7 @@ class Numbers(Prediction):
     main_measure = RMSE
 
     def means(self, sums: Floats) -> Floats:
-        limits = self.head.limits
+        limits = self.glm.limits
         return sums.clip(limits[0], limits[1]) if limits else sums
 
     def subject(self, target: str) -> str:
@@ -71,7 +70,7 @@ class Numbers(Prediction):
         return f"{amount_text(abs(move), 2)} {'more' if move > 0 else 'less'} {target}"
 
     def frame(self, output: Label) -> Frame:
-        return _frame(self.head)
+        return _frame(self.glm)
 
     def misfit(self, features: Floats, predicted: Any, actual: Any) -> Floats:
         return np.abs(predicted.to_numpy(float) - actual.to_numpy(float))
@@ -79,7 +78,7 @@ class Numbers(Prediction):
     def row_facts(
         self, features: Floats, actual: Any, held_out: Any, short: Shorten
     ) -> dict[str, Any]:
-        truth, predicted = actual.to_numpy(float), self.head.predict(features)
+        truth, predicted = actual.to_numpy(float), self.glm.predict(features)
         facts = {"Actual": truth, "Predicted": predicted, "Error": predicted - truth}
         if held_out is not None:
             facts["Error when held out"] = held_out.to_numpy(float) - truth
@@ -102,8 +101,8 @@ class Numbers(Prediction):
 
         return regressors(n_rows, n_columns)
 
-    def guesses(self, head: Head, features: Floats) -> Floats:
-        return head.predict(features) / self.unit
+    def guesses(self, glm: GLM, features: Floats) -> Floats:
+        return glm.predict(features) / self.unit
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
         actual = self.actual(rows, classes)
@@ -150,7 +149,7 @@ class LogNumbers(Numbers):
 
     def frame(self, output: Label) -> Frame:
         exposure = self.model.exposure
-        return _frame(self.head, f"{name_text(exposure)}*exp" if exposure else "exp")
+        return _frame(self.glm, f"{name_text(exposure)}*exp" if exposure else "exp")
 
 
 class _Rates(LogNumbers):
@@ -159,11 +158,11 @@ class _Rates(LogNumbers):
     score_name = "Deviance explained"
 
     def importance_outputs(self, features: Floats) -> Floats:
-        return replace(self.head, exposure=0).scores(features)
+        return replace(self.glm, exposure=0).scores(features)
 
     @property
     def fixed_parameters(self) -> dict[str, Any]:
-        return {"family": self.head.family}
+        return {"family": self.glm.family}
 
     @cached_property
     def _exposures(self) -> Floats:
@@ -173,7 +172,7 @@ class _Rates(LogNumbers):
     def baselines(self, n_rows: int, n_columns: int, classes: Labels) -> dict[str, Any]:
         from symbed.outcomes.baselines import rate_regressors
 
-        of_rates = rate_regressors(n_rows, n_columns, self.head.family)
+        of_rates = rate_regressors(n_rows, n_columns, self.glm.family)
         if self.model.exposure:
             return of_rates
         # Without an exposure, the target is also a number like any other.
@@ -253,7 +252,7 @@ class Proportions(Numbers):
         return f"{ratio_text(move)} times the odds of {target}"
 
     def frame(self, output: Label) -> Frame:
-        return _frame(self.head, "sigmoid")
+        return _frame(self.glm, "sigmoid")
 
     @property
     def fixed_parameters(self) -> dict[str, Any]:
@@ -269,7 +268,7 @@ class Proportions(Numbers):
 class SeveralNumbers(Numbers):
     """Several targets, any of which a row may lack. They are scored by their mean R²."""
 
-    head: MultiTarget
+    glm: MultiTarget
     is_signed = is_amount = False
     has_titles = True
     score_meaning = "is the mean share of a target's spread that the formulas account for"
@@ -280,16 +279,16 @@ class SeveralNumbers(Numbers):
     main_measure = MEAN_R2
 
     def sums(self) -> list[tuple[Label, Tree]]:
-        return list(zip(self.head.targets, self.head.sums, strict=True))
+        return list(zip(self.glm.targets, self.glm.linear_predictors, strict=True))
 
     def by_target(self) -> list[tuple[str | None, Model]]:
         return [
-            (name, replace(self.model, head=self.head.single(index), moments=()))
-            for index, name in enumerate(self.head.targets)
+            (name, replace(self.model, glm=self.glm.single(index), moments=()))
+            for index, name in enumerate(self.glm.targets)
         ]
 
     def frame(self, output: Label) -> Frame:
-        single = self.head.single(self.head.targets.index(str(output)))
+        single = self.glm.single(self.glm.targets.index(str(output)))
         return _frame(single, name=f"predicted {name_text(str(output))}")
 
     def misfit(self, features: Floats, predicted: Any, actual: Any) -> Floats:
@@ -300,8 +299,8 @@ class SeveralNumbers(Numbers):
     def row_facts(
         self, features: Floats, actual: Any, held_out: Any, short: Shorten
     ) -> dict[str, Any]:
-        facts, predicted = {}, self.head.scores(features)
-        for index, name in enumerate(self.head.targets[:_MOST_NAMED]):
+        facts, predicted = {}, self.glm.scores(features)
+        for index, name in enumerate(self.glm.targets[:_MOST_NAMED]):
             facts[short(name)] = actual[name].to_numpy(float)
             facts[f"Predicted {short(name)}"] = predicted[:, index]
         return facts
@@ -340,8 +339,8 @@ class SeveralNumbers(Numbers):
             guesses.append(baseline.predict(inputs[1]))
         return np.column_stack(guesses)
 
-    def guesses(self, head: Head, features: Floats) -> Floats:
-        return head.predict(features) / self._units
+    def guesses(self, glm: GLM, features: Floats) -> Floats:
+        return glm.predict(features) / self._units
 
     def losses(self, guesses: Floats, rows: Ints, classes: Labels) -> dict[str, Loss]:
         """Each target's squares are divided by its total sum of squares, so all count alike."""
@@ -374,11 +373,11 @@ class SeveralNumbers(Numbers):
         return f" The lowest is {texts_of(scores, of_target(R2, worst), OURS)[0]}, for {worst}."
 
 
-def _frame(head: Head, inverse_link: str = "", name: str = PREDICTION) -> Frame:
+def _frame(glm: GLM, inverse_link: str = "", name: str = PREDICTION) -> Frame:
     """The linear predictor stands inside any clip, and that inside any inverse link."""
     opening = closing = ""
-    if head.limits:
-        opening, closing = "clip(", f", {', '.join(map(number_text, head.limits))})"
+    if glm.limits:
+        opening, closing = "clip(", f", {', '.join(map(number_text, glm.limits))})"
     if inverse_link:
         opening, closing = f"{inverse_link}({opening}", f"{closing})"
     return Frame(f"{name} = {opening}".rstrip(), closing)

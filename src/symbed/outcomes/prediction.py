@@ -9,7 +9,7 @@ import pandas as pd
 from symbed.formula.number_words import probability_text
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree
-from symbed.model.head import PREDICTION, Head
+from symbed.model.glm import GLM, PREDICTION
 from symbed.model.model import Model
 from symbed.model.outputs import Label
 from symbed.model.text import label_text
@@ -46,16 +46,16 @@ class Prediction(Outcome, ABC):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self.head = model.head or Head(())
-        self.classes = self.head.classes
+        self.glm = model.glm or GLM(())
+        self.classes = self.glm.classes
 
     # The model in words.
 
     def sums(self) -> list[tuple[Label, Tree]]:
-        return [(PREDICTION, self.head.sums[0])]
+        return [(PREDICTION, self.glm.linear_predictors[0])]
 
     def importance_outputs(self, features: Floats) -> Floats:
-        return self.head.scores(features)
+        return self.glm.scores(features)
 
     def by_target(self) -> list[tuple[str | None, Model]]:
         """A model for each target, after its name if there are several."""
@@ -179,7 +179,7 @@ class Prediction(Outcome, ABC):
     # The scores.
 
     @abstractmethod
-    def guesses(self, head: Head, features: Floats) -> Floats:
+    def guesses(self, glm: GLM, features: Floats) -> Floats:
         """Those of any model of this kind, such as a fold's."""
 
     @abstractmethod

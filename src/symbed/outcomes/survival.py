@@ -10,8 +10,7 @@ from symbed.formula.number_words import probability_text, ratio_text
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import number_text
 from symbed.formula.table import Table
-from symbed.model.head import Head
-from symbed.model.heads import ProportionalHazards
+from symbed.model.glm import GLM, ProportionalHazards
 from symbed.model.outputs import Label
 from symbed.outcomes.base import Shorten
 from symbed.outcomes.measures import BRIER, CONCORDANCE, GUESS, Loss, discordance
@@ -29,7 +28,7 @@ class Survival(Prediction):
     A guess is a risk, and the probability of surviving to the horizon.
     """
 
-    head: ProportionalHazards
+    glm: ProportionalHazards
     is_factor, ratio_name = True, "hazard ratio"
     score_name = "Randomness explained"
     score_meaning = "is an R² for censored times, from the partial likelihood"
@@ -39,10 +38,10 @@ class Survival(Prediction):
 
     @property
     def horizon(self) -> float:
-        return self.head.baseline.horizon
+        return self.glm.baseline.horizon
 
     def means(self, sums: Floats) -> Floats:
-        return self.head.survival(sums, self.horizon)
+        return self.glm.survival(sums, self.horizon)
 
     def event_name(self) -> str:
         return f"surviving to {number_text(self.horizon)}"
@@ -54,7 +53,7 @@ class Survival(Prediction):
         return f"{ratio_text(move)} times the hazard"
 
     def rule(self) -> str:
-        hazard = number_text(float(self.head.baseline.cumulative_hazard(self.horizon)))
+        hazard = number_text(float(self.glm.baseline.cumulative_hazard(self.horizon)))
         return f"probability of {self.event_name()} = exp(-{hazard}*exp(prediction))"
 
     def frame(self, output: Label) -> Frame:
@@ -63,14 +62,14 @@ class Survival(Prediction):
     def misfit(self, features: Floats, predicted: Any, actual: Any) -> Floats:
         """Half the square of the deviance residual."""
         times, events = actual.to_numpy(float).T
-        hazards = -np.log(self.head.survival(predicted.to_numpy(float), times).clip(1e-300))
+        hazards = -np.log(self.glm.survival(predicted.to_numpy(float), times).clip(1e-300))
         return hazards - events - events * np.log(hazards.clip(1e-6))
 
     def row_facts(
         self, features: Floats, actual: Any, held_out: Any, short: Shorten
     ) -> dict[str, Any]:
         times, events = actual.to_numpy(float).T
-        risks = self.head.predict(features)
+        risks = self.glm.predict(features)
         return {
             "Time": times,
             "Ended in": ["the event" if event else "censoring" for event in events],
@@ -114,10 +113,10 @@ class Survival(Prediction):
 
         return {"Ridge Cox": RidgeCox(self.horizon), GUESS: RidgeCox(self.horizon, 0)}
 
-    def guesses(self, head: Head, features: Floats) -> Floats:
-        assert isinstance(head, ProportionalHazards)
-        risks = np.nan_to_num(head.predict(features))
-        return np.column_stack([risks, head.survival(risks, self.horizon)])
+    def guesses(self, glm: GLM, features: Floats) -> Floats:
+        assert isinstance(glm, ProportionalHazards)
+        risks = np.nan_to_num(glm.predict(features))
+        return np.column_stack([risks, glm.survival(risks, self.horizon)])
 
     @cached_property
     def _censoring_weights(self) -> Floats:

@@ -31,7 +31,7 @@ _LEFT, _WIDTH, _BOTTOM, _HEIGHT, _BINS = 56, 236, 108, 100, 24
 def effects_view(assessment: Assessment) -> list[dict[str, Any]]:
     """For each target that has any effect, its `name`, its `plots` and its `interactions`."""
     fitted, problem, views = assessment._fitted, assessment._problem, []
-    if not (fitted.model.head and problem.outcome):
+    if not (fitted.model.glm and problem.outcome):
         return []
     for name, model in problem.outcome.by_target()[:_MOST_TARGETS]:
         single, target = replace(fitted, model=model), short(name or problem.outcome.target_name)

@@ -11,7 +11,7 @@ def shown_columns(fitted: Fitted, keep: Iterable[object] = ()) -> list[str]:
     names = [column.name for column in fitted.columns]
     kept = list(map(str, [keep] if isinstance(keep, str) else keep))
     check_kept(kept, names)
-    is_map = not fitted.model.head and fitted.estimator != "ZSet"
+    is_map = not fitted.model.glm and fitted.estimator != "ZSet"
     inputs = [column.name for column in fitted.columns if column.is_usable] if is_map else []
     return list(dict.fromkeys([*fitted.model.columns, *inputs, *kept]))
 

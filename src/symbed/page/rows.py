@@ -31,11 +31,11 @@ def notable_rows(assessment: Assessment) -> Ints:
     with np.errstate(all="ignore"):
         if problem.has_clusters:
             misfits = 1 - probabilities_by_cluster(fitted, frame).max(axis=1)
-        elif head := fitted.model.head:
+        elif glm := fitted.model.glm:
             features = fitted.transform(Table(frame))
             predicted = assessment.predictions["predicted"]
             if not len(predicted):
-                predicted = pd.DataFrame(head.predict(features), frame.index).squeeze(axis=1)
+                predicted = pd.DataFrame(glm.predict(features), frame.index).squeeze(axis=1)
             outcome = prediction_of(fitted.model)
             misfits = outcome.misfit(features, predicted.reindex(frame.index), problem.target)
         else:
@@ -61,7 +61,7 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
     if len(model.profiles) > 1:
         probabilities = probabilities_by_cluster(fitted, frame).max(axis=1)
         rivals = np.argsort(-scores_of(fitted, table), axis=1, kind="stable")[:, 1].tolist()
-    n_axes = MOST_AXES if is_saved or not model.head else 2
+    n_axes = MOST_AXES if is_saved or not model.glm else 2
     axes = [{"label": name} for name in model.feature_names[:n_axes]]
     if not model.profiles:
         for axis, words in zip(axes, words_of(fitted), strict=False):
@@ -71,7 +71,7 @@ def rows_view(assessment: Assessment, fitted: Fitted, frame: pd.DataFrame) -> di
         "axes": axes,
         "probabilities": list(map(probability_text, probabilities)),
         "rivals": rivals,
-        "facts": _facts(assessment, fitted, frame, features, is_saved) if model.head else [],
+        "facts": _facts(assessment, fitted, frame, features, is_saved) if model.glm else [],
         "terms": [text for text, _ in terms],
         "reads": [list(map(short, columns_of(tree)[:_MOST_REASONS])) for _, tree in terms],
         "reasons": reasons.tolist(),

@@ -61,9 +61,9 @@ def _headline(assessment: Assessment) -> tuple[list[Figure], str]:
 
 def _size(fitted: Fitted) -> Figure:
     model, n_columns = fitted.model, sum(column.is_usable for column in fitted.columns)
-    if model.head and not model.is_one_equation:
+    if model.glm and not model.is_one_equation:
         terms = {effect.tree for total in sums_of(model) for effect in total.effects}
         size = count_text(len(terms), "term")
     else:
-        size = count_text(1 if model.head else len(model.features), "formula")
+        size = count_text(1 if model.glm else len(model.features), "formula")
     return size, f"in {len(model.columns):,} of {count_text(n_columns, 'column')}"

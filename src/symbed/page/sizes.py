@@ -78,7 +78,7 @@ def _can_be_chosen(saved: Fitted, model: Model) -> bool:
 
 def _option(saved: Fitted, model: Model) -> str:
     """What selects this model on the command line."""
-    if (model.head or model.n_parts) and _is_chosen_by_total(saved, model):
+    if (model.glm or model.n_parts) and _is_chosen_by_total(saved, model):
         return f"--total-nodes {model.n_nodes}"
     option = f"--max-nodes {model.widest}"
-    return f"{option} --max-features {model.n_features}" if model.head else option
+    return f"{option} --max-features {model.n_features}" if model.glm else option

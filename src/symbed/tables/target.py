@@ -14,7 +14,7 @@ from symbed.formula.date_spellings import SECONDS, read_seconds
 from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.table import Table, cells_of, in_memory
 from symbed.model.columns import EventCoding
-from symbed.model.head import Family
+from symbed.model.glm import Family
 from symbed.model.outputs import Label
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.description import LARGEST_VALUE

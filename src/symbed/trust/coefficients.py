@@ -37,8 +37,8 @@ def coefficients_of(
 
     A model of many classes has no table.
     """
-    assert model.head
-    if FAMILIES[model.head.family].is_relative:
+    assert model.glm
+    if FAMILIES[model.glm.family].is_relative:
         return ()
     levels = {column.name: column.indicators for column in columns}
     table: list[Coefficient] = []
@@ -108,9 +108,9 @@ def _terms(
 
 
 def _likelihood(model: Model, target: Target) -> Likelihood:
-    assert model.head
+    assert model.glm
     weights = target.weights / target.weights.mean()
-    if model.head.family in ("gaussian", "several"):
-        return Gaussian(target.values, weights, is_log=model.head.link == "log")
-    target = replace(target, family=model.head.family)
+    if model.glm.family in ("gaussian", "several"):
+        return Gaussian(target.values, weights, is_log=model.glm.link == "log")
+    target = replace(target, family=model.glm.family)
     return FAMILIES[target.family].of(target, np.arange(len(weights)), weights)

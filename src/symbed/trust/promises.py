@@ -8,23 +8,23 @@ from symbed.formula.operators import Floats
 from symbed.glm import tweedie
 from symbed.glm.poisson import deviances
 from symbed.glm.survival import concordance
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.trust import RecordedScore
 from symbed.outcomes import measures
 from symbed.tables.target import Target
 
 
-def promises_of(head: Head, features: Floats, target: Target) -> tuple[RecordedScore, ...]:
-    outputs, values = head.scores(features), target.values
+def promises_of(glm: GLM, features: Floats, target: Target) -> tuple[RecordedScore, ...]:
+    outputs, values = glm.scores(features), target.values
     shares, scores = target.weights / target.weights.sum(), dict[str, float]()
     if target.events is not None:
         events, risks = target.events, outputs[:, 0]
         scores[measures.CONCORDANCE] = concordance(values, events, risks, shares, target.entries)
-    elif head.classes:
+    elif glm.classes:
         scores[measures.ACCURACY] = (outputs.argmax(axis=1) == values) @ shares
-        probabilities = head.probabilities(features)[np.arange(len(values)), values.astype(int)]
+        probabilities = glm.probabilities(features)[np.arange(len(values)), values.astype(int)]
         scores[measures.LOG_LOSS] = -np.log(probabilities + 1e-300) @ shares
-        if len(head.classes) == 2:
+        if len(glm.classes) == 2:
             # The AUC is the concordance if one class fails at time 0, and the other lasts to 1.
             log_odds = outputs[:, 1] - outputs[:, 0]
             scores[measures.AUC] = concordance(1 - values, values == 1, log_odds, shares)
@@ -35,9 +35,9 @@ def promises_of(head: Head, features: Floats, target: Target) -> tuple[RecordedS
         scores[measures.MEAN_R2] = float(np.mean(list(scores.values())))
     else:
         scores[measures.R2], scores[measures.RMSE] = _r2_and_rmse(values, outputs[:, 0], shares)
-        if head.family == "poisson":
+        if glm.family == "poisson":
             scores[measures.DEVIANCE] = deviances(values, outputs[:, 0]) @ shares
-        elif head.family == "tweedie":
+        elif glm.family == "tweedie":
             exposures = np.ones(len(values)) if target.exposures is None else target.exposures
             null_deviance = tweedie.null_deviances(values, exposures, shares) @ shares
             deviance = tweedie.deviances(values, outputs[:, 0], exposures) @ shares

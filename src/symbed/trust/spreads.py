@@ -20,7 +20,7 @@ from symbed.formula.printer import to_text
 from symbed.formula.tree import AnyLookup, Statistic, Tree, Variable, call, columns_of, constant
 from symbed.glm.likelihood import standardise, with_ones
 from symbed.glm.tweedie import POWER
-from symbed.model.head import Family, by_name
+from symbed.model.glm import Family, by_name
 from symbed.model.intervals import SCORES
 from symbed.model.model import Model
 from symbed.model.outputs import compute_outputs
@@ -61,12 +61,12 @@ def spreads_of(
 
     The model's terms were selected from `n_candidates` columns, which is 0 if they were typed.
     """
-    head = model.head
-    assert head
-    find_scale, find_quantiles = _ERROR_MODELS.get(head.family, _ERROR_MODELS["gaussian"])
+    glm = model.glm
+    assert glm
+    find_scale, find_quantiles = _ERROR_MODELS.get(glm.family, _ERROR_MODELS["gaussian"])
     targets = target.values[None] if target.table is None else target.table.T
-    predictions, spreads = head.scores(features).T, []
-    for index, output in enumerate(head.outputs):
+    predictions, spreads = glm.scores(features).T, []
+    for index, output in enumerate(glm.outputs):
         actual, predicted = targets[index], predictions[index]
         residuals = actual - predicted
         if not (is_known := np.isfinite(residuals)).any():
@@ -78,7 +78,7 @@ def spreads_of(
             residuals=residuals[is_known],
             weights=weights,
             values=by_name(features[is_known]) | {output.name: predicted[is_known]},
-            exposure=head.exposure,
+            exposure=glm.exposure,
             are_whole=not (actual % 1).any(),
         )
         scale = find_scale(errors)
@@ -86,7 +86,9 @@ def spreads_of(
 
         # Training residuals are too small. Akaike's final prediction error says by how much.
         n_effective = n_rows * is_known.mean() / (weights @ weights / len(weights))
-        freedom = _degrees_of_freedom(model.in_terms_of_columns(head.sums[index]), n_candidates)
+        freedom = _degrees_of_freedom(
+            model.in_terms_of_columns(glm.linear_predictors[index]), n_candidates
+        )
         inflation = math.sqrt((n_effective + freedom) / max(n_effective - freedom, n_effective / 8))
         quantiles = tuple(to_digits(q, 4) for q in inflation * find_quantiles(errors, scales))
         is_never_negative = bool(np.nanmin(actual) >= 0 and predicted.min() >= 0)

@@ -44,9 +44,9 @@ def with_uncertainty(
             model = replace(model, spreads=spreads)
         if is_trial:
             return model
-        assert model.head
+        assert model.glm
         coefficients = coefficients_of(model, read, sample, training.columns, prespecified)
-        promises = promises_of(model.head, features, sample) if is_chosen else ()
+        promises = promises_of(model.glm, features, sample) if is_chosen else ()
         return replace(model, coefficients=coefficients, promises=promises)
 
     chosen, *others = models

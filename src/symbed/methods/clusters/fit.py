@@ -50,7 +50,9 @@ class ClusterRequest(NamedTuple):
 _Divider = Callable[[Ints], Ints]
 
 
-def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: bool) -> list[Model]:
+def fit(
+    sample: Sample, request: ClusterRequest, seed: int, run: Run, is_draft: bool
+) -> list[Model]:
     """Models whose maps have ever more parts. A draft has only the last, and no stability."""
     # 1. Place the rows in the space of the principal components.
     run.show(0, 100, "Finding clusters")
@@ -60,10 +62,10 @@ def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: boo
     partitioner = Partitioner(space, rng)
 
     # 2. Find the clusters. A given number of rules needs none, as it is fitted to the rows.
-    count, clusters = len(wish.labels) or wish.n_clusters, wish.clusters
+    count, clusters = len(request.labels) or request.n_clusters, request.clusters
     if clusters is None:
         _require_distinct_rows(training.values, count or 1)
-        clusters = partitioner.consensus(1 if wish.has_rules and count else count)
+        clusters = partitioner.consensus(1 if request.has_rules and count else count)
 
     # 3. Describe each by a rule, or by markers that are picked on some of the rows.
     run.show(30, 100, "Describing the clusters")
@@ -71,27 +73,31 @@ def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: boo
     subsample = training.subset(rows)
     candidates = Candidates(subsample, sample.depth)
     divide: _Divider = partial(partitioner.clusters, count=count)
-    if not wish.has_rules:
+    if not request.has_rules:
         sizes = np.bincount(clusters)
-        scores = scores_of(candidates, clusters[rows], sizes, wish.max_markers, bool(wish.labels))
+        scores = scores_of(
+            candidates, clusters[rows], sizes, request.max_markers, bool(request.labels)
+        )
         trees, profiles = scores.trees, marker_profiles(candidates, scores.markers)
     else:
-        if wish.n_clusters and not wish.labels:
+        if request.n_clusters and not request.labels:
             # The rules minimise what k-means does, and so divide a resample themselves.
-            n_rules = wish.n_clusters
+            n_rules = request.n_clusters
             search = RuleSearch(inputs, space.scores, n_rules, _SMALLEST_SEGMENT / n_rules)
             divide = search.divide
         else:
             n_rules = int(clusters.max()) + 1
             search = RuleSearch(inputs, np.eye(n_rules)[clusters], n_rules, least_share=0)
-        trees, profiles, clusters = _describe_by_rules(search, clusters, wish)
+        trees, profiles, clusters = _describe_by_rules(search, clusters, request)
 
     # 4. Measure their stability and, if there is only one, what changes along it.
     run.show(50, 100, "Resampling")
     if not is_draft:
         # The rows that the formulas put in the wrong cluster count against it too.
         predicted = training.values_of(trees, Model.of([])).argmax(axis=1)
-        jaccards = stability(clusters if wish.labels else predicted, len(trees), divide, rng, run)
+        jaccards = stability(
+            clusters if request.labels else predicted, len(trees), divide, rng, run
+        )
         profiles = [replace(p, returns=float(j)) for p, j in zip(profiles, jaccards, strict=True)]
         if len(profiles) == 1 and not count:
             gradients = gradients_of(partitioner.graph, space.scores, inputs)
@@ -99,19 +105,19 @@ def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: boo
 
     # 5. Fit the map, at each size.
     run.show(70, 100, "Fitting the map")
-    classifier = _classifier(trees, profiles, wish, separator_for(training.names))
-    layout = None if wish.layout is None else wish.layout[:, rows]
+    classifier = _classifier(trees, profiles, request, separator_for(training.names))
+    layout = None if request.layout is None else request.layout[:, rows]
     mapper = Mapper(
         subsample,
         candidates,
         space.scores[rows],
         clusters[rows],
         classifier,
-        wish.n_axes,
+        request.n_axes,
         layout,
         rng,
     )
-    *smaller, largest = map_sizes(len(trees), len(rows), wish.max_parts, wish.max_markers)
+    *smaller, largest = map_sizes(len(trees), len(rows), request.max_parts, request.max_markers)
     best = mapper.model(largest)
     others = [mapper.model(size) for size in smaller if not (is_draft or run.stopped)]
     run.show(100, 100, "Done")
@@ -119,16 +125,16 @@ def fit(sample: Sample, wish: ClusterRequest, seed: int, run: Run, is_draft: boo
 
 
 def _describe_by_rules(
-    search: RuleSearch, clusters: Ints, wish: ClusterRequest
+    search: RuleSearch, clusters: Ints, request: ClusterRequest
 ) -> tuple[list[Tree], list[Profile], Ints]:
     """The rules' formulas and profiles, and the rows' clusters: the user's, or else the rules'."""
     rules = search.rules(np.arange(len(clusters)))
-    if len(rules) < search.count and (wish.labels or wish.n_clusters):
+    if len(rules) < search.count and (request.labels or request.n_clusters):
         raise SymbedError(
             f"The columns allow {count_text(len(rules), 'rule')}, not {search.count}."
         )
     leaves = search.leaves(rules)
-    if wish.labels:
+    if request.labels:
         order = linear_sum_assignment(pd.crosstab(clusters, leaves), maximize=True)[1]
     else:
         order = np.argsort(-np.bincount(leaves), kind="stable")
@@ -138,13 +144,13 @@ def _describe_by_rules(
 
 
 def _classifier(
-    trees: list[Tree], profiles: list[Profile], wish: ClusterRequest, separator: str
+    trees: list[Tree], profiles: list[Profile], request: ClusterRequest, separator: str
 ) -> Model:
     """The model without its map: a row is in the cluster whose formula is highest."""
-    stem = "rule" if wish.has_rules else "score"
+    stem = "rule" if request.has_rules else "score"
     named = tuple(Value(f"{stem}{separator}{index}", tree) for index, tree in enumerate(trees))
     scores = tuple((Variable(value.name),) for value in named)
-    choice = Choice(CLUSTER, wish.labels or tuple(range(len(trees))), scores)
+    choice = Choice(CLUSTER, request.labels or tuple(range(len(trees))), scores)
     return Model.of([], named=named, extras=(choice,), profiles=tuple(profiles))
 
 

@@ -65,9 +65,9 @@ class _PlainModel(NamedTuple):
 
     def predict(self, rows: Ints) -> Floats:
         model = self.fit()
-        assert model.head is not None
+        assert model.glm is not None
         features = np.column_stack(list(map(self.training.reader(rows), model.features)))
-        return model.head.predict(features) / self.target_unit
+        return model.glm.predict(features) / self.target_unit
 
     def is_matched_by(self, claim: Claim, rows: Ints) -> bool:
         return matches_plain_model(claim, self.fit(), self.predict(rows))

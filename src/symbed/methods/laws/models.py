@@ -27,7 +27,7 @@ from symbed.formula.tree import (
 from symbed.glm.equations import prediction_limits
 from symbed.methods.laws import settings
 from symbed.methods.laws.verdict import Claim, Standing
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.model import Model
 from symbed.nonlinear.least_squares import r_squared
 from symbed.tables.training import Training
@@ -54,7 +54,7 @@ def model_of(
     model = Model.of(
         features,
         kind="law" if is_law else "equation",
-        head=Head((equation,), limits=limits),
+        glm=GLM((equation,), limits=limits),
         score=r_squared(y, claim.values, claim.sample.weights),
         floors=floors,
         scatter=claim.scatter if is_law else None,

@@ -121,7 +121,7 @@ def _model(search: Stepwise, trees: list[Tree], values: Floats, coefficients: Fl
     problem, likelihood, target = search.problem, search.likelihood, search.problem.target
     kind: Kind = "formulas" if problem.request.is_free else "effects"
     if not trees:
-        return Model.of([constant(0)], kind=kind, head=likelihood.null_head(), score=0.0)
+        return Model.of([constant(0)], kind=kind, glm=likelihood.null_glm(), score=0.0)
     if likelihood.is_least_squares and likelihood.link == "log":
         # The mean of a logarithm is too low, so the intercept is set to match the target's mean.
         logs = coefficients[0, :-1] @ values
@@ -129,21 +129,21 @@ def _model(search: Stepwise, trees: list[Tree], values: Floats, coefficients: Fl
         intercept = math.log(target.values @ problem.weights / total) - logs.max()
         coefficients[0, -1] = shortest_rounding(intercept, 0.004, 0)
     floors = problem.floors(trees)
-    head = unclipped = likelihood.head(map(sum_of, coefficients), values)
+    glm = unclipped = likelihood.glm(map(sum_of, coefficients), values)
     limits = [
         _limits(search, amounts, slopes, _term_ranges(trees, floors), values)
         for amounts, slopes in zip(target.amounts, coefficients, strict=False)
     ]
     if any(is_needed for _, is_needed in limits):
-        head = replace(head, limits=tuple(end for ends, _ in limits for end in ends))
+        glm = replace(glm, limits=tuple(end for ends, _ in limits for end in ends))
     if likelihood.fits_variance:
-        score = _mean_r2(head.scores(values.T).T, target.amounts, problem.weights)
+        score = _mean_r2(glm.scores(values.T).T, target.amounts, problem.weights)
         # An exact fit on plenty of rows is trusted as a law is.
-        if score > 1 - 1e-12 and likelihood.n > 5 * len(trees) + 10 and head.link != "log":
-            head = unclipped
+        if score > 1 - 1e-12 and likelihood.n > 5 * len(trees) + 10 and glm.link != "log":
+            glm = unclipped
     else:
         score = 1 - likelihood.relative_error(coefficients[:, :-1] @ values + coefficients[:, -1:])
-    return Model.of(trees, kind=kind, head=head, floors=floors, score=float(score))
+    return Model.of(trees, kind=kind, glm=glm, floors=floors, score=float(score))
 
 
 def _term_ranges(trees: list[Tree], floors: dict[str, float]) -> Floats:

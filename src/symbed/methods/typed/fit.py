@@ -13,7 +13,7 @@ from symbed.glm.equations import rounded_coefficients, sum_of
 from symbed.glm.families import likelihood_of
 from symbed.glm.likelihood import standardise
 from symbed.methods.typed.constants import has_plain_unknowns, typed_curve
-from symbed.model.head import Head
+from symbed.model.glm import GLM
 from symbed.model.model import Model
 from symbed.nonlinear.least_squares import r_squared
 from symbed.nonlinear.rounding import ROUNDING_LOSS
@@ -39,8 +39,8 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
         curve, equation = typed_curve(typed[0], trees[0], read, y, weights)
         if equation and np.isfinite(training.reader()(equation)).all():
             score = r_squared(y, read(equation), weights)
-            head, floors = Head(((Variable("z1"),),)), typed_floors([equation], training)
-            return Model.of([equation], head=head, score=score, floors=floors, curve=curve)
+            glm, floors = GLM(((Variable("z1"),),)), typed_floors([equation], training)
+            return Model.of([equation], glm=glm, score=score, floors=floors, curve=curve)
 
     values = np.array(list(map(read, trees)))
     _zero_extreme_features(trees, values, likelihood.unit)
@@ -51,10 +51,10 @@ def fit(training: Training, target: Target, trees: list[Tree], seed: int, run: R
     is_used[0] = not likelihood.is_relative
     solution = likelihood.fit(features, likelihood.typed_ridge, is_used)
     coefficients = rounded_coefficients(likelihood, solution, centres, spreads, ROUNDING_LOSS)
-    head = likelihood.head(map(sum_of, coefficients), values)
+    glm = likelihood.glm(map(sum_of, coefficients), values)
     score = 1 - likelihood.relative_error(solution.scores)
     floors = typed_floors(trees, training)
-    return Model.of(trees, head=head, score=score, floors=floors, curve=curve)
+    return Model.of(trees, glm=glm, score=score, floors=floors, curve=curve)
 
 
 def _zero_extreme_features(trees: list[Tree], values: Floats, unit: float) -> None:

@@ -27,7 +27,7 @@ _FREEDOM = 2.5
 def card_model(problem: Problem, fit: Fit) -> Model:
     likelihood, trees = problem.likelihood, [term.tree for term in fit.terms]
     if not trees:
-        return Model.of([constant(0)], kind="card", head=likelihood.null_head(), score=0.0)
+        return Model.of([constant(0)], kind="card", glm=likelihood.null_glm(), score=0.0)
     values = problem.values(trees)
     spreads = standard_deviation(values, 1)
     # The intercept is profiled out, as it makes up for any change in the slopes.
@@ -46,10 +46,10 @@ def card_model(problem: Problem, fit: Fit) -> Model:
     score = 1 - likelihood.relative_error((slope * totals + intercept)[None])
 
     kept, points = [trees[index] for index in order], points[order]
-    head = likelihood.head([_linear_predictor(points, slope, intercept)], values[order])
+    glm = likelihood.glm([_linear_predictor(points, slope, intercept)], values[order])
     card = Points(tuple(map(round, points)), slope, intercept)
     return Model.of(
-        kept, kind="card", head=head, points=card, score=float(score), floors=problem.floors(kept)
+        kept, kind="card", glm=glm, points=card, score=float(score), floors=problem.floors(kept)
     )
 
 

@@ -1,4 +1,4 @@
-"""A head in the model file. The steps hold its formulas, and a `PackedHead` its family and link."""
+"""A GLM in the model file. The steps hold its formulas, and a `PackedGLM` its family and link."""
 
 from dataclasses import fields, replace
 from itertools import pairwise
@@ -6,19 +6,26 @@ from itertools import pairwise
 import msgspec
 
 from symbed.formula.tree import Variable
-from symbed.model.head import Family, Head, Link
-from symbed.model.heads import Baseline, MultiTarget, ProportionalHazards, ProportionalOdds
+from symbed.model.glm import (
+    GLM,
+    Baseline,
+    Family,
+    Link,
+    MultiTarget,
+    ProportionalHazards,
+    ProportionalOdds,
+)
 from symbed.model.outputs import Choice, Output
-from symbed.model.schema import PackedHead
+from symbed.model.schema import PackedGLM
 
-_KINDS: dict[tuple[Family, Link], type[Head]] = {
-    ("gaussian", "identity"): Head,
-    ("gaussian", "log"): Head,
-    ("poisson", "log"): Head,
-    ("tweedie", "log"): Head,
-    ("proportion", "logit"): Head,
-    ("binomial", "logit"): Head,
-    ("multinomial", "softmax"): Head,
+_KINDS: dict[tuple[Family, Link], type[GLM]] = {
+    ("gaussian", "identity"): GLM,
+    ("gaussian", "log"): GLM,
+    ("poisson", "log"): GLM,
+    ("tweedie", "log"): GLM,
+    ("proportion", "logit"): GLM,
+    ("binomial", "logit"): GLM,
+    ("multinomial", "softmax"): GLM,
     ("ordinal", "cumulative"): ProportionalOdds,
     ("cox", "hazard"): ProportionalHazards,
     ("several", "each"): MultiTarget,
@@ -27,12 +34,12 @@ _KINDS: dict[tuple[Family, Link], type[Head]] = {
 _PLACEHOLDER = Variable("")
 
 
-def pack_head(head: Head) -> PackedHead:
-    names = (name for name in PackedHead.__struct_fields__ if hasattr(head, name))
-    return PackedHead(**{name: getattr(head, name) for name in names})
+def pack_glm(glm: GLM) -> PackedGLM:
+    names = (name for name in PackedGLM.__struct_fields__ if hasattr(glm, name))
+    return PackedGLM(**{name: getattr(glm, name) for name in names})
 
 
-def unpack_head(packed: PackedHead, results: tuple[Output, ...], n_features: int) -> Head:
+def unpack_glm(packed: PackedGLM, results: tuple[Output, ...], n_features: int) -> GLM:
     """Cut the linear predictors out of the steps, and check that they give those steps back."""
     mismatch = ValueError("the prediction does not match its link")
     kind = _KINDS.get((packed.family, packed.link))
@@ -51,13 +58,13 @@ def unpack_head(packed: PackedHead, results: tuple[Output, ...], n_features: int
         predictors.append(tree[n_before : len(tree) - n_after])
     if len(predictors) < n_predictors or not all(predictors):
         raise mismatch
-    head = replace(template, sums=tuple(predictors))
-    if head.outputs != results[: len(head.outputs)] or pack_head(head) != packed:
+    glm = replace(template, linear_predictors=tuple(predictors))
+    if glm.outputs != results[: len(glm.outputs)] or pack_glm(glm) != packed:
         raise mismatch
-    return head
+    return glm
 
 
-def _is_consistent(packed: PackedHead, n_classes: int, n_predictors: int, n_features: int) -> bool:
+def _is_consistent(packed: PackedGLM, n_classes: int, n_predictors: int, n_features: int) -> bool:
     """Whether it has just the classes, limits, cuts and so on that its family can have."""
     baseline = packed.baseline or Baseline()
     has_baseline = packed.baseline is not None and len(baseline.hazards) == len(baseline.times)
