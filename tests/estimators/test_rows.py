@@ -80,7 +80,7 @@ def test_a_map_leaves_out_a_dead_sensor(caplog):
     clean = model.fit(X[1:]).formulas_
     X.loc[0, "p2"] = 0
     assert list(map(str, model.fit(X).formulas_)) == list(map(str, clean))
-    assert "Left out 1 row with a wild cell" in caplog.text and "0 in 'p2'" in caplog.text
+    assert "Left out 1 row with an outlier" in caplog.text and "0 in 'p2'" in caplog.text
 
 
 @pytest.mark.parametrize(

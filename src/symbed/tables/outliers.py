@@ -65,7 +65,7 @@ def inlying_rows(training: Training, target: Target | None = None) -> Bools:
     if not count or count > max(1, _MOST_ROWS * len(is_kept)) or loses_class:
         return every_row
     notes.warning(
-        "Left out %s with a wild cell, far beyond the rest of its column: %s. Check it.",
+        "Left out %s with an outlier, far beyond the rest of its column: %s. Check it.",
         count_text(count, "row"),
         ", ".join(examples[:6]),
     )

@@ -77,8 +77,8 @@ def test_one_node_gives_bare_columns_and_a_category_needs_three(wine):
 def test_a_scale_that_measures_two_things_is_no_scale():
     standard, signs = scale(survey()).T, (-1.0, 1.0, 1.0, 1.0, 1.0)
     pruned = analyse_items(standard, Scale((0, 1, 2, 3, 4, 7), (*signs, 1.0)))
-    assert sorted(pruned.places) == [0, 1, 2, 3, 4]
-    assert not analyse_items(standard, Scale(tuple(range(10)), signs * 2)).places
+    assert sorted(pruned.indices) == [0, 1, 2, 3, 4]
+    assert not analyse_items(standard, Scale(tuple(range(10)), signs * 2)).indices
 
 
 @pytest.mark.parametrize("n_axes", [1, 2, 3])

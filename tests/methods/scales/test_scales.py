@@ -125,7 +125,7 @@ def test_gaps_categories_constants_and_an_outlier_do_no_harm(survey, model, capl
     table.iloc[7] = 1e6
     spoilt = fit(table.assign(site=["n", "s"] * 200, same=1))
     assert spoilt.formulas_ == model.formulas_ and spoilt.left_out_ == ["stray", "site", "same"]
-    assert "wild cell" in caplog.text and "Left out as categories: 'site'" in caplog.text
+    assert "with an outlier" in caplog.text and "Left out as categories: 'site'" in caplog.text
 
 
 def test_columns_are_rebuilt_by_least_squares(model, survey):
