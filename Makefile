@@ -12,7 +12,7 @@ QUICK ?= tests/cli tests/explain tests/export tests/files tests/kernels tests/mo
 # Idle threads that spin would take a core from the other worker.
 PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -n $(JOBS) --dist loadfile
 
-.PHONY: demo kernels test lint lowest
+.PHONY: demo kernels test lint docs lowest
 
 demo: .venv/.base
 	$(BIN)/symbed demo
@@ -29,6 +29,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It fails on a broken link. `python docs/redraw.py` refreshes the examples' output and pictures.
+docs: .venv/.dev
+	$(BIN)/mkdocs build
 
 # The dev tools have no lower bounds, so they are installed around the versions chosen first.
 lowest: | $(LOWEST)/bin/uv

@@ -331,7 +331,7 @@ def large(load):
 
 
 def picture(load):
-    """Writes docs/clusters.png: pbmc's cells, coloured by the types that came with them."""
+    """Writes docs/pictures/cells.png: pbmc's cells, coloured by the types that came with them."""
     from matplotlib import pyplot
     from umap import UMAP
 
@@ -352,7 +352,7 @@ def picture(load):
         top = np.median(inside[:, 0]), np.quantile(inside[:, 1], 0.95)
         axes[-1].annotate(text, top, (0, 8), textcoords="offset points", size=8, ha="center")
     axes[-1].margins(0.14)
-    figure.savefig(Path(__file__).parents[1] / "docs/clusters.png", dpi=100)
+    figure.savefig(Path(__file__).parents[1] / "docs/pictures/cells.png", dpi=100)
 
 
 if __name__ == "__main__":
