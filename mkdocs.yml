@@ -18,6 +18,7 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 
+extra_css: [site.css]
 plugins: [search]
 
 markdown_extensions:
@@ -27,7 +28,7 @@ markdown_extensions:
       permalink: true
 
 nav:
-  - index.md
+  - Start here: index.md
   - Tutorials:
       - tutorials/reduce.md
       - tutorials/clusters.md

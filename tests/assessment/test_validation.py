@@ -155,3 +155,13 @@ def test_what_cannot_be_scored_is_said(kind, change, warning, is_scored, tmp_pat
     model, X, y = outcomes.fitted(kind)
     result = symbed.report(symbed.validate(model, *change(X, y)), path=tmp_path / "page.html")
     assert warning in result.warnings[0] and bool(len(result.scores)) == is_scored
+
+
+def test_a_bias_and_failing_intervals_are_named():
+    X, score, rng = outcomes.patients()
+    model = FormulaRegressor(random_state=0).fit(X, score + rng.normal(size=600))
+    later = score + rng.normal(size=600)
+    verdict = symbed.validate(model, X, later).verdict
+    assert "On average" not in verdict and "do not rely" not in verdict
+    verdict = symbed.validate(model, X, later + 1.5).verdict
+    assert re.search(r"too low by 1\.[456]\.", verdict) and "do not rely on them" in verdict

@@ -57,8 +57,8 @@ def test_many_floors_are_summed_up():
         floors = "".join(f"floor {name} = 0.5\n" for name in NAMES[:count])
         return describe(model_of(f"{floors}z1 = {EVEN} - {ODD}"))
 
-    assert "raised to: item0 = 0.5, item1 = 0.5.\n" in screen(2)
-    assert "raised to: item0 = 0.5, item1 = 0.5, and 26 more." in screen(28)
+    assert "that floor: item0 = 0.5, item1 = 0.5.\n" in screen(2)
+    assert "that floor: item0 = 0.5, item1 = 0.5, and 26 more." in screen(28)
 
 
 def test_a_wide_table_of_scores_is_cut_into_blocks():

@@ -18,11 +18,13 @@ MOMENTS = pd.to_datetime(
         *("2024-03-10 02:30", "2024-03-31 02:30", "2024-10-27 02:30", "2024-11-03 01:30"),
         *("2024-11-28 10:00", "2023-11-23 10:00", "2023-11-30 10:00", "2021-05-31 08:00"),
         *("2021-05-24 08:00", "2024-12-25 18:00", "1969-12-25 18:00", "1999-07-13 15:00"),
+        *("2024-11-22 09:00", "2024-11-29 09:00", "2023-11-24 09:00", "2023-11-29 09:00"),
     ]
 )
 FORMULAS = [
     *("year(d)", "month(d)", "weekday(d)", "hour(d)", "yearday(d)", 'days(d, "2020-01-01")'),
     'lookup(holiday(d), "Dec 25": -3, "4th Thu of Nov": -2, "last Mon of May": -1, "Nov 28": 9)',
+    'lookup(holiday(d), "day after 4th Thu of Nov": 2, "4th Fri of Nov": 5, "Nov 29": 7)',
     "lookup(weekday(d), 6: 2, 7: 3)",
     "interp(yearday(d), 20: 1.5, 60: 0.2, 340: 0.9)",
 ]
@@ -32,12 +34,14 @@ Y = np.random.default_rng(0).normal(size=len(MOMENTS))
 def known_answers():
     holidays = {"2024-11-28": -2, "2023-11-23": -2, "2021-05-31": -1}
     holidays |= {"2024-12-25": -3, "1969-12-25": -3}
+    fridays = {"2024-11-22": 5, "2024-11-29": 2, "2023-11-24": 2, "2023-11-29": 7}
     weekdays, yeardays = MOMENTS.dayofweek + 1, MOMENTS.dayofyear
     return np.column_stack(
         [
             *(MOMENTS.year, MOMENTS.month, weekdays, MOMENTS.hour, yeardays),
             (MOMENTS - pd.Timestamp("2020-01-01")).days,
             [holidays.get(day, 0) for day in MOMENTS.strftime("%Y-%m-%d")],
+            [fridays.get(day, 0) for day in MOMENTS.strftime("%Y-%m-%d")],
             2 * (weekdays == 6) + 3 * (weekdays == 7),
             np.interp(yeardays, [20, 60, 340], [1.5, 0.2, 0.9]),
         ]

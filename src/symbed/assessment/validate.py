@@ -16,7 +16,10 @@ from symbed.assessment.splits import FEWEST_ROWS, most_rows_within
 from symbed.assessment.verdict import leading_measure
 from symbed.errors import SymbedError, count_text, listing, notes
 from symbed.estimators.base import FormulaEstimator
+from symbed.formula.digits import to_digits
+from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats
+from symbed.formula.printer import number_text
 from symbed.formula.table import Table
 from symbed.model.glm import ProportionalHazards
 from symbed.model.model import Fitted
@@ -35,6 +38,9 @@ _MOST_ROWS, _MOST_CELLS = 100_000, 20_000_000
 _LEVELS = (0.5, 0.8, 0.9, 0.95)
 # A share of unusual rows is remarked on from here, which is three times the usual.
 _MANY_UNUSUAL = 0.06
+# On many rows any gap is significant, so it must also matter: a bias of a quarter of the errors'
+# standard deviation, as for drift; and half as many rows again outside a 90% interval.
+_LARGE_BIAS, _LOW_COVERAGE = 0.25, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,13 +111,19 @@ def validate(
     cautions += _cautions(fitted, outcome)
     for text in cautions:
         notes.warning("%s", text)
+    predictions, about_errors = predictions_of(results), []
+    if len(coverage):
+        about_errors = [
+            _bias_in_words(predictions, weights),
+            _coverage_in_words(coverage, len(rows)),
+        ]
     sample = f" a sample of {len(frame):,} of" if len(frame) < n_rows else ""
     return Validation(
-        verdict=_verdict(scores, outcome, calibration, coverage, drift, unusual),
+        verdict=_verdict(scores, outcome, calibration, about_errors, drift, unusual),
         method=f"The saved model was applied as it is to{sample} {count_text(n_rows, 'row')}, and "
         "nothing was refitted. ± is one standard error.",
         scores=scores,
-        predictions=predictions_of(results),
+        predictions=predictions,
         calibration=calibration,
         coverage=coverage,
         drift=drift,
@@ -253,7 +265,7 @@ def _verdict(
     scores: pd.DataFrame,
     outcome: Prediction | None,
     calibration: pd.DataFrame,
-    coverage: pd.DataFrame,
+    about_errors: list[str],
     drift: pd.DataFrame,
     unusual: pd.DataFrame,
 ) -> str:
@@ -264,14 +276,37 @@ def _verdict(
     sentences = [_score_in_words(row, is_miscalibrated) for row in leading.itertuples()]
     if calibration_text:
         sentences.append(calibration_text)
-    if len(coverage):
-        share = coverage.set_index("level")["covers"][0.9]
-        sentences.append(f"The 90% intervals cover {share:.0%} of the rows.")
+    sentences += filter(None, about_errors)
     if len(unusual):
         share = unusual["is_unusual"].mean()
         remark = ", where 1% or 2% is usual" if share > _MANY_UNUSUAL else ""
         sentences.append(f"{share:.0%} of the rows are unusual{remark}.")
     return " ".join([*sentences, _drift_in_words(drift)])
+
+
+def _bias_in_words(predictions: pd.DataFrame, weights: Floats | None) -> str:
+    """The mean error of a single target, if it is clear and matters."""
+    if predictions["actual"].ndim > 1:
+        return ""
+    errors = (predictions["predicted"] - predictions["actual"]).to_numpy(float)
+    is_finite = np.isfinite(errors)
+    if not is_finite.any():
+        return ""
+    errors, weights = errors[is_finite], None if weights is None else weights[is_finite]
+    bias = np.average(errors, weights=weights)
+    spread = float(standard_deviation(errors))
+    if abs(bias) <= spread * max(_LARGE_BIAS, CLEAR / np.sqrt(len(errors))):
+        return ""
+    side = "high" if bias > 0 else "low"
+    return f"On average, the predictions are too {side} by {number_text(to_digits(abs(bias), 2))}."
+
+
+def _coverage_in_words(coverage: pd.DataFrame, n_rows: int) -> str:
+    share = coverage.set_index("level")["covers"][0.9]
+    margin = max(_LOW_COVERAGE, CLEAR * np.sqrt(0.9 * 0.1 / n_rows))
+    if share < 0.9 - margin:
+        return f"The 90% intervals cover only {share:.0%} of the rows, so do not rely on them here."
+    return f"The 90% intervals cover {share:.0%} of the rows."
 
 
 def _score_in_words(row: Any, is_miscalibrated: bool) -> str:
@@ -298,7 +333,10 @@ def _drift_in_words(drift: pd.DataFrame) -> str:
     if drifted.empty:
         return "No column has clearly drifted."
     used = drifted.index[drifted["is_used"].astype(bool)]
+    if len(drifted) == 1:
+        uses = "uses" if len(used) else "does not use"
+        return f"{listing(drifted.index)} has drifted since the fit. The model {uses} it."
     return (
-        f"{listing(drifted.index)} {'has' if len(drifted) == 1 else 'have'} drifted since the fit. "
+        f"{listing(drifted.index)} have drifted since the fit. "
         f"Of these, the model uses {listing(used) if len(used) else 'none'}."
     )

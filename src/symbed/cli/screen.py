@@ -46,7 +46,10 @@ Write = Callable[[Tree], str]
 WIDTH = 100
 # Longer lists of fills or floors, and of drifted columns, would push the results off the screen.
 _MOST_SETTINGS, _MOST_DRIFTED = 6, 10
-_SETTINGS = {"fill": "An empty cell counts as", "floor": "A smaller value is raised to"}
+_SETTINGS = {
+    "fill": "An empty cell counts as",
+    "floor": "A value below its floor counts as that floor",
+}
 # A name from a file must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -63,6 +66,8 @@ def describe(fitted: Fitted) -> str:
             for members, name in aliases.items()
         )
         parts += ["\n".join(map(_paragraph, groups)), _settings_text(fitted)]
+    elif model.has_rules:
+        parts.append(_settings_text(fitted))
     parts += [_paragraph(monotone_in_words(fitted)), _paragraph(skipping_in_words(model))]
     return _escape_controls("\n\n".join(filter(None, [*parts, size_of(fitted)])))
 
@@ -97,7 +102,11 @@ def _law(fitted: Fitted, write: Write) -> list[str]:
         _wrap_table(f"{output.name} = {write(tidy(model.in_terms_of_columns(output.trees[0])))}")
         for output in model.results
     ]
-    return [*equations, curve_table(model.curve), textwrap.fill(law_in_words(model), WIDTH)]
+    blocks = [*equations, curve_table(model.curve)]
+    if model.curve and model.curve.category:
+        # With a constant for each level, the table is far easier to read than the formula.
+        blocks.reverse()
+    return [*blocks, textwrap.fill(law_in_words(model), WIDTH)]
 
 
 def _card(fitted: Fitted, write: Write) -> list[str]:

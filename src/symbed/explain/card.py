@@ -18,7 +18,7 @@ _WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "
 class Card(NamedTuple):
     # Each condition, and its points.
     lines: list[tuple[str, int]]
-    # What it gives the probability of, and that probability for each total.
+    # What it gives the probability of, and that probability for each total that they can make.
     label: str
     probabilities: dict[int, float]
     # What to do with an empty cell, in words.
@@ -30,9 +30,10 @@ def card_of(fitted: Fitted) -> Card | None:
     if not points:
         return None
     lines = list(zip(map(_condition_text, model.features), points.each, strict=True))
-    low = sum(size for size in points.each if size < 0)
-    high = sum(size for size in points.each if size > 0)
-    totals = range(low, min(high, low + 1000) + 1)
+    totals = [0]
+    for size in points.each:
+        # The bound is for a model file that was edited to have huge points.
+        totals = sorted({*totals, *(total + size for total in totals)})[:1001]
     outcome = prediction_of(model)
     probabilities = outcome.means(points.slope * np.array(totals) + points.intercept)
     return Card(

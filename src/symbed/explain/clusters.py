@@ -97,7 +97,7 @@ def count_in_words(fitted: Fitted) -> str:
 def map_in_words(fitted: Fitted) -> str:
     model = fitted.model
     if model.has_rules:
-        return "Every row meets exactly one rule. The exports hold the rules, and not the map."
+        return "Every row meets exactly one rule."
     rule = "In a mean, the markers are put on one scale, and the low ones are reversed. "
     if any(column.floor for column in fitted.columns):
         rule = (

@@ -176,7 +176,10 @@ class Source:
         raise self._no_column(name)
 
     def _no_column(self, name: str) -> SymbedError:
-        return SymbedError(f"The table has no column {name!r}.{suggestion(name, self.names)}")
+        hint = suggestion(name, self.names)
+        if "," in name and all(part.strip() in self.names for part in name.split(",")):
+            hint = " To name several columns, repeat the option."
+        return SymbedError(f"The table has no column {name!r}.{hint}")
 
     def require_values(self, names: Collection[str | None]) -> None:
         if opaque := [name for name in self.opaque if name in names]:

@@ -13,6 +13,7 @@ Dates = NDArray[np.datetime64]
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 WEEKS = ("1st", "2nd", "3rd", "4th", "5th", "last")
+_AFTER = "day after "
 EPOCH = "1970-01-01"
 # The first day of the year 1 and the first after 9999, in days since the epoch.
 FIRST_DAY, LAST_DAY = -719_162, 2_932_897
@@ -78,34 +79,47 @@ def date_text(days: float) -> str:
 
 
 class Holiday(NamedTuple):
-    """A fixed `day` of a month or, if that is 0, a `weekday` in one of its `WEEKS`, from 1."""
+    """A fixed `day` of a month or, if that is 0, a `weekday` in one of its `WEEKS`, from 1.
+
+    It may instead be the day after such a weekday, within the month. The Friday after the fourth
+    Thursday is not always the fourth Friday, nor the last.
+    """
 
     month: int
     day: int = 0
     weekday: int = 0
     week: int = 0
+    is_day_after: bool = False
 
     @property
     def key(self) -> str:
         if self.day:
             return f"{MONTHS[self.month - 1]} {self.day}"
-        return f"{WEEKS[self.week - 1]} {WEEKDAYS[self.weekday - 1]} of {MONTHS[self.month - 1]}"
+        key = f"{WEEKS[self.week - 1]} {WEEKDAYS[self.weekday - 1]} of {MONTHS[self.month - 1]}"
+        return f"{_AFTER}{key}" if self.is_day_after else key
+
+    @property
+    def falls_on(self) -> int:
+        """The weekday of a holiday that has no fixed day."""
+        return self.weekday % 7 + 1 if self.is_day_after else self.weekday
 
     @property
     def tests(self) -> list[tuple[str, str, int]]:
         """What a date must pass: each is one of its parts, a comparison's name, and a number."""
         if self.day:
             return [("month", "eq", self.month), ("day", "eq", self.day)]
-        tests = [("month", "eq", self.month), ("weekday", "eq", self.weekday)]
+        tests = [("month", "eq", self.month), ("weekday", "eq", self.falls_on)]
+        lag = int(self.is_day_after)
         if self.week == len(WEEKS):
-            return [*tests, ("days_left", "lt", 7)]
-        return [*tests, ("day", "gt", 7 * self.week - 7), ("day", "le", 7 * self.week)]
+            return [*tests, ("days_left", "lt", 7 - lag)]
+        last_day = 7 * self.week + lag
+        return [*tests, ("day", "gt", last_day - 7), ("day", "le", last_day)]
 
     def may_meet(self, other: "Holiday") -> bool:
         """Whether some date could be both holidays."""
         if self.month != other.month or (self.day and other.day):
             return False
-        return bool(self.day or other.day) or self.weekday == other.weekday
+        return bool(self.day or other.day) or self.falls_on == other.falls_on
 
 
 def parse_holiday(key: str) -> Holiday | None:
@@ -116,7 +130,8 @@ def parse_holiday(key: str) -> Holiday | None:
         # 2000 is a leap year, so it has every day that any year has.
         length = part_of(np.array([f"2000-{month:02}"], "M8[s]"), "days_left")[0] + 1
         return Holiday(month, day) if day <= length else None
-    if floating := re.fullmatch(rf"({'|'.join(WEEKS)}) ({'|'.join(WEEKDAYS)}) of ({months})", key):
+    pattern = rf"({'|'.join(WEEKS)}) ({'|'.join(WEEKDAYS)}) of ({months})"
+    if floating := re.fullmatch(pattern, key.removeprefix(_AFTER)):
         week, weekday = WEEKS.index(floating[1]) + 1, WEEKDAYS.index(floating[2]) + 1
-        return Holiday(MONTHS.index(floating[3]) + 1, weekday=weekday, week=week)
+        return Holiday(MONTHS.index(floating[3]) + 1, 0, weekday, week, key.startswith(_AFTER))
     return None

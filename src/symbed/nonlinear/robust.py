@@ -25,12 +25,17 @@ _VISIBLE = 0.15
 # A row without a replicate is judged only if the others predict it with under this share of the
 # residual variance. Otherwise the curve may be wrong there, and the row right.
 _LEVERAGE = 0.5
+# If this share of a point's replicates are off in the same way, the curve is wrong and not they.
+_AGREEING = 1 / 3
 
 
 def fit_without_outliers(
-    fitter: LevelFitter, fit: LevelFit, starts: Floats, weights: Floats, has_replicate: Bools
+    fitter: LevelFitter, fit: LevelFit, starts: Floats, weights: Floats, points: Ints
 ) -> tuple[LevelFit, Bools]:
-    """From a `fit` to all the rows, gives one without the outliers, and says which they are."""
+    """From a `fit` to all the rows, gives one without the outliers, and says which they are.
+
+    Replicates have the same number in `points`.
+    """
     codes, n_rows = fitter.codes, len(fitter.y)
     by_level = pd.Series(fitter.y).groupby(codes)
     visible = _VISIBLE * (by_level.quantile(0.9) - by_level.quantile(0.1)).to_numpy()[codes]
@@ -55,7 +60,11 @@ def fit_without_outliers(
     standard_errors = np.sqrt(variances / weights + prediction_variances)
     critical_values = -stdtrit(np.maximum(clean.freedom, 1), SIGNIFICANCE / 2 / n_rows)
     is_outlier = is_suspect & (np.abs(clean.residuals) > critical_values[codes] * standard_errors)
-    is_outlier &= has_replicate | (prediction_variances < _LEVERAGE * variances)
+    n_replicates = np.bincount(points)[points]
+    is_outlier &= (n_replicates > 1) | (prediction_variances < _LEVERAGE * variances)
+    sides = 2 * points + (clean.residuals > 0)
+    n_agreeing = np.bincount(sides, is_outlier)[sides]
+    is_outlier &= (n_agreeing < 2) | (n_agreeing < _AGREEING * n_replicates)
     has_outlier = np.bincount(codes, is_outlier) > 0
     start = np.where(has_outlier[:, None], clean.constants, fit.constants)
     return fitter.fit(start, weights * ~is_outlier), is_outlier

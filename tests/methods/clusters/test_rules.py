@@ -104,3 +104,13 @@ def test_a_cloud_has_the_one_rule_that_every_row_meets():
         np.random.default_rng(0).normal(size=(99, 5))
     )
     assert model.rules_["rule"].tolist() == ["every row"] and "0 AS" in model.export("sql")
+
+
+def test_the_printed_rules_say_where_empty_cells_go(cli):
+    rng = np.random.default_rng(0)
+    assets = np.append(rng.normal(100, 5, 120), rng.normal(300, 5, 80)).round()
+    table = pd.DataFrame({"assets": assets, "age": rng.normal(40, 5, 200).round()})
+    table.loc[:5, "assets"] = np.nan
+    table.to_csv("t.csv", index=False)
+    _, printed, _ = cli("fit", "t.csv", "--style", "rules", "--clusters", 2, "--no-report")
+    assert f"An empty cell counts as: assets = {table['assets'].median():g}." in printed

@@ -205,3 +205,35 @@ def test_nine_points_of_logistic_growth_are_a_logistic_curve():
         y = 13 / (1 + np.exp((7.5 - X["t"]) / 2.2)) + rng.normal(0, 0.35, 9)
         names.append(FormulaRegressor().fit(X, y).curve_)
     assert names.count("logistic curve") >= 7, names
+
+
+def numbered_compounds(seed):
+    ec50s = 10 ** np.random.default_rng(seed).uniform(-8, -5.5, 20)
+    plates = [plate(index, ec50=ec50) for index, ec50 in enumerate(ec50s)]
+    X = pd.concat([X.assign(compound=1001 + index) for index, (X, _) in enumerate(plates)])
+    return X, np.concatenate([y for _, y in plates])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_numbered_compounds_are_never_pooled_into_one_curve(seed, caplog):
+    X, y = numbered_compounds(seed)
+    with pytest.raises(symbed.SymbedError, match=r"values of 'compound'.*--category"):
+        FormulaRegressor(curve="hill").fit(X, y)
+    caplog.set_level("INFO", "symbed")
+    assert "compound" in FormulaRegressor(random_state=0).fit(X, y).equation_.columns
+    assert "--category" in caplog.text
+    by_level = FormulaRegressor(curve="hill").fit(X.astype({"compound": "category"}), y)
+    assert len(constant(by_level, "EC50")) == 20
+
+
+def test_numbered_replicates_that_agree_share_a_curve():
+    X, y = plate(0)
+    model = FormulaRegressor(curve="hill").fit(X.assign(replicate=np.tile([1, 2, 3], 11)), y)
+    assert len(constant(model, "EC50")) == 1
+
+
+@pytest.mark.parametrize(("n_high", "n_left_out"), [(1, 1), (3, 0)])
+def test_controls_that_agree_with_each_other_are_no_outliers(n_high, n_left_out):
+    X, y = plate(0, np.append(np.zeros(9), DOSES))
+    y[:n_high] += 40
+    assert len(FormulaRegressor(curve="hill").fit(X, y)._fitted.model.curve.bad_rows) == n_left_out

@@ -102,3 +102,37 @@ def test_many_levels_that_all_differ_are_shrunk():
     predicted = model.predict(pd.DataFrame({"school": range(1000)}))
     means = y.groupby(codes).mean().reindex(range(1000), fill_value=0)
     assert np.std(predicted - effects) < 0.95 * np.std(means - effects)
+
+
+def test_the_day_after_a_holiday_follows_it_in_every_year():
+    thanksgiving = (DAYS.month == 11) & (DAYS.dayofweek == 3) & ((DAYS.day + 6) // 7 == 4)
+    # Before 2019, that Friday is always the fourth. In 2019 it is the fifth.
+    is_early = DAYS.year < 2019
+    sales = SALES - 25 * np.roll(thanksgiving, 1)
+    model = fit(pd.DataFrame({"day": DAYS[is_early]}), sales[is_early])
+    assert '"day after 4th Thu of Nov"' in str(model.equation_)
+    ordinary, closed = model.predict(pd.DataFrame({"day": ["2019-11-22", "2019-11-29"]}))
+    assert ordinary - closed == pytest.approx(25, abs=6)
+
+
+@pytest.mark.parametrize("key", ["1st Mon of Nov", "4th Sun of Feb", "last Fri of May"])
+def test_a_day_after_is_the_next_day_of_the_same_month(key):
+    days = pd.DataFrame({"d": pd.date_range("2000-01-01", "2030-12-31")})
+    holiday, after = (
+        symbed.parse(f'lookup(holiday(d), "{text}": 1)').evaluate(days)
+        for text in (key, f"day after {key}")
+    )
+    assert holiday.sum() == 31
+    assert (after == np.roll(holiday, 1) * (days["d"].dt.day > 1)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_repeat_a_date_give_no_second_season(seed):
+    # One broken line cannot follow so many turns, so a second would gain.
+    season = 20 * np.sin(DAYS.dayofyear / 8)
+    sales = SALES + season + np.random.default_rng(seed).normal(0, 1, len(DAYS))
+    in_a_leap_year = DAYS.dayofyear + ((DAYS.month > 2) & ~DAYS.is_leap_year)
+    X = pd.DataFrame({"day": DAYS, "number": in_a_leap_year, "name": DAYS.month_name()})
+    terms = fit(X, sales, operators=["max", "min"]).terms_["term"]
+    seasons = terms[terms.str.match(r"(interp|lookup)\((yearday|month|number|name)[^*]*$")]
+    assert len(seasons) == 1

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symbed.constraints.floors import floors_of, raised_floors
 from symbed.constraints.monotone import sign_needed
@@ -13,13 +15,14 @@ from symbed.constraints.request import Request
 from symbed.formula.directions import monotonicity_of
 from symbed.formula.magnitudes import unit_of
 from symbed.formula.operators import Floats
-from symbed.formula.tree import Column, Tree, columns_of
+from symbed.formula.tree import Column, DatePart, Tree, columns_of
 from symbed.glm.families import FAMILIES
 from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.confounders import find_confounders
 from symbed.methods.prediction.groups import Groups
 from symbed.methods.prediction.penalty import COEFFICIENT, Description, Penalty
-from symbed.methods.prediction.survey import Survey
+from symbed.methods.prediction.selection import evenly_spaced
+from symbed.methods.prediction.survey import COPY, SAMPLE_ROWS, Survey
 from symbed.methods.prediction.term import Limits, Term
 from symbed.model.model import History
 from symbed.runtime.run import Run
@@ -31,6 +34,8 @@ from symbed.tables.training import Training
 _FEWEST_MOVES = 12
 # The most cells of terms' values that are remembered, which is 160 MB.
 _CACHED_CELLS = 20_000_000
+# The effect that each part of a date stands for. A table by month is a season.
+_DATE_SUBJECTS = {"weekday": "weekday", "hour": "hour", "month": "yearday", "yearday": "yearday"}
 
 
 class Progress:
@@ -92,7 +97,25 @@ class Problem:
 
     def subject_of(self, column: Tree) -> Hashable:
         """A column has one main effect, unless classes or targets may each need another."""
-        return None if self.family.has_many_scores else column
+        return None if self.family.has_many_scores else self._calendar_columns.get(column, column)
+
+    @cached_property
+    def _calendar_columns(self) -> dict[Tree, Tree]:
+        """Columns that repeat a part of a date, with its subject. Two seasons would cancel."""
+        training, sample = self.training, self.rows[evenly_spaced(self.n_rows, SAMPLE_ROWS)]
+        if not training.dates:
+            return {}
+        columns = {name: codes[sample] for name, codes in training.codes.items()}
+        columns |= {name: self.read((Column(name),))[sample] for name in self.survey.names}
+        subjects: dict[Tree, Tree] = {}
+        for date, (part, subject) in product(training.dates, _DATE_SUBJECTS.items()):
+            values = self.read((DatePart(date, part),))[sample]
+            for name, other in columns.items():
+                # A day of the year may differ from ours by how it counts leap days.
+                is_copy = name not in training.codes and abs(_correlation(values, other)) > COPY
+                if is_copy or _are_one_to_one(values, other):
+                    subjects[(Column(name),)] = (DatePart(date, subject),)
+        return subjects
 
     def values(self, trees: Sequence[Tree]) -> Floats:
         """Trees by rows."""
@@ -163,3 +186,17 @@ class Problem:
         taken = {name for term in self.required for name in columns_of(term.tree)}
         most, per_column = self.limits.n_features, self.penalty.per_column
         return find_confounders(terms, self.training, self.weights, taken, per_column, most)
+
+
+def _are_one_to_one(first: Any, second: Any) -> bool:
+    """Whether two columns say the same in any coding. That takes values that recur."""
+    count = len(pd.unique(first))
+    if not 1 < count <= len(first) / 2 or len(pd.unique(second)) != count:
+        return False
+    return len(set(zip(first.tolist(), second.tolist(), strict=True))) == count
+
+
+def _correlation(first: Any, second: Any) -> float:
+    """It is 0 if either is constant."""
+    standard = standardise(np.array([first, second]), np.ones(len(first)))[0]
+    return float(standard[0] @ standard[1] / len(first))

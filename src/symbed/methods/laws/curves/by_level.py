@@ -160,9 +160,8 @@ def fit_curve(form: Form, series: Series, is_final: bool = False) -> CurveFit | 
         return None
     is_outlier = np.zeros(len(series.y), bool)
     if is_final:
-        points = pd.DataFrame({"level": series.codes, "x": series.x})
-        has_replicate = points.duplicated(keep=False).to_numpy()
-        fit, is_outlier = fit_without_outliers(fitter, fit, starts, weights, has_replicate)
+        points = pd.Series(series.y).groupby([series.codes, series.x]).ngroup().to_numpy()
+        fit, is_outlier = fit_without_outliers(fitter, fit, starts, weights, points)
     if not np.array_equal(ordered := in_field_order(form, fit.constants), fit.constants):
         fit = fitter.fit(ordered, weights * ~is_outlier)
     return CurveFit(form, series, pattern, fit, is_outlier)

@@ -24,6 +24,7 @@ from symbed.methods.laws.curves.series import (
     MOST_DESIGN_COLUMNS,
     Series,
     groupings_of,
+    numbered_levels,
     omitted_columns,
     series_of,
 )
@@ -81,6 +82,10 @@ def named_curve(training: Training, target: Target, name: str) -> Expected:
             f"The curve {name!r} is not defined for all the values of {series.column!r}, which run "
             f"from {series.x.min():g} to {series.x.max():g}."
         )
+    if numbered := numbered_levels(fit.series, fit.solution.residuals, training):
+        raise SymbedError(
+            f"{_ask_for_category(numbered[0])} To pool them, leave it out (--ignore)."
+        )
     if omitted := omitted_columns(fit.series, fit.solution.residuals, training):
         notes.warning("The curve leaves out %s, on which the target depends too.", listing(omitted))
     return Expected(_claim_of(fit, _rivals_of(fit), target), fit, is_trusted=True)
@@ -106,12 +111,23 @@ def expected_curve(training: Training, target: Target, request: Request) -> Expe
     is_curved = fit.has_response.any() and fit.form.name != LINE.name
     if not (explains_most and is_curved and (design or fit.series.category)):
         return None
+    if numbered := numbered_levels(fit.series, fit.solution.residuals, training):
+        if design:
+            notes.info("%s", _ask_for_category(numbered[0]))
+        return None
     if omitted_columns(fit.series, fit.solution.residuals * ~fit.is_outlier, training):
         return None
     rivals = _rivals_of(fit)
     if design and _is_rejected(fit, rivals, design.is_tentative):
         return None
     return Expected(_claim_of(fit, rivals, target), fit, is_trusted=bool(design))
+
+
+def _ask_for_category(name: str) -> str:
+    return (
+        f"The curve differs between the values of {name!r}. For a curve for each, make it a "
+        "category (--category, or a categorical column in Python)."
+    )
 
 
 def _ranked_fits(forms: list[Form], series: Series) -> list[CurveFit]:

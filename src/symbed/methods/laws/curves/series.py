@@ -113,7 +113,27 @@ def omitted_columns(series: Series, residuals: Floats, training: Training) -> li
     return names
 
 
-def _one_way_anova(values: Floats, groups: Ints) -> tuple[float, float]:
+def numbered_levels(series: Series, residuals: Floats, training: Training) -> list[str]:
+    """The columns of whole numbers that may number curves, such as compounds, which clearly differ.
+
+    Numbers that are only labels show in no quartile, so each value is a group here.
+    """
+    names, read = [], training.reader(series.rows)
+    for leaf in training.leaves:
+        if not isinstance(leaf, Column) or leaf.name in (series.column, series.category):
+            continue
+        values = read((leaf,))
+        if (values % 1).any():
+            continue
+        n_doses = pd.Series(series.x).groupby(values).nunique()
+        if len(n_doses) > 2 and n_doses.median() >= settings.FEWEST_VALUES:
+            share, p_value = _one_way_anova(residuals, values)
+            if share > _MATTERS and p_value < _TEST_LEVEL:
+                names.append(leaf.name)
+    return names
+
+
+def _one_way_anova(values: Floats, groups: Ints | Floats) -> tuple[float, float]:
     """The adjusted R² and the p-value."""
     _, codes, counts = np.unique(groups, return_inverse=True, return_counts=True)
     centred = values / (np.abs(values).max() or 1)

@@ -29,6 +29,7 @@ class Holidays:
         self._days = Variable(base, base, codes.astype(np.int32), np.bincount(codes).astype(float))
         occurrences = _occurrences(days.astype("M8[D]"))
         self._holidays = sorted(key for key, indices in occurrences.items() if len(indices) > 1)
+        self._usual = [index for index, key in enumerate(self._holidays) if not key.is_day_after]
         starts = np.cumsum([0, *(len(occurrences[key]) for key in self._holidays)])
         indices = [index for key in self._holidays for index in occurrences[key]]
         shape = len(self._holidays), len(days)
@@ -36,7 +37,7 @@ class Holidays:
 
     def __call__(self, screen: Screen) -> Iterator[Term]:
         problem, subject = self._problem, self._days.subject
-        if not self._holidays or screen.limits.n_nodes < 3:
+        if not self._usual or screen.limits.n_nodes < 3:
             return
         rest = screen.without(screen.fit.indices_of(subject))
         histogram = screen.histogram(self._days)
@@ -44,16 +45,32 @@ class Holidays:
         # between neighbours measure that. The median of a squared standard normal is 0.455.
         z_scores = screen.gradients(histogram)[0] / np.sqrt(histogram.squares[0] + 1e-300)
         dispersion = max(1.0, np.median(np.diff(z_scores) ** 2) / (2 * 0.455 * screen.variance))
-        per_holiday = Description(dispersion * (COEFFICIENT + math.log(len(self._holidays))), 1)
-        least, options = 2 * screen.variance * problem.penalty.of(per_holiday), []
-        for output in range(screen.n_outputs):
-            gradient, hessian = rest.quadratic_on(histogram, self._indicators, output)
-            for chosen, effects in forward_path(gradient, hessian, [], LONGEST_LIST, least):
-                options.append((gradient[chosen] @ effects, chosen, effects))
-        if options:
+        per_holiday = Description(dispersion * (COEFFICIENT + math.log(len(self._usual))), 1)
+        least_gain = 2 * screen.variance * problem.penalty.of(per_holiday)
+
+        def best_table(candidates: list[int]) -> dict[Holiday, float]:
+            options = []
+            for output in range(screen.n_outputs):
+                indicators = self._indicators[candidates]
+                gradient, hessian = rest.quadratic_on(histogram, indicators, output)
+                for chosen, effects in forward_path(
+                    gradient, hessian, [], LONGEST_LIST, least_gain
+                ):
+                    options.append((gradient[chosen] @ effects, chosen, effects))
+            if not options:
+                return {}
             _, chosen, effects = max(options, key=lambda option: option[0])
-            table = {self._holidays[chosen[n]].key: effects[n] for n in best_first(np.abs(effects))}
-            if problem.allows(tree := holiday_lookup(self._days.name, table)):
+            ranked = best_first(np.abs(effects))
+            return {self._holidays[candidates[chosen[n]]]: effects[n] for n in ranked}
+
+        table = best_table(self._usual)
+        # The day after a holiday is a candidate too. It comes first, and so wins a tie.
+        following = {holiday._replace(is_day_after=True) for holiday in table}
+        if days_after := [index for index, key in enumerate(self._holidays) if key in following]:
+            table = best_table([*days_after, *self._usual])
+        if table:
+            by_key = {holiday.key: effect for holiday, effect in table.items()}
+            if problem.allows(tree := holiday_lookup(self._days.name, by_key)):
                 yield problem.term(tree, per_holiday.times(len(table)), subject)
 
 
@@ -66,6 +83,9 @@ def _occurrences(days: Dates) -> dict[Holiday, list[int]]:
         occurrences[Holiday(month, day)].append(index)
         if day <= 28:
             occurrences[Holiday(month, 0, weekday, (day + 6) // 7)].append(index)
+        if 1 < day <= 29:
+            eve = (weekday - 2) % 7 + 1
+            occurrences[Holiday(month, 0, eve, (day + 5) // 7, is_day_after=True)].append(index)
         if days_left < 7:
             occurrences[Holiday(month, 0, weekday, len(WEEKS))].append(index)
     return occurrences
