@@ -21,6 +21,8 @@ _PHASES = np.linspace(-math.pi, math.pi, 8, endpoint=False)
 _PEAKS = 3
 # The periodogram stops at this many cycles over the range, which bounds its time and memory.
 _MOST_CYCLES = 300
+# The periodogram holds a wave at each frequency and row, which for these rows is about 100 MB.
+_PERIODOGRAM_ROWS = 5000
 _ROLES_IN_A_WAVE = {"rate": "frequency", "width": "period", "number": "phase"}
 _KEEPS_UNITS = ("add", "sub", "neg", "mul", "quotient", "pow", "max", "min")
 
@@ -186,11 +188,13 @@ class _Profile:
         """
         most_cycles = min(self._range / self._median_gap / 2, _MOST_CYCLES)
         grid = math.tau / self._range * np.arange(0.5, max(most_cycles, 1), 0.125)
-        x = (self._x - self._x.mean()) / self._range
+        # The rows are drawn at random, as evenly spaced ones would alias the fast waves.
+        rows = np.sort(np.random.default_rng(0).permutation(len(self._x))[:_PERIODOGRAM_ROWS])
+        x, y = (self._x[rows] - self._x.mean()) / self._range, self._y[rows]
         waves = np.exp(1j * np.outer(grid * self._range, x).astype(np.float32))
         predictors, frequencies = [np.ones(len(x)), x], []
         for _ in range(_PEAKS + 1):
-            residuals = linear_residuals(np.transpose(predictors), self._y)
+            residuals = linear_residuals(np.transpose(predictors), y)
             best = int(np.abs(waves @ residuals.astype(np.float32)).argmax())
             predictors += [waves[best].real, waves[best].imag]
             frequencies.append(grid[best])

@@ -47,6 +47,8 @@ _MOST_CONSTANTS = 5
 _REJECTING = 0.4
 # A curve that leaves more of the variance than it explains is not what was measured.
 _MOST_UNEXPLAINED = 0.5
+# With this many rows in a level, even a wave changes little from one row to the next.
+_DENSE_ROWS = 50
 # Levels get curves of their own at this level of the F test, which is low as several are tried.
 _TEST_LEVEL = 1e-3
 
@@ -77,7 +79,7 @@ def named_curve(training: Training, target: Target, name: str) -> Expected:
     forms = forms_named(name)
     if len(series.y) <= min(len(form.labels) for form in forms):
         raise SymbedError(f"The curve {name!r} has too many constants for {len(series.y)} rows.")
-    if not (fit := _best_grouping(forms, series, groupings_of(series, training))):
+    if not (fit := _by_level(forms, groupings_of(series, training)) or _best_form(forms, series)):
         raise SymbedError(
             f"The curve {name!r} is not defined for all the values of {series.column!r}, which run "
             f"from {series.x.min():g} to {series.x.max():g}."
@@ -101,15 +103,18 @@ def expected_curve(training: Training, target: Target, request: Request) -> Expe
     if design:
         forms = [form for name in design.curves for form in forms_named(name)]
     else:
-        groupings = [grouped for grouped in groupings if len(grouped.levels) > settings.MOST_LEVELS]
+        groupings = [grouped for grouped in groupings if _may_be_many_curves(grouped)]
         forms = [form for form in with_variants(FORMS) if len(form.labels) < _MOST_CONSTANTS]
     forms = [form for form in forms if request.has_operators(form.tree)]
-    if not (design or groupings) or not (fit := _best_grouping(forms, series, groupings)):
+    fit = _by_level(forms, groupings)
+    if design and not fit:
+        fit = _best_form(forms, series)
+    if not fit:
         return None
 
     explains_most = fit.variance < _MOST_UNEXPLAINED * fit.inliers.y.var()
     is_curved = fit.has_response.any() and fit.form.name != LINE.name
-    if not (explains_most and is_curved and (design or fit.series.category)):
+    if not (explains_most and is_curved):
         return None
     if numbered := numbered_levels(fit.series, fit.solution.residuals, training):
         if design:
@@ -121,6 +126,20 @@ def expected_curve(training: Training, target: Target, request: Request) -> Expe
     if design and _is_rejected(fit, rivals, design.is_tentative):
         return None
     return Expected(_claim_of(fit, rivals, target), fit, is_trusted=bool(design))
+
+
+def _may_be_many_curves(series: Series) -> bool:
+    """Whether there are more levels than the search takes, and neighbouring rows are alike.
+
+    Half the mean squared difference of neighbours (von Neumann's) estimates what any curve leaves.
+    """
+    if len(series.levels) <= settings.MOST_LEVELS:
+        return False
+    order = np.lexsort((series.x, series.codes))
+    differences = np.diff(series.y[order])[np.diff(series.codes[order]) == 0]
+    # A few rows are far apart, so their differences hold much of the curve too.
+    is_sparse = len(series.y) < _DENSE_ROWS * len(series.levels)
+    return is_sparse or bool((differences**2).mean() / 2 < _MOST_UNEXPLAINED * series.y.var())
 
 
 def _ask_for_category(name: str) -> str:
@@ -138,11 +157,11 @@ def _ranked_fits(forms: list[Form], series: Series) -> list[CurveFit]:
     return sorted(filter(None, fits), key=lambda fit: fit.score)
 
 
-def _best_grouping(forms: list[Form], series: Series, groupings: list[Series]) -> CurveFit | None:
-    """One curve for all the rows, or one for each level if the levels clearly differ."""
+def _by_level(forms: list[Form], groupings: list[Series]) -> CurveFit | None:
+    """A curve for each level of the best category, if its levels clearly differ."""
     fits = (_best_form(forms, grouped) for grouped in groupings)
     differing = [fit for fit in fits if fit and _levels_differ(fit)]
-    return min(differing, key=lambda fit: fit.variance, default=None) or _best_form(forms, series)
+    return min(differing, key=lambda fit: fit.variance, default=None)
 
 
 def _best_form(forms: list[Form], series: Series) -> CurveFit | None:
