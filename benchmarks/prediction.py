@@ -96,7 +96,7 @@ def numbers(load):
 
 
 def free(load):
-    """The free style: RMSE, and then accuracy. Run it on another checkout to compare."""
+    """The free style: RMSE, and then accuracy."""
     tables = [(FormulaRegressor, *pair) for pair in regression_tables(load).items()]
     tables += [(FormulaClassifier, *pair) for pair in class_tables(load).items()]
     jobs = [(kind(style="free", random_state=0, n_jobs=1), *table) for kind, _, table in tables]
