@@ -120,7 +120,7 @@ def test_a_table_of_ten_thousand_levels(run):
 
 def test_a_kept_column_is_not_lost_to_an_output_of_its_name():
     table = pd.DataFrame({"a": np.arange(20.0) % 7, "prediction": np.arange(20.0) + 100})
-    model = TypedRegressor(["a"]).fit(table[["a"]], Y)
+    model = TypedRegressor(["a"]).fit(table[["a"]], Y[:20])
     query = model.export("sql", table="table", keep=["prediction"])
     with runners.duckdb.connect() as connection:
         connection.register("table", table)
