@@ -102,7 +102,7 @@ class Problem:
     @cached_property
     def _calendar_columns(self) -> dict[Tree, Tree]:
         """Columns that repeat a part of a date, with its subject. Two seasons would cancel."""
-        training, sample = self.training, self.rows[evenly_spaced(self.n_rows, SAMPLE_ROWS)]
+        training, sample = self.training, evenly_spaced(self.n_rows, SAMPLE_ROWS)
         if not training.dates:
             return {}
         columns = {name: codes[sample] for name, codes in training.codes.items()}

@@ -135,11 +135,12 @@ def _may_be_many_curves(series: Series) -> bool:
     """
     if len(series.levels) <= settings.MOST_LEVELS:
         return False
+    # A few rows are far apart, so their differences hold much of the curve too.
+    if len(series.y) < _DENSE_ROWS * len(series.levels):
+        return True
     order = np.lexsort((series.x, series.codes))
     differences = np.diff(series.y[order])[np.diff(series.codes[order]) == 0]
-    # A few rows are far apart, so their differences hold much of the curve too.
-    is_sparse = len(series.y) < _DENSE_ROWS * len(series.levels)
-    return is_sparse or bool((differences**2).mean() / 2 < _MOST_UNEXPLAINED * series.y.var())
+    return bool((differences**2).mean() / 2 < _MOST_UNEXPLAINED * series.y.var())
 
 
 def _ask_for_category(name: str) -> str:

@@ -49,9 +49,8 @@ class Holidays:
         least_gain = 2 * screen.variance * problem.penalty.of(per_holiday)
 
         def best_table(candidates: list[int]) -> dict[Holiday, float]:
-            options = []
+            indicators, options = self._indicators[candidates], []
             for output in range(screen.n_outputs):
-                indicators = self._indicators[candidates]
                 gradient, hessian = rest.quadratic_on(histogram, indicators, output)
                 for chosen, effects in forward_path(
                     gradient, hessian, [], LONGEST_LIST, least_gain
