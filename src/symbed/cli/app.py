@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -54,6 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
     if arguments is None:
         forks.allowed.set()
+        # Searches keep BLAS to one thread, and its others would spin beside them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Imports and searches make millions of small objects, and few cycles.
         gc.set_threshold(10_000)
         # Nor are they worth collecting on the way out.

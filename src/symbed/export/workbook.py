@@ -58,7 +58,7 @@ def write_workbook(
 
     A form is for other rows to be pasted into: its own are training rows, and each gets a check.
     """
-    with _workbook(path) as book:
+    with _workbook(path, in_memory=is_form) as book:
         formats = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
         sheet, row = book.add_worksheet("features"), 0
         for chunk in pieces:
@@ -101,10 +101,11 @@ def _write_header(
 
 
 @contextmanager
-def _workbook(path: Path | BinaryIO) -> Iterator[Any]:
+def _workbook(path: Path | BinaryIO, in_memory: bool) -> Iterator[Any]:
     # Text is never taken for a formula or a link.
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    options |= {"nan_inf_to_errors": True, "use_zip64": True}
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    # Temporary files keep a long table out of memory, but are most of the time that a form takes.
+    options |= {"in_memory": in_memory, "constant_memory": not in_memory, "use_zip64": True}
     # The rows wait on the workbook's own disk, so that is the one which an error is about.
     beside = path.parent if isinstance(path, Path) and path.is_file() else None
     # A zip file that fails on disk fails again, noisily, when it is collected.

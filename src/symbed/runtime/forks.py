@@ -21,7 +21,7 @@ from symbed.errors import SymbedError, notes
 allowed = threading.Event()
 # A child inherits the work, so the table is never pickled.
 _work: list[Callable[[Any], Any]] = []
-# Tasks for the parent to do while the children work, as it would otherwise only wait.
+# Tasks for the parent, as soon as the last of the children's work leaves a core idle.
 idle_tasks: list[Callable[[], object]] = []
 
 
@@ -57,9 +57,9 @@ def _drain(
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _set_up_child) as pool:
         try:
             futures = {pool.submit(_work_on, item): index for index, item in waiting.items()}
-            while idle_tasks:
-                idle_tasks.pop()()
             while futures and not is_stopped():
+                if idle_tasks and len(futures) < count:
+                    idle_tasks.pop()()
                 for future in wait(futures, 0.1, FIRST_COMPLETED).done:
                     index, result = futures.pop(future), future.result()
                     del waiting[index]
