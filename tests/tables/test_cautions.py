@@ -76,3 +76,38 @@ def test_levels_that_are_spelt_nearly_alike_merge_and_such_classes_are_pointed_o
     (message,) = caplog.messages
     assert "different classes" in message and repr(odd) in message and "'New town'" in message
     assert "Old" not in message and "towns" not in message
+
+
+def test_transform_says_what_python_says_of_empty_cells_and_new_levels(caplog, cli):
+    model = TypedRegressor(FORMULAS).fit(TABLE, Y)
+    model.save("model.json")
+    new = TABLE.assign(a=[np.nan, *TABLE["a"][1:]], owner=[None] * 38 + ["non"] * 2)
+    new.to_csv("new.csv", index=False)
+    caplog.clear()
+    model.predict(new)
+    expected = [
+        "A level not seen in training counts as none: 'non' in 2 cells of 'owner'.",
+        (
+            "Filled 1 missing cell with the model's fill value in 'a'. "
+            "Counted 38 missing cells as none of the levels in 'owner'."
+        ),
+    ]
+    assert caplog.messages == expected
+    assert cli("transform", "model.json", "new.csv")[2].splitlines() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "is_doubted"),
+    [
+        ("date", 44927, True),
+        ("Order Date", 44927, True),
+        ("shipDate", 19358, True),
+        ("updates", 44927, False),
+        ("date", 1980, False),
+    ],
+)
+def test_dates_that_lost_their_format_get_a_warning(name, first, is_doubted, caplog):
+    TypedRegressor(FORMULAS).fit(TABLE.assign(**{name: first + np.arange(40)}), Y)
+    assert [repr(name) in text and "a date's format" in text for text in caplog.messages] == (
+        [True] if is_doubted else []
+    )

@@ -1,6 +1,5 @@
 """`assess`: cross-validation of a whole search beside baselines, and the stability of its model."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -49,7 +48,7 @@ from symbed.runtime.run import Run
 from symbed.tables.all_rows import most_rows_searched
 from symbed.tables.cautions import caution, on_spellings
 from symbed.tables.outcomes import has_columns, is_structured
-from symbed.tables.sampling import sample_into_memory, sample_rows
+from symbed.tables.sampling import evenly_spaced, sample_into_memory, sample_rows
 from symbed.tables.target import task_of
 
 # As many searches as there are folds, so that by default stability costs none of its own.
@@ -450,7 +449,7 @@ def _summarise(
     frame, selections = problem.frame, [set(repeat.model.columns) for repeat in trials.repeats]
     if problem.wide:
         frame = narrowing.dense_frame(problem.wide, set(frame).union(*selections), frame.index)
-    table = Table(frame.iloc[:: math.ceil(len(frame) / _COMPARED_ROWS)])
+    table = Table(frame.iloc[evenly_spaced(len(frame), _COMPARED_ROWS)])
     shares, signs = shares_of(fitted, table)
     effects = pd.DataFrame(columns=stability.EFFECT_COLUMNS)
     if isinstance(model, Explaining):

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -14,17 +13,18 @@ import numpy as np
 import pandas as pd
 
 from symbed.cli.new_rows import Inputs
-from symbed.errors import SymbedError, count_text, listing, notes
+from symbed.errors import SymbedError, count_text, notes
 from symbed.explain.reasons import reasons_for
 from symbed.files.piece import Piece, copy_types
 from symbed.files.source import Source
 from symbed.files.write import ending_of, write_file, write_text
-from symbed.formula.table import ROW_INDEX, TRUTHS, Table
+from symbed.formula.table import ROW_INDEX, Table
 from symbed.model.atomic import atomic_write
 from symbed.model.model import Fitted
 from symbed.model.results import outputs_of
 from symbed.model.unusual import training_summary_of, unusual_rows
 from symbed.tables.identifiers import is_named_as_id
+from symbed.tables.irregular_cells import IrregularCells
 from symbed.tables.kinds import kind_of
 
 _AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?")
@@ -49,48 +49,26 @@ class _Counts:
     rows: int = 0
     unusual: int = 0
     outside: int = 0
-    filled: int = 0
-    unfilled: int = 0
-    new_levels: Counter[str] = field(default_factory=Counter)
+    cells: IrregularCells = field(default_factory=IrregularCells)
 
     def add(self, fitted: Fitted, table: Table) -> None:
         is_outside = np.zeros(table.n_rows, bool)
-        used, skipped = set(fitted.model.columns), set(fitted.model.skipped_columns)
-        for column in (column for column in fitted.columns if column.name in used):
+        for column in map(fitted.by_name.__getitem__, fitted.model.columns):
             if column.kind == "number":
                 values = table.numbers(column.name)
-                n_empty = 0 if column.name in skipped else int(np.isnan(values).sum())
-                if column.has_fill:
-                    self.filled += n_empty
-                else:
-                    self.unfilled += n_empty
                 is_outside |= (values < column.low) | (values > column.high)
-            elif column.kind == "date":
-                self.filled += int(table.is_missing(column.name).sum())
-            elif column.levels[0] not in TRUTHS:
-                cells = table.texts(column.name).dropna()
-                self.new_levels[column.name] += int((~cells.isin(column.levels)).sum())
         self.outside += int(is_outside.sum())
         self.rows += table.n_rows
+        self.cells.add(fitted, table)
 
-    def note(self, is_card: bool) -> None:
+    def report(self) -> None:
+        self.cells.report()
         rows = count_text(self.rows, "row")
-        if self.filled:
-            fill = "the card's fill" if is_card else "the training median"
-            notes.info("Filled %s with %s.", count_text(self.filled, "missing cell"), fill)
-        if self.unfilled:
-            notes.info(
-                "An empty exposure gives no prediction: %s.", count_text(self.unfilled, "row")
-            )
         if self.unusual:
             notes.info("Unusual: %s of %s.", f"{self.unusual:,}", rows)
         if self.outside:
             share = f"{self.outside:,} of {rows}"
             notes.info("Outside the training range in some column: %s.", share)
-        if n_new := self.new_levels.total():
-            names = listing(name for name, count in self.new_levels.items() if count)
-            cells = count_text(n_new, "cell")
-            notes.info("A level not seen in training counts as none: %s in %s.", cells, names)
 
 
 def write_outputs(
@@ -153,7 +131,7 @@ def write_outputs(
         _write(fitted, (frame_of(piece) for piece in pieces), path, extras.probabilities)
     if is_new:
         source.style.amounts.note(dict.fromkeys([*inputs.names, *filter(types.get, amounts)]))
-    counts.note(is_card=bool(fitted.model.points))
+    counts.report()
 
 
 def _write(

@@ -18,6 +18,7 @@ from symbed.formula.tree import Column, Constant, Leaf, Tree, Variable
 from symbed.glm.families import FAMILIES
 from symbed.model.glm import GLM
 from symbed.model.model import Model
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 
@@ -159,7 +160,7 @@ class Rescaling:
         """Whether the tree in the user's units gives the values that the search's tree gave."""
         if any(isinstance(node, Constant) and not abs(node.value) < LARGEST for node in converted):
             return False
-        rows = slice(None, None, math.ceil(len(self.training.values) / _CHECKED_ROWS))
+        rows = evenly_spaced(len(self.training.values), _CHECKED_ROWS)
         expected: Floats = self.training.reader(rows)(original)
         with np.errstate(all="ignore"):
             errors = np.abs(self._original.reader(rows)(converted) / self.unit - expected)

@@ -28,7 +28,7 @@ from symbed.model.columns import TrainingColumn
 from symbed.model.model import Fitted, History, Model
 from symbed.model.unusual import unusual_rows
 from symbed.tables import labels
-from symbed.tables.cautions import caution_on_new_levels, note_gaps
+from symbed.tables.irregular_cells import IrregularCells
 from symbed.tables.sampling import lazy_for_dask, sample_into_memory
 from symbed.tables.schema import TidyTable, tidy_table
 from symbed.tables.training import Training, require_rows
@@ -202,16 +202,17 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """`X` for the fitted model, with a warning of new levels and of cells that are filled."""
         fitted = self._fitted
         table = TidyTable(self._table(X, fitted.columns), fitted.by_name)
-        used = [fitted.by_name[name] for name in fitted.model.columns]
-        caution_on_new_levels((column for column in used if column.levels), table)
-        skipped = set(fitted.model.skipped_columns)
-        note_gaps([column for column in used if column.name not in skipped], table)
+        cells = IrregularCells()
+        cells.add(fitted, table)
+        cells.report()
         return table
 
     def _held_out_rows(self, X: Any, columns: Sequence[TrainingColumn]) -> Table:
         """`X` for a score that reads every column, with a warning of new levels in any."""
         table = tidy_table(self._table(X, columns), columns)
-        caution_on_new_levels((column for column in columns if column.levels), table)
+        cells = IrregularCells()
+        cells.add_new_levels(columns, table)
+        cells.report()
         return table
 
     def _present_columns(self, X: Any) -> Table:

@@ -1,6 +1,5 @@
 """For estimators whose outputs are sums of effects: `terms_` and `explain`."""
 
-import math
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.tree import Tree
 from symbed.model.model import Fitted, Model
 from symbed.tables.composition import with_floors
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training
 
 # The sampling error of a mean over this many rows is under 1% of a standard deviation.
@@ -22,7 +22,7 @@ _MOST_ROWS = 20_000
 
 def spaced_rows(training: Training) -> slice:
     """Evenly spaced rows: enough to measure means and variances."""
-    return slice(None, None, math.ceil(len(training.values) / _MOST_ROWS))
+    return evenly_spaced(len(training.values), _MOST_ROWS)
 
 
 class Explaining(FormulaEstimator):

@@ -4,7 +4,6 @@ A response is the mean prediction if every row had the same value of one subject
 column, with all the terms that read it, or else a whole term: an index, statistic or condition.
 """
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -32,6 +31,7 @@ from symbed.formula.tree import (
 )
 from symbed.model.model import Fitted
 from symbed.outcomes import prediction_of
+from symbed.tables.sampling import evenly_spaced
 
 # A mean over this many rows, at this many values, is as smooth as a small plot can show.
 _AVERAGED_ROWS, _STEPS = 200, 41
@@ -108,7 +108,7 @@ def interactions_of(fitted: Fitted, frame: pd.DataFrame, most: int) -> list[Inte
         for term in terms
         if len(names := columns_of(term)) == 2 and not _has_statistic(term)
     }
-    sample, table = frame.iloc[:: math.ceil(len(frame) / _AVERAGED_ROWS)], Table(frame)
+    sample, table = frame.iloc[evenly_spaced(len(frame), _AVERAGED_ROWS)], Table(frame)
     interactions = []
     for names in list(pairs.values())[:most]:
         # The panels go by a category, or else by the column that has fewer values.
@@ -144,7 +144,7 @@ class _PartialDependence:
                 self._weights[self._terms.index(effect.tree), place] += effect.weight
         self._values = self._evaluate(self._terms, frame)
         finite = np.flatnonzero(np.isfinite(self._values).all(axis=1))
-        self.rows = finite[:: math.ceil(len(finite) / _AVERAGED_ROWS) or 1]
+        self.rows = finite[evenly_spaced(len(finite), _AVERAGED_ROWS)]
         intercepts = np.array([total.intercept for total in self._sums])
         self._scores = self._values[self.rows] @ self._weights + intercepts
 

@@ -3,7 +3,6 @@
 Only the non-linear constants are searched for. The linear ones are solved exactly at each trial.
 """
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +25,7 @@ from symbed.formula.tree import (
 )
 from symbed.nonlinear.guesses import Guesses, Reader, roles_in
 from symbed.nonlinear.least_squares import SEARCH_STEPS, TINY, levenberg_marquardt
+from symbed.tables.sampling import evenly_spaced
 
 # Each stage costs more for a start than the one before, so it takes fewer: this many are drawn at
 # random, scanned along each constant, and refined by Levenberg–Marquardt.
@@ -145,7 +145,7 @@ class Pattern:
 
 def fit_on_few_rows(tree: Tree, read: Reader, y: Floats, weights: Floats) -> tuple[Floats, float]:
     """`Pattern.fit` on evenly spaced rows, which gives a start for a fit to all of them."""
-    rows = slice(None, None, math.ceil(len(y) / _START_ROWS))
+    rows = evenly_spaced(len(y), _START_ROWS)
 
     def read_rows(part: Tree) -> Floats:
         return read(part)[rows]

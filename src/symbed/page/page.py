@@ -1,6 +1,5 @@
 """Fills the report's template from an assessment."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,6 +39,7 @@ from symbed.page.validation import write_validation
 from symbed.page.values import short
 from symbed.page.views import Views
 from symbed.tables.remarks import notes_on
+from symbed.tables.sampling import evenly_spaced
 
 # The script's data, of the models and the columns, may take so many of the page's 5 MB.
 _MOST_BYTES = 4_200_000
@@ -171,7 +171,7 @@ def _making_view(fitted: Fitted, shown: list[str]) -> dict[str, Any]:
     """The values for `making.html`: the trees, the search's progress, and notes on the columns."""
     is_evolved, history, progress = "n_generations" in fitted.parameters, fitted.history, None
     if len(history) > 1:
-        steps = pd.DataFrame(history[:: math.ceil(len(history) / _MOST_STEPS)])
+        steps = pd.DataFrame(history[evenly_spaced(len(history), _MOST_STEPS)])
         titles = "Generation" if is_evolved else "Moves", "Loss"
         progress = chart(titles, [Series(steps["step"], steps["loss"])], height=130)
     # A note on levels that are spelt alike would quote them, though the page may not hold them.

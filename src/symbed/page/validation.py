@@ -1,6 +1,5 @@
 """The page for a `Validation`."""
 
-import math
 from pathlib import Path
 
 from symbed.assessment.validate import Validation
@@ -10,6 +9,7 @@ from symbed.page.charts import Chart, Series, calibration_chart, chart
 from symbed.page.palette import GREY
 from symbed.page.survival import survival_view
 from symbed.page.templates import write
+from symbed.tables.sampling import evenly_spaced
 
 _MOST_COLUMNS, _MOST_UNUSUAL, _MOST_DOTS = 30, 10, 1500
 
@@ -38,7 +38,7 @@ def _predicted_against_actual(validation: Validation) -> Chart | None:
     outcome, rows = validation._outcome, validation.predictions
     if not (outcome and outcome.is_amount):
         return None
-    rows = rows[:: math.ceil(len(rows) / _MOST_DOTS)].astype(float)
+    rows = rows[evenly_spaced(len(rows), _MOST_DOTS)].astype(float)
     ends = [rows["actual"].min(), rows["actual"].max()]
     dots = Series(rows["actual"], rows["predicted"], style="dots")
     titles = f"Actual {outcome.target_name}", "Predicted"

@@ -1,11 +1,10 @@
 """Copies of a row are no new evidence, but rows that are equal by chance are."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from symbed.formula.operators import Floats
+from symbed.tables.sampling import evenly_spaced
 
 # A few hundred columns tell rows apart as well as all of them would.
 _MOST_COLUMNS = 500
@@ -16,7 +15,7 @@ _ALL_INDEPENDENT = 0.8
 def independent_share(rows: Floats, target: Floats) -> float:
     """The number of distinct rows, over their number once each column is permuted by itself."""
     rng = np.random.default_rng(0)
-    columns = [*rows.T[:: math.ceil(rows.shape[1] / _MOST_COLUMNS)], target]
+    columns = [*rows.T[evenly_spaced(rows.shape[1], _MOST_COLUMNS)], target]
     hashes = [pd.util.hash_array(np.ascontiguousarray(column)) for column in columns]
     share = _count_distinct(hashes) / _count_distinct(list(map(rng.permutation, hashes)))
     return share if share < _ALL_INDEPENDENT else 1.0

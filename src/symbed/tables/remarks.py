@@ -1,5 +1,6 @@
 """What was done to the training table, in sentences: what was left out, converted or filled."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from unicodedata import normalize
@@ -14,6 +15,9 @@ from symbed.tables.kinds import MAX_INDICATORS, MAX_LEVELS
 
 # More notes on formats than this would push the result off the screen.
 _MOST_NOTES = 12
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date)|(?<=[a-z])Date")
+# A spreadsheet counts days from 1900, and R from 1970. Either gives recent dates five digits.
+_DAY_COUNTS = 10_000, 99_999
 
 
 def notes_on(columns: Sequence[TrainingColumn], keeps_constants: bool = False) -> list[str]:
@@ -33,6 +37,17 @@ def surprises(columns: Sequence[TrainingColumn]) -> Iterator[str]:
             yield f"Left out as {reason}: {listing(names)}."
     for column in columns:
         yield from on_spellings(column.name, column.levels)
+    if counted := [column.name for column in columns if _counts_days(column)]:
+        yield (
+            f"Read as plain numbers, with no weekdays or seasons: {listing(counted)}. If these are "
+            "a spreadsheet's dates, give them a date's format there, or write them as 2021-01-31."
+        )
+
+
+def _counts_days(column: TrainingColumn) -> bool:
+    """Whether it may hold dates that lost their format. Programs differ in their first day."""
+    is_in_range = _DAY_COUNTS[0] <= column.low < column.high <= _DAY_COUNTS[1]
+    return column.kind == "number" and is_in_range and bool(_DATE_NAME.search(column.name))
 
 
 def routine_notes(columns: Sequence[TrainingColumn], keeps_constants: bool) -> Iterator[str]:

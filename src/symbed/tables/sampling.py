@@ -1,5 +1,6 @@
-"""Samples of rows that keep every class, and the same of a Dask frame."""
+"""Samples of rows: systematic ones, random ones that keep every class, and a Dask frame's."""
 
+import math
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -25,6 +26,11 @@ def sample_rows(rows: Ints, count: int, classes: Any, rng: np.random.Generator) 
             is_spare = pd.Series(codes).groupby(codes).cumcount().to_numpy() >= ROWS_OF_A_CLASS
             order = order[np.argsort(is_spare, kind="stable")]
     return np.sort(order[:count])
+
+
+def evenly_spaced(count: int, most: int) -> slice:
+    """A systematic sample of at most so many."""
+    return slice(None, None, math.ceil(count / most) or 1)
 
 
 def _is_dask(data: Any) -> bool:

@@ -1,7 +1,5 @@
 """Notes for a table that looks like a composition, though the user has not said that it is one."""
 
-import math
-
 import numpy as np
 from scipy.stats import rankdata
 
@@ -10,6 +8,7 @@ from symbed.formula.digits import to_digits
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import Tree
 from symbed.tables.ordering import sequences
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training
 
 # Two parts are just one ratio, a few rows can add up by chance, and a sample is enough for a note.
@@ -70,7 +69,7 @@ def note_axis_of_totals(training: Training, axis: Tree) -> None:
 
 
 def _sampled_rows(training: Training) -> slice:
-    return slice(None, None, math.ceil(len(training.values) / _MOST_ROWS))
+    return evenly_spaced(len(training.values), _MOST_ROWS)
 
 
 def _possible_parts(training: Training) -> tuple[Ints, Floats]:

@@ -5,7 +5,6 @@ variance that they leave. The limits on a row's residuals and on its Mahalanobis
 cross-validation. Faulty rows are left out of both steps, lest faults be learned as usual.
 """
 
-import math
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
@@ -25,6 +24,7 @@ from symbed.model.unusual import (
     log_inputs,
     precision_products,
 )
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training
 from symbed.trust.faults import MOST_FAULTY, faulty_rows
 
@@ -163,7 +163,7 @@ def _round_all(values: Iterable[float], digits: int) -> tuple[float, ...]:
 def _watched_inputs(training: Training, used: Collection[str]) -> Ints:
     """The indices of the numeric columns and of the common levels."""
     leaves, used = training.leaves, set(used)
-    shares = training.values[:: math.ceil(len(training.values) / _MOST_ROWS)].mean(axis=0)
+    shares = training.values[evenly_spaced(len(training.values), _MOST_ROWS)].mean(axis=0)
     is_watched = [
         isinstance(leaf, Column) or (isinstance(leaf, Category) and share >= _RARE)
         for leaf, share in zip(leaves, shares, strict=True)

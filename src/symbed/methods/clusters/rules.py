@@ -20,7 +20,8 @@ from symbed.formula.printer import level_text, name_text, to_text
 from symbed.formula.tree import Category, Missing, Tree, call, columns_of, constant
 from symbed.maps.components import unit_length
 from symbed.methods.clusters.candidates import Candidates
-from symbed.methods.clusters.sample import ENOUGH_ROWS, evenly_spaced
+from symbed.methods.clusters.sample import ENOUGH_ROWS
+from symbed.tables.sampling import evenly_spaced
 from symbed.terms.rotation import principal_scores
 from symbed.terms.scales import find_scales
 

@@ -15,6 +15,7 @@ from symbed.formula.tree import Tree
 from symbed.maps.components import Scaler
 from symbed.methods.clusters.depth import Counts, are_whole, depth_of, raw_counts
 from symbed.tables.composition import as_ratios
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training, training_rows
 
 # This many rows give a standardised mean, or a correlation, a standard error of under 0.02.
@@ -43,11 +44,6 @@ class Sample(NamedTuple):
 
 def max_sample_rows(n_columns: int) -> int:
     return int(np.clip(_MOST_CELLS // n_columns, ENOUGH_ROWS, _MOST_ROWS))
-
-
-def evenly_spaced(n_rows: int, most: int) -> slice:
-    """A systematic sample of at most so many rows."""
-    return slice(None, None, ceil(n_rows / most))
 
 
 def stratified_order(clusters: Ints) -> Ints:

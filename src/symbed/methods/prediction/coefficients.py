@@ -13,8 +13,9 @@ from symbed.glm.likelihood import Likelihood, Solution, standardise, with_ones
 from symbed.glm.multinomial import Multinomial
 from symbed.glm.several import SeveralGaussians
 from symbed.methods.prediction.problem import Problem
-from symbed.methods.prediction.selection import ROUGH_ROWS, evenly_spaced
+from symbed.methods.prediction.selection import ROUGH_ROWS
 from symbed.methods.prediction.term import Fit, Term
+from symbed.tables.sampling import evenly_spaced
 from symbed.terms.markers import contrasts, marker_ridge
 
 # The nats that a term must gain for one class or target to keep it: the AIC's penalty.

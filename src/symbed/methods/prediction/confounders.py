@@ -11,9 +11,9 @@ import numpy as np
 from symbed.formula.operators import Floats
 from symbed.formula.tree import Category, Column, Tree, columns_of
 from symbed.glm.likelihood import standardise
-from symbed.methods.prediction.selection import evenly_spaced
 from symbed.methods.prediction.survey import SAMPLE_ROWS
 from symbed.tables.kinds import MAX_INDICATORS
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training
 
 # The nats that a column must tell of a required term, beyond naming it: about 2.5 standard errors.

@@ -15,7 +15,7 @@ from symbed.formula.magnitudes import standard_deviation
 from symbed.formula.operators import Floats, Ints, Operator
 from symbed.formula.tree import Column, Constant, Node, Statistic, Tree
 from symbed.glm.ridge import press
-from symbed.methods.prediction.selection import evenly_spaced
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.training import Training
 
 # The best penalty hardly depends on the number of rows, so these are enough.

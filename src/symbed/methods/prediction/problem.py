@@ -21,12 +21,12 @@ from symbed.glm.likelihood import standardise
 from symbed.methods.prediction.confounders import find_confounders
 from symbed.methods.prediction.groups import Groups
 from symbed.methods.prediction.penalty import COEFFICIENT, Description, Penalty
-from symbed.methods.prediction.selection import evenly_spaced
 from symbed.methods.prediction.survey import COPY, SAMPLE_ROWS, Survey
 from symbed.methods.prediction.term import Limits, Term
 from symbed.model.model import History
 from symbed.runtime.run import Run
 from symbed.tables.copies import independent_share
+from symbed.tables.sampling import evenly_spaced
 from symbed.tables.target import Target
 from symbed.tables.training import Training
 

@@ -1,4 +1,4 @@
-"""Ways to pick a few of many: by rank, by even spacing, and by forward selection."""
+"""Ways to pick a few of many: by rank, and by forward selection."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,10 +15,6 @@ ROUGH_ROWS = 20_000
 def best_first(values: Any) -> Ints:
     """The indices from the largest value down, along the last axis. Ties keep their order."""
     return np.argsort(-values, kind="stable")
-
-
-def evenly_spaced(count: int, most: int) -> slice:
-    return slice(None, None, -(-count // most))
 
 
 def forward_path(

@@ -18,10 +18,11 @@ from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.basis import Basis, Family, family, family_of_trees, levels
 from symbed.methods.prediction.proposers.tables import table_of, table_tree
 from symbed.methods.prediction.screen import Screen
-from symbed.methods.prediction.selection import ROUGH_ROWS, best_first, evenly_spaced
+from symbed.methods.prediction.selection import ROUGH_ROWS, best_first
 from symbed.methods.prediction.stepwise import Source
 from symbed.methods.prediction.term import Term
 from symbed.methods.prediction.variables import Variable
+from symbed.tables.sampling import evenly_spaced
 
 # The new pairs that are fitted in one sweep: about as many as a model has room for.
 _PAIRS = 10
