@@ -77,7 +77,7 @@ class LevelFitter:
             damping = np.where(is_better, np.maximum(damping / 10, 1e-12), damping * 10)
             if not is_active.any():
                 break
-        return self._summarise(constants, values, squares, weights)
+        return self.summarise(constants, weights)
 
     def _totals(self, values: Floats) -> Floats:
         """Sums over the rows of each level, which are the last axis."""
@@ -120,9 +120,10 @@ class LevelFitter:
         sizes = np.clip(units * np.exp(np.clip(signs * steps, -2, 2)), smallest, largest)
         return np.where(is_scale, signs * sizes, constants + steps * units)
 
-    def _summarise(
-        self, constants: Floats, values: Floats, squares: Floats, weights: Floats
-    ) -> LevelFit:
+    def summarise(self, constants: Floats, weights: Floats) -> LevelFit:
+        """The residuals and standard errors at these constants."""
+        values = self._values(constants)
+        squares = self._squares(self.y - values, weights)
         jacobian, units = self._jacobian(constants, values)
         gram = self._gram(jacobian, weights)
         freedom = self._totals(np.sign(weights)) - constants.shape[1]

@@ -1,5 +1,6 @@
 """A category's levels. Spellings that differ only in case, spaces or a full stop are one level."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -34,7 +35,13 @@ def merged_levels(counts: Mapping[str, int]) -> tuple[tuple[str, ...], CellForma
     form = CellFormat(
         spellings=tuple(sorted(others.items())), ignores_case=has_case and not keeps_case
     )
-    return tuple(sorted(set(level_of.values()))), form
+    return tuple(sorted(set(level_of.values()), key=_natural_order)), form
+
+
+def _natural_order(text: str) -> tuple[list[str | float], str]:
+    """A key by which `C2` comes before `C10`."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", text)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)], text
 
 
 def _is_code(text: str) -> bool:

@@ -116,6 +116,19 @@ def test_an_inactive_compound_has_no_ec50():
     assert estimates["is_determined"].tolist() == [False] + [True] * 15
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_inactive_compounds_stay_flat_beyond_their_doses(seed):
+    rng, doses = np.random.default_rng(seed), np.tile(3.0 ** np.arange(7), 12)
+    numbers = np.arange(1, 13).repeat(7)
+    y = np.where(numbers > 6, hill(doses, 90, 30, 1.3, 10), 100) + rng.normal(0, 4, len(doses))
+    X = pd.DataFrame({"compound": [f"C{number}" for number in numbers], "dose": doses})
+    model = FormulaRegressor(curve="hill").fit(X, y)
+    inactive = X[numbers <= 6]
+    for factor in (1 / 3, 3):
+        assert abs(model.predict(inactive.assign(dose=inactive["dose"] * factor)) - 100).max() < 15
+    assert constant(model, "height")["level"].tolist() == [f"C{n}" for n in range(1, 13)]
+
+
 def test_the_command_writes_the_constants_and_draws_each_curve(cli, tmp_path):
     X, y, _ = compounds(30)
     X.assign(y=y).to_csv("screen.csv", index=False)

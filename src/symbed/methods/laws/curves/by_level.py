@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,13 +79,17 @@ class CurveFit:
     @cached_property
     def has_response(self) -> Bools:
         """For each level, whether its curve beats its mean by the F test."""
+        return self.beats_mean(self.solution.variances, self.solution.freedom)
+
+    def beats_mean(self, variance: Floats | float, freedom: Floats | float) -> Bools:
+        """The same test, with any estimate of the residual variance."""
         series, fit = self.series, self.solution
         weights = series.weights * ~self.is_outlier
         means = np.bincount(series.codes, weights * series.y) / np.bincount(series.codes, weights)
         totals = np.bincount(series.codes, weights * (series.y - means[series.codes]) ** 2)
         n_extra = max(1, len(self.form.labels) - 1)
-        statistics = (totals - fit.squares) / n_extra / (fit.variances + TINY)
-        return np.asarray(fdtrc(n_extra, fit.freedom.clip(1), statistics.clip(0)) < SIGNIFICANCE)
+        statistics = (totals - fit.squares) / n_extra / (variance + TINY)
+        return np.asarray(fdtrc(n_extra, np.maximum(freedom, 1), statistics.clip(0)) < SIGNIFICANCE)
 
     @cached_property
     def is_determined(self) -> Bools:
@@ -164,7 +168,23 @@ def fit_curve(form: Form, series: Series, is_final: bool = False) -> CurveFit | 
         fit, is_outlier = fit_without_outliers(fitter, fit, starts, weights, points)
     if not np.array_equal(ordered := in_field_order(form, fit.constants), fit.constants):
         fit = fitter.fit(ordered, weights * ~is_outlier)
-    return CurveFit(form, series, pattern, fit, is_outlier)
+    result = CurveFit(form, series, pattern, fit, is_outlier)
+    return _with_typical_shape(result, fitter) if is_final else result
+
+
+def _with_typical_shape(fit: CurveFit, fitter: LevelFitter) -> CurveFit:
+    """A level without a response keeps only its linear constants, and takes the others' median.
+
+    Its own would chase the noise, as with a cliff of great height just beyond its doses. A level of
+    few rows says little of its variance, so the pooled one may show a response too.
+    """
+    responds = fit.has_response | fit.beats_mean(fit.variance, fit.freedom)
+    if responds.all() or not responds.any():
+        return fit
+    constants, weights = fit.solution.constants, fit.series.weights * ~fit.is_outlier
+    typical = fitter.best_starts(np.median(constants[responds], axis=0)[None], weights)
+    solution = fitter.summarise(np.where(responds[:, None], constants, typical), weights)
+    return replace(fit, solution=solution) if np.isfinite(solution.squares).all() else fit
 
 
 def _pattern_of(form: Form, series: Series, all_x: Floats) -> tuple[Pattern, Guesses]:
