@@ -1,6 +1,7 @@
 """Interval arithmetic: what values a part of a formula can take, for any input."""
 
 import math
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -57,6 +58,8 @@ def hull(*spans: Span) -> Span:
     return Span(min(lows), max(highs), min(grains), any(nans))
 
 
+# A report exports the same terms for each dialect, and for each model of the front.
+@lru_cache(4096)
 def span_of(name: str, *spans: Span) -> Span:
     """The span of an operator's result. For an operator with no rule here, it is unbounded."""
     with np.errstate(all="ignore"):

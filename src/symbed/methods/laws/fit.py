@@ -136,12 +136,10 @@ def _fit_expected_curve(
     if request.curve:
         expected = named_curve(training, target, request.curve)
     elif request.target_scale != "log" and not request.patterns:
-        expected = expected_curve(training, target, request)
+        expected = expected_curve(training, target, request, plain.is_matched_by)
     if not expected:
         return None
-    claim, curve_fit, is_trusted = expected
-    if not (is_trusted or plain.is_matched_by(claim, curve_fit.inliers.rows)):
-        return None
+    claim, curve_fit = expected
     standing = Standing.CLIPPED if curve_fit.series.category else standing_of(claim)
     if request.curve and standing is Standing.CLIPPED:
         # A named curve is trusted beyond the rows, as a typed formula is.

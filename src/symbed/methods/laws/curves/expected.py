@@ -4,6 +4,7 @@ The general search takes the likeliest of all the curves. Here the expected one 
 data clearly reject it.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.stats import rankdata
 
 from symbed.constraints.request import Request
 from symbed.errors import SymbedError, listing, notes
-from symbed.formula.operators import Bools, Floats
+from symbed.formula.operators import Bools, Floats, Ints
 from symbed.formula.printer import bare_level
 from symbed.formula.tree import Column
 from symbed.methods.laws import settings
@@ -56,8 +57,6 @@ _TEST_LEVEL = 1e-3
 class Expected(NamedTuple):
     claim: Claim
     fit: CurveFit
-    # Whether the design or the user speaks for it. Otherwise it must match the plain model.
-    is_trusted: bool
 
 
 class _Rival(NamedTuple):
@@ -90,11 +89,19 @@ def named_curve(training: Training, target: Target, name: str) -> Expected:
         )
     if omitted := omitted_columns(fit.series, fit.solution.residuals, training):
         notes.warning("The curve leaves out %s, on which the target depends too.", listing(omitted))
-    return Expected(_claim_of(fit, _rivals_of(fit), target), fit, is_trusted=True)
+    return Expected(_claim_of(fit, _rivals_of(fit), target), fit)
 
 
-def expected_curve(training: Training, target: Target, request: Request) -> Expected | None:
-    """The curve of a designed experiment, or of a table with more levels than the search takes."""
+def expected_curve(
+    training: Training,
+    target: Target,
+    request: Request,
+    matches_plain_model: Callable[[Claim, Ints], bool],
+) -> Expected | None:
+    """The curve of a designed experiment, or of a table with more levels than the search takes.
+
+    Unless a design speaks for it, it must do as well as the plain model on its rows.
+    """
     is_narrow = (training.positions >= 0).sum() <= MOST_DESIGN_COLUMNS
     if not (is_narrow and (series := series_of(training, target))):
         return None
@@ -122,10 +129,12 @@ def expected_curve(training: Training, target: Target, request: Request) -> Expe
         return None
     if omitted_columns(fit.series, fit.solution.residuals * ~fit.is_outlier, training):
         return None
+    if not (design or matches_plain_model(_claim_of(fit, [], target), fit.inliers.rows)):
+        return None
     rivals = _rivals_of(fit)
     if design and _is_rejected(fit, rivals, design.is_tentative):
         return None
-    return Expected(_claim_of(fit, rivals, target), fit, is_trusted=bool(design))
+    return Expected(_claim_of(fit, rivals, target), fit)
 
 
 def _may_be_many_curves(series: Series) -> bool:
