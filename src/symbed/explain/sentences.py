@@ -1,5 +1,7 @@
 """A response in one sentence, such as "10% more carat: 20% more price"."""
 
+import re
+
 import numpy as np
 
 from symbed.explain.responses import Response, Slopes
@@ -13,6 +15,8 @@ from symbed.formula.number_words import (
 )
 from symbed.model.model import Model
 from symbed.outcomes import Prediction, prediction_of
+
+_LEVEL_SHIFT = re.compile(r'\(days\((.*), "([\d-]{10})"\) >= 0\)')
 
 
 def sentence_of(model: Model, response: Response, target: str) -> str:
@@ -65,6 +69,8 @@ def _elasticity(model: Model, response: Response, target: str, is_straight: bool
 
 def _where(subject: str) -> str:
     """A column of ones and zeros is no condition until it is given its value."""
+    if shift := _LEVEL_SHIFT.fullmatch(subject):
+        return f"Where {shift[1]} is {shift[2]} or later"
     is_condition = any(mark in subject for mark in ("<", ">", " is ", "missing("))
     return f"Where {subject}" if is_condition else f"Where {subject} is 1 or yes"
 

@@ -9,6 +9,7 @@ import numpy as np
 from symbed.constraints.request import Request
 from symbed.constraints.rescaling import require_size, without_faint_inputs
 from symbed.errors import notes
+from symbed.formula.tree import DatePart
 from symbed.methods.prediction.finishing import finish
 from symbed.methods.prediction.links import is_likelier, likelihood_for, other_links
 from symbed.methods.prediction.markers import marker_means
@@ -58,6 +59,8 @@ def fit(
         if is_likelier(*rival, search, best):
             link, (search, best) = other, rival
             break
+    if first.training.dates:
+        best = min(best, _from_level_shifts(search, catalogue, best), key=_OBJECTIVE)
     search.report(best, 0.3, "Finding products")
 
     # 2. Offer the terms of several columns, unless many classes do better with their markers.
@@ -134,6 +137,17 @@ def search_from(
         return search, best
     search = Stepwise(problem, likelihood, progress)
     return search, search.improve(search.fit(best.terms, best), proposers, limits)
+
+
+def _from_level_shifts(search: Stepwise, catalogue: Catalogue, additive: Fit) -> Fit:
+    """A search in which shifts of level come before trends.
+
+    Each can mimic the other, so whichever comes first keeps the other out.
+    """
+    limits, dates = search.problem.limits, search.problem.training.dates
+    trends = [index for name in dates for index in additive.indices_of((DatePart(name, "days"),))]
+    shifted = search.improve(search.refit(additive, trends), [catalogue.level_shifts], limits)
+    return search.improve(shifted, [*catalogue.additive, catalogue.level_shifts], limits)
 
 
 def _from_markers(search: Stepwise, catalogue: Catalogue, additive: Fit) -> Fit | None:

@@ -120,6 +120,14 @@ class Screen:
         changes = (moments.products[..., :-1] @ self._shifts[..., None])[..., 0]
         return np.asarray(moments.products[..., -1] - changes)
 
+    def serial_dispersion(self, stretches: Moments) -> float:
+        """How much more consecutive stretches of time differ than independent rows would make them.
+
+        A few true changes do not move the median, which is 0.455 for a squared standard normal.
+        """
+        z_scores = self.gradients(stretches)[0] / np.sqrt(stretches.squares[0] + 1e-300)
+        return max(1.0, float(np.median(np.diff(z_scores) ** 2)) / (2 * 0.455 * self.variance))
+
     def quadratic(self, values: Floats, output: int) -> tuple[Floats, Floats]:
         """The gradient and Hessian of several candidates together, with the rest profiled out."""
         gram = values * self.curvatures[output] @ values.T

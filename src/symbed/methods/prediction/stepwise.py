@@ -17,7 +17,7 @@ from symbed.methods.prediction.problem import Problem, Progress
 from symbed.methods.prediction.screen import Screen
 from symbed.methods.prediction.selection import best_first
 from symbed.methods.prediction.survey import COPY
-from symbed.methods.prediction.term import Fit, Limits, Term
+from symbed.methods.prediction.term import Fit, Limits, Shift, Term
 
 # A source gives its few best terms for a fit. A proposer gives the sources of one sweep.
 Source = Callable[[Screen], Iterable[Term]]
@@ -190,7 +190,9 @@ class Stepwise:
         is_given = np.array([term.is_given for term in fit.terms])
         is_band = ~is_given & [problem.survey.noise.reaches(term.tree) for term in fit.terms]
         count_as_one = np.outer(is_given, is_given) | np.outer(is_band, is_band)
-        count_as_one |= np.eye(len(fit.terms), dtype=bool)
+        # A shift of level and its end are read as one spell.
+        is_shift = np.array([isinstance(term.subject, Shift) for term in fit.terms])
+        count_as_one |= np.outer(is_shift, is_shift) | np.eye(len(fit.terms), dtype=bool)
         for slopes in fit.solution.coefficients[:, :-1]:
             covariances = np.outer(slopes, slopes) * correlations
             if covariances[count_as_one].sum() > _CANCELLING * covariances.sum() + 1e-12:

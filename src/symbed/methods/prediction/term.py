@@ -51,6 +51,13 @@ class Term:
         return isinstance(other, Term) and self.tree == other.tree
 
 
+class Shift(NamedTuple):
+    """The subject of a shift of level. A date may have several, which are numbered."""
+
+    date: str
+    number: int
+
+
 class Limits(NamedTuple):
     n_features: int
     # In each feature.

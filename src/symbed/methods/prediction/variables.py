@@ -1,5 +1,6 @@
 """Bins each column once. A date gives several variables, and a category a bin for each level."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,7 +71,7 @@ class Variable:
 def of_values(base: Tree, values: Floats, subject: Hashable, regular: Floats) -> Variable:
     """A numeric variable. Knots are placed by `regular`, its values without codes and fills."""
     ordered = np.sort(regular)
-    nats = dict.fromkeys(_knots(ordered, _FINE_KNOTS), np.log(_FINE_KNOTS / _COARSE_KNOTS) / 2)
+    nats = dict.fromkeys(_knots(ordered, _FINE_KNOTS), knot_nats(_FINE_KNOTS))
     nats |= dict.fromkeys(_knots(ordered, _COARSE_KNOTS), 0.0)
     knots = np.array(sorted(nats))
     variable = _with_bins(base, values, subject, knots)
@@ -85,10 +86,19 @@ def of_values(base: Tree, values: Floats, subject: Hashable, regular: Floats) ->
     return variable
 
 
+def knot_nats(n_choices: int) -> float:
+    """What a knot among so many costs beyond a coarse one. Near ones are much the same choice."""
+    return math.log(max(1, n_choices / _COARSE_KNOTS)) / 2
+
+
+def fewest_beside_a_knot(n_rows: int) -> int:
+    return max(5, int(_BESIDE_A_KNOT * n_rows))
+
+
 def _knots(ordered: Floats, count: int) -> list[float]:
     """Up to `count` round values that split sorted values evenly."""
     n, by_split = len(ordered), dict[int, float]()
-    fewest, reach = max(5, int(_BESIDE_A_KNOT * n)), n / count / 2
+    fewest, reach = fewest_beside_a_knot(n), n / count / 2
     if n < 2 * fewest:
         return []
     margin = max(fewest, n / (2 * count))

@@ -18,6 +18,7 @@ from symbed.methods.laws.curves.axis import Axis, best_axis
 from symbed.methods.laws.curves.catalogue import in_field_order
 from symbed.methods.laws.curves.reporting import estimates_of, rival_names
 from symbed.methods.laws.curves.search import CurveSearch
+from symbed.methods.laws.curves.soundness import is_step
 from symbed.methods.laws.sample import Sample
 from symbed.methods.laws.verdict import Claim
 from symbed.model.curve import Curve
@@ -62,6 +63,8 @@ def search_curves(
     pattern = Pattern(template, training.reader(rows))
     noise = sample.noises[best.fit.noise.cofactor]
     fit = estimate(pattern, start, noise)
+    if is_step(fit.values, training.reader(rows)(axis.column)):
+        return None, search.moves
     constants = round_jointly(fit)
 
     def refit(is_kept: Bools) -> Floats:

@@ -40,6 +40,14 @@ def is_sound(fit: Estimates, labels: list[str], axis: Tree, read: Reader) -> boo
     )
 
 
+def is_step(values: Floats, x: Floats) -> bool:
+    """Whether it has two plateaus, and too few values of `x` in its 10–90% rise to show a shape."""
+    heights = values[np.unique(x, return_index=True)[1]]
+    edges = heights.min() + np.ptp(heights) * np.array([0.1, 0.9])
+    n_low, n_rising, n_high = np.bincount(np.searchsorted(edges, heights), minlength=3)
+    return bool(n_rising < 2 < min(n_low, n_high))
+
+
 def _constants_named(word: str, fit: Estimates, labels: list[str]) -> Floats:
     return fit.constants[[word in label for label in labels]]
 

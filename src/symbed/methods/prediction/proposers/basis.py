@@ -8,11 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula import tree as trees
+from symbed.formula.calendar import date_text, day_number
 from symbed.formula.evaluator import compute
-from symbed.formula.operators import Bools, Floats
+from symbed.formula.operators import COMPARISONS, Bools, Floats, Operator
 from symbed.formula.parser import parse_tree
 from symbed.formula.simplifier import simplify
-from symbed.formula.tree import Category, Node, Tree, constant, count_nodes, substitute
+from symbed.formula.tree import (
+    Category,
+    Constant,
+    DatePart,
+    Node,
+    Tree,
+    constant,
+    count_nodes,
+    substitute,
+)
 from symbed.methods.prediction.codes import FEWEST_ROWS
 from symbed.methods.prediction.penalty import Description
 from symbed.methods.prediction.selection import best_first
@@ -51,10 +61,20 @@ def family(
 
     def tree(index: int) -> Tree:
         numbers: dict[Node, Tree] = {name: constant(grid[index]) for name, grid in grids.items()}
-        return simplify(substitute(template, numbers | {_ARGUMENT: variable.base}))
+        return with_own_origin(simplify(substitute(template, numbers | {_ARGUMENT: variable.base})))
 
     n_nodes = count_nodes(template) - 1 + count_nodes(variable.base)
     return Family(values, tree, description, n_nodes, turns)
+
+
+def with_own_origin(tree: Tree) -> Tree:
+    """A step in time is counted from its own day, so that it shows a date and not a number."""
+    match tree:
+        case (DatePart(column, "days", origin), Constant(days), Operator() as test, *rest):
+            if test.symbol in COMPARISONS:
+                day = date_text(day_number(origin) + days)
+                return (DatePart(column, "days", day), Constant(0.0), test, *rest)
+    return tree
 
 
 def family_of_trees(listed: Sequence[Tree], values: Floats, description: Description) -> Family:

@@ -10,6 +10,7 @@ from symbed.methods.prediction import variables
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers import listed
 from symbed.methods.prediction.proposers.balances import Balances
+from symbed.methods.prediction.proposers.change_points import LevelShifts
 from symbed.methods.prediction.proposers.holidays import Holidays
 from symbed.methods.prediction.proposers.nested import Nested
 from symbed.methods.prediction.proposers.periods import cosine
@@ -45,6 +46,7 @@ class Catalogue:
         self._others = [variable for variable in others if np.count_nonzero(variable.counts) > 1]
         self._fixed: list[Source] = [Holidays(problem, name) for name in training.dates]
         self._fixed.append(Pool(problem, [*given, *listed.indicators(problem)], may_spike=True))
+        self._shifts = [LevelShifts(problem, name) for name in training.dates]
         self._products = Products(problem, self._outside_sequences)
 
     @cached_property
@@ -55,14 +57,15 @@ class Catalogue:
     @cached_property
     def every(self) -> list[Proposer]:
         amounts = [self._lines, self._windows]
-        proposers: list[Proposer] = [*self.additive, self._products, Ratios(self._problem, amounts)]
+        proposers: list[Proposer] = [*self.additive, self.level_shifts, self._products]
+        proposers.append(Ratios(self._problem, amounts))
         if self._problem.request.is_free:
             proposers.append(Nested(self._problem, [*amounts, *self._means], self._seed))
         return proposers
 
     @property
     def from_histograms(self) -> list[Proposer]:
-        return [self.main_effects, self._products]
+        return [self.main_effects, self.level_shifts, self._products]
 
     def for_front(self, best: Fit) -> list[Proposer]:
         """What a smaller model is likely to want: other shapes of the same columns, or a line."""
@@ -113,6 +116,9 @@ class Catalogue:
         yield from map(self._main_effect, self.variables(screen))
         if self._is_screened:
             yield self._lines
+
+    def level_shifts(self, screen: Screen) -> Iterator[Source]:
+        yield from self._shifts
 
     def _cosines(self, screen: Screen) -> Iterator[Source]:
         if "cos" in self._problem.request.operators:

@@ -41,10 +41,8 @@ class Holidays:
             return
         rest = screen.without(screen.fit.indices_of(subject))
         histogram = screen.histogram(self._days)
-        # One day's rows share its weather and its news, so days are overdispersed. Differences
-        # between neighbours measure that. The median of a squared standard normal is 0.455.
-        z_scores = screen.gradients(histogram)[0] / np.sqrt(histogram.squares[0] + 1e-300)
-        dispersion = max(1.0, np.median(np.diff(z_scores) ** 2) / (2 * 0.455 * screen.variance))
+        # One day's rows share its weather and its news, so days are overdispersed.
+        dispersion = screen.serial_dispersion(histogram)
         per_holiday = Description(dispersion * (COEFFICIENT + math.log(len(self._usual))), 1)
         least_gain = 2 * screen.variance * problem.penalty.of(per_holiday)
 

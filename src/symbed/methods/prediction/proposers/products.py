@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbed.formula.operators import Floats
-from symbed.formula.tree import AnyLookup, Column, Expandable, Tree, call, count_nodes
+from symbed.formula.tree import AnyLookup, Column, DatePart, Expandable, Tree, call, count_nodes
 from symbed.methods.prediction.penalty import CLEAR_GAIN, Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.basis import Basis, Family, family, family_of_trees, levels
@@ -235,10 +235,13 @@ def _families(variable: Variable) -> Iterator[Family]:
     shape, knots = partial(family, variable), variable.knots
     is_binary = len(variable.values) == 2
     knot = Description(0.0 if is_binary else math.log(10) + variable.knot_nats)
-    yield shape("(v > c)", knot, knots)
-    yield shape("(v <= c)", knot, knots)
+    # A trend's knots are the first days of years or months, which belong with the days after.
+    is_trend = isinstance(node := variable.base[0], DatePart) and node.part == "days"
+    above, below = ("(v >= c)", "(v < c)") if is_trend else ("(v > c)", "(v <= c)")
+    yield shape(above, knot, knots)
+    yield shape(below, knot, knots)
     # With this one, a product can say that an effect reverses at a threshold.
-    yield shape("(v > c) - 0.5", knot.plus(CLEAR_GAIN), knots)
+    yield shape(f"{above} - 0.5", knot.plus(CLEAR_GAIN), knots)
     if is_binary or not variable.is_amount:
         return
     yield shape("max(v - c, 0)", knot, knots)

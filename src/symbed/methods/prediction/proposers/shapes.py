@@ -22,6 +22,7 @@ from symbed.methods.prediction.penalty import CLEAR_GAIN, Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.proposers.basis import Basis, Family, family, family_of_trees, levels
 from symbed.methods.prediction.proposers.broken_lines import BrokenLines
+from symbed.methods.prediction.proposers.change_points import STEP_NATS, ChangePoint
 from symbed.methods.prediction.proposers.pools import highest_spike, standard_rows
 from symbed.methods.prediction.proposers.tables import table_of, table_tree
 from symbed.methods.prediction.screen import Screen
@@ -46,6 +47,7 @@ class MainEffect:
     def __init__(self, problem: Problem, variable: Variable) -> None:
         self._problem, self._variable = problem, variable
         self._broken_lines = BrokenLines(problem, variable)
+        self._change_point = ChangePoint(problem, variable.base)
 
     @cached_property
     def _basis(self) -> Basis:
@@ -68,6 +70,9 @@ class MainEffect:
         # Bins blur the term that is in, so its rivals are judged on the rows whatever they save.
         rest, least = screen.without(old), -np.inf if old else 0.0
         yield from islice(self._best_shapes(rest, least), 2)
+        # A sharp change first brings its column in with another shape, so only then is it sought.
+        if old:
+            yield from self._exact_step(rest)
         yield from self._broken_lines(rest)
         if len(variable.keys) <= 2:
             return
@@ -75,6 +80,14 @@ class MainEffect:
             tree = table_tree(variable, table.effects)
             if problem.allows(tree) and len(tree) < screen.limits.n_nodes:
                 yield problem.term(tree, table.description, subject, table.ridge)
+
+    def _exact_step(self, screen: Screen) -> Iterator[Term]:
+        problem, variable = self._problem, self._variable
+        if not isinstance(variable.base[0], Column) or len(variable.values) <= 2:
+            return
+        step = self._change_point.step(screen)
+        if 0 < len(step) <= screen.limits.n_nodes and problem.allows(step):
+            yield problem.term(step, self._change_point.description, variable.subject)
 
     def _best_shapes(self, screen: Screen, least: float) -> Iterator[Term]:
         problem, variable, basis = self._problem, self._variable, self._basis
@@ -103,7 +116,7 @@ def _families(problem: Problem, variable: Variable) -> Iterator[Family]:
     knots, nats, low = variable.knots, variable.knot_nats, problem.survey.lows[variable.name]
     shape = partial(family, variable)
     if len(variable.values) > 2:
-        yield shape("(v > c)", Description(4.5 + nats), knots)
+        yield shape("(v > c)", Description(STEP_NATS + nats), knots)
     coarse = knots[(nats == 0) & (knots > low)]
     starts, ends = np.triu_indices(len(coarse), 1)
     yield shape("clip(v, c, w)", Description(5.6), coarse[starts], coarse[ends])
