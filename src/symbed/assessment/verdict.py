@@ -85,7 +85,8 @@ def verdict_on(
     verb, claim = outcome.claim(scores, measure, ours, guess)
     is_proper_name = best.isupper() or best.startswith(("Poisson", "Tweedie"))
     name = best if is_proper_name else best[0].lower() + best[1:]
-    columns = "the most promising columns" if n_checked else f"all {n_columns:,}"
+    every_column = f"all {n_columns:,}" if n_columns > 1 else "that column"
+    columns = "the most promising columns" if n_checked else every_column
     text = (
         f"{opening} and {verb}{ending} {claim}; the best baseline, {name}, has {theirs} with "
         f"{columns}.{_comparison(baselines.lead[best])}{outcome.remarks(scores, measure)}"

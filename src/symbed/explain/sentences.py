@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from symbed.explain.responses import Response, Slopes
-from symbed.explain.subjects import part_of_date, round_step, value_text
+from symbed.explain.subjects import part_of_date, round_step, title_of, value_text
 from symbed.formula.number_words import (
     amount_text,
     digits_for,
@@ -38,6 +38,8 @@ def sentence_of(model: Model, response: Response, target: str) -> str:
     if is_straight:
         step = max(round_step(grid[-1] - grid[0]), round_step(5 * np.diff(grid).min()))
         change = outcome.change_text(target, slopes[0] * step)
+        if part_of_date(response) == "days":
+            return f"{amount_text(step)} days later in {title_of(response)}: {change}"
         return f"{amount_text(step)} more {subject}: {change}"
     return _along_curve(outcome, response, target)
 
@@ -120,4 +122,4 @@ def _among_classes(classes: tuple[object, ...], response: Response) -> str:
 
 def _span(response: Response) -> str:
     low, high = (value_text(response, response.grid[place]) for place in (0, -1))
-    return f"{response.subject} from {low} to {high}"
+    return f"{title_of(response)} from {low} to {high}"

@@ -111,8 +111,9 @@ def skipping_in_words(model: Model) -> str:
     if not model.skipping:
         return ""
     return (
-        f"Empty answers are skipped in {', '.join(model.skipping)}. With under half of its items "
-        "answered, a scale has no value."
+        "Empty answers are filled only for the search, and are skipped in "
+        f"{', '.join(model.skipping)}. With under half of its items answered, a scale has no "
+        "value."
     )
 
 

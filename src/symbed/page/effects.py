@@ -9,7 +9,7 @@ import pandas as pd
 from symbed.assessment.assess import Assessment
 from symbed.explain.responses import Response, interactions_of, responses_of
 from symbed.explain.sentences import sentence_of
-from symbed.explain.subjects import date_part_text, ticks_of
+from symbed.explain.subjects import date_part_text, ticks_of, title_of
 from symbed.explain.summary import aliases_of, for_the_screen
 from symbed.formula.number_words import amount_text, digits_for
 from symbed.formula.operators import Floats
@@ -64,7 +64,7 @@ def _plots(
         heights = (response.means[:, curves] - limits[0]) / np.ptp(limits)
         plot: dict[str, Any] = {
             "sentence": sentence_of(fitted.model, response, target),
-            "subject": response.subject,
+            "subject": title_of(response),
             "caution": _caution(response, stability),
             "terms": _terms(fitted, response),
             "legend": [
@@ -150,7 +150,7 @@ def _interactions(fitted: Fitted, frame: pd.DataFrame, target: str) -> list[dict
             panel: dict[str, Any] = {
                 "title": f"{short(modifier)} is {_value_text(modifier, value)}"
             }
-            subject, grid, means = response.subject, response.grid, response.means[:, curve]
+            subject, grid, means = title_of(response), response.grid, response.means[:, curve]
             if isinstance(grid[0], str):
                 cells = (outcome.mean_text(mean, digits_for(np.array(limits))) for mean in means)
                 panel["levels"] = list(zip(grid, cells, strict=True))

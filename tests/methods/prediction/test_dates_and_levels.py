@@ -136,3 +136,14 @@ def test_columns_that_repeat_a_date_give_no_second_season(seed):
     terms = fit(X, sales, operators=["max", "min"]).terms_["term"]
     seasons = terms[terms.str.match(r"(interp|lookup)\((yearday|month|number|name)[^*]*$")]
     assert len(seasons) == 1
+
+
+def test_monthly_figures_have_no_weekday_or_holiday():
+    months = pd.date_range("1990-01-01", periods=240, freq="MS")
+    # A month that starts on a Friday or Saturday has five weekends, but its date means the month.
+    y = 50 * (months.month == 12) + 10 * months.dayofweek.isin([4, 5])
+    model = fit(pd.DataFrame({"month": months}), y + np.random.default_rng(0).normal(0, 3, 240))
+    text = str(model.equation_)
+    assert "weekday" not in text and "holiday" not in text
+    december, june = model.predict(pd.DataFrame({"month": ["2011-12-01", "2011-06-01"]}))
+    assert december - june == pytest.approx(50, abs=5)

@@ -165,7 +165,7 @@ def of_date(problem: Problem, name: str) -> Iterator[Variable]:
 
     days = np.sort(pd.unique(problem.training.dates[name].astype("M8[D]").view(np.int64)))
     dates = days.astype("M8[D]")
-    tables = [part("weekday"), part("hour")]
+    tables = [part("hour")] if is_monthly(dates) else [part("weekday"), part("hour")]
     if len(np.unique(part_of(dates, "month"))) == 12:
         tables.append(part("month", rival="yearday"))
         season = part("yearday", np.arange(10.0, 365, 5))
@@ -180,6 +180,11 @@ def of_date(problem: Problem, name: str) -> Iterator[Variable]:
         trend = part("days", _round_days(dates) - day_number(origin), origin=origin)
         trend.ends = 0.0, float(days[-1] - days[0])
         yield trend
+
+
+def is_monthly(days: Dates) -> bool:
+    """Whether each of these distinct days stands for a month or more, and so has no weekday."""
+    return len(np.unique(days.astype("M8[M]"))) == len(days) >= 12
 
 
 def _round_days(days: Dates) -> Floats:

@@ -16,7 +16,7 @@ from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Screen
 from symbed.methods.prediction.selection import best_first, forward_path
 from symbed.methods.prediction.term import Term
-from symbed.methods.prediction.variables import Variable
+from symbed.methods.prediction.variables import Variable, is_monthly
 
 
 class Holidays:
@@ -27,7 +27,8 @@ class Holidays:
         codes, days = pd.factorize(dates.view(np.int64), sort=True)
         self._problem, base = problem, (DatePart(name, "day"),)
         self._days = Variable(base, base, codes.astype(np.int32), np.bincount(codes).astype(float))
-        occurrences = _occurrences(days.astype("M8[D]"))
+        distinct = days.astype("M8[D]")
+        occurrences = {} if is_monthly(distinct) else _occurrences(distinct)
         self._holidays = sorted(key for key, indices in occurrences.items() if len(indices) > 1)
         self._usual = [index for index, key in enumerate(self._holidays) if not key.is_day_after]
         starts = np.cumsum([0, *(len(occurrences[key]) for key in self._holidays)])
