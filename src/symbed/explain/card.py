@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symbed.explain.labels import without_backticks, without_brackets
+from symbed.formula.calendar import date_text
 from symbed.formula.operators import Operator
 from symbed.formula.printer import number_text, to_text
-from symbed.formula.tree import Category, Column, Constant, Missing, Tree, columns_of
+from symbed.formula.tree import Category, Column, Constant, DatePart, Missing, Tree, columns_of
 from symbed.model.model import Fitted
 from symbed.outcomes import prediction_of
 
@@ -75,6 +76,11 @@ def _rule_for_empty_cells(fitted: Fitted) -> str:
         if column.kind == "number" and column.name in sides
         if not sides[column.name] or column.fill != column.beyond(sides[column.name])
     ]
+    counts += [
+        f"{column.name} counts as {date_text(np.floor(column.fill))}"
+        for column in fitted.columns
+        if column.kind == "date" and column.name in sides
+    ]
     if not counts:
         return "An empty cell meets no threshold."
     return f"If empty, {', and '.join(counts)}. Any other empty cell meets no threshold."
@@ -97,6 +103,8 @@ def question_of(tree: Tree) -> str:
             return f"Is {above} divided by {below} above {number_text(limit)}?"
         case (Column(name), Constant(limit), Operator(symbol=symbol)) if symbol in _WORDS:
             return f"Is {name} {_WORDS[symbol]} {number_text(limit)}?"
+        case (DatePart(name, "days", origin), Constant(0), Operator(name="gt")):
+            return f"Is {name} after {origin}?"
     return f"Does {without_backticks(_condition_text(tree))} hold?"
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import symbed
+from symbed.explain.card import card_of, question_of
 from symbed.explain.responses import responses_of
 from symbed.explain.sentences import sentence_of
 
@@ -72,6 +73,22 @@ def test_a_change_in_one_shop_shows_its_date():
     X = pd.DataFrame({"day": DAYS.repeat(2), "shop": ["a", "b"] * len(DAYS)})
     y = 30 * ((X["shop"] == "a") & (X["day"] >= "2022-07-01")) + noise(0, len(X))
     assert any('(days(day, "2022-07-01") >= 0)' in term for term in terms_of(X, y))
+
+
+def test_classes_get_exact_steps_too():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": DAYS.repeat(6), "age": rng.integers(18, 91, 6 * len(DAYS))})
+    logits = 3 * (X["day"] >= "2022-03-09") + 2 * (X["age"] > 66) + rng.logistic(size=len(X))
+    for y in (logits > 2, np.digitize(logits, [1, 4])):
+        model = symbed.FormulaClassifier(random_state=0).fit(X, y)
+        assert set(model.terms_["term"]) == {'(days(day, "2022-03-09") >= 0)', "(age > 66)"}
+
+
+def test_a_card_asks_for_a_date_and_says_what_an_empty_one_counts_as():
+    y = 20 * (DAYS > "2022-06-01") + noise(0) > 10
+    fitted = symbed.FormulaClassifier(style="points").fit(DATES, y)._fitted
+    assert "Is day after 2022-06-01?" in map(question_of, fitted.model.features)
+    assert card_of(fitted).gaps.startswith("If empty, day counts as 2022-07-02.")
 
 
 def test_a_shift_is_told_by_its_date_and_obeys_the_operators():

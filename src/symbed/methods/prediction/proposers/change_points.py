@@ -4,6 +4,7 @@ A step at a round knot would misplace the rows between that and a sharp change, 
 would then be added to make up for them.
 """
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -15,7 +16,7 @@ from symbed.formula.calendar import EPOCH, date_text
 from symbed.formula.digits import roundest_between
 from symbed.formula.operators import Floats, Ints
 from symbed.formula.tree import DatePart, Tree, call, constant
-from symbed.methods.prediction.penalty import CLEAR_GAIN, Description
+from symbed.methods.prediction.penalty import COEFFICIENT, Description
 from symbed.methods.prediction.problem import Problem
 from symbed.methods.prediction.screen import Moments, Screen
 from symbed.methods.prediction.selection import best_first
@@ -62,11 +63,11 @@ class ChangePoint:
 
     @property
     def description(self) -> Description:
-        return Description(STEP_NATS + knot_nats(len(self._cuts.bins)))
+        return Description(STEP_NATS + knot_nats(self.n_cuts))
 
     @property
-    def has_cuts(self) -> bool:
-        return bool(len(self._cuts.bins))
+    def n_cuts(self) -> int:
+        return len(self._cuts.bins)
 
     def batches(self, screen: Screen) -> Moments:
         """The moments of a few equal stretches of the values."""
@@ -90,7 +91,7 @@ class ChangePoint:
     def step(self, screen: Screen) -> Tree:
         """The step at the threshold of the fewest digits. It is empty if there is no cut."""
         thresholds = [
-            roundest_between(below, above - (above - below) / 100, below)
+            roundest_between(below, 0.01 * below + 0.99 * above, below)
             for below, above in self.likeliest(screen)
         ]
         if not thresholds:
@@ -109,11 +110,11 @@ class LevelShifts:
     def __call__(self, screen: Screen) -> Iterator[Term]:
         """Each shift that is in the model is placed anew, and one more is offered."""
         problem, name, change_point = self._problem, self._name, self._change_point
-        if not change_point.has_cuts:
+        if not change_point.n_cuts:
             return
         # A series that wanders would get a staircase, so the test uses its long-run variance.
         dispersion = screen.serial_dispersion(change_point.batches(screen))
-        description = CLEAR_GAIN.plus(change_point.description.times(dispersion))
+        description = Description(dispersion * (COEFFICIENT + math.log(change_point.n_cuts)))
         for number in count():
             old = screen.fit.indices_of(subject := Shift(name, number))
             for _, first_day in change_point.likeliest(screen.without(old))[:1]:

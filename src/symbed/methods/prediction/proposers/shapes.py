@@ -71,7 +71,7 @@ class MainEffect:
         rest, least = screen.without(old), -np.inf if old else 0.0
         yield from islice(self._best_shapes(rest, least), 2)
         # A sharp change first brings its column in with another shape, so only then is it sought.
-        if old:
+        if variable.name in screen.fit.columns:
             yield from self._exact_step(rest)
         yield from self._broken_lines(rest)
         if len(variable.keys) <= 2:
